@@ -1,0 +1,19 @@
+/* The host's thread pool. Threads start on first need, sleep when idle, and restart after fork. */
+#pragma once
+
+#include <stdint.h>
+
+enum { VCL_MAX_THREADS = 256 };
+
+/* One piece of a parallel loop. `thread` is below the count given to vcl_threads_run, and no two
+ * pieces run at once with the same one, so it can select scratch space. */
+typedef void (*vcl_piece)(void *context, int64_t piece, int thread);
+
+/* Runs pieces [0, count) on at most `threads` threads, the caller among them, and waits. It cannot
+ * fail: if the pool is busy or a thread cannot start, the caller does the work. */
+void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads);
+
+/* The most threads a task should use: PYVCL_NUM_THREADS, else the least of OMP_NUM_THREADS, the
+ * CPU affinity and the cgroup quota, unless vcl_threads_set_limit changed it. */
+int vcl_threads_limit(void);
+void vcl_threads_set_limit(int threads);

@@ -1,0 +1,84 @@
+/* The two interfaces that a backend implements: a device holds bytes, and a worker computes.
+ *
+ * Devices and workers live until the process ends. Their functions are called without the graph's
+ * lock, possibly from several threads at once. Work given to one device takes effect in the order
+ * it was given. */
+#pragma once
+
+#include "base/text.h"
+#include "ir/task.h"
+
+/* The host is one of them. */
+enum { VCL_MAX_DEVICES = 32 };
+
+typedef enum { VCL_DEVICE_CPU, VCL_DEVICE_GPU, VCL_DEVICE_ACCELERATOR } vcl_device_kind;
+
+/* A device's own handle on a block of bytes. On the host it is their address. */
+typedef void *vcl_memory;
+
+/* First guesses from the device's properties, for the cost model. */
+typedef struct {
+    double launch_seconds, compile_seconds;
+    double bytes_per_second;                 /* In the device's memory. */
+    double transfer_bytes_per_second;        /* To or from the host. */
+    double additions32, additions64;         /* Per second, in float32 and float64. */
+} vcl_device_speeds;
+
+typedef struct vcl_device vcl_device;
+typedef struct vcl_worker vcl_worker;
+
+struct vcl_device {
+    int index;   /* 0 for the host; N + 1 for "opencl:N". */
+    char id[16]; /* "host" or "opencl:N" */
+    vcl_device_kind kind;
+    const char *name;
+    const char *driver;     /* Names the driver and its version, for keys of stored results. */
+    const char *extensions; /* Separated by spaces. */
+    int64_t memory_bytes, largest_buffer_bytes;
+    bool has_float64;
+    /* The device computes in host memory. Arrays then stay on the host, and are wrapped for the
+     * length of each task. Otherwise they are allocated, uploaded and downloaded. */
+    bool shares_host_memory;
+    vcl_device_speeds speeds;
+
+    /* The host leaves all of these NULL. No size is zero. */
+
+    /* New, uninitialised memory. Fails with VCL_MEMORY_ERROR if the device is full. */
+    vcl_status (*allocate)(vcl_device *device, int64_t bytes, vcl_memory *memory);
+    /* Gives back allocated memory without waiting; queued work may still be using it. */
+    void (*release)(vcl_device *device, vcl_memory memory, int64_t bytes);
+    /* Presents host bytes without a copy. No two live wrappings overlap. */
+    vcl_status (*wrap)(vcl_device *device, void *host, int64_t bytes, bool written,
+                       vcl_memory *memory);
+    /* Waits for the work on wrapped memory, makes its writes visible, and drops the wrapping even
+     * if it fails. */
+    vcl_status (*unwrap)(vcl_device *device, vcl_memory memory, int64_t bytes, bool written);
+    /* Both return once the host bytes are free for other use. */
+    vcl_status (*upload)(vcl_device *device, vcl_memory to, const void *from, int64_t bytes);
+    vcl_status (*download)(vcl_device *device, void *to, vcl_memory from, int64_t offset,
+                           int64_t bytes);
+    /* Waits for all queued work, and reports any that failed. */
+    vcl_status (*finish)(vcl_device *device);
+};
+
+struct vcl_worker {
+    const char *name;    /* "simd", "generated", "openblas", ... */
+    const char *library; /* The file that it came from, or NULL for our own. */
+    vcl_device *device;
+
+    bool (*supports)(vcl_worker *worker, const vcl_task *task);
+    /* Computes the task, or queues it. `memory` has one handle for each of its buffers. A failure
+     * to allocate or to build leaves them all untouched. */
+    vcl_status (*run)(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory);
+
+    /* The rest may be NULL. */
+
+    /* Whether `run` would start without compiling. Never waits. */
+    bool (*is_prepared)(vcl_worker *worker, const vcl_task *task);
+    /* Builds what `run` needs. Sets `compiled` if that took a compiler rather than a cache. */
+    vcl_status (*prepare)(vcl_worker *worker, const vcl_task *task, bool *compiled);
+    /* Expected seconds, where the worker knows better than the device's speeds. */
+    double (*estimate)(vcl_worker *worker, const vcl_task *task);
+    /* Appends the source of the task's kernels. */
+    vcl_status (*describe)(vcl_worker *worker, const vcl_task *task, vcl_text *source);
+};

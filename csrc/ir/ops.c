@@ -1,0 +1,40 @@
+#include "ir/ops.h"
+
+const vcl_op_info vcl_ops[VCL_OP_COUNT] = {
+#define VCL_OP(ID, name, numpy, arity, kinds, result, cost, ...)                                   \
+    {#name, #numpy, arity, VCL_KINDS_##kinds, VCL_RESULT_##result, cost},
+#include "ir/ops.def"
+#undef VCL_OP
+};
+
+const vcl_reduction_info vcl_reductions[VCL_REDUCTION_COUNT] = {
+    [VCL_REDUCE_SUM] = {"sum", VCL_OP_ADD},
+    [VCL_REDUCE_PROD] = {"prod", VCL_OP_MULTIPLY},
+    [VCL_REDUCE_MIN] = {"min", VCL_OP_MINIMUM},
+    [VCL_REDUCE_MAX] = {"max", VCL_OP_MAXIMUM},
+    [VCL_REDUCE_ARGMIN] = {"argmin", VCL_OP_MINIMUM},
+    [VCL_REDUCE_ARGMAX] = {"argmax", VCL_OP_MAXIMUM},
+};
+
+/* NumPy refuses these on bool, where it would otherwise compute in int8. */
+static bool refuses_bool(vcl_op op) {
+    return op == VCL_OP_SUBTRACT || op == VCL_OP_NEGATIVE || op == VCL_OP_POSITIVE ||
+           op == VCL_OP_SIGN;
+}
+
+vcl_status vcl_op_resolve(vcl_op op, vcl_dtype common, vcl_dtype *computed) {
+    unsigned kinds = vcl_ops[op].kinds;
+    if (vcl_dtype_is(common, kinds))
+        *computed = common;
+    else if (kinds == VCL_KINDS_B)
+        *computed = VCL_BOOL;
+    else if (common == VCL_BOOL && (kinds & VCL_KINDS_I) && !refuses_bool(op))
+        *computed = VCL_INT8;
+    else if (vcl_dtype_is(common, VCL_KINDS_BI) && !(kinds & VCL_KINDS_I))
+        /* For one-byte types NumPy picks float16, which we do not have. */
+        *computed = op == VCL_OP_DIVIDE ? VCL_FLOAT64 : vcl_dtype_promote(common, VCL_FLOAT32);
+    else
+        return vcl_fail(VCL_TYPE_ERROR, "%s is not supported for operands that promote to %s",
+                        vcl_ops[op].name, vcl_dtypes[common].name);
+    return VCL_OK;
+}
