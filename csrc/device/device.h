@@ -19,9 +19,9 @@ typedef void *vcl_memory;
 /* First guesses from the device's properties, for the cost model. */
 typedef struct {
     double launch_seconds, compile_seconds;
-    double bytes_per_second;                 /* In the device's memory. */
-    double transfer_bytes_per_second;        /* To or from the host. */
-    double additions32, additions64;         /* Per second, in float32 and float64. */
+    double bytes_per_second;          /* In the device's memory. */
+    double transfer_bytes_per_second; /* To or from the host. */
+    double additions32, additions64;  /* Per second, in float32 and float64. */
 } vcl_device_speeds;
 
 typedef struct vcl_device vcl_device;

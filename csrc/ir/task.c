@@ -1,0 +1,153 @@
+#include "ir/task.h"
+
+#include "base/numeric.h"
+
+void vcl_task_reset(vcl_task *task, vcl_task_kind kind) {
+    task->kind = kind;
+    task->ndim = 0;
+    task->reduced = 0;
+    task->resident_rows = false;
+    task->threads = 1;
+    task->step_count = task->access_count = task->buffer_count = task->scalar_count = 0;
+}
+
+const char *vcl_task_kind_name(vcl_task_kind kind) {
+    static const char *const names[VCL_TASK_KIND_COUNT] = {
+        [VCL_TASK_MAP] = "map",         [VCL_TASK_REDUCE] = "reduce",   [VCL_TASK_SCAN] = "scan",
+        [VCL_TASK_SCATTER] = "scatter", [VCL_TASK_MATMUL] = "matmul",   [VCL_TASK_SORT] = "sort",
+        [VCL_TASK_ARGSORT] = "sort",    [VCL_TASK_NONZERO] = "nonzero",
+    };
+    return names[kind];
+}
+
+int vcl_step_arity(const vcl_step *step) {
+    switch (step->kind) {
+    case VCL_STEP_LOAD:
+    case VCL_STEP_SCALAR:
+    case VCL_STEP_INDEX:
+    case VCL_STEP_PRODUCT: return 0;
+    case VCL_STEP_APPLY: return vcl_ops[step->op].arity;
+    case VCL_STEP_SEARCH:
+    case VCL_STEP_SCATTER: return 2;
+    default: return 1;
+    }
+}
+
+bool vcl_step_has_access(const vcl_step *step) {
+    switch (step->kind) {
+    case VCL_STEP_SCALAR:
+    case VCL_STEP_CAST:
+    case VCL_STEP_APPLY:
+    case VCL_STEP_REDUCE:
+    case VCL_STEP_SCAN: return false;
+    default: return true;
+    }
+}
+
+int vcl_step_cost(const vcl_task *task, const vcl_step *step) {
+    switch (step->kind) {
+    case VCL_STEP_SCALAR: return 0;
+    case VCL_STEP_APPLY: {
+        bool is_complex = vcl_dtype_is(task->steps[step->args[0]].dtype, VCL_KIND_COMPLEX);
+        return vcl_ops[step->op].cost * (is_complex ? 6 : 1);
+    }
+    case VCL_STEP_SCAN: return 4;
+    case VCL_STEP_GATHER:
+    case VCL_STEP_SCATTER: return 10;
+    case VCL_STEP_SEARCH: return 200;
+    default: return 1;
+    }
+}
+
+int64_t vcl_task_points(const vcl_task *task) {
+    int64_t points = 1;
+    for (int axis = 0; axis < task->ndim; axis++)
+        if (__builtin_mul_overflow(points, task->shape[axis], &points))
+            return INT64_MAX; /* Only a product's nest can be this large. */
+    return points;
+}
+
+int64_t vcl_task_row_length(const vcl_task *task) {
+    int64_t length = 1;
+    for (int axis = 0; axis < task->ndim; axis++)
+        if (vcl_axes_has(task->reduced, axis))
+            length *= task->shape[axis];
+    return length;
+}
+
+static int64_t bytes_reached(const vcl_task *task, const vcl_access *access) {
+    int64_t bytes = vcl_dtype_size(access->dtype);
+    for (int axis = 0; axis < task->ndim; axis++)
+        if (access->strides[axis])
+            bytes *= task->shape[axis];
+    return bytes;
+}
+
+/* Neighbouring accesses, as in a stencil, meet in the cache: a buffer counts once at most. */
+static int64_t bytes_read(const vcl_task *task, int buffer, const bool *is_written) {
+    int64_t bytes = 0, most = task->buffers[buffer].bytes;
+    for (int i = 0; i < task->access_count && bytes < most; i++)
+        if (task->accesses[i].buffer == buffer && !is_written[i])
+            bytes += bytes_reached(task, &task->accesses[i]);
+    return vcl_min(bytes, most);
+}
+
+int64_t vcl_task_bytes(const vcl_task *task) {
+    bool is_written[VCL_MAX_ACCESSES] = {false};
+    int64_t bytes = 0;
+    for (int i = 0; i < task->step_count; i++) {
+        const vcl_step *step = &task->steps[i];
+        if (step->kind == VCL_STEP_STORE) {
+            is_written[step->slot] = true;
+            bytes += bytes_reached(task, &task->accesses[step->slot]);
+        } else if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SCATTER) {
+            is_written[step->slot] = true;
+            bytes += vcl_task_points(task) * vcl_dtype_size(step->dtype);
+        }
+    }
+    for (int buffer = 0; buffer < task->buffer_count; buffer++)
+        bytes += bytes_read(task, buffer, is_written);
+    return bytes;
+}
+
+double vcl_task_arithmetic(const vcl_task *task) {
+    double points = (double)vcl_task_points(task);
+    if (task->kind == VCL_TASK_SORT || task->kind == VCL_TASK_ARGSORT)
+        return 100 * points;
+    if (task->kind == VCL_TASK_NONZERO)
+        return 4 * points;
+    double rows = points / (double)vcl_task_row_length(task), additions = 0;
+    for (int i = 0; i < task->step_count; i++) {
+        const vcl_step *step = &task->steps[i];
+        bool folds = step->kind == VCL_STEP_REDUCE || step->kind == VCL_STEP_PRODUCT;
+        additions += vcl_step_cost(task, step) * (step->per_row && !folds ? rows : points);
+    }
+    return additions;
+}
+
+bool vcl_task_needs_float64(const vcl_task *task) {
+    for (int i = 0; i < task->step_count; i++)
+        if (vcl_dtype_real(task->steps[i].dtype) == VCL_FLOAT64)
+            return true;
+    for (int i = 0; i < task->access_count; i++)
+        if (vcl_dtype_real(task->accesses[i].dtype) == VCL_FLOAT64)
+            return true;
+    return false;
+}
+
+bool vcl_access_equal(const vcl_access *a, const vcl_access *b, int ndim) {
+    if (a->buffer != b->buffer || a->offset != b->offset || a->dtype != b->dtype)
+        return false;
+    for (int axis = 0; axis < ndim; axis++)
+        if (a->strides[axis] != b->strides[axis])
+            return false;
+    return true;
+}
+
+void vcl_access_span(const vcl_task *task, const vcl_access *access, int64_t *low, int64_t *high) {
+    *low = *high = access->offset;
+    for (int axis = 0; axis < task->ndim; axis++) {
+        int64_t reach = (task->shape[axis] - 1) * access->strides[axis];
+        *(reach < 0 ? low : high) += reach;
+    }
+}
