@@ -1,0 +1,20 @@
+/* Matrix products on the host: the CBLAS libraries found at run time, and our own loops.
+ *
+ * A library becomes a worker only after it has passed a self-test, and is never unloaded. Every
+ * function here may be called from any thread. */
+#pragma once
+
+#include "device/device.h"
+
+/* Remembers the path of NumPy's _multiarray_umath, and loads nothing. */
+void vcl_blas_start(const char *numpy_extension_path);
+
+/* The BLAS that NumPy has already loaded; NULL if there is none or it is unfit. */
+vcl_worker *vcl_blas_default(void);
+
+/* The worker "simd": our own loops, for every dtype. */
+vcl_worker *vcl_blas_native(void);
+
+/* The fit libraries, NumPy's first. The first call loads and tests all that it can find. */
+int vcl_blas_count(void);
+vcl_worker *vcl_blas_worker(int number);
