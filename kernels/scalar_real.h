@@ -1,0 +1,60 @@
+/* The real helpers of ops.def, and the casts from a real type to the integers.
+ *
+ * Both C and scalar OpenCL C. Include once for each real type, having defined:
+ *
+ * T           the type
+ * HELPER(f)   a name for f that is unique to T
+ * K(n)        the number n as a T
+ * MATH(f)     the real function f on T
+ */
+
+/* Whether `rest`, from fmod, belongs to a quotient that was rounded up. */
+static inline int HELPER(rounded_up)(T rest, T b) {
+    return rest != K(0) && (rest < K(0)) != (b < K(0));
+}
+
+/* Python's %, which has the sign of the divisor. */
+static inline T HELPER(remainder)(T a, T b) {
+    T rest = MATH(fmod)(a, b);
+    if (rest == K(0))
+        return MATH(copysign)(K(0), b);
+    return HELPER(rounded_up)(rest, b) ? rest + b : rest;
+}
+
+/* Python's //. floor(a / b) would disagree with the remainder when a / b rounds to an integer. */
+static inline T HELPER(floor_divide)(T a, T b) {
+    if (b == K(0))
+        return a / b;
+    T rest = MATH(fmod)(a, b);
+    T quotient = (a - rest) / b;
+    if (HELPER(rounded_up)(rest, b))
+        quotient -= K(1);
+    if (quotient == K(0))
+        return MATH(copysign)(K(0), a / b);
+    T whole = MATH(floor)(quotient);
+    return quotient - whole > K(0.5f) ? whole + K(1) : whole;
+}
+
+static inline T HELPER(logaddexp)(T a, T b) {
+    /* Subtracting equal infinities would give NaN. */
+    T gap = a == b ? K(0) : MATH(fabs)(a - b);
+    return (a > b ? a : b) + MATH(log1p)(MATH(exp)(-gap));
+}
+
+/* C leaves an out-of-range cast undefined. These give what NumPy gives on x86-64, whose
+ * instructions answer with the lowest signed value. A cast to a type of one or two bytes keeps the
+ * low bits of to_int32, and a cast to uint32 those of to_int64. */
+
+static inline int HELPER(to_int32)(T a) {
+    return (int)(MATH(fabs)(a) < K(0x1p31f) ? a : K(-0x1p31f));
+}
+
+static inline long HELPER(to_int64)(T a) {
+    return (long)(MATH(fabs)(a) < K(0x1p63f) ? a : K(-0x1p63f));
+}
+
+static inline unsigned long HELPER(to_uint64)(T a) {
+    if (a >= K(0x1p63f))
+        return (unsigned long)HELPER(to_int64)(a - K(0x1p63f)) ^ (1UL << 63);
+    return (unsigned long)HELPER(to_int64)(a);
+}
