@@ -8,6 +8,8 @@
 
 /* Remembers the path of NumPy's _multiarray_umath, and loads nothing. */
 void vcl_blas_start(const char *numpy_extension_path);
+/* The folder that NumPy is installed in, where pip puts other libraries too. */
+const char *vcl_blas_package_folder(void);
 
 /* The BLAS that NumPy has already loaded; NULL if there is none or it is unfit. */
 vcl_worker *vcl_blas_default(void);
@@ -18,3 +20,7 @@ vcl_worker *vcl_blas_native(void);
 /* The fit libraries, NumPy's first. The first call loads and tests all that it can find. */
 int vcl_blas_count(void);
 vcl_worker *vcl_blas_worker(int number);
+
+/* Loads only the library that `choice` stands for: a path, or "openblas", "mkl", "blis" or "cblas".
+ * If it is absent or unfit, fails with VCL_DEVICE_ERROR and the reason. */
+vcl_status vcl_blas_find(const char *choice, vcl_worker **worker);

@@ -1,0 +1,192 @@
+/* Finds CBLAS libraries, and keeps those that are fit. */
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/blas/blas.h"
+#include "backends/blas/cblas.h"
+#include "base/numeric.h"
+
+enum { MAX_LIBRARIES = 16 };
+
+typedef struct {
+    vcl_cblas library;
+    char path[PATH_MAX];
+} entry;
+
+static const struct {
+    vcl_cblas_maker maker;
+    const char *file;
+} usual_files[] = {
+    {VCL_CBLAS_OPENBLAS, "libopenblas.so.0"},
+    {VCL_CBLAS_OPENBLAS, "libopenblas64.so.0"},
+    {VCL_CBLAS_OPENBLAS, "libopenblas64_.so.0"},
+    {VCL_CBLAS_BLIS, "libblis.so.4"},
+    {VCL_CBLAS_BLIS, "libblis-mt.so.4"},
+    {VCL_CBLAS_OTHER, "libcblas.so.3"},
+    /* Last, because it makes its names global, and later libraries would bind to them. */
+    {VCL_CBLAS_MKL, "libmkl_rt.so.3"},
+    {VCL_CBLAS_MKL, "libmkl_rt.so.2"},
+};
+
+static const char *const remedies[VCL_CBLAS_MAKER_COUNT] = {
+    [VCL_CBLAS_OPENBLAS] = "install libopenblas0",
+    [VCL_CBLAS_MKL] = "run `pip install mkl`",
+    [VCL_CBLAS_BLIS] = "install libblis4",
+    [VCL_CBLAS_OTHER] = "give the path of a library in place of the name",
+};
+
+static char numpy_path[PATH_MAX], package_folder[PATH_MAX];
+
+/* Entries are added under the lock, and never change once they are counted. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static entry entries[MAX_LIBRARIES];
+static atomic_int entry_count;
+static atomic_bool tried_numpy, tried_all;
+static vcl_worker *numpy_worker;
+
+static void before_fork(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void after_fork_in_parent(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+static void after_fork_in_child(void) {
+    for (int i = 0; i < entry_count; i++)
+        vcl_cblas_forget_threads(&entries[i].library);
+    pthread_mutex_unlock(&lock);
+}
+
+void vcl_blas_start(const char *numpy_extension_path) {
+    if (numpy_path[0] || !numpy_extension_path)
+        return;
+    (void)snprintf(numpy_path, sizeof numpy_path, "%s", numpy_extension_path);
+    memcpy(package_folder, numpy_path, sizeof package_folder);
+    for (int level = 0; level < 3; level++) { /* numpy/_core/FILE */
+        char *slash = strrchr(package_folder, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+const char *vcl_blas_package_folder(void) {
+    return package_folder;
+}
+
+static void record_path(entry *added) {
+    Dl_info origin;
+    if (dladdr((void *)added->library.gemm[0], &origin) && !realpath(origin.dli_fname, added->path))
+        (void)snprintf(added->path, sizeof added->path, "%s", origin.dli_fname);
+    added->library.worker.library = added->path;
+}
+
+/* Gives the worker of a loaded library, which may be known already under another file name. */
+static vcl_status admit(void *handle, vcl_worker **worker) {
+    vcl_cblas library = {0};
+    VCL_TRY(vcl_cblas_bind(handle, &library));
+    for (int i = 0; i < entry_count; i++) {
+        if (entries[i].library.gemm[0] == library.gemm[0]) {
+            *worker = &entries[i].library.worker;
+            return VCL_OK;
+        }
+    }
+    if (entry_count == MAX_LIBRARIES)
+        return vcl_fail(VCL_DEVICE_ERROR, "%d libraries are loaded already", MAX_LIBRARIES);
+    entry *added = &entries[entry_count];
+    added->library = library;
+    record_path(added);
+    VCL_TRY(vcl_cblas_make_worker(&added->library));
+    entry_count++;
+    *worker = &added->library.worker;
+    return VCL_OK;
+}
+
+static vcl_status load(const char *path, int flags, vcl_worker **worker) {
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
+    if (!handle) {
+        const char *reason = dlerror();
+        return vcl_fail(VCL_DEVICE_ERROR, "%s", reason ? reason : "it is not loaded");
+    }
+    vcl_status status = admit(handle, worker);
+    return status == VCL_OK ? status : vcl_fail(status, "%s: %s", path, vcl_status_message());
+}
+
+/* pip and conda put libraries in the `lib` that holds python3.N/site-packages, where the system's
+ * loader does not look. */
+static vcl_status load_usual(const char *file, vcl_worker **worker) {
+    char path[PATH_MAX + 64], resolved[PATH_MAX];
+    (void)snprintf(path, sizeof path, "%s/../../%s", package_folder, file);
+    bool is_installed = strstr(package_folder, "-packages") && realpath(path, resolved);
+    return load(is_installed ? resolved : file, 0, worker);
+}
+
+vcl_worker *vcl_blas_default(void) {
+    if (!tried_numpy) {
+        pthread_mutex_lock(&lock);
+        /* A search of the extension reaches the libraries that it links, whatever their names. */
+        if (!tried_numpy && numpy_path[0])
+            tried_numpy = load(numpy_path, RTLD_NOLOAD, &numpy_worker) != VCL_MEMORY_ERROR;
+        pthread_mutex_unlock(&lock);
+    }
+    return tried_numpy ? numpy_worker : NULL;
+}
+
+int vcl_blas_count(void) {
+    if (!tried_all) {
+        vcl_blas_default();
+        pthread_mutex_lock(&lock);
+        for (int i = 0; i < VCL_COUNT_OF(usual_files) && !tried_all; i++) {
+            vcl_worker *worker = NULL;
+            (void)load_usual(usual_files[i].file, &worker); /* vcl_blas_find gives the reasons. */
+        }
+        tried_all = true;
+        pthread_mutex_unlock(&lock);
+    }
+    return entry_count;
+}
+
+vcl_worker *vcl_blas_worker(int number) {
+    return number < vcl_blas_count() ? &entries[number].library.worker : NULL;
+}
+
+static vcl_worker *find_loaded(const char *choice) {
+    for (int i = 0; i < entry_count; i++) {
+        vcl_worker *worker = &entries[i].library.worker;
+        if (strcmp(worker->name, choice) == 0 || strcmp(worker->library, choice) == 0)
+            return worker;
+    }
+    return NULL;
+}
+
+static vcl_status load_by_maker(vcl_cblas_maker maker, vcl_worker **worker) {
+    vcl_text reasons = {0};
+    for (int i = 0; i < VCL_COUNT_OF(usual_files) && !*worker; i++)
+        if (usual_files[i].maker == maker && load_usual(usual_files[i].file, worker) != VCL_OK)
+            vcl_text_append(&reasons, "%s; ", vcl_status_message());
+    if (!*worker)
+        vcl_status_describe("%s%s", reasons.data ? reasons.data : "", remedies[maker]);
+    vcl_text_free(&reasons);
+    return *worker ? VCL_OK : VCL_DEVICE_ERROR;
+}
+
+vcl_status vcl_blas_find(const char *choice, vcl_worker **worker) {
+    vcl_blas_default();
+    *worker = find_loaded(choice);
+    if (*worker)
+        return VCL_OK;
+    int maker = 0;
+    while (maker < VCL_CBLAS_MAKER_COUNT && strcmp(choice, vcl_cblas_names[maker]) != 0)
+        maker++;
+    pthread_mutex_lock(&lock);
+    vcl_status status =
+        maker < VCL_CBLAS_MAKER_COUNT ? load_by_maker(maker, worker) : load(choice, 0, worker);
+    pthread_mutex_unlock(&lock);
+    return status;
+}

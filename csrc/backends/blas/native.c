@@ -1,0 +1,163 @@
+/* The worker "simd": cuts a product into pieces for the thread pool, and those into blocks that
+ * fit the cache. Only rows, columns and batches are shared out, so the order of every sum, and with
+ * it every bit of the result, is the same on any number of threads. */
+#include <pthread.h>
+
+#include "backends/blas/blas.h"
+#include "backends/blas/loops.h"
+#include "backends/host/host.h"
+#include "base/numeric.h"
+#include "base/threads.h"
+
+enum {
+    PIECE_ROWS = 96,
+    PIECE_COLUMNS = 512,
+    /* The multiply-adds that repay waking a thread. */
+    PIECE_WORK = 1 << 17,
+    /* Beginning a product costs about as much as this many. */
+    CALL_WORK = 128,
+    /* A few rows times a wide matrix read each element once, so they follow only as many rows of
+     * it as the prefetcher can. */
+    STREAMING_DEPTH = 16,
+    DOT_DEPTH = 8192,
+};
+
+typedef struct {
+    vcl_product product;
+    const vcl_memory *memory;
+    void (*loop)(const vcl_block *block);
+    int64_t rows, columns, depth, matrices; /* Of one piece, at most. */
+    int64_t row_pieces, column_pieces;
+} job;
+
+static const vcl_product_loops *loops_for(vcl_dtype dtype) {
+#ifdef __x86_64__
+    static const vcl_product_loops *const levels[] = {
+        vcl_product_loops_baseline, vcl_product_loops_avx2, vcl_product_loops_avx512};
+    return &levels[vcl_host_level()][dtype];
+#else
+    return &vcl_product_loops_baseline[dtype];
+#endif
+}
+
+/* Turns a product with a vector so that the loop it gets walks along the matrix's memory. */
+static void orient(vcl_product *product) {
+    bool columns_are_dense = vcl_abs(product->a.row) < vcl_abs(product->a.column);
+    bool rows_are_sparse = vcl_abs(product->b.row) < vcl_abs(product->b.column);
+    if ((product->n == 1 && product->m > 1 && columns_are_dense) ||
+        (product->m == 1 && product->n > 1 && rows_are_sparse && product->k > 1))
+        vcl_product_transpose(product);
+}
+
+static void choose_loop(job *work) {
+    const vcl_product *product = &work->product;
+    const vcl_product_loops *loops = loops_for(product->dtype);
+    bool is_tiny = product->m * product->n <= 9 && product->k <= 4;
+    if (product->n == 1 || is_tiny) {
+        work->loop = loops->by_dots;
+        work->depth = DOT_DEPTH;
+    } else {
+        work->loop = loops->by_panels;
+        work->depth = product->m <= 4 && product->n > 64 ? STREAMING_DEPTH : VCL_PANEL_DEPTH;
+    }
+}
+
+static void multiply_block(const job *work, int64_t position, int64_t i, int64_t j) {
+    const vcl_product *product = &work->product;
+    const vcl_matrix *a = &product->a, *b = &product->b, *c = &product->c;
+    vcl_product_offsets at = vcl_product_locate(product, position);
+    int64_t size = vcl_dtype_size(product->dtype);
+    vcl_block block = {
+        .m = vcl_min(work->rows, product->m - i),
+        .n = vcl_min(work->columns, product->n - j),
+        .mode = product->mode,
+        .c = (char *)work->memory[c->buffer] + (at.c + i * c->row + j * c->column) * size,
+        .a_row = a->row,
+        .a_column = a->column,
+        .b_row = b->row,
+        .b_column = b->column,
+        .c_row = c->row,
+        .c_column = c->column,
+    };
+    for (int64_t p = 0; p < product->k; p += work->depth) {
+        block.k = vcl_min(work->depth, product->k - p);
+        block.a = (char *)work->memory[a->buffer] + (at.a + i * a->row + p * a->column) * size;
+        block.b = (char *)work->memory[b->buffer] + (at.b + p * b->row + j * b->column) * size;
+        work->loop(&block);
+        if (block.mode == VCL_PRODUCT_ASSIGN)
+            block.mode = VCL_PRODUCT_ADD;
+    }
+}
+
+static void run_piece(void *context, int64_t piece, int thread) {
+    (void)thread;
+    const job *work = context;
+    int64_t j = piece % work->column_pieces * work->columns;
+    piece /= work->column_pieces;
+    int64_t i = piece % work->row_pieces * work->rows;
+    int64_t first = piece / work->row_pieces * work->matrices;
+    int64_t end = vcl_min(first + work->matrices, work->product.batch_size);
+    for (int64_t position = first; position < end; position++)
+        multiply_block(work, position, i, j);
+}
+
+/* Returns the number of pieces. Thin products get longer ones, to keep the work in each alike. */
+static int64_t cut_into_pieces(job *work) {
+    const vcl_product *product = &work->product;
+    int64_t depth = vcl_min(product->k, PIECE_WORK);
+    work->columns = vcl_min(product->n, PIECE_COLUMNS);
+    int64_t least_rows = product->n == 1 ? 1 : PIECE_ROWS;
+    work->rows = vcl_round_up(vcl_max(least_rows, PIECE_WORK / (work->columns * depth)), 4);
+    work->rows = vcl_min(work->rows, product->m);
+    work->matrices = vcl_ceil_div(PIECE_WORK, work->rows * work->columns * depth + CALL_WORK);
+    work->row_pieces = vcl_ceil_div(product->m, work->rows);
+    work->column_pieces = vcl_ceil_div(product->n, work->columns);
+    return vcl_ceil_div(product->batch_size, work->matrices) * work->row_pieces *
+           work->column_pieces;
+}
+
+static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
+    (void)worker;
+    job work;
+    work.memory = memory;
+    vcl_product_read(task, &work.product);
+    orient(&work.product);
+    choose_loop(&work);
+    if (work.product.batch_size == 1 && vcl_product_flops(&work.product) < PIECE_WORK) {
+        work.rows = work.product.m;
+        work.columns = work.product.n;
+        multiply_block(&work, 0, 0, 0);
+        return VCL_OK;
+    }
+    int64_t pieces = cut_into_pieces(&work);
+    vcl_threads_run(run_piece, &work, pieces, (int)vcl_min(task->threads, vcl_ceil_div(pieces, 2)));
+    return VCL_OK;
+}
+
+static bool supports(vcl_worker *worker, const vcl_task *task) {
+    (void)worker;
+    return vcl_product_is_plain(task);
+}
+
+static double estimate(vcl_worker *worker, const vcl_task *task) {
+    vcl_product product;
+    vcl_product_read(task, &product);
+    double part_bytes = vcl_dtype_size(vcl_dtype_real(product.dtype));
+    double flops_per_second = vcl_dtype_is(product.dtype, VCL_KIND_FLOATING) ? 2e11 : 8e10;
+    double seconds = 2e-8 * (double)product.batch_size +
+                     vcl_product_flops(&product) * part_bytes / flops_per_second;
+    return seconds / (seconds > 2e-5 ? task->threads : 1) +
+           (double)vcl_task_bytes(task) / worker->device->speeds.bytes_per_second;
+}
+
+static vcl_worker native = {.name = "simd", .supports = supports, .run = run, .estimate = estimate};
+
+static void join_host(void) {
+    native.device = vcl_host_device();
+}
+
+vcl_worker *vcl_blas_native(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, join_host);
+    return &native;
+}
