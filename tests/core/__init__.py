@@ -1,0 +1,1 @@
+"""The contract of the core, checked against NumPy through the public interface."""
