@@ -1,0 +1,78 @@
+"""`profile`: a record of the tasks that ran."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+from . import _core
+
+
+class Task(NamedTuple):
+    """One kernel, product, transfer or call handed to NumPy. `device` is an id."""
+
+    kind: str
+    device: str
+    worker: str
+    seconds: float
+    bytes: int
+    compiled: bool
+    start: float
+
+
+class profile:
+    """Context manager that collects in `.tasks` what this thread or task runs inside it.
+
+    Work runs when its result is needed, so read or `compute` the results before leaving.
+    """
+
+    def __init__(self) -> None:
+        self.tasks: list[Task] = []
+
+    def __enter__(self) -> Self:
+        tasks, outer = self.tasks, current_log()
+
+        def log(*fields: Any) -> None:
+            tasks.append(Task(*fields))
+            if outer is not None:
+                outer(*fields)
+
+        self._token = _core.settings.set(_core.Settings(log=log))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _core.settings.reset(self._token)
+
+    def __repr__(self) -> str:
+        """A table with one row for each kind of task on each worker, the slowest first."""
+        groups: dict[tuple[str, ...], list[Task]] = {}
+        for task in self.tasks:
+            groups.setdefault(task[:3], []).append(task)
+        slowest = sorted(groups.items(), key=lambda item: -sum(task.seconds for task in item[1]))
+        rows = [("kind", "device", "worker", "tasks", "compiled", "ms", "MB", "GB/s")]
+        rows += [(*key, *_totals(tasks)) for key, tasks in slowest]  # type: ignore[misc]
+        rows.append(("total", "", "", *_totals(self.tasks)))
+        return format_table(rows, text_columns=3)
+
+
+def current_log() -> Callable[..., None] | None:
+    settings = _core.settings.get(None)
+    return None if settings is None else settings.log
+
+
+def _totals(tasks: list[Task]) -> tuple[str, str, str, str, str]:
+    seconds = sum(task.seconds for task in tasks)
+    size = sum(task.bytes for task in tasks)
+    compiled = sum(task.compiled for task in tasks)
+    rate = f"{size / seconds / 1e9:.1f}" if seconds else "-"
+    return str(len(tasks)), str(compiled), f"{seconds * 1e3:.3f}", f"{size / 1e6:.2f}", rate
+
+
+def format_table(rows: Sequence[Sequence[str]], text_columns: int) -> str:
+    """Aligns the first `text_columns` columns to the left and the numbers after them right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i])
+            for i, cell in enumerate(row)
+        ).rstrip()
+        for row in rows
+    )
