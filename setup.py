@@ -1,5 +1,6 @@
 """Builds the C core. Everything declarative is in pyproject.toml."""
 
+import json
 import os
 import platform
 import shlex
@@ -44,11 +45,25 @@ def flags_for(source: Path) -> list[str]:
 def embed_kernels(folder: Path) -> None:
     """Write each file of kernels/ as the bytes of a C string, in embedded/NAME.inc."""
     (folder / "embedded").mkdir(parents=True, exist_ok=True)
-    for kernel in Path("kernels").iterdir():
+    for kernel in Path("kernels").glob("*.*"):
         text = "".join(f"{byte}," for byte in kernel.read_bytes()) + "0\n"
         target = folder / "embedded" / f"{kernel.name}.inc"
         if not target.exists() or target.read_text() != text:
             target.write_text(text)
+
+
+def write_compile_commands(folder: Path, sources: list[str], includes: list[str]) -> None:
+    """Tell clang-tidy and editors how each file is compiled."""
+    paths = [f"-I{path}" for path in includes]
+    commands = [
+        {
+            "directory": str(Path.cwd()),
+            "file": source,
+            "arguments": ["cc", *paths, *flags_for(Path(source)), "-c", source],
+        }
+        for source in sources
+    ]
+    (folder / "compile_commands.json").write_text(json.dumps(commands, indent=1))
 
 
 def is_current(target: Path, command: str) -> bool:
@@ -65,7 +80,7 @@ class BuildCore(build_ext):
     """Compiles in parallel, with flags for each file, and only what has changed."""
 
     def build_extension(self, ext: Extension) -> None:
-        folder = Path(self.build_temp)
+        folder = Path(os.environ.get("PYVCL_BUILD_DIR", self.build_temp))
         embed_kernels(folder)
         includes = [*ext.include_dirs, str(folder)]
 
@@ -80,6 +95,7 @@ class BuildCore(build_ext):
                 target.with_suffix(".cmd").write_text(command)
             return str(target)
 
+        write_compile_commands(folder, ext.sources, [*includes, *self.compiler.include_dirs])
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             objects = list(pool.map(compile_one, ext.sources))
         self.compiler.force = True

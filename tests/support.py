@@ -105,7 +105,7 @@ def run_python(code, *, timeout=60, env=None, status=0):
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **(env or {})}
     try:
         process = subprocess.run(
-            [sys.executable, "-c", textwrap.dedent(code)],
+            [sys.executable, "-P", "-c", textwrap.dedent(code)],
             env={name: str(value) for name, value in variables.items() if value is not None},
             stdin=subprocess.DEVNULL,
             capture_output=True,

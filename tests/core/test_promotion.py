@@ -13,10 +13,8 @@ from support import DTYPES, INTEGERS, assert_like_numpy, assert_same
 
 pytestmark = pytest.mark.usefixtures("host")
 
-BINARY = [
-    getattr(operator, name)
-    for name in "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift eq ne lt ge".split()
-]
+OPERATORS = "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift eq ne lt ge"
+BINARY = [getattr(operator, name) for name in OPERATORS.split()]
 SCALARS = [True, 2, -1, 300, 2**40, 2**63, 2**70, 1.5, 1e300, 2j]
 SCALARS += [np.True_, np.int8(2), np.uint64(2), np.float32(2), np.float64(2), np.array(2)]
 DEFERRED = 2100

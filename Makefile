@@ -1,0 +1,80 @@
+# Every target sets up what it needs: system packages, a virtual environment, and the build.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+ARGS ?=
+
+C_FILES = $(shell find csrc benchmarks tests examples -name '*.[ch]') $(wildcard kernels/*.h)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+# Kept between builds, so that only what has changed is compiled again.
+export PYVCL_BUILD_DIR := build/objects
+
+.PHONY: help build demo test bench programs lint tidy format sanitize dist clean opencl
+.PRECIOUS: $(VENV)/.extra-%
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+
+build: $(VENV)/.installed ## Compile the extension in place
+	$(BIN)/python setup.py -q build_ext --inplace
+
+demo: opencl build $(VENV)/.extra-demo ## Run real work on every device, beside NumPy
+	$(BIN)/python examples/demo.py
+
+test: opencl build $(VENV)/.extra-test ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+bench: opencl build $(VENV)/.extra-bench ## Time the workloads beside the installed peers
+	$(BIN)/pytest -q benchmarks --benchmark-autosave --benchmark-compare $(ARGS)
+
+programs: build ## Time whole NumPy programs with and without @accelerate
+	$(BIN)/python -m benchmarks.speedups $(ARGS)
+
+lint: $(VENV)/.extra-lint ## Check formatting, lint rules and types
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	clang-format --dry-run -Werror $(C_FILES)
+
+tidy: build ## Run clang-tidy on the core
+	find csrc -name '*.c' | xargs -P "$$(nproc)" -n 4 clang-tidy --quiet -p $(PYVCL_BUILD_DIR)
+
+format: $(VENV)/.extra-lint ## Format all code
+	$(BIN)/ruff format .
+	clang-format -i $(C_FILES)
+
+# CPython never frees some memory, so leaks are found by the tests' counters instead.
+sanitize: $(VENV)/.extra-test ## Run the core tests under AddressSanitizer and UBSan
+	PYVCL_BUILD_DIR=build/sanitize/objects CFLAGS='-O1 -g1 $(SANITIZERS)' \
+		$(BIN)/python setup.py -q build --build-lib build/sanitize
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
+		-o pythonpath='build/sanitize tests .' tests/core $(ARGS)
+
+dist: $(VENV)/.extra-release ## Build an sdist, and from it a manylinux wheel, in dist/
+	rm -rf dist build/wheel
+	env -u PYVCL_BUILD_DIR $(BIN)/python -m build --outdir build/wheel .
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+	mv build/wheel/*.tar.gz dist/
+
+clean: ## Remove what was built, but not the virtual environment
+	rm -rf build dist pyvcl/*.so
+
+opencl:
+	@scripts/prepare-system opencl
+
+$(BIN)/pip:
+	@scripts/prepare-system compiler $(PYTHON)
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q 'setuptools>=77' 'numpy>=2.0'
+	$(BIN)/pip install -q --no-build-isolation -e .
+	@touch $@
+
+$(VENV)/.extra-%: $(VENV)/.installed
+	$(BIN)/pip install -q --no-build-isolation -e '.[$*]'
+	@touch $@
