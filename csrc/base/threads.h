@@ -13,7 +13,14 @@ typedef void (*vcl_piece)(void *context, int64_t piece, int thread);
  * fail: if the pool is busy or a thread cannot start, the caller does the work. */
 void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads);
 
+/* Waits, without sleeping, for another running piece to store `value` in `counter`. */
+void vcl_threads_await(const _Atomic int64_t *counter, int64_t value);
+
 /* The most threads a task should use: PYVCL_NUM_THREADS, else the least of OMP_NUM_THREADS, the
  * CPU affinity and the cgroup quota, unless vcl_threads_set_limit changed it. */
 int vcl_threads_limit(void);
 void vcl_threads_set_limit(int threads);
+
+/* The same two under exported names, which threadpoolctl finds in the loaded library. */
+__attribute__((visibility("default"))) int pyvcl_get_num_threads(void);
+__attribute__((visibility("default"))) void pyvcl_set_num_threads(int threads);

@@ -1,0 +1,451 @@
+/* Translates a task's steps to instructions. */
+#include <string.h>
+
+#include "backends/host/program.h"
+#include "base/numeric.h"
+
+enum {
+    /* A few registers of this size, and the memory streaming past them, share the L1 cache. */
+    REGISTER_BYTES = 4096,
+    /* A program with next to no registers takes larger tiles, to spend less time between them. */
+    GROWTH = 8,
+    /* Many lines shorter than this are packed together rather than given a call each. */
+    NARROW_BYTES = 256,
+    MANY_LINES = 16,
+    /* A scan with this many points, in so few bundles of rows, is worth sharing out by tiles. */
+    RELAY_POINTS = 1 << 17,
+    RELAY_BUNDLES = 32,
+};
+
+typedef struct {
+    vcl_program *program;
+    const vcl_task *task;
+    int store_count;
+    bool narrow;        /* Every loop must be flat. */
+    bool exceeds_cache; /* Results will have left the cache before anything reads them. */
+    int16_t value_of[VCL_MAX_STEPS];
+} compiler;
+
+/* Values */
+
+static vcl_value *value_at(const compiler *c, int index) {
+    return &c->program->values[index];
+}
+
+static int add_value(compiler *c, vcl_place place, vcl_dtype dtype, unsigned spread) {
+    int size = vcl_dtype_size(dtype);
+    int64_t width = spread & VCL_VARIES_ACROSS ? c->program->tiling.sides[VCL_ACROSS].length : 1;
+    *value_at(c, c->program->value_count) = (vcl_value){
+        .place = place,
+        .dtype = dtype,
+        .size = (uint8_t)size,
+        .spread = (uint8_t)spread,
+        .planar = true,
+        .expanded = VCL_NO_VALUE,
+        .pitch = spread & VCL_VARIES_DOWN ? size * width : 0,
+        .step = spread & VCL_VARIES_ACROSS ? size : 0,
+    };
+    return c->program->value_count++;
+}
+
+static int add_constant(compiler *c, vcl_dtype dtype, const void *address) {
+    int index = add_value(c, VCL_IN_CONSTANT, dtype, VCL_UNIFORM);
+    value_at(c, index)->address = address;
+    value_at(c, index)->lasting = true;
+    return index;
+}
+
+/* Finds how an access moves along one side of the tile, and returns its stride there in bytes. */
+static int64_t follow_side(const vcl_tiling *tiling, vcl_direction direction,
+                           const vcl_access *access, vcl_value *value) {
+    const vcl_tile_side *side = &tiling->sides[direction];
+    int64_t stride = 0;
+    for (int i = 0; i < side->count; i++) {
+        int64_t next = access->strides[side->axes[i]];
+        value->planar &= i == 0 || stride == next * tiling->extents[side->axes[i]];
+        value->spread |= (next != 0) << direction;
+        stride = next;
+    }
+    return stride * value->size;
+}
+
+static int add_memory(compiler *c, int slot, vcl_dtype dtype) {
+    const vcl_tiling *tiling = &c->program->tiling;
+    const vcl_access *access = &c->task->accesses[slot];
+    int index = add_value(c, VCL_IN_MEMORY, dtype, VCL_UNIFORM);
+    vcl_value *value = value_at(c, index);
+    value->slot = (uint8_t)slot;
+    value->address = access->buffer < 0 ? NULL : c->program->memory[access->buffer];
+    value->pitch = follow_side(tiling, VCL_DOWN, access, value);
+    value->step = follow_side(tiling, VCL_ACROSS, access, value);
+    value->lasting = true;
+    for (int i = 0; i < tiling->moving_count; i++)
+        value->lasting &= access->strides[tiling->moving[i]] == 0;
+    return index;
+}
+
+/* Whether loops can work on memory where it lies. */
+static bool is_usable(const compiler *c, const vcl_value *value) {
+    if (!value->planar || value->spread == VCL_UNIFORM)
+        return value->planar;
+    if (value->spread == VCL_VARIES_DOWN)
+        return value->pitch == value->size;
+    return value->step == value->size && (!c->narrow || vcl_program_is_flat(c->program, value));
+}
+
+/* Instructions */
+
+static vcl_instruction *emit(compiler *c, vcl_action action, int out, int first) {
+    vcl_instruction *instruction = &c->program->instructions[c->program->instruction_count++];
+    *instruction = (vcl_instruction){
+        .action = action,
+        .out = (int16_t)out,
+        .args = {(int16_t)first, VCL_NO_VALUE, VCL_NO_VALUE},
+    };
+    return instruction;
+}
+
+/* Emits an instruction that fills a new register, before the first tile if its inputs allow. */
+static vcl_instruction *emit_pure(compiler *c, vcl_action action, vcl_dtype dtype, unsigned spread,
+                                  bool inputs_last) {
+    int out = add_value(c, VCL_IN_REGISTER, dtype, spread);
+    vcl_instruction *instruction = emit(c, action, out, VCL_NO_VALUE);
+    instruction->once = value_at(c, out)->lasting = inputs_last && c->program->tiling.tiles > 1;
+    c->program->has_once |= instruction->once;
+    return instruction;
+}
+
+static int emit_copy(compiler *c, int from, unsigned spread) {
+    const vcl_value *value = value_at(c, from);
+    vcl_instruction *copy = emit_pure(c, VCL_DO_COPY, value->dtype, spread, value->lasting);
+    copy->args[0] = (int16_t)from;
+    return copy->out;
+}
+
+static int expand(compiler *c, int index) {
+    vcl_value *value = value_at(c, index);
+    if (value->spread == c->program->tiling.spread)
+        return index;
+    if (value->expanded == VCL_NO_VALUE)
+        value->expanded = (int16_t)emit_copy(c, index, c->program->tiling.spread);
+    return value->expanded;
+}
+
+static int emit_loop(compiler *c, vcl_loop loop, vcl_dtype dtype, int first, int second,
+                     int third) {
+    int16_t args[3] = {(int16_t)first, (int16_t)second, (int16_t)third};
+    unsigned spread = VCL_UNIFORM;
+    bool lasting = true;
+    for (int i = 0; i < 3 && args[i] != VCL_NO_VALUE; i++) {
+        spread |= value_at(c, args[i])->spread;
+        lasting &= value_at(c, args[i])->lasting;
+    }
+    for (int i = 0; c->narrow && spread == VCL_VARIES_BOTH && i < 3; i++)
+        if (args[i] != VCL_NO_VALUE && value_at(c, args[i])->spread != VCL_UNIFORM)
+            args[i] = (int16_t)expand(c, args[i]);
+    vcl_instruction *instruction = emit_pure(c, VCL_DO_LOOP, dtype, spread, lasting);
+    instruction->loop = loop;
+    memcpy(instruction->args, args, sizeof args);
+    return instruction->out;
+}
+
+static int emit_add(compiler *c, int a, int b) {
+    vcl_dtype dtype = value_at(c, a)->dtype;
+    return emit_loop(c, vcl_loops->op[VCL_OP_ADD][dtype], dtype, a, b, VCL_NO_VALUE);
+}
+
+/* Steps */
+
+static int argument(const compiler *c, const vcl_step *step, int position) {
+    return position < vcl_step_arity(step) ? c->value_of[step->args[position]] : VCL_NO_VALUE;
+}
+
+/* Whether some step of this kind names the same elements as access `slot`. */
+static bool is_shared_with(const vcl_task *task, int slot, vcl_step_kind kind) {
+    const vcl_access *access = &task->accesses[slot];
+    for (int i = 0; i < task->step_count; i++)
+        if (task->steps[i].kind == kind &&
+            vcl_access_equal(&task->accesses[task->steps[i].slot], access, task->ndim))
+            return true;
+    return false;
+}
+
+static int compile_load(compiler *c, const vcl_step *step) {
+    int memory = add_memory(c, step->slot, step->dtype);
+    /* A single store comes after every use of what it overwrites. One of several may not. */
+    bool overwritten = c->store_count > 1 && is_shared_with(c->task, step->slot, VCL_STEP_STORE);
+    if (is_usable(c, value_at(c, memory)) && !overwritten)
+        return memory;
+    return emit_copy(c, memory, value_at(c, memory)->spread);
+}
+
+static int compile_index(compiler *c, int slot) {
+    vcl_value shape = *value_at(c, add_memory(c, slot, VCL_INT64));
+    c->program->value_count--;
+    vcl_instruction *index = emit_pure(c, VCL_DO_INDEX, VCL_INT64, shape.spread, shape.lasting);
+    index->slot = (uint8_t)slot;
+    return index->out;
+}
+
+/* The positions in its buffer that a gather or a scatter reaches. */
+static int compile_positions(compiler *c, int slot, int offsets) {
+    const vcl_access *access = &c->task->accesses[slot];
+    bool at_start = access->offset == 0;
+    for (int axis = 0; axis < c->task->ndim; axis++)
+        at_start &= access->strides[axis] == 0;
+    return at_start ? offsets : emit_add(c, compile_index(c, slot), offsets);
+}
+
+static int add_table(compiler *c, int slot, int64_t first, int64_t count) {
+    const vcl_access *access = &c->task->accesses[slot];
+    char *buffer = c->program->memory[access->buffer];
+    vcl_table *table = &c->program->tables[slot];
+    *table = (vcl_table){buffer + first * vcl_dtype_size(access->dtype), count};
+    return add_constant(c, access->dtype, table);
+}
+
+static int add_whole_buffer(compiler *c, int slot) {
+    const vcl_access *access = &c->task->accesses[slot];
+    int64_t bytes = c->task->buffers[access->buffer].bytes;
+    return add_table(c, slot, 0, bytes / vcl_dtype_size(access->dtype));
+}
+
+static int compile_gather(compiler *c, const vcl_step *step) {
+    int positions = compile_positions(c, step->slot, argument(c, step, 0));
+    vcl_loop loop = vcl_loops->gather[vcl_size_class(vcl_dtype_size(step->dtype))];
+    return emit_loop(c, loop, step->dtype, positions, add_whole_buffer(c, step->slot),
+                     VCL_NO_VALUE);
+}
+
+static int compile_search(compiler *c, const vcl_step *step) {
+    const vcl_access *access = &c->task->accesses[step->slot];
+    int64_t count = c->task->scalars[c->task->steps[step->args[1]].slot].i64;
+    return emit_loop(c, vcl_loops->search[step->op][access->dtype], VCL_INT64, argument(c, step, 0),
+                     add_table(c, step->slot, access->offset, count), VCL_NO_VALUE);
+}
+
+static void compile_scatter(compiler *c, const vcl_step *step) {
+    int positions = expand(c, compile_positions(c, step->slot, argument(c, step, 1)));
+    int values = expand(c, argument(c, step, 0));
+    vcl_instruction *scatter = emit(c, VCL_DO_SCATTER, VCL_NO_VALUE, values);
+    scatter->args[1] = (int16_t)positions;
+    scatter->args[2] = (int16_t)add_whole_buffer(c, step->slot);
+}
+
+/* Whether a step sums bytes that were widened to 64 bits, as in counting a mask. */
+static bool sums_bytes(const vcl_task *task, const vcl_step *step) {
+    const vcl_step *cast = &task->steps[step->args[0]];
+    if (step->kind != VCL_STEP_REDUCE || step->op != VCL_REDUCE_SUM || cast->kind != VCL_STEP_CAST)
+        return false;
+    vcl_dtype from = task->steps[cast->args[0]].dtype;
+    return (from == VCL_BOOL || from == VCL_UINT8) &&
+           (step->dtype == VCL_INT64 || step->dtype == VCL_UINT64);
+}
+
+/* The step whose values a REDUCE reads. Folding across widens bytes by itself. */
+static int folded_step(const compiler *c, const vcl_step *step) {
+    bool skips_cast = c->program->tiling.folded == VCL_VARIES_ACROSS && sums_bytes(c->task, step);
+    return skips_cast ? c->task->steps[step->args[0]].args[0] : step->args[0];
+}
+
+static int add_row_results(compiler *c, vcl_dtype dtype) {
+    vcl_program *program = c->program;
+    bool partial = program->tiling.tiles_per_row > 1;
+    int index = add_value(c, partial ? VCL_IN_PARTIAL : VCL_IN_REGISTER, dtype,
+                          program->tiling.spread & ~program->tiling.folded);
+    if (partial) {
+        value_at(c, index)->offset = program->partial_bytes;
+        int64_t bytes = vcl_program_value_bytes(program, value_at(c, index));
+        program->partial_bytes += vcl_round_up(bytes, 64);
+    }
+    return index;
+}
+
+static int compile_fold(compiler *c, const vcl_step *step) {
+    const vcl_tiling *tiling = &c->program->tiling;
+    vcl_dtype dtype = c->task->steps[step->args[0]].dtype;
+    int input = expand(c, c->value_of[folded_step(c, step)]);
+    vcl_instruction *fold = emit(c, VCL_DO_FOLD, add_row_results(c, dtype), input);
+    fold->reduction = step->op;
+    if (tiling->folded & VCL_VARIES_DOWN)
+        fold->args[1] = (int16_t)add_value(c, VCL_IN_REGISTER, dtype, tiling->spread);
+    if (!vcl_reduction_gives_position(step->op))
+        return fold->out;
+    fold->args[2] = (int16_t)add_row_results(c, VCL_INT64);
+    return fold->args[2];
+}
+
+static int finish_fold(compiler *c, const vcl_step *step, int folded) {
+    if (step->op != VCL_REDUCE_SUM || !vcl_dtype_is(step->dtype, VCL_KIND_FLOATING))
+        return folded;
+    return emit_add(c, folded, add_constant(c, step->dtype, &vcl_sum_start));
+}
+
+static int compile_scan(compiler *c, const vcl_step *step) {
+    const vcl_tiling *tiling = &c->program->tiling;
+    int input = expand(c, argument(c, step, 0));
+    int out = add_value(c, VCL_IN_REGISTER, step->dtype, tiling->spread);
+    vcl_instruction *scan = emit(c, VCL_DO_SCAN, out, input);
+    scan->reduction = step->op;
+    for (int i = 1; i <= 2 && tiling->tiles_per_row > 1; i++) {
+        int index = add_value(c, VCL_IN_REGISTER, step->dtype, tiling->spread & ~tiling->folded);
+        value_at(c, index)->lasting = true;
+        scan->args[i] = (int16_t)index;
+    }
+    return out;
+}
+
+/* Whether the instruction that makes a value could write it straight to `target` instead. */
+static bool can_redirect(const compiler *c, int index, const vcl_value *target) {
+    const vcl_value *value = value_at(c, index);
+    if (value->place != VCL_IN_REGISTER || value->lasting || value->spread != target->spread ||
+        !is_usable(c, target))
+        return false;
+    const vcl_instruction *maker = &c->program->instructions[c->program->instruction_count - 1];
+    while (maker->out != index && maker->args[2] != index)
+        maker--;
+    return maker->out == index && maker->action != VCL_DO_FOLD && maker->action != VCL_DO_INDEX;
+}
+
+static void compile_store(compiler *c, const vcl_step *step) {
+    int value = argument(c, step, 0), memory = add_memory(c, step->slot, step->dtype);
+    const vcl_value *target = value_at(c, memory);
+    bool may_update = c->store_count > 1 || c->exceeds_cache;
+    bool updates = may_update && is_shared_with(c->task, step->slot, VCL_STEP_LOAD);
+    /* Streaming saves reading the target before overwriting it, unless it is read anyway. */
+    if (c->exceeds_cache && !updates && !step->per_row && is_usable(c, target) &&
+        target->spread == c->program->tiling.spread && (target->spread & VCL_VARIES_ACROSS)) {
+        emit(c, VCL_DO_STREAM, memory, expand(c, value));
+        c->program->streams = true;
+    } else if ((c->store_count == 1 || !updates) && can_redirect(c, value, target)) {
+        *value_at(c, value) = *target;
+        c->program->value_count--;
+    } else {
+        emit(c, VCL_DO_COPY, memory, value);
+    }
+}
+
+static int compile_step(compiler *c, const vcl_step *step) {
+    const vcl_step *steps = c->task->steps;
+    switch (step->kind) {
+    case VCL_STEP_LOAD: return compile_load(c, step);
+    case VCL_STEP_SCALAR: return add_constant(c, step->dtype, &c->task->scalars[step->slot]);
+    case VCL_STEP_INDEX: return compile_index(c, step->slot);
+    case VCL_STEP_CAST:
+        return emit_loop(c, vcl_loops->cast[steps[step->args[0]].dtype][step->dtype], step->dtype,
+                         argument(c, step, 0), VCL_NO_VALUE, VCL_NO_VALUE);
+    case VCL_STEP_APPLY: {
+        vcl_dtype computed = steps[step->args[vcl_ops[step->op].arity - 1]].dtype;
+        return emit_loop(c, vcl_loops->op[step->op][computed], step->dtype, argument(c, step, 0),
+                         argument(c, step, 1), argument(c, step, 2));
+    }
+    case VCL_STEP_GATHER: return compile_gather(c, step);
+    case VCL_STEP_SEARCH: return compile_search(c, step);
+    case VCL_STEP_SCAN: return compile_scan(c, step);
+    case VCL_STEP_STORE: compile_store(c, step); return VCL_NO_VALUE;
+    default: compile_scatter(c, step); return VCL_NO_VALUE;
+    }
+}
+
+/* Sections */
+
+typedef enum { WHOLE, BODY, EPILOGUE } section;
+
+/* Marks the steps that a section has to compute. The body and the epilogue meet at the REDUCE
+ * steps, and each computes for itself any other step that both use. */
+static void mark_needed(const compiler *c, section part, bool *needed) {
+    const vcl_task *task = c->task;
+    memset(needed, 0, (size_t)task->step_count);
+    for (int i = task->step_count - 1; i >= 0; i--) {
+        const vcl_step *step = &task->steps[i];
+        if (step->kind == VCL_STEP_REDUCE) {
+            needed[i] = true;
+            needed[folded_step(c, step)] |= part != EPILOGUE;
+            continue;
+        }
+        if (step->kind == VCL_STEP_STORE || step->kind == VCL_STEP_SCATTER)
+            needed[i] = part == WHOLE || step->per_row == (part == EPILOGUE);
+        for (int k = needed[i] ? vcl_step_arity(step) : 0; k > 0; k--)
+            needed[step->args[k - 1]] = true;
+    }
+}
+
+static void compile_section(compiler *c, section part) {
+    bool needed[VCL_MAX_STEPS];
+    mark_needed(c, part, needed);
+    for (int i = 0; i < c->task->step_count; i++) {
+        const vcl_step *step = &c->task->steps[i];
+        if (step->kind == VCL_STEP_REDUCE) {
+            int folded = part == EPILOGUE ? c->value_of[i] : compile_fold(c, step);
+            c->value_of[i] = (int16_t)(part == BODY ? folded : finish_fold(c, step, folded));
+        } else if (needed[i]) {
+            c->value_of[i] = (int16_t)compile_step(c, step);
+        }
+    }
+}
+
+/* What the steps ask of a tile. Returns the size of their narrowest element. */
+static int survey_steps(compiler *c, vcl_tile_needs *needs) {
+    const vcl_task *task = c->task;
+    int widest = 1, narrowest = sizeof(vcl_scalar), computed = 0;
+    bool after_fold[VCL_MAX_STEPS];
+    for (int i = 0; i < task->step_count; i++) {
+        const vcl_step *step = &task->steps[i];
+        bool folds = step->kind == VCL_STEP_REDUCE, scans = step->kind == VCL_STEP_SCAN;
+        after_fold[i] = false;
+        for (int k = vcl_step_arity(step); k > 0; k--)
+            after_fold[i] |= after_fold[step->args[k - 1]];
+        needs->whole_rows |= folds && after_fold[i];
+        after_fold[i] |= folds;
+
+        c->store_count += step->kind == VCL_STEP_STORE;
+        c->program->in_order |=
+            ((folds || scans) && vcl_reduction_needs_order(step->op, step->dtype)) ||
+            (step->kind == VCL_STEP_SCATTER && !step->op);
+        needs->by_lines |= scans || (folds && vcl_reduction_gives_position(step->op));
+        if (step->per_row || step->kind == VCL_STEP_SCALAR)
+            continue;
+        computed += step->kind != VCL_STEP_LOAD && step->kind != VCL_STEP_STORE;
+        widest = (int)vcl_max(widest, vcl_dtype_size(step->dtype));
+        narrowest = (int)vcl_min(narrowest, vcl_dtype_size(step->dtype));
+    }
+    bool long_scan = task->kind == VCL_TASK_SCAN && vcl_task_row_length(task) >= RELAY_POINTS;
+    bool folds_down = task->reduced && !vcl_axes_has(task->reduced, task->ndim - 1) &&
+                      task->shape[task->ndim - 1] * widest > REGISTER_BYTES / GROWTH;
+    bool grows = computed == 0 || long_scan || folds_down;
+    needs->points = (grows ? GROWTH * REGISTER_BYTES : REGISTER_BYTES) >> vcl_size_class(widest);
+    needs->whole_rows |= task->resident_rows;
+    needs->by_lines |= c->program->in_order;
+    needs->in_order = needs->by_lines;
+    needs->along_only = task->kind == VCL_TASK_SCAN;
+    return narrowest;
+}
+
+void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
+    const vcl_task *task = program->task;
+    const vcl_tiling *tiling = &program->tiling;
+    program->value_count = program->instruction_count = 0;
+    program->partial_bytes = 0;
+    program->has_once = program->streams = program->in_order = false;
+
+    compiler c; /* `value_of` is long, and filled as the steps go by. */
+    c.program = program;
+    c.task = task;
+    c.store_count = 0;
+    c.exceeds_cache = exceeds_cache;
+    vcl_tile_needs needs = {0};
+    int narrowest = survey_steps(&c, &needs);
+    vcl_tiling_plan(&program->tiling, task, &needs);
+    c.narrow = tiling->sides[VCL_DOWN].length > MANY_LINES &&
+               tiling->sides[VCL_ACROSS].length * narrowest < NARROW_BYTES;
+    program->relays = task->kind == VCL_TASK_SCAN && !program->in_order &&
+                      tiling->tiles < RELAY_BUNDLES * tiling->tiles_per_row &&
+                      tiling->tiles_per_row > 1 && vcl_task_points(task) >= RELAY_POINTS;
+
+    bool has_epilogue = task->kind == VCL_TASK_REDUCE && tiling->tiles_per_row > 1;
+    compile_section(&c, has_epilogue ? BODY : WHOLE);
+    program->body_count = program->instruction_count;
+    if (has_epilogue)
+        compile_section(&c, EPILOGUE);
+    vcl_program_finish(program);
+}

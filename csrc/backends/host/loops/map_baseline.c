@@ -1,0 +1,7 @@
+/* The map loops for every CPU: SSE2 on x86-64, and NEON on aarch64. */
+#define IS_BASELINE 1
+#include "backends/host/loops/map.h"
+
+void vcl_loops_map_baseline(vcl_loop_table *table) {
+    install_maps(table);
+}

@@ -1,0 +1,28 @@
+/* The loop of each row of ops.def, on one dtype. The compiler drops those that are not installed.
+ */
+
+#define VCL_OP(ID, name, numpy, arity, kinds, result, cost, ...)                                   \
+    DEFINE_LOOP_##arity(TYPED(loop_##ID), RESULT_##result, TYPED(scalar_##ID), IS_SLOW(ID, cost))
+#include "ir/ops.def"
+#undef VCL_OP
+
+static void TYPED(install_ops)(vcl_loop_table *table) {
+    enum {
+        KINDS = KIND == KIND_BOOL      ? VCL_KIND_BOOL
+                : KIND == KIND_INTEGER ? VCL_KIND_INTEGER
+                : KIND == KIND_REAL    ? VCL_KIND_REAL
+                                       : VCL_KIND_COMPLEX,
+        IS_SIGNED = DTYPE >= VCL_INT8 && DTYPE <= VCL_INT64,
+    };
+#define VCL_OP(ID, name, numpy, arity, kinds, result, cost, ...)                                   \
+    if ((VCL_KINDS_##kinds & KINDS) && (IS_BASELINE || !IS_SLOW(ID, cost)) &&                      \
+        !(IS_SIGNED && VCL_IGNORES_SIGN(VCL_OP_##ID)))                                             \
+        table->op[VCL_OP_##ID][DTYPE] = TYPED(loop_##ID);
+#include "ir/ops.def"
+#undef VCL_OP
+}
+
+#include "cast_template.h"
+#if KIND == KIND_REAL
+#include "vector_math_template.h"
+#endif

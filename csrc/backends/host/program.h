@@ -1,0 +1,108 @@
+/* A task translated for the interpreter: instructions that each work on a whole tile.
+ *
+ * A value has one element for each point of a tile, but only in the directions in which it varies,
+ * so a broadcast operand costs what it holds. A program is made afresh for each run, in its
+ * caller's stack frame, and is only read while it runs. */
+#pragma once
+
+#include "backends/host/loops/table.h"
+#include "backends/host/tiling.h"
+
+typedef enum {
+    VCL_IN_REGISTER, /* At `offset` in the thread's scratch space. */
+    VCL_IN_MEMORY,   /* The current tile of access `slot`, whose buffer is at `address`. */
+    VCL_IN_CONSTANT, /* At `address`. */
+    VCL_IN_PARTIAL,  /* At `offset` in a partial: a record of what some tiles fold to. */
+} vcl_place;
+
+typedef struct {
+    uint8_t place;  /* vcl_place */
+    uint8_t dtype;  /* vcl_dtype */
+    uint8_t size;   /* Of an element. */
+    uint8_t spread; /* vcl_spread */
+    uint8_t slot;
+    bool lasting; /* It keeps its contents from one tile to the next. */
+    bool planar;  /* `pitch` and `step` locate all its elements; only memory can be otherwise. */
+    int16_t last_use;    /* An instruction. */
+    int16_t expanded;    /* A value that repeats this one over the whole tile, or VCL_NO_VALUE. */
+    int64_t pitch, step; /* In bytes; 0 in a direction in which it does not vary. */
+    union {
+        int64_t offset;
+        const void *address;
+    };
+} vcl_value;
+
+enum { VCL_NO_VALUE = -1 };
+
+typedef enum {
+    VCL_DO_LOOP,    /* out = loop(args) */
+    VCL_DO_COPY,    /* out = args[0]: packs, expands or stores. */
+    VCL_DO_STREAM,  /* The same for a store past the caches. */
+    VCL_DO_INDEX,   /* out = the positions that access `slot` names. */
+    VCL_DO_FOLD,    /* out = args[0] folded. args[1] is work space; args[2] gets positions. */
+    VCL_DO_SCAN,    /* out = args[0] scanned. args[1] is the carry; args[2] is work space. */
+    VCL_DO_SCATTER, /* Writes args[0] at the positions args[1] of the table args[2]. */
+} vcl_action;
+
+typedef struct {
+    uint8_t action;    /* vcl_action */
+    uint8_t reduction; /* vcl_reduction */
+    uint8_t slot;
+    uint8_t uniform; /* The loop's argument of that name. */
+    bool flat;       /* The lines of every operand follow each other, so one call does them all. */
+    bool once;       /* It gives the same for every tile, and runs before the first. */
+    int16_t out, args[3]; /* Values, or VCL_NO_VALUE. */
+    vcl_loop loop;
+} vcl_instruction;
+
+typedef struct {
+    const vcl_task *task;
+    const vcl_memory *memory;
+    vcl_tiling tiling;
+
+    vcl_value *values;
+    vcl_instruction *instructions;
+    int value_count, instruction_count;
+    /* These first instructions run on every tile. Where rows span several tiles, the rest are the
+     * epilogue, which runs on each bundle of rows once it has been folded. */
+    int body_count;
+
+    int64_t register_bytes, partial_bytes;
+    bool has_once; /* Some instruction runs once. */
+    bool streams;  /* Some instruction streams. */
+    bool in_order; /* The tiles of a row, or of a scatter, must be run one after the other. */
+    bool relays; /* A scan's tiles are scanned alone and then offset, so threads can share a row. */
+    vcl_table tables[VCL_MAX_ACCESSES];
+} vcl_program;
+
+/* The room that `values` and `instructions` each need. A step can take an expansion besides itself,
+ * and again in the epilogue; one with an access takes more. */
+static inline int vcl_program_capacity(const vcl_task *task) {
+    return 4 * task->step_count + 8 * task->access_count;
+}
+
+/* Fills in a program of which the task, the memory and the two arrays are set. */
+void vcl_program_compile(vcl_program *program, bool exceeds_cache);
+/* Its last stage: places the registers, and decides how each loop is called. */
+void vcl_program_finish(vcl_program *program);
+
+/* The bytes of a dense value. */
+static inline int64_t vcl_program_value_bytes(const vcl_program *program, const vcl_value *value) {
+    const vcl_tile_side *sides = program->tiling.sides;
+    return value->size * (value->spread & VCL_VARIES_DOWN ? sides[VCL_DOWN].length : 1) *
+           (value->spread & VCL_VARIES_ACROSS ? sides[VCL_ACROSS].length : 1);
+}
+
+/* Whether a value, if its lines are dense, has no gaps between them either. */
+static inline bool vcl_program_is_flat(const vcl_program *program, const vcl_value *value) {
+    return value->spread != VCL_VARIES_BOTH ||
+           value->pitch == value->size * program->tiling.sides[VCL_ACROSS].length;
+}
+
+/* Zero in every dtype. NumPy's sums start from it, so a sum of negative zeros is positive. */
+extern const vcl_scalar vcl_sum_start;
+
+/* Whether regrouping a reduction could change more than its rounding. */
+static inline bool vcl_reduction_needs_order(vcl_reduction reduction, vcl_dtype dtype) {
+    return reduction == VCL_REDUCE_PROD && vcl_dtype_is(dtype, VCL_KIND_FLOATING);
+}

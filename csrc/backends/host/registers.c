@@ -1,0 +1,104 @@
+/* Places a program's registers in as little scratch space as their lifetimes allow. */
+#include "backends/host/program.h"
+#include "base/numeric.h"
+
+enum { UNPLACED = -1 };
+
+/* Registers that come and go share slots of one size. The slot freed last is taken first, while it
+ * is still in the L1 cache. */
+typedef struct {
+    vcl_program *program;
+    int64_t slot_bytes;
+    int free_count;
+    int64_t *free_offsets;
+} allocator;
+
+static int64_t room_for(const vcl_program *program, const vcl_value *value) {
+    return vcl_round_up(vcl_program_value_bytes(program, value), 64);
+}
+
+static vcl_value *register_at(const vcl_program *program, int index) {
+    bool is_register = index != VCL_NO_VALUE && program->values[index].place == VCL_IN_REGISTER;
+    return is_register ? &program->values[index] : NULL;
+}
+
+static void note_use(allocator *a, int index, int instruction) {
+    vcl_value *value = register_at(a->program, index);
+    if (!value)
+        return;
+    value->last_use = (int16_t)instruction;
+    value->offset = UNPLACED;
+    if (!value->lasting)
+        a->slot_bytes = vcl_max(a->slot_bytes, room_for(a->program, value));
+}
+
+static void place(allocator *a, int index) {
+    vcl_value *value = register_at(a->program, index);
+    if (!value || value->offset != UNPLACED)
+        return;
+    if (!value->lasting && a->free_count > 0) {
+        value->offset = a->free_offsets[--a->free_count];
+    } else {
+        value->offset = a->program->register_bytes;
+        a->program->register_bytes += value->lasting ? room_for(a->program, value) : a->slot_bytes;
+    }
+}
+
+static void release_if_dead(allocator *a, int index, int instruction) {
+    vcl_value *value = register_at(a->program, index);
+    if (value && !value->lasting && value->last_use == instruction) {
+        a->free_offsets[a->free_count++] = value->offset;
+        value->last_use = -1; /* It may be two of the arguments. */
+    }
+}
+
+/* A loop may overwrite an input whose elements lie exactly where the output's will. */
+static bool may_overwrite(const vcl_program *program, const vcl_instruction *instruction, int arg) {
+    if ((instruction->action != VCL_DO_LOOP && instruction->action != VCL_DO_SCAN) ||
+        arg == VCL_NO_VALUE)
+        return false;
+    const vcl_value *in = &program->values[arg], *out = &program->values[instruction->out];
+    return in->size == out->size && in->spread == out->spread;
+}
+
+static void place_operands(allocator *a, int index) {
+    const vcl_instruction *instruction = &a->program->instructions[index];
+    for (int i = 0; i < 3; i++)
+        place(a, instruction->args[i]);
+    for (int i = 0; i < 3; i++)
+        if (may_overwrite(a->program, instruction, instruction->args[i]))
+            release_if_dead(a, instruction->args[i], index);
+    place(a, instruction->out);
+    for (int i = 0; i < 3; i++)
+        release_if_dead(a, instruction->args[i], index);
+    release_if_dead(a, instruction->out, index);
+}
+
+static void choose_call(const vcl_program *program, vcl_instruction *loop) {
+    const vcl_value *out = &program->values[loop->out];
+    unsigned along = out->spread == VCL_VARIES_DOWN ? VCL_VARIES_DOWN : VCL_VARIES_ACROSS;
+    loop->flat = vcl_program_is_flat(program, out);
+    for (int i = 0; i < 3 && loop->args[i] != VCL_NO_VALUE; i++) {
+        const vcl_value *arg = &program->values[loop->args[i]];
+        if (out->spread != VCL_UNIFORM && !(arg->spread & along))
+            loop->uniform |= 1U << i;
+        if (arg->spread != VCL_UNIFORM)
+            loop->flat &= arg->spread == out->spread && vcl_program_is_flat(program, arg);
+    }
+}
+
+void vcl_program_finish(vcl_program *program) {
+    int64_t free_offsets[program->value_count];
+    allocator a = {.program = program, .free_offsets = free_offsets};
+    for (int i = 0; i < program->instruction_count; i++) {
+        vcl_instruction *instruction = &program->instructions[i];
+        note_use(&a, instruction->out, i);
+        for (int k = 0; k < 3; k++)
+            note_use(&a, instruction->args[k], i);
+        if (instruction->action == VCL_DO_LOOP)
+            choose_call(program, instruction);
+    }
+    program->register_bytes = 0;
+    for (int i = 0; i < program->instruction_count; i++)
+        place_operands(&a, i);
+}

@@ -1,0 +1,219 @@
+#include "backends/host/schedule.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/host/frame.h"
+#include "base/alloc.h"
+#include "base/numeric.h"
+#include "base/threads.h"
+
+enum {
+    /* Scratch space up to this size is on each thread's stack. */
+    STACK_SCRATCH_BYTES = 40 << 10,
+    /* More pieces than threads let the others make up for one that is late or slow. */
+    PIECES_PER_THREAD = 8,
+    TILES_PER_PIECE = 16, /* But starting a piece costs about as much as a tile. */
+};
+
+typedef struct schedule schedule;
+
+struct schedule {
+    const vcl_program *program;
+    void (*work)(schedule *s, vcl_frame *frame, int64_t piece);
+    int64_t pieces;
+    int64_t bundles; /* Of rows. In a task without rows, each tile is one. */
+
+    int64_t scratch_bytes; /* For each thread. */
+    char *scratch;         /* NULL if that fits the stack. */
+    char *shared;          /* The partial of each chunk, or the relay's carry. */
+
+    /* Where there are too few bundles, the tiles of each are folded in chunks. */
+    int64_t chunks_per_row, tiles_per_chunk;
+    _Atomic int64_t next_tile;
+    vcl_relay relay;
+};
+
+/* Partials are merged like the digits of a binary counter: two that cover equally many tiles become
+ * one. That makes a sum pairwise. It also makes the tree over chunks of 2^n tiles, for any n, the
+ * very tree over their tiles, so the bits do not depend on how rows are shared out. */
+
+typedef struct {
+    vcl_frame *frame;
+    int depth;
+    int64_t count;
+} partial_stack;
+
+static char *partial_at(const partial_stack *stack, int depth) {
+    return stack->frame->partials + depth * stack->frame->program->partial_bytes;
+}
+
+static void merge_top(partial_stack *stack) {
+    stack->depth--;
+    vcl_frame_merge(stack->frame, partial_at(stack, stack->depth - 1),
+                    partial_at(stack, stack->depth));
+}
+
+/* Takes in the partial that has been written just above the top. */
+static void push_partial(partial_stack *stack) {
+    stack->depth++;
+    for (int carries = __builtin_ctzll((uint64_t)++stack->count); carries > 0; carries--)
+        merge_top(stack);
+}
+
+/* Has the frame read and write the partial at a depth. */
+static void select_partial(const partial_stack *stack, int depth) {
+    const vcl_program *program = stack->frame->program;
+    for (int i = 0; i < program->body_count; i++) {
+        const vcl_instruction *fold = &program->instructions[i];
+        if (fold->action != VCL_DO_FOLD)
+            continue;
+        const vcl_value *out = &program->values[fold->out];
+        char *partial =
+            partial_at(stack, vcl_reduction_needs_order(fold->reduction, out->dtype) ? 0 : depth);
+        stack->frame->at[fold->out] = partial + out->offset;
+        if (fold->args[2] != VCL_NO_VALUE)
+            stack->frame->at[fold->args[2]] = partial + program->values[fold->args[2]].offset;
+    }
+}
+
+/* Leaves the whole result in the first partial, selected. */
+static void collapse(partial_stack *stack) {
+    while (stack->depth > 1)
+        merge_top(stack);
+    select_partial(stack, 0);
+}
+
+static void fold_tiles(vcl_frame *frame, int64_t first, int64_t end) {
+    partial_stack stack = {.frame = frame};
+    for (int64_t tile = first; tile < end; tile++) {
+        vcl_frame_seek(frame, tile);
+        select_partial(&stack, stack.depth);
+        vcl_frame_run_body(frame);
+        push_partial(&stack);
+    }
+    collapse(&stack);
+}
+
+/* The kinds of piece */
+
+static void run_bundles(schedule *s, vcl_frame *frame, int64_t piece) {
+    int64_t per_row = s->program->tiling.tiles_per_row;
+    int64_t first = s->bundles * piece / s->pieces * per_row;
+    int64_t end = s->bundles * (piece + 1) / s->pieces * per_row;
+    if (s->program->partial_bytes) {
+        for (int64_t tile = first; tile < end; tile += per_row) {
+            fold_tiles(frame, tile, tile + per_row);
+            vcl_frame_run_epilogue(frame);
+        }
+        return;
+    }
+    for (int64_t tile = first; tile < end; tile++) {
+        vcl_frame_seek(frame, tile);
+        vcl_frame_run_body(frame);
+    }
+}
+
+static void fold_chunk(schedule *s, vcl_frame *frame, int64_t piece) {
+    int64_t per_row = s->program->tiling.tiles_per_row, bytes = s->program->partial_bytes;
+    int64_t row_start = piece / s->chunks_per_row * per_row;
+    int64_t first = row_start + piece % s->chunks_per_row * s->tiles_per_chunk;
+    fold_tiles(frame, first, vcl_min(first + s->tiles_per_chunk, row_start + per_row));
+    memcpy(s->shared + piece * bytes, frame->partials, (size_t)bytes);
+}
+
+static void merge_chunks(schedule *s, vcl_frame *frame, int64_t piece) {
+    (void)piece;
+    int64_t bytes = s->program->partial_bytes;
+    for (int64_t bundle = 0; bundle < s->bundles; bundle++) {
+        vcl_frame_seek(frame, bundle * s->program->tiling.tiles_per_row);
+        partial_stack stack = {.frame = frame};
+        for (int64_t chunk = 0; chunk < s->chunks_per_row; chunk++) {
+            const char *partial = s->shared + (bundle * s->chunks_per_row + chunk) * bytes;
+            memcpy(partial_at(&stack, stack.depth), partial, (size_t)bytes);
+            push_partial(&stack);
+        }
+        collapse(&stack);
+        vcl_frame_run_epilogue(frame);
+    }
+}
+
+/* Tiles are taken in order, so the one that a thread waits for is always being worked on. */
+static void run_in_relay(schedule *s, vcl_frame *frame, int64_t piece) {
+    (void)piece;
+    frame->relay = &s->relay;
+    for (int64_t tile; (tile = atomic_fetch_add(&s->next_tile, 1)) < s->program->tiling.tiles;) {
+        vcl_frame_seek(frame, tile);
+        vcl_frame_run_body(frame);
+    }
+}
+
+static void run_piece(void *context, int64_t piece, int thread) {
+    schedule *s = context;
+    char local[s->scratch ? 1 : s->scratch_bytes + 64];
+    char *scratch =
+        s->scratch ? s->scratch + thread * s->scratch_bytes : local + -(uintptr_t)local % 64;
+    char *at[s->program->value_count];
+    vcl_frame frame;
+    vcl_frame_open(&frame, s->program, at, scratch);
+    s->work(s, &frame, piece);
+    if (s->program->streams)
+        vcl_loops_finish_streams();
+}
+
+/* Decides what a piece is, and returns the bytes that the threads have to share. */
+static int64_t divide(schedule *s, int threads) {
+    const vcl_program *program = s->program;
+    const vcl_tiling *tiling = &program->tiling;
+    int64_t each = vcl_min(PIECES_PER_THREAD, tiling->tiles / TILES_PER_PIECE / threads);
+    int64_t wanted = threads * vcl_max(each, 1);
+    if (program->relays && s->bundles < 2 * threads && s->bundles != threads) {
+        s->work = run_in_relay;
+        s->pieces = threads;
+        return program->register_bytes; /* The carry is one of them. */
+    }
+    if (program->partial_bytes && !program->in_order && s->bundles < wanted) {
+        int64_t most = vcl_max(tiling->tiles / wanted, 1);
+        s->tiles_per_chunk = INT64_C(1) << (63 - __builtin_clzll((uint64_t)most));
+        s->chunks_per_row = vcl_ceil_div(tiling->tiles_per_row, s->tiles_per_chunk);
+        s->work = fold_chunk;
+        s->pieces = s->bundles * s->chunks_per_row;
+        return s->pieces * program->partial_bytes;
+    }
+    s->pieces = vcl_min(s->bundles, wanted);
+    return 0;
+}
+
+vcl_status vcl_schedule_program(const vcl_program *program, int threads) {
+    const vcl_tiling *tiling = &program->tiling;
+    int depth = 65 - __builtin_clzll((uint64_t)tiling->tiles_per_row);
+    schedule s = {
+        .program = program,
+        .work = run_bundles,
+        .pieces = 1,
+        .bundles = tiling->tiles / tiling->tiles_per_row,
+        .scratch_bytes = program->register_bytes + depth * program->partial_bytes,
+    };
+    if (program->task->kind == VCL_TASK_SCATTER && program->in_order)
+        threads = 1;
+    int64_t shared_bytes = threads > 1 ? divide(&s, threads) : 0;
+    threads = (int)vcl_min(threads, s.pieces);
+
+    int64_t own_bytes = s.scratch_bytes > STACK_SCRATCH_BYTES ? threads * s.scratch_bytes : 0;
+    char *heap = NULL;
+    if (own_bytes + shared_bytes > 0) {
+        heap = vcl_alloc_aligned(64, (size_t)(own_bytes + shared_bytes));
+        if (!heap)
+            return VCL_MEMORY_ERROR;
+        s.scratch = own_bytes ? heap : NULL;
+        s.shared = s.relay.carry = heap + own_bytes;
+    }
+    vcl_threads_run(run_piece, &s, s.pieces, threads);
+    if (s.work == fold_chunk) {
+        s.work = merge_chunks;
+        run_piece(&s, 0, 0);
+    }
+    free(heap);
+    return VCL_OK;
+}

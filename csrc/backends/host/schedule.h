@@ -1,0 +1,8 @@
+/* Runs tasks: shares their work out among threads, in ways that cannot change the result's bits. */
+#pragma once
+
+#include "backends/host/program.h"
+
+/* Both fail only for want of memory, and before they write anything. */
+vcl_status vcl_schedule_program(const vcl_program *program, int threads);
+vcl_status vcl_schedule_nonzero(const vcl_task *task, const vcl_memory *memory, int threads);

@@ -1,0 +1,22 @@
+/* What the machine gives this process: processors, memory and cache. Each call asks the system. */
+#pragma once
+
+#include <stdint.h>
+
+/* The processors that can be kept busy, given the CPU affinity and the cgroup quota. */
+int vcl_cpu_count(void);
+/* Physical memory, or the cgroup limit if that is less. */
+int64_t vcl_cpu_memory_bytes(void);
+/* The size of the last level of cache; a typical one if the system does not say. */
+int64_t vcl_cpu_cache_bytes(void);
+/* The processor's name, in at most `size` bytes with its terminator. */
+void vcl_cpu_name(char *name, int size);
+
+/* Tells the processor that this thread is waiting in a loop. */
+static inline void vcl_cpu_relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}

@@ -1,0 +1,173 @@
+#include "base/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/cpu.h"
+#include "base/numeric.h"
+
+/* Waking a thread takes tens of microseconds, so one that has just finished stays awake for about
+ * that long: in a loop of tasks the next one finds it ready. */
+static const double SPIN_SECONDS = 100e-6;
+enum { SPINS_BEFORE_YIELD = 256, STACK_BYTES = 1 << 20 };
+
+/* The caller offers a job and the helper takes it. The caller withdraws an offer that was not
+ * taken in time, so it never waits for a thread to wake. */
+enum { IDLE, ASLEEP, OFFERED, WORKING };
+
+typedef struct {
+    _Alignas(64) atomic_int state;
+    sem_t alarm;
+} helper;
+
+static struct {
+    atomic_bool busy; /* Whoever sets it owns everything below. */
+    int started;      /* Helpers 1 to `started` are running; the caller is thread 0. */
+    vcl_piece run;
+    void *context;
+    int64_t count;
+    _Alignas(64) _Atomic int64_t next; /* The first piece that nobody has taken. */
+    _Atomic int64_t unanswered;        /* Offers neither withdrawn nor worked to the end. */
+    helper helpers[VCL_MAX_THREADS];
+} pool;
+
+static bool change_state(helper *self, int from, int to) {
+    return atomic_compare_exchange_strong(&self->state, &from, to);
+}
+
+static void run_pieces(int thread) {
+    for (int64_t piece; (piece = atomic_fetch_add(&pool.next, 1)) < pool.count;)
+        pool.run(pool.context, piece, thread);
+}
+
+static bool spin_for_offer(helper *self) {
+    double deadline = vcl_clock_seconds() + SPIN_SECONDS;
+    do {
+        for (int spin = 0; spin < SPINS_BEFORE_YIELD; spin++) {
+            if (atomic_load(&self->state) == OFFERED)
+                return true;
+            vcl_cpu_relax();
+        }
+        sched_yield();
+    } while (vcl_clock_seconds() < deadline);
+    return false;
+}
+
+static void *serve(void *argument) {
+    helper *self = argument;
+    for (;;) {
+        if (!spin_for_offer(self) && change_state(self, IDLE, ASLEEP))
+            while (sem_wait(&self->alarm) != 0)
+                continue;
+        if (change_state(self, OFFERED, WORKING)) {
+            run_pieces((int)(self - pool.helpers));
+            atomic_store(&self->state, IDLE);
+            atomic_fetch_sub(&pool.unanswered, 1);
+        }
+    }
+    return NULL;
+}
+
+/* A new thread inherits the signal mask. With all blocked, signals reach the application's own. */
+static bool start_helper(helper *self) {
+    pthread_attr_t attributes;
+    if (sem_init(&self->alarm, 0, 0) != 0 || pthread_attr_init(&attributes) != 0)
+        return false;
+    atomic_store(&self->state, IDLE);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    pthread_t thread;
+    bool started = pthread_create(&thread, &attributes, serve, self) == 0;
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    pthread_attr_destroy(&attributes);
+    if (started)
+        pthread_setname_np(thread, "pyvcl");
+    return started;
+}
+
+/* Only the thread that forked exists in the child, and it was not inside a job. */
+static void forget_helpers(void) {
+    pool.started = 0;
+    atomic_store(&pool.busy, false);
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_helpers);
+}
+
+void vcl_threads_await(const _Atomic int64_t *counter, int64_t value) {
+    for (int64_t spins = 0; atomic_load_explicit(counter, memory_order_acquire) != value; spins++) {
+        if (spins < SPINS_BEFORE_YIELD)
+            vcl_cpu_relax();
+        else
+            sched_yield(); /* The other thread may be waiting for this processor. */
+    }
+}
+
+void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
+    int helpers = (int)vcl_min(vcl_min(threads, VCL_MAX_THREADS), count) - 1;
+    if (helpers < 1 || atomic_exchange(&pool.busy, true)) {
+        for (int64_t piece = 0; piece < count; piece++)
+            run(context, piece, 0);
+        return;
+    }
+    while (pool.started < helpers && start_helper(&pool.helpers[pool.started + 1]))
+        pool.started++;
+    helpers = (int)vcl_min(helpers, pool.started);
+
+    pool.run = run;
+    pool.context = context;
+    pool.count = count;
+    atomic_store(&pool.next, 0);
+    atomic_store(&pool.unanswered, helpers);
+    for (int i = 1; i <= helpers; i++)
+        if (atomic_exchange(&pool.helpers[i].state, OFFERED) == ASLEEP)
+            sem_post(&pool.helpers[i].alarm);
+    run_pieces(0);
+    for (int i = 1; i <= helpers; i++)
+        if (change_state(&pool.helpers[i], OFFERED, IDLE))
+            atomic_fetch_sub(&pool.unanswered, 1);
+    vcl_threads_await(&pool.unanswered, 0);
+    atomic_store(&pool.busy, false);
+}
+
+static atomic_int limit; /* 0 until it is first read or set. */
+
+/* Anything but a positive number is ignored. OpenMP allows a list, whose first entry counts. */
+static int read_variable(const char *name) {
+    const char *text = getenv(name);
+    long number = text ? strtol(text, NULL, 10) : 0;
+    return (int)vcl_min(vcl_max(number, 0), VCL_MAX_THREADS);
+}
+
+static int default_limit(void) {
+    int ours = read_variable("PYVCL_NUM_THREADS"), openmp = read_variable("OMP_NUM_THREADS");
+    return ours ? ours : (int)vcl_min(vcl_cpu_count(), openmp ? openmp : VCL_MAX_THREADS);
+}
+
+int vcl_threads_limit(void) {
+    if (atomic_load_explicit(&limit, memory_order_relaxed) == 0)
+        atomic_compare_exchange_strong(&limit, &(int){0}, default_limit());
+    return atomic_load_explicit(&limit, memory_order_relaxed);
+}
+
+void vcl_threads_set_limit(int threads) {
+    atomic_store(&limit, (int)vcl_min(vcl_max(threads, 1), VCL_MAX_THREADS));
+}
+
+int pyvcl_get_num_threads(void) {
+    return vcl_threads_limit();
+}
+
+void pyvcl_set_num_threads(int threads) {
+    vcl_threads_set_limit(threads);
+}

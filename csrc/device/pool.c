@@ -1,0 +1,241 @@
+#include "device/pool.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "base/cpu.h"
+#include "base/numeric.h"
+#include "base/status.h"
+
+/* AddressSanitizer must be told, or it would take an idle block, or a block's slack, for valid. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define FORBID(block, bytes) __asan_poison_memory_region(block, (size_t)(bytes))
+#define ALLOW(block, bytes) __asan_unpoison_memory_region(block, (size_t)(bytes))
+#else
+#define FORBID(block, bytes) ((void)0)
+#define ALLOW(block, bytes) ((void)0)
+#endif
+
+enum {
+    ALIGNMENT = 64,
+    /* Blocks up to this size come from the C heap, and larger ones are mapped. */
+    LARGEST_SMALL = 64 << 10,
+    SMALL_CLASSES = 11, /* The powers of two from ALIGNMENT to LARGEST_SMALL. */
+    IDLE_PER_CLASS = 16,
+    MOST_IDLE_LARGE = 64,
+    /* A multiple of every size of ordinary page. */
+    MAPPING_UNIT = 64 << 10,
+    HUGE_PAGE = 2 << 20,
+    IDLE_ALLOWANCE = 32 << 20,
+};
+
+typedef struct {
+    void *start;
+    int64_t bytes;
+} mapping;
+
+static struct {
+    pthread_mutex_t lock;
+    vcl_pool_counters counters;
+    int64_t most_live_bytes; /* Since the pool was last emptied. */
+    int64_t memory_bytes;    /* 0 until it is needed. */
+    struct {
+        int count;
+        void *blocks[IDLE_PER_CLASS];
+    } small[SMALL_CLASSES];
+    int large_count;
+    mapping large[MOST_IDLE_LARGE]; /* Oldest first. */
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock(void) {
+    pthread_mutex_lock(&pool.lock);
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&pool.lock);
+}
+
+/* Holding the lock across a fork keeps the child from inheriting it from another thread. */
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(lock, unlock, unlock);
+}
+
+/* The size of the block that serves a request. Large ones come in eight sizes to each doubling,
+ * so that arrays of nearly one size share blocks; pages that are never touched cost nothing. */
+static int64_t capacity_for(int64_t bytes) {
+    if (bytes <= ALIGNMENT)
+        return ALIGNMENT;
+    int64_t power = INT64_C(1) << (64 - __builtin_clzll((uint64_t)bytes - 1));
+    return bytes <= LARGEST_SMALL ? power : vcl_round_up(bytes, vcl_max(power / 16, MAPPING_UNIT));
+}
+
+static int class_of(int64_t capacity) {
+    return __builtin_ctzll((uint64_t)capacity / ALIGNMENT);
+}
+
+/* Only aligned ranges get huge pages, so this maps too much and trims both ends. */
+static void *map_pages(int64_t bytes) {
+    size_t slack = bytes >= HUGE_PAGE ? HUGE_PAGE : 0;
+    char *mapped = mmap(NULL, (size_t)bytes + slack, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    if (!slack)
+        return mapped;
+    size_t head = -(uintptr_t)mapped % HUGE_PAGE;
+    if (head)
+        munmap(mapped, head);
+    munmap(mapped + head + bytes, slack - head);
+    madvise(mapped + head, (size_t)bytes, MADV_HUGEPAGE);
+    return mapped + head;
+}
+
+static void *acquire(int64_t capacity) {
+    return capacity <= LARGEST_SMALL ? aligned_alloc(ALIGNMENT, (size_t)capacity)
+                                     : map_pages(capacity);
+}
+
+static void release(void *block, int64_t capacity) {
+    ALLOW(block, capacity);
+    if (capacity <= LARGEST_SMALL)
+        free(block);
+    else
+        munmap(block, (size_t)capacity);
+}
+
+/* The functions from here to vcl_pool_take need the lock. */
+
+static void *remove_large(int index) {
+    mapping removed = pool.large[index];
+    pool.large_count--;
+    memmove(&pool.large[index], &pool.large[index + 1],
+            (size_t)(pool.large_count - index) * sizeof(mapping));
+    pool.counters.idle_bytes -= removed.bytes;
+    return removed.start;
+}
+
+static void release_oldest(void) {
+    int64_t capacity = pool.large[0].bytes;
+    release(remove_large(0), capacity);
+}
+
+/* The newest idle block of this size, which is the likeliest to be in a cache; or NULL. */
+static void *reuse(int64_t capacity) {
+    if (capacity > LARGEST_SMALL) {
+        for (int i = pool.large_count - 1; i >= 0; i--)
+            if (pool.large[i].bytes == capacity)
+                return remove_large(i);
+        return NULL;
+    }
+    int class = class_of(capacity);
+    if (pool.small[class].count == 0)
+        return NULL;
+    pool.counters.idle_bytes -= capacity;
+    return pool.small[class].blocks[--pool.small[class].count];
+}
+
+/* A program that repeats itself needs again about what it once held at a time. */
+static int64_t idle_bound(void) {
+    if (!pool.memory_bytes)
+        pool.memory_bytes = vcl_cpu_memory_bytes();
+    return vcl_min(pool.memory_bytes / 8, pool.most_live_bytes + IDLE_ALLOWANCE);
+}
+
+static bool keep(void *block, int64_t capacity) {
+    if (capacity > LARGEST_SMALL) {
+        int64_t room = idle_bound() - capacity;
+        if (room < 0)
+            return false;
+        while (pool.large_count == MOST_IDLE_LARGE ||
+               (pool.large_count > 0 && pool.counters.idle_bytes > room))
+            release_oldest();
+        pool.large[pool.large_count++] = (mapping){block, capacity};
+    } else {
+        int class = class_of(capacity);
+        if (pool.small[class].count == IDLE_PER_CLASS)
+            return false;
+        pool.small[class].blocks[pool.small[class].count++] = block;
+    }
+    pool.counters.idle_bytes += capacity;
+    return true;
+}
+
+static void count_take(int64_t bytes) {
+    pool.counters.takes++;
+    pool.counters.live_bytes += bytes;
+    pool.counters.peak_bytes = vcl_max(pool.counters.peak_bytes, pool.counters.live_bytes);
+    pool.most_live_bytes = vcl_max(pool.most_live_bytes, pool.counters.live_bytes);
+}
+
+static void *take_fresh(int64_t bytes, int64_t capacity) {
+    void *block = acquire(capacity);
+    if (!block) {
+        vcl_pool_empty();
+        block = acquire(capacity);
+    }
+    if (block) {
+        FORBID(block, capacity);
+        lock();
+        count_take(bytes);
+        pool.counters.fresh_takes++;
+        unlock();
+    }
+    return block;
+}
+
+void *vcl_pool_take(int64_t bytes) {
+    void *block = NULL;
+    if (bytes <= INT64_MAX / 4 && !vcl_alloc_must_fail()) {
+        int64_t capacity = capacity_for(bytes);
+        lock();
+        block = reuse(capacity);
+        if (block)
+            count_take(bytes);
+        unlock();
+        if (!block)
+            block = take_fresh(bytes, capacity);
+    }
+    if (!block) {
+        vcl_status_describe("cannot allocate %" PRId64 " bytes for an array", bytes);
+        return NULL;
+    }
+    ALLOW(block, bytes);
+    return block;
+}
+
+void vcl_pool_give(void *block, int64_t bytes) {
+    if (!block)
+        return;
+    int64_t capacity = capacity_for(bytes);
+    FORBID(block, capacity);
+    lock();
+    pool.counters.live_bytes -= bytes;
+    bool kept = keep(block, capacity);
+    unlock();
+    if (!kept)
+        release(block, capacity);
+}
+
+void vcl_pool_empty(void) {
+    lock();
+    while (pool.large_count > 0)
+        release_oldest();
+    for (int64_t capacity = ALIGNMENT; capacity <= LARGEST_SMALL; capacity *= 2)
+        for (void *block; (block = reuse(capacity));)
+            release(block, capacity);
+    pool.most_live_bytes = pool.counters.live_bytes;
+    unlock();
+}
+
+vcl_pool_counters vcl_pool_read_counters(void) {
+    lock();
+    vcl_pool_counters counters = pool.counters;
+    pool.counters.peak_bytes = counters.live_bytes;
+    unlock();
+    return counters;
+}
