@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import shlex
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -36,6 +37,9 @@ def flags_for(source: Path) -> list[str]:
     flags = list(FLAGS)
     if "host" in source.parts:
         flags.append("-O3")
+    if source.name == "parameters.c":  # Tuning results are stored by version.
+        version = tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"]
+        flags.append(f'-DVCL_VERSION="{version}"')
     if platform.machine() in ("x86_64", "AMD64"):
         flags += X86_LEVELS.get(source.stem.rpartition("_")[2], [])
     # Last, so that a developer's flags win over ours.

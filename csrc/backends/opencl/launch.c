@@ -1,0 +1,74 @@
+#include "backends/opencl/launch.h"
+
+#include "backends/opencl/memory.h"
+
+/* One launch in a batch carries an event, and waits for that of the batch before last. Events cost
+ * as much as launches, and a driver's own queue has no bound. */
+enum { BATCH_LAUNCHES = 128, MAX_BATCHES = 2 };
+
+typedef struct {
+    uint64_t launches;
+    cl_event marks[MAX_BATCHES];
+} backlog;
+
+static backlog backlogs[VCL_MAX_DEVICES];
+/* A kernel's arguments are shared state, from the first one set until the launch is queued. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Gives the event that the caller has to wait for, if it is time. */
+static cl_int enqueue(const vcl_cl_device *device, cl_kernel kernel, const vcl_cl_range *range,
+                      cl_event *due) {
+    backlog *log = &backlogs[vcl_cl_device_number(device)];
+    bool ends_batch = ++log->launches % BATCH_LAUNCHES == 0;
+    cl_event mark = NULL;
+    cl_int error = vcl_cl.EnqueueNDRangeKernel(device->queue, kernel, (cl_uint)range->ndim, NULL,
+                                               range->global, range->local[0] ? range->local : NULL,
+                                               0, NULL, ends_batch ? &mark : NULL);
+    if (error == CL_SUCCESS && ends_batch) {
+        cl_event *slot = &log->marks[log->launches / BATCH_LAUNCHES % MAX_BATCHES];
+        *due = *slot;
+        *slot = mark;
+    }
+    return error;
+}
+
+static cl_int submit(const vcl_cl_device *device, cl_kernel kernel, const vcl_cl_range *range,
+                     const vcl_cl_argument *arguments, int argument_count) {
+    cl_int error = CL_SUCCESS;
+    cl_event due = NULL;
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < argument_count && error == CL_SUCCESS; i++)
+        error = vcl_cl.SetKernelArg(kernel, (cl_uint)i, arguments[i].bytes, arguments[i].value);
+    if (error == CL_SUCCESS)
+        error = enqueue(device, kernel, range, &due);
+    pthread_mutex_unlock(&lock);
+    if (due) {
+        /* A failure here is of earlier work, and the next finish reports it. */
+        vcl_cl.WaitForEvents(1, &due);
+        vcl_cl.ReleaseEvent(due);
+    }
+    return error;
+}
+
+vcl_status vcl_cl_launch(vcl_cl_program *program, const char *name, vcl_cl_range range,
+                         const vcl_cl_argument *arguments, int argument_count) {
+    vcl_cl_device *device = vcl_cl_program_device(program);
+    VCL_TRY(vcl_cl_context_open(device));
+    cl_kernel kernel = NULL;
+    VCL_TRY(vcl_cl_program_kernel(program, name, &kernel));
+    cl_int error = submit(device, kernel, &range, arguments, argument_count);
+    if (error == CL_MEM_OBJECT_ALLOCATION_FAILURE) { /* The driver put off an allocation. */
+        vcl_cl_memory_empty_pool(device);
+        VCL_TRY(vcl_cl_launch_finish(&device->base));
+        error = submit(device, kernel, &range, arguments, argument_count);
+    }
+    return vcl_cl_check(device, error, "launch a kernel");
+}
+
+vcl_status vcl_cl_launch_finish(vcl_device *base) {
+    vcl_cl_device *device = vcl_cl_device_of(base);
+    if (!device->is_open)
+        return VCL_OK;
+    VCL_TRY(vcl_cl_context_open(device));
+    return vcl_cl_check(device, vcl_cl.Finish(device->queue), "finish its work");
+}

@@ -1,0 +1,30 @@
+/* Queues kernels without waiting for them, unless the host has run far ahead of the device. */
+#pragma once
+
+#include "backends/opencl/program.h"
+
+/* As for clSetKernelArg: a NULL value asks for that many bytes of local memory. */
+typedef struct {
+    size_t bytes;
+    const void *value;
+} vcl_cl_argument;
+
+/* For a variable of the argument's own type; a buffer's is vcl_memory or cl_mem. */
+#define VCL_CL_ARGUMENT(variable) ((vcl_cl_argument){sizeof(variable), &(variable)})
+
+/* In work-items. `global` is a multiple of `local`, which the driver chooses if it is zero. PoCL
+ * compiles a kernel again for each local size, so use few. */
+typedef struct {
+    int ndim;
+    size_t global[3], local[3];
+} vcl_cl_range;
+
+static inline vcl_cl_range vcl_cl_range_of_groups(int64_t groups, int group_size) {
+    return (vcl_cl_range){1, {(size_t)(groups * group_size)}, {(size_t)group_size}};
+}
+
+vcl_status vcl_cl_launch(vcl_cl_program *program, const char *kernel, vcl_cl_range range,
+                         const vcl_cl_argument *arguments, int argument_count);
+
+/* The `finish` of vcl_device. */
+vcl_status vcl_cl_launch_finish(vcl_device *device);

@@ -1,0 +1,78 @@
+/* The start of a kernel's source: each file of helpers, once for each type that needs it. */
+#include "backends/opencl/render.h"
+
+static const char integer_helpers[] = {
+#include "embedded/scalar_integer.h.inc"
+};
+static const char real_helpers[] = {
+#include "embedded/scalar_real.h.inc"
+};
+static const char complex_helpers[] = {
+#include "embedded/scalar_complex.h.inc"
+};
+static const char complex_functions[] = {
+#include "embedded/complex_functions.cl.inc"
+};
+static const char search_functions[] = {
+#include "embedded/search.cl.inc"
+};
+
+typedef struct {
+    bool helpers, search;
+} needs;
+
+static void define_vocabulary(vcl_text *out, vcl_dtype dtype) {
+    const char *name = vcl_dtypes[dtype].name;
+    vcl_dtype part = vcl_dtype_real(dtype);
+    vcl_text_append(out, "#define T %s\n#define R %s\n#define IS_COMPLEX %d\n",
+                    vcl_cl_type(dtype, 1), vcl_cl_type(part, 1), part != dtype);
+    vcl_text_append(out, "#define HELPER(f) f##_%s\n#define CMATH(f) c##f##_%s\n", name, name);
+    vcl_text_append(out, "#define U(x) ((%s)(x))\n#define LIMIT(name) %s_##name\n",
+                    vcl_dtype_size(dtype) == 8 ? "ulong" : "uint",
+                    part == VCL_FLOAT64 ? "DBL" : "FLT");
+    vcl_text_append(out, "#define K(n) ((T)(n))\n#define WRAP(x) ((T)(x))\n"
+                         "#define MATH(f) f\n#define PAIR(x, y) ((T)(x, y))\n");
+}
+
+static void instantiate(vcl_text *out, vcl_dtype dtype, needs needed) {
+    define_vocabulary(out, dtype);
+    if (needed.helpers && vcl_dtype_is(dtype, VCL_KIND_COMPLEX))
+        vcl_text_append(out, "%s%s", complex_functions, complex_helpers);
+    else if (needed.helpers)
+        vcl_text_append(out, "%s",
+                        vcl_dtype_is(dtype, VCL_KIND_REAL) ? real_helpers : integer_helpers);
+    if (needed.search)
+        vcl_text_append(out, "%s", search_functions);
+    vcl_text_append(out,
+                    "#undef T\n#undef R\n#undef IS_COMPLEX\n#undef HELPER\n#undef CMATH\n"
+                    "#undef U\n#undef LIMIT\n#undef K\n#undef WRAP\n#undef MATH\n#undef PAIR\n");
+}
+
+static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[VCL_DTYPE_COUNT]) {
+    int arity = vcl_step_arity(step);
+    vcl_dtype last = arity ? task->steps[step->args[arity - 1]].dtype : step->dtype;
+    switch (step->kind) {
+    case VCL_STEP_APPLY: needed[last].helpers |= vcl_cl_op_has_helper(step->op, last); break;
+    case VCL_STEP_CAST:
+        needed[vcl_dtype_real(last)].helpers |=
+            vcl_dtype_is(last, VCL_KIND_FLOATING) && vcl_dtype_is(step->dtype, VCL_KIND_INTEGER);
+        break;
+    case VCL_STEP_SEARCH: needed[task->steps[step->args[0]].dtype].search = true; break;
+    case VCL_STEP_REDUCE:
+    case VCL_STEP_SCAN:
+    case VCL_STEP_PRODUCT: needed[last].helpers |= vcl_dtype_is(last, VCL_KIND_COMPLEX); break;
+    default: break;
+    }
+}
+
+void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task) {
+    vcl_text_append(out, "#pragma OPENCL FP_CONTRACT OFF\n");
+    if (vcl_task_needs_float64(task))
+        vcl_text_append(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
+    needs needed[VCL_DTYPE_COUNT] = {0};
+    for (int i = 0; i < task->step_count; i++)
+        note_needs(task, &task->steps[i], needed);
+    for (int dtype = 0; dtype < VCL_DTYPE_COUNT; dtype++)
+        if (needed[dtype].helpers || needed[dtype].search)
+            instantiate(out, dtype, needed[dtype]);
+}

@@ -1,0 +1,133 @@
+#include "backends/opencl/properties.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/opencl/memory.h"
+#include "base/alloc.h"
+#include "base/numeric.h"
+
+/* Any integer property, whatever its width; zero if the driver does not know it. */
+static int64_t number(const vcl_cl_device *device, cl_uint property) {
+    union {
+        uint32_t narrow;
+        uint64_t wide;
+    } value = {.wide = 0};
+    size_t bytes = 0;
+    if (vcl_cl.GetDeviceInfo(device->id, property, sizeof value, &value, &bytes) != CL_SUCCESS)
+        return 0;
+    return bytes == sizeof value.narrow ? value.narrow : (int64_t)(value.wide & INT64_MAX);
+}
+
+/* Without the spaces that some drivers pad it with; for free(), or NULL. */
+static char *string(const vcl_cl_device *device, cl_uint property) {
+    size_t bytes = 0;
+    if (vcl_cl.GetDeviceInfo(device->id, property, 0, NULL, &bytes) != CL_SUCCESS)
+        return NULL;
+    char *text = vcl_alloc_zeroed(bytes + 1);
+    if (!text)
+        return NULL;
+    vcl_cl.GetDeviceInfo(device->id, property, bytes, text, NULL);
+    size_t start = strspn(text, " "), end = strlen(text);
+    while (end > start && text[end - 1] == ' ')
+        end--;
+    memmove(text, text + start, end - start);
+    text[end - start] = '\0';
+    return text;
+}
+
+static bool read_names(vcl_cl_device *device) {
+    char platform[256] = "", version[256] = "";
+    vcl_cl.GetPlatformInfo(device->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
+    vcl_cl.GetPlatformInfo(device->platform, CL_PLATFORM_VERSION, sizeof version - 1, version,
+                           NULL);
+    char *name = string(device, CL_DEVICE_NAME);
+    char *extensions = string(device, CL_DEVICE_EXTENSIONS);
+    char *release = string(device, CL_DRIVER_VERSION);
+    vcl_text driver = {0};
+    vcl_text_append(&driver, "%s %s (%s)", platform, release ? release : "", version);
+    free(release);
+    if (!name || !extensions || driver.failed) {
+        free(name);
+        free(extensions);
+        vcl_text_free(&driver);
+        return false;
+    }
+    device->base.name = name;
+    device->base.extensions = extensions;
+    device->base.driver = driver.data;
+    return true;
+}
+
+static vcl_cl_limits read_limits(const vcl_cl_device *device) {
+    return (vcl_cl_limits){
+        .compute_units = (int)vcl_max(number(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+        .group_size = (int)vcl_max(number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1),
+        .vector_bytes = 4 * (int)vcl_max(number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 1),
+        .alignment = (int)(number(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
+        .local_bytes = number(device, CL_DEVICE_LOCAL_MEM_SIZE),
+        .argument_bytes = number(device, CL_DEVICE_MAX_PARAMETER_SIZE),
+        .rounds_division =
+            number(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+    };
+}
+
+/* The cores and memory are the host engine's own. Kernels wait for a thread to wake, and the
+ * driver's vector maths is about half as fast as glibc's. */
+static vcl_device_speeds guess_cpu_speeds(const vcl_cl_limits *limits, double hertz) {
+    double additions = 0.5 * limits->compute_units * hertz * limits->vector_bytes / 4;
+    double bandwidth = fmin(8e9 * limits->compute_units, 80e9);
+    return (vcl_device_speeds){
+        .launch_seconds = 60e-6,
+        .compile_seconds = 0.7,
+        .bytes_per_second = bandwidth,
+        .transfer_bytes_per_second = bandwidth / 2,
+        .additions32 = additions / 2,
+        .additions64 = additions / 4,
+    };
+}
+
+/* OpenCL reports neither lanes nor bandwidth. Cards are built with about a byte a second for every
+ * ten additions, and only those with memory for a data centre are quick in float64. */
+static vcl_device_speeds guess_gpu_speeds(const vcl_cl_device *device, double hertz) {
+    int lanes = device->vendor == VCL_CL_VENDOR_NVIDIA ? 128
+                : device->vendor == VCL_CL_VENDOR_AMD  ? 64
+                                                       : 8;
+    double additions = hertz * lanes * device->limits.compute_units;
+    bool is_integrated = number(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    bool is_large = !is_integrated && device->base.memory_bytes > (INT64_C(36) << 30);
+    return (vcl_device_speeds){
+        .launch_seconds = 14e-6,
+        .compile_seconds = 0.15,
+        .bytes_per_second = is_integrated ? 30e9 : additions / (is_large ? 12 : 25),
+        .transfer_bytes_per_second = is_large ? 18e9 : 9e9,
+        .additions32 = additions,
+        .additions64 = additions / (is_large ? 2 : 32),
+    };
+}
+
+bool vcl_cl_properties_read(vcl_cl_device *device) {
+    if (!number(device, CL_DEVICE_AVAILABLE) || !number(device, CL_DEVICE_COMPILER_AVAILABLE) ||
+        !read_names(device))
+        return false;
+    vcl_device *base = &device->base;
+    int64_t type = number(device, CL_DEVICE_TYPE);
+    base->kind = type & CL_DEVICE_TYPE_GPU   ? VCL_DEVICE_GPU
+                 : type & CL_DEVICE_TYPE_CPU ? VCL_DEVICE_CPU
+                                             : VCL_DEVICE_ACCELERATOR;
+    base->memory_bytes = number(device, CL_DEVICE_GLOBAL_MEM_SIZE);
+    base->largest_buffer_bytes =
+        number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) / VCL_CL_BUFFER_GRAIN * VCL_CL_BUFFER_GRAIN;
+    base->has_float64 = number(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    /* The switch lets a machine without a GPU test allocation and transfers. */
+    const char *separate = getenv("_PYVCL_TEST_SEPARATE_MEMORY");
+    base->shares_host_memory = base->kind == VCL_DEVICE_CPU && !(separate && *separate == '1');
+    device->vendor = (cl_uint)number(device, CL_DEVICE_VENDOR_ID);
+    device->limits = read_limits(device);
+    int64_t megahertz = number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    double hertz = 1e6 * (double)(megahertz > 0 ? megahertz : 1500);
+    base->speeds = base->kind == VCL_DEVICE_CPU ? guess_cpu_speeds(&device->limits, hertz)
+                                                : guess_gpu_speeds(device, hertz);
+    return true;
+}

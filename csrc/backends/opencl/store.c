@@ -1,0 +1,215 @@
+#include "backends/opencl/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
+
+enum { FORMAT = 1, NAME_BYTES = 64, HEADER_BYTES = 96, MAX_FILE_BYTES = 256 << 20 };
+
+/* Every file of ours begins with this, and trimming touches no others. */
+#define PREFIX "vcl-"
+
+static bool find_root(char path[PATH_MAX]) {
+    const char *ours = getenv("PYVCL_CACHE_DIR");
+    const char *xdg = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    int length = -1;
+    if (ours && *ours)
+        length = snprintf(path, PATH_MAX, "%s", ours);
+    else if (xdg && *xdg == '/')
+        length = snprintf(path, PATH_MAX, "%s/pyvcl", xdg);
+    else if (home && *home)
+        length = snprintf(path, PATH_MAX, "%s/.cache/pyvcl", home);
+    return length > 0 && length < PATH_MAX;
+}
+
+static void make_folders(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+    mkdir(path, S_IRWXU);
+}
+
+/* Checks what was opened rather than its name, which somebody could redirect in between. */
+static int open_private(int folder, const char *name, int flags, struct stat *info) {
+    int file = openat(folder, name, flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return -1;
+    if (fstat(file, info) == 0 && info->st_uid == geteuid() &&
+        !(info->st_mode & (S_IWGRP | S_IWOTH)))
+        return file;
+    close(file);
+    errno = EPERM;
+    return -1;
+}
+
+static int open_shelf(const char *shelf, bool create) {
+    char path[PATH_MAX];
+    if (!find_root(path)) {
+        errno = ENOENT;
+        return -1;
+    }
+    if (create)
+        make_folders(path);
+    struct stat info;
+    int root = open_private(AT_FDCWD, path, O_DIRECTORY, &info);
+    if (root < 0)
+        return -1;
+    if (create)
+        mkdirat(root, shelf, S_IRWXU);
+    int folder = open_private(root, shelf, O_DIRECTORY | O_NOFOLLOW, &info);
+    close(root);
+    return folder;
+}
+
+static void name_file(const char *key, char name[NAME_BYTES]) {
+    (void)snprintf(name, NAME_BYTES, PREFIX "%016" PRIx64,
+                   vcl_hash_bytes(VCL_HASH_SEED, key, strlen(key)));
+}
+
+static size_t write_header(char header[HEADER_BYTES], const char *key, const void *value,
+                           size_t bytes) {
+    uint64_t checksum =
+        vcl_hash_bytes(vcl_hash_bytes(VCL_HASH_SEED, key, strlen(key)), value, bytes);
+    return (size_t)snprintf(header, HEADER_BYTES, "pyvcl %d %zu %zu %016" PRIx64 "\n", FORMAT,
+                            strlen(key), bytes, checksum);
+}
+
+/* Moves the value to the front. Nothing is parsed: the header has to be the one we would write. */
+static bool unpack(char *file, size_t file_bytes, const char *key, size_t *bytes) {
+    const char *newline = memchr(file, '\n', file_bytes);
+    size_t key_start = newline ? (size_t)(newline - file) + 1 : file_bytes;
+    size_t value_start = key_start + strlen(key);
+    if (value_start > file_bytes || memcmp(file + key_start, key, strlen(key)) != 0)
+        return false;
+    *bytes = file_bytes - value_start;
+    char header[HEADER_BYTES];
+    if (write_header(header, key, file + value_start, *bytes) != key_start ||
+        memcmp(header, file, key_start) != 0)
+        return false;
+    memmove(file, file + value_start, *bytes);
+    file[*bytes] = '\0';
+    return true;
+}
+
+void *vcl_cl_store_read(const char *shelf, const char *key, size_t *bytes) {
+    int folder = open_shelf(shelf, false);
+    if (folder < 0)
+        return NULL;
+    char name[NAME_BYTES];
+    name_file(key, name);
+    struct stat info;
+    int file = open_private(folder, name, O_NOFOLLOW, &info);
+    close(folder);
+    if (file < 0)
+        return NULL;
+    size_t size = (size_t)info.st_size;
+    char *contents = S_ISREG(info.st_mode) && size <= MAX_FILE_BYTES ? vcl_alloc(size + 1) : NULL;
+    if (contents && read(file, contents, size) == info.st_size &&
+        unpack(contents, size, key, bytes)) {
+        futimens(file, NULL); /* Marks it as recently used. */
+    } else {
+        free(contents);
+        contents = NULL;
+    }
+    close(file);
+    return contents;
+}
+
+static bool write_all(int file, const void *data, size_t bytes) {
+    for (size_t done = 0; done < bytes;) {
+        ssize_t written = write(file, (const char *)data + done, bytes - done);
+        if (written > 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+static bool replace_file(int folder, const char *key, const void *value, size_t bytes) {
+    static atomic_uint serial;
+    char name[NAME_BYTES], draft[2 * NAME_BYTES], header[HEADER_BYTES];
+    name_file(key, name);
+    (void)snprintf(draft, sizeof draft, "%s.%d.%u", name, (int)getpid(), serial++);
+    int file = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (file < 0)
+        return false;
+    bool written = write_all(file, header, write_header(header, key, value, bytes)) &&
+                   write_all(file, key, strlen(key)) && write_all(file, value, bytes);
+    if (close(file) == 0 && written && renameat(folder, draft, folder, name) == 0)
+        return true;
+    int cause = errno;
+    unlinkat(folder, draft, 0);
+    errno = cause;
+    return false;
+}
+
+vcl_status vcl_cl_store_write(const char *shelf, const char *key, const void *value, size_t bytes) {
+    int folder = open_shelf(shelf, true);
+    bool written = folder >= 0 && replace_file(folder, key, value, bytes);
+    int cause = errno;
+    if (folder >= 0)
+        close(folder);
+    if (written)
+        return VCL_OK;
+    char path[PATH_MAX];
+    return vcl_fail(VCL_DEVICE_ERROR,
+                    "cannot write to the cache folder %s: %s. Set PYVCL_CACHE_DIR to a folder that "
+                    "only you can write",
+                    find_root(path) ? path : "~/.cache/pyvcl", strerror(cause));
+}
+
+static bool is_older(const struct stat *a, const struct stat *b) {
+    return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec < b->st_mtim.tv_sec
+                                                  : a->st_mtim.tv_nsec < b->st_mtim.tv_nsec;
+}
+
+/* Returns the bytes in all our files. */
+static int64_t find_oldest(DIR *listing, char name[NAME_MAX + 1]) {
+    int64_t total = 0;
+    struct stat info, oldest = {0};
+    name[0] = '\0';
+    rewinddir(listing);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0 ||
+            fstatat(dirfd(listing), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !S_ISREG(info.st_mode))
+            continue;
+        total += info.st_size;
+        if (!name[0] || is_older(&info, &oldest)) {
+            oldest = info;
+            (void)snprintf(name, NAME_MAX + 1, "%s", entry->d_name);
+        }
+    }
+    return total;
+}
+
+void vcl_cl_store_trim(const char *shelf, int64_t limit) {
+    int folder = open_shelf(shelf, false);
+    if (folder < 0)
+        return;
+    DIR *listing = fdopendir(folder);
+    if (!listing) {
+        close(folder);
+        return;
+    }
+    /* This follows every write, so there is seldom more than one file to delete. */
+    char name[NAME_MAX + 1];
+    while (find_oldest(listing, name) > limit && unlinkat(folder, name, 0) == 0) {
+    }
+    closedir(listing);
+}
