@@ -36,18 +36,21 @@ static vcl_matrix read_matrix(const vcl_task *task, const vcl_access *access, in
     };
 }
 
+/* Whether a step along `outer` is, in every matrix, a walk along the whole of `inner`. */
+static bool continues(const vcl_product *product, const vcl_batch_axis *outer,
+                      const vcl_batch_axis *inner) {
+    for (int i = 0; i < product->extra_count; i++)
+        if (outer->extras[i] != inner->extras[i] * inner->length)
+            return false;
+    return outer->a == inner->a * inner->length && outer->b == inner->b * inner->length &&
+           outer->c == inner->c * inner->length;
+}
+
 static void append_batch_axis(vcl_product *product, vcl_batch_axis axis) {
-    if (axis.length == 1)
-        return;
     product->batch_size *= axis.length;
-    if (product->batch_ndim > 0) {
-        const vcl_batch_axis *outer = &product->batch[product->batch_ndim - 1];
-        if (outer->a == axis.a * axis.length && outer->b == axis.b * axis.length &&
-            outer->c == axis.c * axis.length) {
-            axis.length *= outer->length;
-            product->batch_ndim--;
-        }
-    }
+    if (product->batch_ndim > 0 &&
+        continues(product, &product->batch[product->batch_ndim - 1], &axis))
+        axis.length *= product->batch[--product->batch_ndim].length;
     product->batch[product->batch_ndim++] = axis;
 }
 
@@ -55,13 +58,15 @@ static void append_batch_axis(vcl_product *product, vcl_batch_axis axis) {
 static void fold_batch_into_rows(vcl_product *product) {
     while (product->batch_ndim > 0) {
         const vcl_batch_axis *axis = &product->batch[product->batch_ndim - 1];
-        if (axis->b != 0)
-            return;
-        if (product->m == 1) {
+        vcl_batch_axis rows = {.length = product->m, .a = product->a.row, .c = product->c.row};
+        for (int i = 0; i < product->extra_count; i++)
+            rows.extras[i] = product->extras[i].row;
+        if (product->m == 1 && axis->b == 0) {
             product->a.row = axis->a;
             product->c.row = axis->c;
-        } else if (axis->a != product->a.row * product->m ||
-                   axis->c != product->c.row * product->m) {
+            for (int i = 0; i < product->extra_count; i++)
+                product->extras[i].row = axis->extras[i];
+        } else if (!continues(product, axis, &rows)) {
             return;
         }
         product->m *= axis->length;
@@ -70,27 +75,45 @@ static void fold_batch_into_rows(vcl_product *product) {
     }
 }
 
-void vcl_product_read(const vcl_task *task, vcl_product *product) {
-    int m = task->ndim - 3, n = m + 1, k = m + 2;
+static void read_batch(const vcl_task *task, const vcl_access *const *extras,
+                       vcl_product *product) {
     const vcl_access *a = &task->accesses[task->steps[0].slot], *b = a + 1;
     const vcl_access *c = &task->accesses[store_of(task)->slot];
+    product->batch_size = 1;
+    product->batch_ndim = 0;
+    for (int i = 0; i < task->ndim - 3; i++) {
+        vcl_batch_axis axis = {task->shape[i], a->strides[i], b->strides[i], c->strides[i], {0}};
+        for (int extra = 0; extra < product->extra_count; extra++)
+            axis.extras[extra] = extras[extra]->strides[i];
+        if (axis.length > 1)
+            append_batch_axis(product, axis);
+    }
+    for (int side = 0; side < 2 && product->batch_ndim > 0; side++) {
+        fold_batch_into_rows(product);
+        vcl_product_transpose(product);
+    }
+}
+
+void vcl_product_read(const vcl_task *task, vcl_product *product) {
+    int m = task->ndim - 3, n = m + 1, k = m + 2;
     product->dtype = task->steps[0].dtype;
     product->mode = mode_of(task);
     product->m = task->shape[m];
     product->n = task->shape[n];
     product->k = task->shape[k];
-    product->a = read_matrix(task, a, m, k);
-    product->b = read_matrix(task, b, k, n);
-    product->c = read_matrix(task, c, m, n);
-    product->batch_size = 1;
-    product->batch_ndim = 0;
-    for (int axis = 0; axis < m; axis++)
-        append_batch_axis(product, (vcl_batch_axis){task->shape[axis], a->strides[axis],
-                                                    b->strides[axis], c->strides[axis]});
-    for (int side = 0; side < 2 && product->batch_ndim > 0; side++) {
-        fold_batch_into_rows(product);
-        vcl_product_transpose(product);
+    product->a = read_matrix(task, &task->accesses[task->steps[0].slot], m, k);
+    product->b = read_matrix(task, &task->accesses[task->steps[0].slot + 1], k, n);
+    product->c = read_matrix(task, &task->accesses[store_of(task)->slot], m, n);
+    const vcl_access *extras[VCL_PRODUCT_MAX_EXTRAS];
+    product->extra_count = 0;
+    for (int i = 1; i < task->step_count - 1; i++) {
+        if (vcl_step_has_access(&task->steps[i])) {
+            const vcl_access *access = &task->accesses[task->steps[i].slot];
+            extras[product->extra_count] = access;
+            product->extras[product->extra_count++] = read_matrix(task, access, m, n);
+        }
     }
+    read_batch(task, extras, product);
     if (product->m > 1 && vcl_abs(product->c.row) < vcl_abs(product->c.column))
         vcl_product_transpose(product);
 }
@@ -110,6 +133,8 @@ void vcl_product_transpose(vcl_product *product) {
     product->a = transposed(product->b);
     product->b = transposed(a);
     product->c = transposed(product->c);
+    for (int i = 0; i < product->extra_count; i++)
+        product->extras[i] = transposed(product->extras[i]);
     swap(&product->m, &product->n);
     for (int i = 0; i < product->batch_ndim; i++)
         swap(&product->batch[i].a, &product->batch[i].b);

@@ -9,11 +9,15 @@ typedef struct {
     int64_t offset, row, column;
 } vcl_matrix;
 
+/* The most accesses that an epilogue may read. */
+enum { VCL_PRODUCT_MAX_EXTRAS = 6 };
+
+/* An axis's length, and its stride in each matrix. */
 typedef struct {
-    int64_t length, a, b, c; /* The axis's length, and its stride in each matrix. */
+    int64_t length, a, b, c, extras[VCL_PRODUCT_MAX_EXTRAS];
 } vcl_batch_axis;
 
-/* What becomes of the values already in c. */
+/* What a plain product does with the values already in c. */
 typedef enum { VCL_PRODUCT_ASSIGN, VCL_PRODUCT_ADD, VCL_PRODUCT_SUBTRACT } vcl_product_mode;
 
 typedef struct {
@@ -21,6 +25,10 @@ typedef struct {
     vcl_product_mode mode;
     int64_t m, n, k; /* a is m by k, and b is k by n. */
     vcl_matrix a, b, c;
+    /* What the LOAD and INDEX steps of the epilogue reach, in their order; each is shaped like c.
+     */
+    int extra_count;
+    vcl_matrix extras[VCL_PRODUCT_MAX_EXTRAS];
     int64_t batch_size;
     int batch_ndim;
     vcl_batch_axis batch[VCL_MAX_DIMS];
@@ -29,7 +37,7 @@ typedef struct {
 /* Whether the task is `c = a b`, `c += a b` or `c -= a b`, with no other epilogue. */
 bool vcl_product_is_plain(const vcl_task *task);
 
-/* Reads a task, of whose epilogue only a plain one is kept. Batch axes are merged with each other,
+/* Reads a task with at most VCL_PRODUCT_MAX_EXTRAS extras. Batch axes are merged with each other,
  * and into the rows or columns where one operand is shared. The rows of c lie along memory. */
 void vcl_product_read(const vcl_task *task, vcl_product *product);
 

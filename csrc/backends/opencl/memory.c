@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "backends/opencl/products/sharing.h"
 #include "base/alloc.h"
 #include "base/numeric.h"
 
@@ -50,8 +51,11 @@ static cl_mem remove_idle(buffer_pool *pool, int position) {
 }
 
 static void shrink(buffer_pool *pool, int count, int64_t bytes) {
-    while (pool->idle_count && (pool->idle_count > count || pool->counters.idle_bytes > bytes))
-        vcl_cl.ReleaseMemObject(remove_idle(pool, 0));
+    while (pool->idle_count && (pool->idle_count > count || pool->counters.idle_bytes > bytes)) {
+        cl_mem buffer = remove_idle(pool, 0);
+        vcl_cl_sharing_forget(buffer);
+        vcl_cl.ReleaseMemObject(buffer);
+    }
 }
 
 void vcl_cl_memory_empty_pool(vcl_cl_device *device) {
@@ -65,6 +69,9 @@ void vcl_cl_memory_empty_pool(vcl_cl_device *device) {
 /* Drivers put off allocating until first use, when failure is hard to recover from: PoCL aborts.
  * Host memory is claimed at once by a flag, and a GPU's by moving the buffer there. */
 static cl_int create(const vcl_cl_device *device, int64_t bytes, cl_mem *buffer) {
+    *buffer = vcl_cl_sharing_create(device, bytes);
+    if (*buffer)
+        return CL_SUCCESS;
     bool is_cpu = device->base.kind == VCL_DEVICE_CPU;
     cl_ulong flags = CL_MEM_READ_WRITE | (is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int error = CL_SUCCESS;

@@ -1,0 +1,203 @@
+/* The worker "cublas". The two interfaces cannot wait for each other, so a product finishes
+ * OpenCL's work, runs, and finishes. An operand that CUDA cannot address is copied, on the device,
+ * to a buffer that it can. */
+#include "backends/opencl/launch.h"
+#include "backends/opencl/memory.h"
+#include "backends/opencl/products/cuda_api.h"
+#include "backends/opencl/products/sharing.h"
+#include "backends/opencl/products/workers.h"
+#include "base/numeric.h"
+#include "device/self_test.h"
+
+/* The GPU takes this long to switch from one interface to the other and back. */
+static const double HAND_OVER_SECONDS = 3e-4;
+
+typedef struct {
+    vcl_worker base;
+    struct CUctx_st *context;
+    struct CUstream_st *stream;
+    struct cublasContext *handle;
+    pthread_mutex_t lock; /* A handle serves one thread at a time. */
+} cublas_worker;
+
+/* One of the three matrices, as CUDA sees it. */
+typedef struct {
+    cl_mem buffer;
+    int64_t start, bytes; /* The range of the buffer that it spans. */
+    uint64_t address;     /* Of the buffer's first byte, or of where that would be in the copy. */
+    vcl_memory copy;      /* NULL if the buffer itself is shared. */
+} operand;
+
+static int64_t copy_bytes(const operand *side) {
+    return vcl_max(side->bytes, VCL_CL_SHARED_BYTES);
+}
+
+static vcl_status expose(vcl_cl_device *device, const vcl_task *task, int slot,
+                         const vcl_memory *memory, bool is_read, operand *side) {
+    const vcl_access *access = &task->accesses[slot];
+    int64_t size = vcl_dtype_size(access->dtype), low = 0, high = 0;
+    vcl_access_span(task, access, &low, &high);
+    *side = (operand){memory[access->buffer], low * size, (high + 1 - low) * size, 0, NULL};
+    VCL_TRY(vcl_cl_sharing_address(side->buffer, &side->address));
+    if (side->address)
+        return VCL_OK;
+    VCL_TRY(vcl_cl_memory_allocate(&device->base, copy_bytes(side), &side->copy));
+    VCL_TRY(vcl_cl_sharing_address(side->copy, &side->address));
+    if (!side->address)
+        return vcl_fail(VCL_MEMORY_ERROR, "%s has no room for memory that cuBLAS can use",
+                        device->base.id);
+    side->address -= (uint64_t)side->start;
+    cl_int error = is_read ? vcl_cl.EnqueueCopyBuffer(device->queue, side->buffer, side->copy,
+                                                      side->start, 0, side->bytes, 0, NULL, NULL)
+                           : CL_SUCCESS;
+    return vcl_cl_check(device, error, "copy an operand for cuBLAS");
+}
+
+static void *element(const operand *side, int64_t offset, vcl_dtype dtype) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the device's.
+    return (void *)(uintptr_t)(side->address + (uint64_t)(offset * vcl_dtype_size(dtype)));
+}
+
+/* cuBLAS is column-major, and so computes c' = b' a'. Its default mode never rounds to TF32. */
+static unsigned enqueue(const cublas_worker *worker, const vcl_library_product *call,
+                        const operand sides[3], vcl_product_offsets at) {
+    static const unsigned types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
+    const vcl_product *product = &call->product;
+    vcl_dtype dtype = product->dtype;
+    bool is_wide = vcl_dtype_real(dtype) == VCL_FLOAT64;
+    unsigned type = types[dtype - VCL_FLOAT32];
+    unsigned precision = is_wide ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+    float sign = product->mode == VCL_PRODUCT_SUBTRACT ? -1 : 1;
+    float kept = product->mode == VCL_PRODUCT_ASSIGN ? 0 : 1;
+    _Alignas(16) vcl_scalar alpha =
+        is_wide ? (vcl_scalar){.c128 = {sign}} : (vcl_scalar){.c64 = {sign}};
+    _Alignas(16) vcl_scalar beta =
+        is_wide ? (vcl_scalar){.c128 = {kept}} : (vcl_scalar){.c64 = {kept}};
+    unsigned a_form = call->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    unsigned b_form = call->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    void *a = element(&sides[0], at.a, dtype), *b = element(&sides[1], at.b, dtype);
+    void *c = element(&sides[2], at.c, dtype);
+    if (call->batch.length == 1)
+        return vcl_cuda.cublasGemmEx_64(worker->handle, b_form, a_form, product->n, product->m,
+                                        product->k, &alpha, b, type, call->b.leading, a, type,
+                                        call->a.leading, &beta, c, type, call->c.leading, precision,
+                                        CUBLAS_GEMM_DEFAULT);
+    return vcl_cuda.cublasGemmStridedBatchedEx_64(
+        worker->handle, b_form, a_form, product->n, product->m, product->k, &alpha, b, type,
+        call->b.leading, call->batch.b, a, type, call->a.leading, call->batch.a, &beta, c, type,
+        call->c.leading, call->batch.c, call->batch.length, precision, CUBLAS_GEMM_DEFAULT);
+}
+
+static vcl_status check_cublas(unsigned error, const char *action) {
+    if (error == 0)
+        return VCL_OK;
+    return vcl_fail(error == CUBLAS_STATUS_ALLOC_FAILED ? VCL_MEMORY_ERROR : VCL_DEVICE_ERROR,
+                    "cuBLAS could not %s: error %u", action, error);
+}
+
+static vcl_status multiply(cublas_worker *worker, const vcl_library_product *call,
+                           const operand sides[3]) {
+    VCL_TRY(vcl_cl_launch_finish(worker->base.device));
+    VCL_TRY(vcl_cuda_check(vcl_cuda.cuCtxPushCurrent_v2(worker->context), "enter its context"));
+    pthread_mutex_lock(&worker->lock);
+    unsigned refused = 0;
+    for (int64_t i = 0; i < call->product.batch_size && !refused; i += call->batch.length)
+        refused = enqueue(worker, call, sides, vcl_product_locate(&call->product, i));
+    unsigned failed = vcl_cuda.cuStreamSynchronize(worker->stream);
+    pthread_mutex_unlock(&worker->lock);
+    struct CUctx_st *left = NULL;
+    vcl_cuda.cuCtxPopCurrent_v2(&left);
+    VCL_TRY(check_cublas(refused, "multiply"));
+    return vcl_cuda_check(failed, "finish a product");
+}
+
+static vcl_status run_with(cublas_worker *worker, const vcl_task *task, const vcl_memory *memory,
+                           operand sides[3]) {
+    vcl_cl_device *device = vcl_cl_device_of(worker->base.device);
+    vcl_library_product call;
+    vcl_library_product_read(task, &call);
+    int output = task->steps[task->step_count - 1].slot;
+    operand *c = &sides[2];
+    VCL_TRY(expose(device, task, task->steps[0].slot, memory, true, &sides[0]));
+    VCL_TRY(expose(device, task, task->steps[0].slot + 1, memory, true, &sides[1]));
+    VCL_TRY(expose(device, task, output, memory, call.product.mode != VCL_PRODUCT_ASSIGN, c));
+    VCL_TRY(multiply(worker, &call, sides));
+    cl_int error = c->copy ? vcl_cl.EnqueueCopyBuffer(device->queue, c->copy, c->buffer, 0,
+                                                      c->start, c->bytes, 0, NULL, NULL)
+                           : CL_SUCCESS;
+    return vcl_cl_check(device, error, "copy the result from cuBLAS");
+}
+
+static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
+    VCL_TRY(vcl_cl_context_open(vcl_cl_device_of(worker->device)));
+    operand sides[3] = {0};
+    vcl_status status = run_with((cublas_worker *)worker, task, memory, sides);
+    for (int i = 0; i < 3; i++)
+        if (sides[i].copy)
+            vcl_cl_memory_release(worker->device, sides[i].copy, copy_bytes(&sides[i]));
+    return status;
+}
+
+/* An output with gaps is refused, because copying it back would write over them. */
+static bool supports(vcl_worker *worker, const vcl_task *task) {
+    (void)worker;
+    vcl_library_product call;
+    if (!vcl_library_product_read(task, &call))
+        return false;
+    const vcl_access *output = &task->accesses[task->steps[task->step_count - 1].slot];
+    int64_t low = 0, high = 0;
+    vcl_access_span(task, output, &low, &high);
+    return high + 1 - low == call.product.batch_size * call.product.m * call.product.n;
+}
+
+/* Float64 runs on tensor cores, at twice the rate of the ordinary units, where they are fast. */
+static double estimate(vcl_worker *worker, const vcl_task *task) {
+    const vcl_device_speeds *speeds = &worker->device->speeds;
+    vcl_product product;
+    vcl_product_read(task, &product);
+    double additions = vcl_task_needs_float64(task) ? 2 * speeds->additions64 : speeds->additions32;
+    return HAND_OVER_SECONDS + vcl_product_flops(&product) / (1.7 * additions) +
+           (double)vcl_task_bytes(task) / speeds->bytes_per_second;
+}
+
+/* The primary context is the one that CuPy and PyTorch use, so they share its memory overhead. */
+static vcl_status open_handle(cublas_worker *worker, int cuda_device) {
+    VCL_TRY(vcl_cuda_check(vcl_cuda.cuDevicePrimaryCtxRetain(&worker->context, cuda_device),
+                           "make a context"));
+    VCL_TRY(vcl_cuda_check(vcl_cuda.cuCtxPushCurrent_v2(worker->context), "enter its context"));
+    vcl_status status = vcl_cuda_check(
+        vcl_cuda.cuStreamCreate(&worker->stream, CU_STREAM_NON_BLOCKING), "make a stream");
+    if (status == VCL_OK)
+        status = check_cublas(vcl_cuda.cublasCreate_v2(&worker->handle), "start");
+    if (status == VCL_OK)
+        status = check_cublas(vcl_cuda.cublasSetStream_v2(worker->handle, worker->stream), "start");
+    struct CUctx_st *left = NULL;
+    vcl_cuda.cuCtxPopCurrent_v2(&left);
+    return status;
+}
+
+vcl_status vcl_cublas_worker(vcl_cl_device *device, const char *package_folder,
+                             vcl_worker **result) {
+    static cublas_worker workers[VCL_MAX_DEVICES];
+    cublas_worker *worker = &workers[vcl_cl_device_number(device)];
+    int cuda_device = 0;
+    VCL_TRY(vcl_cl_sharing_start(device, &cuda_device));
+    if (!worker->base.name) {
+        const char *path = NULL;
+        VCL_TRY(vcl_cuda_load_cublas(package_folder, &path));
+        VCL_TRY(open_handle(worker, cuda_device));
+        pthread_mutex_init(&worker->lock, NULL);
+        worker->base = (vcl_worker){
+            .name = "cublas",
+            .library = path,
+            .device = &device->base,
+            .supports = supports,
+            .run = run,
+            .estimate = estimate,
+        };
+    }
+    *result = &worker->base;
+    for (vcl_dtype dtype = VCL_FLOAT32; dtype <= VCL_COMPLEX128; dtype++)
+        VCL_TRY(vcl_self_test_product(*result, dtype, 2, 3, 4));
+    return VCL_OK;
+}
