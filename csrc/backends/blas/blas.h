@@ -20,6 +20,8 @@ vcl_worker *vcl_blas_native(void);
 /* The fit libraries, NumPy's first. The first call loads and tests all that it can find. */
 int vcl_blas_count(void);
 vcl_worker *vcl_blas_worker(int number);
+/* Lists those that are loaded already, up to `capacity`, and returns their number. */
+int vcl_blas_loaded(vcl_worker **workers, int capacity);
 
 /* Loads only the library that `choice` stands for: a path, or "openblas", "mkl", "blis" or "cblas".
  * If it is absent or unfit, fails with VCL_DEVICE_ERROR and the reason. */

@@ -156,6 +156,14 @@ vcl_worker *vcl_blas_worker(int number) {
     return number < vcl_blas_count() ? &entries[number].library.worker : NULL;
 }
 
+int vcl_blas_loaded(vcl_worker **workers, int capacity) {
+    vcl_blas_default();
+    int count = (int)vcl_min(entry_count, capacity);
+    for (int i = 0; i < count; i++)
+        workers[i] = &entries[i].library.worker;
+    return count;
+}
+
 static vcl_worker *find_loaded(const char *choice) {
     for (int i = 0; i < entry_count; i++) {
         vcl_worker *worker = &entries[i].library.worker;

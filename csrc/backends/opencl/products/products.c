@@ -61,6 +61,17 @@ vcl_worker *vcl_products_worker(vcl_device *device, int number) {
     return NULL;
 }
 
+int vcl_products_loaded(vcl_device *device, vcl_worker **workers) {
+    int count = 0;
+    workers[count++] = vcl_products_worker(device, 0);
+    for (int library = 0; library < LIBRARY_COUNT; library++) {
+        const attempt *tried = &attempts[vcl_cl_device_number(vcl_cl_device_of(device))][library];
+        if (tried->is_settled && tried->worker)
+            workers[count++] = tried->worker;
+    }
+    return count;
+}
+
 vcl_status vcl_products_find(vcl_device *device, const char *name, vcl_worker **worker) {
     if (strcmp(name, "generated") != 0)
         return load(vcl_cl_device_of(device), strcmp(name, "cublas") == 0 ? CUBLAS : CLBLAST,

@@ -13,6 +13,8 @@ void vcl_products_start(const char *package_folder);
 int vcl_products_count(vcl_device *device);
 /* Number 0 is "generated", which loads nothing. */
 vcl_worker *vcl_products_worker(vcl_device *device, int number);
+/* Lists those that are loaded already, of which there are at most 3, and returns their number. */
+int vcl_products_loaded(vcl_device *device, vcl_worker **workers);
 
 /* Loads only "generated", "clblast" or "cublas". If it is absent or unfit, fails with
  * VCL_DEVICE_ERROR and the reason. */
