@@ -232,8 +232,13 @@ __all__ = [  # noqa: RUF022
 # Loaded on first use, to keep the import quick: the module that holds each name.
 _LAZY = {"fft": "fft"}
 
+# xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.
+_FOR_XARRAY = ("cross", "gradient", "lib", "quantile")
+
 
 def __getattr__(name: str) -> _typing.Any:
+    if name in _FOR_XARRAY:
+        return getattr(_np, name)
     if name not in _LAZY:
         raise AttributeError(f"module 'pyvcl' has no attribute {name!r}")
     from importlib import import_module

@@ -23,7 +23,7 @@ def accelerate(function: Callable[P, R], /) -> Callable[P, R]:
     A generator or coroutine function is returned as it is: its body runs after the call has ended.
     """
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(accelerate(function.__func__))  # type: ignore[return-value]
+        return type(function)(accelerate(function.__func__))
     if not callable(function):
         raise TypeError(f"accelerate needs a callable, not {type(function).__name__}")
     if getattr(getattr(function, "__code__", None), "co_flags", 0) & _RUNS_AFTER_RETURNING:

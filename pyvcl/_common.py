@@ -35,7 +35,7 @@ def axis_tuple(axes: Axes, ndim: int) -> tuple[int, ...]:
         return tuple(range(ndim))
     if type(axes) is int:
         return (axis_index(axes, ndim),)
-    return normalize_axis_tuple(axes, ndim)  # type: ignore[arg-type]
+    return normalize_axis_tuple(axes, ndim)
 
 
 def int_tuple(value: Any) -> tuple[int, ...]:

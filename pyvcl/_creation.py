@@ -181,7 +181,8 @@ def arange(
     length = _range_length(start, stop, step)
     if length < 2:
         return _core.full(length, start if length else 0, dtype, device)
-    first, second = dtype.type(start), dtype.type(start + step)
+    convert: Any = dtype.type
+    first, second = convert(start), convert(start + step)
     if dtype.kind == "b":
         if length > 2:
             raise TypeError("arange() gives at most two booleans")

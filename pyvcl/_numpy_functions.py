@@ -31,6 +31,7 @@ from ._core import Array, iota, operand
 from ._joining import concat, stack
 from ._products import conjugated, tensordot
 from ._searching import flatnonzero, key_along_axis, nonzero, positions_in, take
+from ._statistics import diff
 from ._views import diagonal, diagonal_view, flip
 
 _isfinite = _core.elementwise["isfinite"]
@@ -177,11 +178,12 @@ def trapezoid(y: Operand, x: Operand = None, dx: Operand = 1.0, axis: int = -1) 
     heights = operand(y)
     index = axis_index(axis, heights.ndim)
     if x is not None:
-        dx = np.diff(operand(x), axis=axis if np.ndim(x) > 1 else -1)
+        dx = diff(x, axis=axis if np.ndim(x) > 1 else -1)
         if dx.ndim == 1:
             dx = dx.reshape((dx.size,) + (1,) * (heights.ndim - 1 - index))
     sides = along(heights, index, slice(1, None)) + along(heights, index, slice(None, -1))
-    return (sides * dx / 2.0).sum(axis)
+    areas: Array = sides * dx / 2.0
+    return areas.sum(axis)
 
 
 def angle(z: Operand, deg: bool = False) -> Array:

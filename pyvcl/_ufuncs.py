@@ -12,7 +12,14 @@ from ._fallback import fall_back
 from ._products import vecdot
 from ._statistics import running
 
-_abs = _core.elementwise["abs"]
+
+def _radians(x: Array) -> Array:
+    return x * (x.dtype.type(np.pi) / 180)
+
+
+def _degrees(x: Array) -> Array:
+    return x * (180 / x.dtype.type(np.pi))
+
 
 # By NumPy's ufunc: what computes it from operands that have the dtypes of its loop.
 _ELEMENTWISE: dict[Any, Callable[..., Array]] = {
@@ -21,14 +28,14 @@ _ELEMENTWISE: dict[Any, Callable[..., Array]] = {
     if isinstance(ufunc := getattr(np, function.numpy_name), np.ufunc)
 }
 _ELEMENTWISE |= {
-    np.fabs: _abs,
+    np.fabs: _core.elementwise["abs"],
+    np.radians: _radians,
+    np.deg2rad: _radians,
+    np.degrees: _degrees,
+    np.rad2deg: _degrees,
     np.float_power: _core.elementwise["pow"],
     np.heaviside: lambda x, at_zero: select(x == 0, at_zero, select(x != x, x, x > 0)),
 }
-for _ufunc in (np.radians, np.deg2rad):
-    _ELEMENTWISE[_ufunc] = lambda x: x * (x.dtype.type(np.pi) / 180)
-for _ufunc in (np.degrees, np.rad2deg):
-    _ELEMENTWISE[_ufunc] = lambda x: x * (180 / x.dtype.type(np.pi))
 
 _REDUCTIONS: dict[Any, Any] = {
     np.add: "sum",
@@ -92,7 +99,7 @@ def _call(
     **others: Any,
 ) -> Any:
     if ufunc is np.vecdot and dtype is None and others.keys() <= {"axis"}:
-        return vecdot(*inputs, out[0], **others)
+        return vecdot(inputs[0], inputs[1], out[0], **others)
     if ufunc is np.divmod and not others and where is True and dtype is None and out == (None,):
         return _call(np.floor_divide, *inputs), _call(np.remainder, *inputs)
     function = _ELEMENTWISE.get(ufunc)
@@ -152,7 +159,7 @@ def _accumulate(
     if dtype is not None and np.dtype(dtype) not in DTYPES:
         return NotImplemented
     if name in ("any", "all"):
-        name, x = "max" if name == "any" else "min", cast(x, np.bool_)
+        return running("max" if name == "any" else "min", cast(x, np.bool_), axis, dtype, out[0])
     return running(name, x, axis, dtype, out[0])
 
 
