@@ -152,5 +152,6 @@ vcl_status vcl_clblast_worker(vcl_cl_device *device, vcl_worker **worker) {
         .prepare = prepare,
         .estimate = estimate,
     };
-    return test(*worker, VCL_FLOAT32);
+    /* A CPU driver takes ten seconds over the first kernel, too long for just listing workers. */
+    return device->base.kind == VCL_DEVICE_CPU ? VCL_OK : test(*worker, VCL_FLOAT32);
 }

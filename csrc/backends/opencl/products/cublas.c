@@ -1,6 +1,8 @@
 /* The worker "cublas". The two interfaces cannot wait for each other, so a product finishes
  * OpenCL's work, runs, and finishes. An operand that CUDA cannot address is copied, on the device,
  * to a buffer that it can. */
+#include <math.h>
+
 #include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
 #include "backends/opencl/products/cuda_api.h"
@@ -150,14 +152,15 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
     return high + 1 - low == call.product.batch_size * call.product.m * call.product.n;
 }
 
-/* Float64 runs on tensor cores, at twice the rate of the ordinary units, where they are fast. */
+/* An H100's rates. Float64 runs on tensor cores, twice as fast as on the ordinary units. */
 static double estimate(vcl_worker *worker, const vcl_task *task) {
     const vcl_device_speeds *speeds = &worker->device->speeds;
     vcl_product product;
     vcl_product_read(task, &product);
-    double additions = vcl_task_needs_float64(task) ? 2 * speeds->additions64 : speeds->additions32;
-    return HAND_OVER_SECONDS + vcl_product_flops(&product) / (1.7 * additions) +
-           (double)vcl_task_bytes(task) / speeds->bytes_per_second;
+    double rate =
+        vcl_task_needs_float64(task) ? 3.8 * speeds->additions64 : 1.55 * speeds->additions32;
+    return HAND_OVER_SECONDS + fmax(vcl_product_flops(&product) / rate,
+                                    (double)vcl_task_bytes(task) / speeds->bytes_per_second);
 }
 
 /* The primary context is the one that CuPy and PyTorch use, so they share its memory overhead. */

@@ -124,9 +124,9 @@ static bool fits(const vcl_cl_device *device, vcl_dtype dtype, const tiling *siz
 /* The largest tiles, which tuning may replace. */
 static tiling large_tiling(const vcl_cl_device *device, vcl_dtype dtype, int tensor) {
     int size = vcl_dtype_size(dtype);
-    tiling usual = tensor      ? (tiling){128, 64, 8, 8, 8, 0, 1}
-                   : size <= 4 ? (tiling){128, 128, 16, 8, 8, 128, 0.75}
-                   : size == 8 ? (tiling){128, 64, 8, 8, 4, 0, 0.6}
+    tiling usual = tensor      ? (tiling){64, 128, 8, 8, 8, 0, 0.8}
+                   : size <= 4 ? (tiling){128, 128, 16, 8, 8, 128, 0.72}
+                   : size == 8 ? (tiling){128, 128, 8, 8, 8, 0, 0.66}
                                : (tiling){64, 64, 8, 4, 4, 0, 0.6};
     tiling tuned = {
         parameter(device, dtype, "tile_m", usual.tile_m),
@@ -195,8 +195,8 @@ static bool plan_tiles(const vcl_cl_device *device, int tensor, vcl_gemm_plan *p
     int depth = vcl_dtype_size(dtype) <= 8 ? 16 : 8;
     const tiling choices[] = {
         large_tiling(device, dtype, tensor),
-        {64, 64, depth, 4, 4, 0, tensor ? 0.7 : 0.5},
-        {32, 32, depth, 4, 4, 0, tensor ? 0.45 : 0.35},
+        {64, 64, depth, 4, 4, 0, 0.5},
+        {32, 32, depth, 4, 4, 0, 0.35},
     };
     const tiling *best = NULL;
     for (int i = 0; i < VCL_COUNT_OF(choices); i++) {
@@ -211,6 +211,7 @@ static bool plan_tiles(const vcl_cl_device *device, int tensor, vcl_gemm_plan *p
     }
     if (best) {
         plan->kernel.tensor = tensor;
+        plan->efficiency *= tensor == 16 ? 2 : 1;
         use_tiling(device, best, plan);
     }
     return best != NULL;

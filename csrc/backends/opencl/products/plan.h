@@ -28,7 +28,7 @@ typedef struct {
     vcl_gemm_kernel kernel;
     vcl_gemm_nest nest; /* Of one launch, which covers the last two axes of the batch. */
     int64_t groups;
-    double efficiency; /* The expected share of the device's arithmetic that does useful work. */
+    double efficiency; /* The expected speed, as a share of the device's ordinary arithmetic. */
 } vcl_gemm_plan;
 
 /* `tensor` is the rows of the best float64 tensor-core instruction that may be used, or 0. */
