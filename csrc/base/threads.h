@@ -10,7 +10,8 @@ enum { VCL_MAX_THREADS = 256 };
 typedef void (*vcl_piece)(void *context, int64_t piece, int thread);
 
 /* Runs pieces [0, count) on at most `threads` threads, the caller among them, and waits. It cannot
- * fail: if the pool is busy or a thread cannot start, the caller does the work. */
+ * fail: if the pool is busy or a thread cannot start, the caller does the work. Pieces are
+ * taken in order, so one may wait for an earlier one. */
 void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads);
 
 /* Waits, without sleeping, for another running piece to store `value` in `counter`. */

@@ -4,24 +4,10 @@
 #include "backends/host/program.h"
 #include "base/numeric.h"
 
-enum {
-    /* A few registers of this size, and the memory streaming past them, share the L1 cache. */
-    REGISTER_BYTES = 4096,
-    /* A program with next to no registers takes larger tiles, to spend less time between them. */
-    GROWTH = 8,
-    /* Many lines shorter than this are packed together rather than given a call each. */
-    NARROW_BYTES = 256,
-    MANY_LINES = 16,
-    /* A scan with this many points, in so few bundles of rows, is worth sharing out by tiles. */
-    RELAY_POINTS = 1 << 17,
-    RELAY_BUNDLES = 32,
-};
-
 typedef struct {
     vcl_program *program;
     const vcl_task *task;
     int store_count;
-    bool narrow;        /* Every loop must be flat. */
     bool exceeds_cache; /* Results will have left the cache before anything reads them. */
     int16_t value_of[VCL_MAX_STEPS];
 } compiler;
@@ -90,7 +76,8 @@ static bool is_usable(const compiler *c, const vcl_value *value) {
         return value->planar;
     if (value->spread == VCL_VARIES_DOWN)
         return value->pitch == value->size;
-    return value->step == value->size && (!c->narrow || vcl_program_is_flat(c->program, value));
+    return value->step == value->size &&
+           (!c->program->narrow || vcl_program_is_flat(c->program, value));
 }
 
 /* Instructions */
@@ -140,7 +127,7 @@ static int emit_loop(compiler *c, vcl_loop loop, vcl_dtype dtype, int first, int
         spread |= value_at(c, args[i])->spread;
         lasting &= value_at(c, args[i])->lasting;
     }
-    for (int i = 0; c->narrow && spread == VCL_VARIES_BOTH && i < 3; i++)
+    for (int i = 0; c->program->narrow && spread == VCL_VARIES_BOTH && i < 3; i++)
         if (args[i] != VCL_NO_VALUE && value_at(c, args[i])->spread != VCL_UNIFORM)
             args[i] = (int16_t)expand(c, args[i]);
     vcl_instruction *instruction = emit_pure(c, VCL_DO_LOOP, dtype, spread, lasting);
@@ -232,33 +219,25 @@ static void compile_scatter(compiler *c, const vcl_step *step) {
     scatter->args[2] = (int16_t)add_whole_buffer(c, step->slot);
 }
 
-/* Whether a step sums bytes that were widened to 64 bits, as in counting a mask. */
-static bool sums_bytes(const vcl_task *task, const vcl_step *step) {
-    const vcl_step *cast = &task->steps[step->args[0]];
-    if (step->kind != VCL_STEP_REDUCE || step->op != VCL_REDUCE_SUM || cast->kind != VCL_STEP_CAST)
-        return false;
-    vcl_dtype from = task->steps[cast->args[0]].dtype;
-    return (from == VCL_BOOL || from == VCL_UINT8) &&
-           (step->dtype == VCL_INT64 || step->dtype == VCL_UINT64);
-}
-
 /* The step whose values a REDUCE reads. Folding across widens bytes by itself. */
 static int folded_step(const compiler *c, const vcl_step *step) {
-    bool skips_cast = c->program->tiling.folded == VCL_VARIES_ACROSS && sums_bytes(c->task, step);
+    bool skips_cast =
+        c->program->tiling.folded == VCL_VARIES_ACROSS && vcl_step_sums_bytes(c->task, step);
     return skips_cast ? c->task->steps[step->args[0]].args[0] : step->args[0];
 }
 
-static int add_row_results(compiler *c, vcl_dtype dtype) {
-    vcl_program *program = c->program;
-    bool partial = program->tiling.tiles_per_row > 1;
-    int index = add_value(c, partial ? VCL_IN_PARTIAL : VCL_IN_REGISTER, dtype,
-                          program->tiling.spread & ~program->tiling.folded);
-    if (partial) {
-        value_at(c, index)->offset = program->partial_bytes;
-        int64_t bytes = vcl_program_value_bytes(program, value_at(c, index));
-        program->partial_bytes += vcl_round_up(bytes, 64);
-    }
+static int add_partial(compiler *c, vcl_dtype dtype, unsigned spread) {
+    int index = add_value(c, VCL_IN_PARTIAL, dtype, spread);
+    value_at(c, index)->offset = c->program->partial_bytes;
+    c->program->partial_bytes += vcl_program_room_for(c->program, value_at(c, index));
     return index;
+}
+
+static int add_row_results(compiler *c, vcl_dtype dtype) {
+    const vcl_tiling *tiling = &c->program->tiling;
+    unsigned spread = tiling->spread & ~tiling->folded;
+    return tiling->tiles_per_row > 1 ? add_partial(c, dtype, spread)
+                                     : add_value(c, VCL_IN_REGISTER, dtype, spread);
 }
 
 static int compile_fold(compiler *c, const vcl_step *step) {
@@ -284,7 +263,8 @@ static int finish_fold(compiler *c, const vcl_step *step, int folded) {
 static int compile_scan(compiler *c, const vcl_step *step) {
     const vcl_tiling *tiling = &c->program->tiling;
     int input = expand(c, argument(c, step, 0));
-    int out = add_value(c, VCL_IN_REGISTER, step->dtype, tiling->spread);
+    int out = c->program->relays ? add_partial(c, step->dtype, tiling->spread)
+                                 : add_value(c, VCL_IN_REGISTER, step->dtype, tiling->spread);
     vcl_instruction *scan = emit(c, VCL_DO_SCAN, out, input);
     scan->reduction = step->op;
     for (int i = 1; i <= 2 && tiling->tiles_per_row > 1; i++) {
@@ -384,68 +364,29 @@ static void compile_section(compiler *c, section part) {
     }
 }
 
-/* What the steps ask of a tile. Returns the size of their narrowest element. */
-static int survey_steps(compiler *c, vcl_tile_needs *needs) {
-    const vcl_task *task = c->task;
-    int widest = 1, narrowest = sizeof(vcl_scalar), computed = 0;
-    bool after_fold[VCL_MAX_STEPS];
-    for (int i = 0; i < task->step_count; i++) {
-        const vcl_step *step = &task->steps[i];
-        bool folds = step->kind == VCL_STEP_REDUCE, scans = step->kind == VCL_STEP_SCAN;
-        after_fold[i] = false;
-        for (int k = vcl_step_arity(step); k > 0; k--)
-            after_fold[i] |= after_fold[step->args[k - 1]];
-        needs->whole_rows |= folds && after_fold[i];
-        after_fold[i] |= folds;
-
-        c->store_count += step->kind == VCL_STEP_STORE;
-        c->program->in_order |=
-            ((folds || scans) && vcl_reduction_needs_order(step->op, step->dtype)) ||
-            (step->kind == VCL_STEP_SCATTER && !step->op);
-        needs->by_lines |= scans || (folds && vcl_reduction_gives_position(step->op));
-        if (step->per_row || step->kind == VCL_STEP_SCALAR)
-            continue;
-        computed += step->kind != VCL_STEP_LOAD && step->kind != VCL_STEP_STORE;
-        widest = (int)vcl_max(widest, vcl_dtype_size(step->dtype));
-        narrowest = (int)vcl_min(narrowest, vcl_dtype_size(step->dtype));
-    }
-    bool long_scan = task->kind == VCL_TASK_SCAN && vcl_task_row_length(task) >= RELAY_POINTS;
-    bool folds_down = task->reduced && !vcl_axes_has(task->reduced, task->ndim - 1) &&
-                      task->shape[task->ndim - 1] * widest > REGISTER_BYTES / GROWTH;
-    bool grows = computed == 0 || long_scan || folds_down;
-    needs->points = (grows ? GROWTH * REGISTER_BYTES : REGISTER_BYTES) >> vcl_size_class(widest);
-    needs->whole_rows |= task->resident_rows;
-    needs->by_lines |= c->program->in_order;
-    needs->in_order = needs->by_lines;
-    needs->along_only = task->kind == VCL_TASK_SCAN;
-    return narrowest;
-}
-
 void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
     const vcl_task *task = program->task;
-    const vcl_tiling *tiling = &program->tiling;
-    program->value_count = program->instruction_count = 0;
+    program->value_count = program->instruction_count = program->prefetch_count = 0;
     program->partial_bytes = 0;
-    program->has_once = program->streams = program->in_order = false;
+    program->has_once = program->streams = false;
+    vcl_program_choose_tiling(program);
 
     compiler c; /* `value_of` is long, and filled as the steps go by. */
     c.program = program;
     c.task = task;
-    c.store_count = 0;
     c.exceeds_cache = exceeds_cache;
-    vcl_tile_needs needs = {0};
-    int narrowest = survey_steps(&c, &needs);
-    vcl_tiling_plan(&program->tiling, task, &needs);
-    c.narrow = tiling->sides[VCL_DOWN].length > MANY_LINES &&
-               tiling->sides[VCL_ACROSS].length * narrowest < NARROW_BYTES;
-    program->relays = task->kind == VCL_TASK_SCAN && !program->in_order &&
-                      tiling->tiles < RELAY_BUNDLES * tiling->tiles_per_row &&
-                      tiling->tiles_per_row > 1 && vcl_task_points(task) >= RELAY_POINTS;
+    c.store_count = 0;
+    for (int i = task->step_count - 1; i >= 0 && task->steps[i].kind == VCL_STEP_STORE; i--)
+        c.store_count++;
 
-    bool has_epilogue = task->kind == VCL_TASK_REDUCE && tiling->tiles_per_row > 1;
+    bool has_epilogue = task->kind == VCL_TASK_REDUCE && program->tiling.tiles_per_row > 1;
     compile_section(&c, has_epilogue ? BODY : WHOLE);
     program->body_count = program->instruction_count;
     if (has_epilogue)
         compile_section(&c, EPILOGUE);
+    if (program->relays)
+        program->body_count--; /* The store. */
     vcl_program_finish(program);
+    if (exceeds_cache && program->fits_l1)
+        vcl_program_plan_prefetches(program);
 }

@@ -180,6 +180,8 @@ static void run_loop(const vcl_frame *frame, const vcl_instruction *loop) {
 static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
     for (int i = first; i < end; i++) {
         const vcl_instruction *instruction = &frame->program->instructions[i];
+        if (frame->program->prefetch_count && first == 0 && !once)
+            vcl_frame_prefetch(frame, i);
         if (instruction->once != once)
             continue;
         switch (instruction->action) {
@@ -207,7 +209,7 @@ void vcl_frame_open(vcl_frame *frame, const vcl_program *program, char **at, cha
     frame->program = program;
     frame->at = at;
     frame->partials = scratch + program->register_bytes;
-    frame->relay = NULL;
+    frame->resumes = false;
     frame->tile = 0;
     for (int axis = 0; axis < task->ndim; axis++)
         frame->starts[axis] = 0;

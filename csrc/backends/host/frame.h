@@ -3,17 +3,12 @@
 
 #include "backends/host/program.h"
 
-/* How the threads that share a scanned row hand its running totals on. */
-typedef struct {
-    _Alignas(64) _Atomic int64_t turn; /* The tile that may use `carry`. */
-    char *carry;
-} vcl_relay;
-
 typedef struct {
     const vcl_program *program;
-    char **at;        /* Where each value starts. */
-    char *partials;   /* Scratch space after the registers. */
-    vcl_relay *relay; /* NULL unless rows are shared. */
+    char **at;      /* Where each value starts. */
+    char *partials; /* Scratch space after the registers. */
+
+    bool resumes; /* A scan goes on from its carry. */
 
     int64_t tile;
     int64_t lines, width;              /* Of this tile. */
@@ -31,9 +26,17 @@ int64_t vcl_frame_position(const vcl_frame *frame);
 void vcl_frame_run_body(vcl_frame *frame);
 void vcl_frame_run_epilogue(vcl_frame *frame);
 
+/* Asks for the share of the next tile that goes with one instruction of the body. */
+void vcl_frame_prefetch(const vcl_frame *frame, int share);
+
 /* The instructions that have files of their own. */
 void vcl_frame_fold(vcl_frame *frame, const vcl_instruction *fold);
 void vcl_frame_scan(vcl_frame *frame, const vcl_instruction *scan);
+/* For a relay, once some tiles have been scanned as if they began their rows. Exchanges their
+ * totals for `carry`, which holds those of all the tiles before them, if there are any. */
+void vcl_frame_exchange_carry(vcl_frame *frame, char *carry, bool has_earlier);
+/* Then makes the scan of the current tile include those earlier tiles. */
+void vcl_frame_offset_scan(vcl_frame *frame);
 /* Folds the partial of some tiles into that of the tiles just before them, and spoils it. */
 void vcl_frame_merge(const vcl_frame *frame, char *earlier, char *later);
 

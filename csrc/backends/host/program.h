@@ -55,6 +55,17 @@ typedef struct {
     vcl_loop loop;
 } vcl_instruction;
 
+/* The memory that one operand's next tile covers: `runs` of `bytes` each, `pitch` apart. */
+typedef struct {
+    int value;
+    bool by_runs;  /* A share counts runs, rather than bytes of every run. */
+    int64_t share; /* How much to ask for before each instruction. */
+    int64_t ahead; /* The distance from this tile, in bytes. */
+    int64_t runs, bytes, pitch;
+} vcl_prefetch;
+
+enum { VCL_MAX_PREFETCHES = 8 };
+
 typedef struct {
     const vcl_task *task;
     const vcl_memory *memory;
@@ -64,14 +75,20 @@ typedef struct {
     vcl_instruction *instructions;
     int value_count, instruction_count;
     /* These first instructions run on every tile. Where rows span several tiles, the rest are the
-     * epilogue, which runs on each bundle of rows once it has been folded. */
+     * epilogue, which runs on each bundle of rows once it has been folded. A relay's epilogue is
+     * its store. */
     int body_count;
 
     int64_t register_bytes, partial_bytes;
+    bool in_order; /* The tiles of a row, or of a scatter, must be run one after the other. */
+    bool fits_l1;  /* A tile is small enough for the L1 cache. */
+    bool narrow;   /* Lines are many and short, so every loop is made flat. */
+    bool relays;   /* A scan is done in chunks, so that threads can share its rows. */
     bool has_once; /* Some instruction runs once. */
     bool streams;  /* Some instruction streams. */
-    bool in_order; /* The tiles of a row, or of a scatter, must be run one after the other. */
-    bool relays; /* A scan's tiles are scanned alone and then offset, so threads can share a row. */
+
+    int prefetch_count;
+    vcl_prefetch prefetches[VCL_MAX_PREFETCHES];
     vcl_table tables[VCL_MAX_ACCESSES];
 } vcl_program;
 
@@ -83,14 +100,28 @@ static inline int vcl_program_capacity(const vcl_task *task) {
 
 /* Fills in a program of which the task, the memory and the two arrays are set. */
 void vcl_program_compile(vcl_program *program, bool exceeds_cache);
-/* Its last stage: places the registers, and decides how each loop is called. */
-void vcl_program_finish(vcl_program *program);
 
-/* The bytes of a dense value. */
-static inline int64_t vcl_program_value_bytes(const vcl_program *program, const vcl_value *value) {
+/* Its other stages, in order. */
+
+/* Sets the tiling and the flags that follow from it. */
+void vcl_program_choose_tiling(vcl_program *program);
+/* Places the registers, and decides how each loop is called. */
+void vcl_program_finish(vcl_program *program);
+void vcl_program_plan_prefetches(vcl_program *program);
+
+/* Whether a step sums bytes that were widened to 64 bits, as in counting a mask. */
+bool vcl_step_sums_bytes(const vcl_task *task, const vcl_step *step);
+
+/* The bytes of a dense value, in whole cache lines. */
+static inline int64_t vcl_program_room_for(const vcl_program *program, const vcl_value *value) {
     const vcl_tile_side *sides = program->tiling.sides;
-    return value->size * (value->spread & VCL_VARIES_DOWN ? sides[VCL_DOWN].length : 1) *
-           (value->spread & VCL_VARIES_ACROSS ? sides[VCL_ACROSS].length : 1);
+    int64_t lines = value->spread & VCL_VARIES_DOWN ? sides[VCL_DOWN].length : 1;
+    int64_t width = value->spread & VCL_VARIES_ACROSS ? sides[VCL_ACROSS].length : 1;
+    return (lines * width * value->size + 63) & -64;
+}
+
+static inline const vcl_instruction *vcl_program_relayed_scan(const vcl_program *program) {
+    return &program->instructions[program->body_count - 1];
 }
 
 /* Whether a value, if its lines are dense, has no gaps between them either. */

@@ -13,10 +13,6 @@ typedef struct {
     int64_t *free_offsets;
 } allocator;
 
-static int64_t room_for(const vcl_program *program, const vcl_value *value) {
-    return vcl_round_up(vcl_program_value_bytes(program, value), 64);
-}
-
 static vcl_value *register_at(const vcl_program *program, int index) {
     bool is_register = index != VCL_NO_VALUE && program->values[index].place == VCL_IN_REGISTER;
     return is_register ? &program->values[index] : NULL;
@@ -29,7 +25,7 @@ static void note_use(allocator *a, int index, int instruction) {
     value->last_use = (int16_t)instruction;
     value->offset = UNPLACED;
     if (!value->lasting)
-        a->slot_bytes = vcl_max(a->slot_bytes, room_for(a->program, value));
+        a->slot_bytes = vcl_max(a->slot_bytes, vcl_program_room_for(a->program, value));
 }
 
 static void place(allocator *a, int index) {
@@ -40,7 +36,8 @@ static void place(allocator *a, int index) {
         value->offset = a->free_offsets[--a->free_count];
     } else {
         value->offset = a->program->register_bytes;
-        a->program->register_bytes += value->lasting ? room_for(a->program, value) : a->slot_bytes;
+        a->program->register_bytes +=
+            value->lasting ? vcl_program_room_for(a->program, value) : a->slot_bytes;
     }
 }
 

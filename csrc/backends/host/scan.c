@@ -1,10 +1,8 @@
 /* Scans the rows of a tile, and carries their running totals to the next. */
-#include <stdatomic.h>
 #include <string.h>
 
 #include "backends/host/copy.h"
 #include "backends/host/frame.h"
-#include "base/threads.h"
 
 typedef struct {
     vcl_lines in;
@@ -41,38 +39,10 @@ static void copy_totals(const scanned_tile *t, char *totals) {
     vcl_host_copy_plane((vcl_plane){totals, 0, t->size}, last, 1, t->rows, t->size);
 }
 
-static void offset_rows(const scanned_tile *t, const char *before) {
-    for (int64_t line = 0; line < t->in.count; line++) {
-        char *out = t->out.start + line * t->out.pitch;
-        vcl_loop_call2(t->combine, out, t->across ? before + line * t->size : before, out,
-                       t->across, t->in.width);
-    }
-}
-
-/* Only the exchange of totals waits for the tile before, so threads can work along one row at once
- * and memory is still read once. A lone thread does the same arithmetic, for the same bits. */
-static void scan_in_relay(const vcl_frame *frame, const scanned_tile *t, char *carry, char *before,
-                          bool is_first) {
-    scan_rows(t, NULL);
-    if (frame->relay) {
-        vcl_threads_await(&frame->relay->turn, frame->tile);
-        carry = frame->relay->carry;
-    }
-    if (!is_first)
-        memcpy(before, carry, (size_t)(t->rows * t->size));
-    copy_totals(t, carry);
-    if (!is_first)
-        vcl_loop_call2(t->combine, carry, before, carry, 0, t->rows);
-    if (frame->relay)
-        atomic_store_explicit(&frame->relay->turn, frame->tile + 1, memory_order_release);
-    if (!is_first)
-        offset_rows(t, before);
-}
-
-void vcl_frame_scan(vcl_frame *frame, const vcl_instruction *scan) {
+static scanned_tile describe(const vcl_frame *frame, const vcl_instruction *scan) {
     const vcl_value *out = vcl_frame_value(frame, scan->out);
     bool across = frame->program->tiling.folded == VCL_VARIES_ACROSS;
-    scanned_tile t = {
+    return (scanned_tile){
         .in = vcl_frame_lines(frame, scan->args[0]),
         .out = vcl_frame_plane(frame, scan->out),
         .across = across,
@@ -82,16 +52,35 @@ void vcl_frame_scan(vcl_frame *frame, const vcl_instruction *scan) {
         .dtype = out->dtype,
         .combine = vcl_loops->op[vcl_reductions[scan->reduction].combine][out->dtype],
     };
-    if (scan->args[1] == VCL_NO_VALUE) {
-        scan_rows(&t, NULL);
-        return;
-    }
-    char *carry = frame->at[scan->args[1]];
-    bool is_first = vcl_frame_position(frame) == 0;
-    if (frame->program->relays) {
-        scan_in_relay(frame, &t, carry, frame->at[scan->args[2]], is_first);
-    } else {
-        scan_rows(&t, is_first ? NULL : carry);
+}
+
+void vcl_frame_scan(vcl_frame *frame, const vcl_instruction *scan) {
+    scanned_tile t = describe(frame, scan);
+    char *carry = scan->args[1] == VCL_NO_VALUE ? NULL : frame->at[scan->args[1]];
+    scan_rows(&t, frame->resumes ? carry : NULL);
+    if (carry)
         copy_totals(&t, carry);
+}
+
+void vcl_frame_exchange_carry(vcl_frame *frame, char *carry, bool has_earlier) {
+    const vcl_instruction *scan = vcl_program_relayed_scan(frame->program);
+    scanned_tile t = describe(frame, scan);
+    char *totals = frame->at[scan->args[1]], *earlier = frame->at[scan->args[2]];
+    if (has_earlier) {
+        memcpy(earlier, carry, (size_t)(t.rows * t.size));
+        vcl_loop_call2(t.combine, carry, earlier, totals, 0, t.rows);
+    } else {
+        memcpy(carry, totals, (size_t)(t.rows * t.size));
+    }
+}
+
+void vcl_frame_offset_scan(vcl_frame *frame) {
+    const vcl_instruction *scan = vcl_program_relayed_scan(frame->program);
+    scanned_tile t = describe(frame, scan);
+    const char *earlier = frame->at[scan->args[2]];
+    for (int64_t line = 0; line < t.in.count; line++) {
+        char *out = t.out.start + line * t.out.pitch;
+        vcl_loop_call2(t.combine, out, t.across ? earlier + line * t.size : earlier, out, t.across,
+                       t.in.width);
     }
 }

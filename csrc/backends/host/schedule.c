@@ -15,6 +15,8 @@ enum {
     /* More pieces than threads let the others make up for one that is late or slow. */
     PIECES_PER_THREAD = 8,
     TILES_PER_PIECE = 16, /* But starting a piece costs about as much as a tile. */
+    /* A chunk of a relay waits in the L2 cache for its turn. */
+    RELAY_BYTES = 128 << 10,
 };
 
 typedef struct schedule schedule;
@@ -27,12 +29,12 @@ struct schedule {
 
     int64_t scratch_bytes; /* For each thread. */
     char *scratch;         /* NULL if that fits the stack. */
-    char *shared;          /* The partial of each chunk, or the relay's carry. */
+    int64_t shared_bytes;
+    char *shared; /* The partial of each chunk, or the relay's carry. */
 
-    /* Where there are too few bundles, the tiles of each are folded in chunks. */
+    /* Where there are too few bundles, the tiles of each are taken in chunks. */
     int64_t chunks_per_row, tiles_per_chunk;
-    _Atomic int64_t next_tile;
-    vcl_relay relay;
+    _Atomic int64_t turn; /* The chunk of a relay that may use the carry. */
 };
 
 /* Partials are merged like the digits of a binary counter: two that cover equally many tiles become
@@ -109,18 +111,27 @@ static void run_bundles(schedule *s, vcl_frame *frame, int64_t piece) {
         }
         return;
     }
-    for (int64_t tile = first; tile < end; tile++) {
-        vcl_frame_seek(frame, tile);
-        vcl_frame_run_body(frame);
+    for (int64_t row_start = first; row_start < end; row_start += per_row) {
+        for (int64_t tile = row_start; tile < row_start + per_row; tile++) {
+            vcl_frame_seek(frame, tile);
+            frame->resumes = tile > row_start;
+            vcl_frame_run_body(frame);
+        }
     }
 }
 
-static void fold_chunk(schedule *s, vcl_frame *frame, int64_t piece) {
-    int64_t per_row = s->program->tiling.tiles_per_row, bytes = s->program->partial_bytes;
-    int64_t row_start = piece / s->chunks_per_row * per_row;
-    int64_t first = row_start + piece % s->chunks_per_row * s->tiles_per_chunk;
-    fold_tiles(frame, first, vcl_min(first + s->tiles_per_chunk, row_start + per_row));
-    memcpy(s->shared + piece * bytes, frame->partials, (size_t)bytes);
+static void locate_chunk(const schedule *s, int64_t chunk, int64_t *first, int64_t *end) {
+    int64_t per_row = s->program->tiling.tiles_per_row;
+    int64_t row_start = chunk / s->chunks_per_row * per_row;
+    *first = row_start + chunk % s->chunks_per_row * s->tiles_per_chunk;
+    *end = vcl_min(*first + s->tiles_per_chunk, row_start + per_row);
+}
+
+static void fold_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
+    int64_t first, end, bytes = s->program->partial_bytes;
+    locate_chunk(s, chunk, &first, &end);
+    fold_tiles(frame, first, end);
+    memcpy(s->shared + chunk * bytes, frame->partials, (size_t)bytes);
 }
 
 static void merge_chunks(schedule *s, vcl_frame *frame, int64_t piece) {
@@ -139,13 +150,29 @@ static void merge_chunks(schedule *s, vcl_frame *frame, int64_t piece) {
     }
 }
 
-/* Tiles are taken in order, so the one that a thread waits for is always being worked on. */
-static void run_in_relay(schedule *s, vcl_frame *frame, int64_t piece) {
-    (void)piece;
-    frame->relay = &s->relay;
-    for (int64_t tile; (tile = atomic_fetch_add(&s->next_tile, 1)) < s->program->tiling.tiles;) {
+/* Scans a chunk by itself into the partials, waits for the totals of the chunks before it, passes
+ * on its own, and only then finishes and stores it. So threads work along one row at once, and
+ * memory is still read once. A lone thread does the same arithmetic, for the same bits. */
+static void relay_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
+    int64_t first, end, bytes = s->program->partial_bytes;
+    locate_chunk(s, chunk, &first, &end);
+    char **scanned = &frame->at[vcl_program_relayed_scan(s->program)->out];
+    for (int64_t tile = first; tile < end; tile++) {
         vcl_frame_seek(frame, tile);
+        *scanned = frame->partials + (tile - first) * bytes;
+        frame->resumes = tile > first;
         vcl_frame_run_body(frame);
+    }
+    bool has_earlier = chunk % s->chunks_per_row > 0;
+    vcl_threads_await(&s->turn, chunk);
+    vcl_frame_exchange_carry(frame, s->shared, has_earlier);
+    atomic_store_explicit(&s->turn, chunk + 1, memory_order_release);
+    for (int64_t tile = first; tile < end; tile++) {
+        vcl_frame_seek(frame, tile);
+        *scanned = frame->partials + (tile - first) * bytes;
+        if (has_earlier)
+            vcl_frame_offset_scan(frame);
+        vcl_frame_run_epilogue(frame);
     }
 }
 
@@ -162,52 +189,53 @@ static void run_piece(void *context, int64_t piece, int thread) {
         vcl_loops_finish_streams();
 }
 
-/* Decides what a piece is, and returns the bytes that the threads have to share. */
-static int64_t divide(schedule *s, int threads) {
+static void cut_into_chunks(schedule *s, int64_t tiles_per_chunk) {
+    s->tiles_per_chunk = tiles_per_chunk;
+    s->chunks_per_row = vcl_ceil_div(s->program->tiling.tiles_per_row, tiles_per_chunk);
+    s->pieces = s->bundles * s->chunks_per_row;
+}
+
+/* Decides what a piece is, and how much memory that takes. */
+static void divide(schedule *s, int threads) {
     const vcl_program *program = s->program;
     const vcl_tiling *tiling = &program->tiling;
-    int64_t each = vcl_min(PIECES_PER_THREAD, tiling->tiles / TILES_PER_PIECE / threads);
-    int64_t wanted = threads * vcl_max(each, 1);
-    if (program->relays && s->bundles < 2 * threads && s->bundles != threads) {
-        s->work = run_in_relay;
-        s->pieces = threads;
-        return program->register_bytes; /* The carry is one of them. */
+    int64_t partials = 65 - __builtin_clzll((uint64_t)tiling->tiles_per_row), wanted = 1;
+    if (threads > 1) {
+        int64_t each = vcl_min(PIECES_PER_THREAD, tiling->tiles / TILES_PER_PIECE / threads);
+        wanted = threads * vcl_max(each, 1);
     }
-    if (program->partial_bytes && !program->in_order && s->bundles < wanted) {
+    if (program->relays) {
+        partials = vcl_ceil_div(RELAY_BYTES, program->partial_bytes);
+        cut_into_chunks(s, partials);
+        s->work = relay_chunk;
+        s->shared_bytes = program->partial_bytes;
+    } else if (program->partial_bytes && !program->in_order && s->bundles < wanted) {
         int64_t most = vcl_max(tiling->tiles / wanted, 1);
-        s->tiles_per_chunk = INT64_C(1) << (63 - __builtin_clzll((uint64_t)most));
-        s->chunks_per_row = vcl_ceil_div(tiling->tiles_per_row, s->tiles_per_chunk);
+        cut_into_chunks(s, INT64_C(1) << (63 - __builtin_clzll((uint64_t)most)));
         s->work = fold_chunk;
-        s->pieces = s->bundles * s->chunks_per_row;
-        return s->pieces * program->partial_bytes;
+        s->shared_bytes = s->pieces * program->partial_bytes;
+    } else {
+        s->work = run_bundles;
+        s->pieces = vcl_min(s->bundles, wanted);
     }
-    s->pieces = vcl_min(s->bundles, wanted);
-    return 0;
+    s->scratch_bytes = program->register_bytes + partials * program->partial_bytes;
 }
 
 vcl_status vcl_schedule_program(const vcl_program *program, int threads) {
     const vcl_tiling *tiling = &program->tiling;
-    int depth = 65 - __builtin_clzll((uint64_t)tiling->tiles_per_row);
-    schedule s = {
-        .program = program,
-        .work = run_bundles,
-        .pieces = 1,
-        .bundles = tiling->tiles / tiling->tiles_per_row,
-        .scratch_bytes = program->register_bytes + depth * program->partial_bytes,
-    };
-    if (program->task->kind == VCL_TASK_SCATTER && program->in_order)
-        threads = 1;
-    int64_t shared_bytes = threads > 1 ? divide(&s, threads) : 0;
+    schedule s = {.program = program, .bundles = tiling->tiles / tiling->tiles_per_row};
+    bool is_serial = program->task->kind == VCL_TASK_SCATTER && program->in_order;
+    divide(&s, is_serial ? 1 : threads);
     threads = (int)vcl_min(threads, s.pieces);
 
     int64_t own_bytes = s.scratch_bytes > STACK_SCRATCH_BYTES ? threads * s.scratch_bytes : 0;
     char *heap = NULL;
-    if (own_bytes + shared_bytes > 0) {
-        heap = vcl_alloc_aligned(64, (size_t)(own_bytes + shared_bytes));
+    if (own_bytes + s.shared_bytes > 0) {
+        heap = vcl_alloc_aligned(64, (size_t)(own_bytes + s.shared_bytes));
         if (!heap)
             return VCL_MEMORY_ERROR;
         s.scratch = own_bytes ? heap : NULL;
-        s.shared = s.relay.carry = heap + own_bytes;
+        s.shared = heap + own_bytes;
     }
     vcl_threads_run(run_piece, &s, s.pieces, threads);
     if (s.work == fold_chunk) {

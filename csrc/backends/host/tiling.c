@@ -10,8 +10,8 @@ enum {
     LINES_TO_FOLD = 8,
     /* A transposed tile is this many times the usual size, and this long in its second direction:
      * both of its operands must be read in runs of several cache lines. */
-    TRANSPOSED_GROWTH = 8,
-    TRANSPOSED_LINES = 64,
+    TRANSPOSED_GROWTH = 32,
+    TRANSPOSED_LINES = 128,
 };
 
 /* How much of an axis to take, given room for `room` indices. A short remainder is taken along. */
@@ -94,7 +94,7 @@ static vcl_axes tile_rows(int64_t *extents, const vcl_task *task, const vcl_tile
 
     /* Millions of rows of three are better packed on their side, with vectors across the rows. */
     int64_t width = points_along(extents, inner), lines = points_along(extents, outer);
-    bool turning_helps = width == 1 || (rows_inside ? !needs->along_only : needs->by_lines);
+    bool turning_helps = width == 1 || (rows_inside ? !needs->along_only : needs->in_order);
     return width < SHORT_LINE && lines >= SHORT_LINE && turning_helps ? outer : inner;
 }
 
@@ -138,7 +138,7 @@ void vcl_tiling_plan(vcl_tiling *tiling, const vcl_task *task, const vcl_tile_ne
     bool any_order = !needs->in_order && !needs->whole_rows &&
                      (!has_rows || task->reduced == vcl_axes_all(task->ndim));
     vcl_axes across = 1U << (task->ndim - 1);
-    if (any_order && tile_transposed(tiling->extents, task, needs->points)) {
+    if (any_order && tile_transposed(tiling->extents, task, needs->register_points)) {
         tiling->folded = has_rows ? VCL_VARIES_BOTH : VCL_UNIFORM;
     } else if (has_rows) {
         across = tile_rows(tiling->extents, task, needs);

@@ -41,11 +41,13 @@ typedef struct {
 } vcl_tiling;
 
 typedef struct {
-    int64_t points;  /* About how many a tile should have. */
-    bool whole_rows; /* A tile must hold its rows from end to end. */
-    bool in_order;   /* Each tile must take up a row, or the nest, where the one before left off. */
-    bool by_lines;   /* Folding down takes a call for each line, so lines must not be short. */
-    bool along_only; /* Folding across is as fast for short lines as for long ones. */
+    int64_t points;          /* About how many a tile should have. */
+    int64_t register_points; /* How many keep its registers in the L1 cache. */
+    bool whole_rows;         /* A tile must hold its rows from end to end. */
+    /* Each tile must take up a row, or the nest, where the one before left off. Such rows take a
+     * call for each line if they run down. */
+    bool in_order;
+    bool along_only; /* Rows that run across are no slower for being short. */
 } vcl_tile_needs;
 
 void vcl_tiling_plan(vcl_tiling *tiling, const vcl_task *task, const vcl_tile_needs *needs);

@@ -13,11 +13,13 @@
 
 #define REDUCTION MIN
 #define COMBINE TYPED(scalar_MINIMUM)
+#define BEATS <
 #define IN_ORDER 0
 #include "reduction_template.h"
 
 #define REDUCTION MAX
 #define COMBINE TYPED(scalar_MAXIMUM)
+#define BEATS >
 #define IN_ORDER 0
 #include "reduction_template.h"
 
@@ -26,26 +28,26 @@ static inline int TYPED(is_at)(T value, T extreme) {
 }
 
 /* An integer as wide as a vector's lane, so that comparisons need no packing. */
-#define LANE_MASK                                                                                  \
+#define LANE_INTEGER                                                                               \
     __typeof__(_Generic((R)0, float : INT32_C(0), double : INT64_C(0), default : (R)0))
 
-/* Passes over whole groups with vectors, and looks at single elements only in the last. */
+/* Looks at a group of elements at a time, with no branch inside it. */
 static void TYPED(find_across)(int64_t *positions, const vcl_lines *lines, const void *extremes) {
-    enum { GROUP = 32 };
+    enum { GROUP = 64 };
     for (int64_t line = 0; line < lines->count; line++) {
         const T *values = LINE(lines, line), extreme = ((const T *)extremes)[line];
-        int64_t at = 0;
-        for (; at + GROUP < lines->width; at += GROUP) {
-            LANE_MASK found = 0;
-#pragma GCC unroll 1
-            for (int i = 0; i < GROUP; i++)
-                found |= TYPED(is_at)(values[at + i], extreme) ? (LANE_MASK)-1 : 0;
-            if (found)
-                break;
+        /* Counts down from the group's start, so that its first match is the greatest. */
+        LANE_INTEGER found = 0;
+        int64_t done = 0;
+        for (; !found && done < lines->width; done += GROUP) {
+            LANE_INTEGER rank = GROUP;
+            for (int64_t i = done, end = vcl_min(done + GROUP, lines->width); i < end;
+                 i++, rank--) {
+                LANE_INTEGER match = rank & -(LANE_INTEGER)TYPED(is_at)(values[i], extreme);
+                found = match > found ? match : found;
+            }
         }
-        while (at + 1 < lines->width && !TYPED(is_at)(values[at], extreme))
-            at++;
-        positions[line] = at;
+        positions[line] = found ? done - (int64_t)found : 0;
     }
 }
 

@@ -6,6 +6,11 @@
 #include "ir/ops.def"
 #undef VCL_OP
 
+/* AVX-512 cannot be compiled without fused multiply-adds; map_avx2.c says why that matters. */
+#define WOULD_FUSE(op)                                                                             \
+    (VECTOR_BYTES == 64 && KIND == KIND_COMPLEX && (op) >= VCL_OP_MULTIPLY &&                      \
+     (op) <= VCL_OP_RECIPROCAL && (op) != VCL_OP_ABS)
+
 static void TYPED(install_ops)(vcl_loop_table *table) {
     enum {
         KINDS = KIND == KIND_BOOL      ? VCL_KIND_BOOL
@@ -16,7 +21,7 @@ static void TYPED(install_ops)(vcl_loop_table *table) {
     };
 #define VCL_OP(ID, name, numpy, arity, kinds, result, cost, ...)                                   \
     if ((VCL_KINDS_##kinds & KINDS) && (IS_BASELINE || !IS_SLOW(ID, cost)) &&                      \
-        !(IS_SIGNED && VCL_IGNORES_SIGN(VCL_OP_##ID)))                                             \
+        !WOULD_FUSE(VCL_OP_##ID) && !(IS_SIGNED && VCL_IGNORES_SIGN(VCL_OP_##ID)))                 \
         table->op[VCL_OP_##ID][DTYPE] = TYPED(loop_##ID);
 #include "ir/ops.def"
 #undef VCL_OP

@@ -2,16 +2,42 @@
  *
  * REDUCTION  its name after VCL_REDUCE_
  * COMBINE    the function that joins two values
- * IN_ORDER   whether values must be joined from first to last */
+ * IN_ORDER   whether values must be joined from first to last
+ * BEATS      for an extreme only: the comparison that picks it */
 
 #define OURS(name) JOIN(JOIN(name##_, REDUCTION), JOIN(_, NAME))
 
+#if KIND == KIND_REAL && defined(BEATS)
+/* The compiler turns a tree of NumPy's minimum into branches, which do not vectorise. The bare
+ * comparison is one instruction, and NaNs are cheap to look for apart from it. */
+static inline T OURS(pick)(T a, T b) {
+    return a BEATS b ? a : b;
+}
+
+static inline T OURS(join)(T a, T b) {
+    T picked = OURS(pick)(a, b);
+    return isunordered(a, b) ? K(NAN) : picked;
+}
+
+static inline T OURS(join_eight)(const T *first, int64_t gap) {
+    T a = first[0], b = first[gap], c = first[2 * gap], d = first[3 * gap];
+    T e = first[4 * gap], f = first[5 * gap], g = first[6 * gap], h = first[7 * gap];
+    T picked = OURS(pick)(OURS(pick)(OURS(pick)(a, b), OURS(pick)(c, d)),
+                          OURS(pick)(OURS(pick)(e, f), OURS(pick)(g, h)));
+    int has_nan = isunordered(a, b) | isunordered(c, d) | isunordered(e, f) | isunordered(g, h);
+    return has_nan ? K(NAN) : picked;
+}
+
+#undef COMBINE
+#define COMBINE OURS(join)
+#else
 static inline T OURS(join_eight)(const T *first, int64_t gap) {
     T low = COMBINE(COMBINE(first[0], first[gap]), COMBINE(first[2 * gap], first[3 * gap]));
     first += 4 * gap;
     T high = COMBINE(COMBINE(first[0], first[gap]), COMBINE(first[2 * gap], first[3 * gap]));
     return COMBINE(low, high);
 }
+#endif
 
 static void OURS(fold_eight)(void *out, const vcl_lines *lines) {
     const T *first = LINE(lines, 0);
@@ -47,8 +73,11 @@ static T OURS(fold_line)(const T *values, int64_t count) {
         return OURS(fold_onto)(values[0], values + 1, count - 1);
     T lanes[LANES];
     int64_t done = count < GROUP ? LANES : GROUP;
-    FOR_EACH_LANE (i, LANES)
-        lanes[i] = count < GROUP ? values[i] : OURS(join_eight)(values + i, LANES);
+    if (count < GROUP)
+        memcpy(lanes, values, sizeof lanes);
+    else
+        FOR_EACH_LANE (i, LANES)
+            lanes[i] = OURS(join_eight)(values + i, LANES);
     for (; done + GROUP <= count; done += GROUP)
         FOR_EACH_LANE (i, LANES)
             lanes[i] = COMBINE(lanes[i], OURS(join_eight)(values + done + i, LANES));
@@ -122,3 +151,4 @@ static void OURS(install)(vcl_loop_table *table) {
 #undef REDUCTION
 #undef COMBINE
 #undef IN_ORDER
+#undef BEATS

@@ -33,7 +33,7 @@
 #ifdef __clang__
 #define INDEPENDENT
 #else
-#define INDEPENDENT _Pragma("GCC ivdep")
+#define INDEPENDENT _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
 #endif
 #define FOR_EACH(i, count) INDEPENDENT for (int64_t i = 0; i < (count); i++)
 /* The same over a constant count. Unrolling it first would hide the loop from the vectoriser. */
