@@ -6,6 +6,9 @@
 
 #include "device/device.h"
 
+/* For estimates: a library's flops a second on one core, times the bytes of a real number. */
+#define VCL_BLAS_BYTE_FLOPS 3.2e11
+
 /* Remembers the path of NumPy's _multiarray_umath, and loads nothing. */
 void vcl_blas_start(const char *numpy_extension_path);
 /* The folder that NumPy is installed in, where pip puts other libraries too. */

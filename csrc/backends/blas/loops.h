@@ -3,13 +3,13 @@
 
 #include "ir/product.h"
 
-/* One product, or part of one. Strides count elements, and may be anything. */
+/* The same part of `count` products. Strides count elements, and may be anything. */
 typedef struct {
-    int64_t m, n, k;
+    int64_t count, m, n, k;
     vcl_product_mode mode;
     const void *a, *b;
     void *c;
-    int64_t a_row, a_column, b_row, b_column, c_row, c_column;
+    int64_t a_next, a_row, a_column, b_next, b_row, b_column, c_next, c_row, c_column;
 } vcl_block;
 
 enum { VCL_PANEL_DEPTH = 256 };

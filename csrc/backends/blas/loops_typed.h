@@ -51,7 +51,7 @@ INLINE void TYPED(store_row)(const vcl_block *block, PART *c, int64_t columns, i
     }
     for (int64_t j = 0, step = block->c_column * PARTS; j < columns; j++)
         TYPED(store_element)
-        (c + j * step, &lanes[0][j * PARTS], &lanes[PARTS - 1][j * PARTS], mode);
+    (c + j * step, &lanes[0][j * PARTS], &lanes[PARTS - 1][j * PARTS], mode);
 }
 
 /* Some columns of b, whose rows can be read as whole vectors, and the columns of c that they make.
@@ -85,8 +85,7 @@ INLINE void TYPED(multiply_tile)(const vcl_block *block, const TYPED(panel) * pa
     UNROLLED for (int i = 0; i < rows; i++) {
         if (first + i < block->m)
             TYPED(store_row)
-            (block, panel->c + (first + i) * block->c_row * PARTS, panel->columns, vectors,
-             sums[i]);
+        (block, panel->c + (first + i) * block->c_row * PARTS, panel->columns, vectors, sums[i]);
     }
 }
 
@@ -118,8 +117,7 @@ static void TYPED(pack_panel)(const vcl_block *block, TYPED(panel) * panel,
     panel->b_row = TILE_VECTORS * LANES;
 }
 
-static void TYPED(by_panels)(const vcl_block *block) {
-    _Alignas(64) VECTOR packed[VCL_PANEL_DEPTH][TILE_VECTORS];
+INLINE void TYPED(multiply_by_panels)(const vcl_block *block, VECTOR packed[][TILE_VECTORS]) {
     /* Rows that lie far apart evict each other from the cache, so a panel that is used often is
      * worth a copy. */
     bool in_place = block->b_column == 1 && (block->m <= 2 * TILE_ROWS || block->k <= 32);
@@ -157,8 +155,7 @@ INLINE int64_t TYPED(sum_vectors)(const PART *a, const PART *b, int64_t count, P
     return p;
 }
 
-static void TYPED(by_dots)(const vcl_block *shared) {
-    const vcl_block block = *shared; /* A copy, which stores to c cannot alias. */
+INLINE void TYPED(multiply_by_dots)(const vcl_block block) {
     bool has_vectors =
         PARTS == 1 && block.a_column == 1 && block.b_row == 1 && block.k >= 2 * LANES;
     for (int64_t i = 0; i < block.m; i++) {
@@ -178,6 +175,30 @@ static void TYPED(by_dots)(const vcl_block *shared) {
             TYPED(store_element)(c, sums[0], sums[PARTS - 1], block.mode);
         }
     }
+}
+
+INLINE void TYPED(advance)(vcl_block *block) {
+    block->count--;
+    block->a = (const PART *)block->a + block->a_next * PARTS;
+    block->b = (const PART *)block->b + block->b_next * PARTS;
+    block->c = (PART *)block->c + block->c_next * PARTS;
+}
+
+static void TYPED(by_panels)(const vcl_block *first) {
+    _Alignas(64) VECTOR packed[VCL_PANEL_DEPTH][TILE_VECTORS];
+    for (vcl_block block = *first; block.count > 0; TYPED(advance)(&block))
+        TYPED(multiply_by_panels)(&block, packed);
+}
+
+/* Points in space are common enough to deserve a loop whose sums are unrolled. */
+static void TYPED(by_dots)(const vcl_block *first) {
+    vcl_block block = *first;
+    if (block.k == 3 && block.mode == VCL_PRODUCT_ASSIGN) {
+        for (; block.count > 0; TYPED(advance)(&block))
+            TYPED(multiply_by_dots)(block);
+    }
+    for (; block.count > 0; TYPED(advance)(&block))
+        TYPED(multiply_by_dots)(block);
 }
 
 #undef VECTOR

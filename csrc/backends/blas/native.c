@@ -62,12 +62,14 @@ static void choose_loop(job *work) {
     }
 }
 
-static void multiply_block(const job *work, int64_t position, int64_t i, int64_t j) {
+/* `count` products from `position` on, which differ only along the last axis of the batch. */
+static void multiply_block(const job *work, int64_t position, int64_t count, int64_t i, int64_t j) {
     const vcl_product *product = &work->product;
     const vcl_matrix *a = &product->a, *b = &product->b, *c = &product->c;
     vcl_product_offsets at = vcl_product_locate(product, position);
     int64_t size = vcl_dtype_size(product->dtype);
     vcl_block block = {
+        .count = count,
         .m = vcl_min(work->rows, product->m - i),
         .n = vcl_min(work->columns, product->n - j),
         .mode = product->mode,
@@ -79,6 +81,12 @@ static void multiply_block(const job *work, int64_t position, int64_t i, int64_t
         .c_row = c->row,
         .c_column = c->column,
     };
+    if (count > 1) {
+        const vcl_batch_axis *last = &product->batch[product->batch_ndim - 1];
+        block.a_next = last->a;
+        block.b_next = last->b;
+        block.c_next = last->c;
+    }
     for (int64_t p = 0; p < product->k; p += work->depth) {
         block.k = vcl_min(work->depth, product->k - p);
         block.a = (char *)work->memory[a->buffer] + (at.a + i * a->row + p * a->column) * size;
@@ -97,8 +105,12 @@ static void run_piece(void *context, int64_t piece, int thread) {
     int64_t i = piece % work->row_pieces * work->rows;
     int64_t first = piece / work->row_pieces * work->matrices;
     int64_t end = vcl_min(first + work->matrices, work->product.batch_size);
-    for (int64_t position = first; position < end; position++)
-        multiply_block(work, position, i, j);
+    int axes = work->product.batch_ndim;
+    int64_t length = axes ? work->product.batch[axes - 1].length : 1;
+    for (int64_t count = 0; first < end; first += count) {
+        count = vcl_min(end - first, length - first % length);
+        multiply_block(work, first, count, i, j);
+    }
 }
 
 /* Returns the number of pieces. Thin products get longer ones, to keep the work in each alike. */
@@ -126,7 +138,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     if (work.product.batch_size == 1 && vcl_product_flops(&work.product) < PIECE_WORK) {
         work.rows = work.product.m;
         work.columns = work.product.n;
-        multiply_block(&work, 0, 0, 0);
+        multiply_block(&work, 0, 1, 0, 0);
         return VCL_OK;
     }
     int64_t pieces = cut_into_pieces(&work);
@@ -139,15 +151,21 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
     return vcl_product_is_plain(task);
 }
 
+/* Our loops reach about three quarters of a library's speed on large matrices, and less on a large
+ * one times a vector; but they start sooner and copy less. */
 static double estimate(vcl_worker *worker, const vcl_task *task) {
     vcl_product product;
     vcl_product_read(task, &product);
-    double part_bytes = vcl_dtype_size(vcl_dtype_real(product.dtype));
-    double flops_per_second = vcl_dtype_is(product.dtype, VCL_KIND_FLOATING) ? 2e11 : 8e10;
-    double seconds = 2e-8 * (double)product.batch_size +
-                     vcl_product_flops(&product) * part_bytes / flops_per_second;
+    bool is_real = vcl_dtype_is(product.dtype, VCL_KIND_REAL);
+    bool has_vector = product.m == 1 || product.n == 1;
+    double rate = VCL_BLAS_BYTE_FLOPS * (is_real ? 0.75 : 0.4) * (vcl_host_level() > 0 ? 1 : 0.4);
+    double seconds =
+        2e-8 * (double)product.batch_size +
+        vcl_product_flops(&product) * vcl_dtype_size(vcl_dtype_real(product.dtype)) / rate;
+    double bytes =
+        (double)vcl_task_bytes(task) * (has_vector && product.m * product.n > 16 ? 1.5 : 1);
     return seconds / (seconds > 2e-5 ? task->threads : 1) +
-           (double)vcl_task_bytes(task) / worker->device->speeds.bytes_per_second;
+           bytes / worker->device->speeds.bytes_per_second;
 }
 
 static vcl_worker native = {.name = "simd", .supports = supports, .run = run, .estimate = estimate};

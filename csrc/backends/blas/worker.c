@@ -2,6 +2,7 @@
  * otherwise block by block through dense copies of bounded size. */
 #include <string.h>
 
+#include "backends/blas/blas.h"
 #include "backends/blas/cblas.h"
 #include "backends/host/host.h"
 #include "base/numeric.h"
@@ -217,15 +218,21 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
     return vcl_product_is_plain(task) && vcl_dtype_is(task->steps[0].dtype, VCL_KIND_FLOATING);
 }
 
+/* GEMM copies its operands into its own blocks, which shows when there is little arithmetic. */
 static double estimate(vcl_worker *worker, const vcl_task *task) {
     job work;
     plan(&work, (vcl_cblas *)worker, task);
-    double part_bytes = vcl_dtype_size(vcl_dtype_real(work.product.dtype));
-    double seconds = 1e-7 * (double)work.product.batch_size +
-                     vcl_product_flops(&work.product) * part_bytes / 3.2e11;
-    double bytes = (double)vcl_task_bytes(task) * (packs(&work) ? 4 : 1);
-    return seconds / (seconds > 2e-5 ? task->threads : 1) +
-           bytes / worker->device->speeds.bytes_per_second;
+    const vcl_product *product = &work.product;
+    double flops = vcl_product_flops(product) / (work.is_symmetric ? 2 : 1);
+    double seconds = 1e-7 * (double)product->batch_size +
+                     flops * vcl_dtype_size(vcl_dtype_real(product->dtype)) / VCL_BLAS_BYTE_FLOPS;
+    bool is_threaded =
+        flops > (double)product->batch_size * SERIAL_FLOPS || suits_our_pool(&work, flops);
+    int64_t narrowest = vcl_min(product->m, product->n);
+    double passes = packs(&work) ? 4 : narrowest > 1 && narrowest <= 32 ? 1.5 : 1;
+    return seconds /
+               (is_threaded || (narrowest == 1 && product->batch_size == 1) ? task->threads : 1) +
+           passes * (double)vcl_task_bytes(task) / worker->device->speeds.bytes_per_second;
 }
 
 vcl_status vcl_cblas_make_worker(vcl_cblas *library) {
