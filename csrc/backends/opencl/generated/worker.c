@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/opencl/generated/arguments.h"
+#include "backends/opencl/generated/sort.h"
 #include "backends/opencl/generated/writer.h"
 #include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
@@ -13,6 +14,7 @@ typedef struct {
     vcl_cl_device *device;
     vcl_task counting; /* The scan that a NONZERO task becomes. */
     vcl_cl_plan plan;
+    vcl_cl_sort_form sort; /* In place of the plan, for a sort. */
     vcl_cl_recipe recipe;
 } job;
 
@@ -37,10 +39,14 @@ static void count_true_elements(const vcl_task *task, vcl_task *scan) {
 }
 
 static void start_job(vcl_worker *worker, const vcl_task *task, job *work) {
+    work->device = vcl_cl_device_of(worker->device);
+    if (is_sort(task)) {
+        work->recipe = vcl_cl_sort_recipe(work->device, task, &work->sort);
+        return;
+    }
     bool compacts = task->kind == VCL_TASK_NONZERO;
     if (compacts)
         count_true_elements(task, &work->counting);
-    work->device = vcl_cl_device_of(worker->device);
     vcl_cl_plan_make(work->device, compacts ? &work->counting : task, compacts, &work->plan);
     work->recipe = (vcl_cl_recipe){
         .key = &work->plan.form,
@@ -133,13 +139,14 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     start_job(worker, task, &work);
     vcl_cl_program *program = NULL;
     VCL_TRY(vcl_cl_program_get(work.device, &work.recipe, &program, NULL));
-    vcl_status status = run_program(&work, program, memory);
+    vcl_status status = is_sort(task) ? vcl_cl_sort_run(program, &work.sort, task, memory)
+                                      : run_program(&work, program, memory);
     vcl_cl_program_release(program);
     return status;
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
-    if (task->kind == VCL_TASK_MATMUL || is_sort(task) ||
+    if (task->kind == VCL_TASK_MATMUL ||
         (!worker->device->has_float64 && vcl_task_needs_float64(task)))
         return false;
     for (int i = 0; i < task->buffer_count; i++)
