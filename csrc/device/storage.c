@@ -1,0 +1,102 @@
+#include "device/storage.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "device/pool.h"
+
+static int64_t live_count;
+
+vcl_storage *vcl_storage_new(int64_t bytes) {
+    vcl_storage *storage = vcl_alloc(sizeof *storage);
+    if (storage) {
+        *storage = (vcl_storage){.references = 1, .bytes = bytes};
+        live_count++;
+    }
+    return storage;
+}
+
+vcl_storage *vcl_storage_wrap(void *host, int64_t bytes, void *owner, void (*release)(void *)) {
+    vcl_storage *storage = vcl_storage_new(bytes);
+    if (storage) {
+        storage->host = host;
+        storage->valid = VCL_ON_HOST;
+        storage->owner = owner;
+        storage->release_owner = release;
+    }
+    return storage;
+}
+
+/* The pool is never asked for nothing, so that an empty array has an address too. */
+static int64_t pooled_bytes(const vcl_storage *storage) {
+    return storage->bytes ? storage->bytes : 1;
+}
+
+void vcl_storage_release(vcl_storage *storage) {
+    if (--storage->references > 0)
+        return;
+    live_count--;
+    if (storage->copies) {
+        vcl_storage_keep_only(storage, 0);
+        free(storage->copies);
+    }
+    if (storage->release_owner)
+        storage->release_owner(storage->owner);
+    else if (storage->host)
+        vcl_pool_give(storage->host, pooled_bytes(storage));
+    free(storage);
+}
+
+const vcl_copy *vcl_storage_device_copy(const vcl_storage *storage) {
+    return &storage->copies[__builtin_ctz(storage->valid)];
+}
+
+vcl_status vcl_storage_reserve_host(vcl_storage *storage) {
+    if (!storage->host)
+        storage->host = vcl_pool_take(pooled_bytes(storage));
+    return storage->host ? VCL_OK : VCL_MEMORY_ERROR;
+}
+
+vcl_status vcl_storage_reserve(vcl_storage *storage, vcl_device *device) {
+    if (!storage->copies)
+        storage->copies = vcl_alloc_zeroed(VCL_MAX_DEVICES * sizeof *storage->copies);
+    if (!storage->copies)
+        return VCL_MEMORY_ERROR;
+    vcl_copy *copy = &storage->copies[device->index];
+    if (!copy->device) {
+        VCL_TRY(device->allocate(device, storage->bytes, &copy->memory));
+        copy->device = device;
+    }
+    return VCL_OK;
+}
+
+vcl_status vcl_storage_download(vcl_storage *storage) {
+    VCL_TRY(vcl_storage_reserve_host(storage));
+    const vcl_copy *copy = vcl_storage_device_copy(storage);
+    VCL_TRY(copy->device->download(copy->device, storage->host, copy->memory, 0, storage->bytes));
+    storage->valid |= VCL_ON_HOST;
+    return VCL_OK;
+}
+
+vcl_status vcl_storage_upload(vcl_storage *storage, vcl_device *device) {
+    VCL_TRY(vcl_storage_reserve(storage, device));
+    vcl_memory memory = storage->copies[device->index].memory;
+    VCL_TRY(device->upload(device, memory, storage->host, storage->bytes));
+    storage->valid |= vcl_storage_place(device);
+    return VCL_OK;
+}
+
+void vcl_storage_keep_only(vcl_storage *storage, uint32_t places) {
+    storage->valid &= places;
+    for (int index = 1; storage->copies && index < VCL_MAX_DEVICES; index++) {
+        vcl_copy *copy = &storage->copies[index];
+        if (copy->device && !(places >> index & 1U)) {
+            copy->device->release(copy->device, copy->memory, storage->bytes);
+            *copy = (vcl_copy){0};
+        }
+    }
+}
+
+int64_t vcl_storage_count(void) {
+    return live_count;
+}

@@ -1,0 +1,76 @@
+/* The bytes of one array, and the places that hold a valid copy of them.
+ *
+ * The graph's lock guards a storage, except that whoever has claimed it for writing may move it
+ * between devices without the lock. */
+#pragma once
+
+#include "device/device.h"
+
+typedef struct {
+    vcl_device *device;
+    vcl_memory memory;
+} vcl_copy;
+
+typedef struct vcl_storage {
+    int references;
+    int64_t bytes;
+    char *host;       /* NULL until the host needs it. */
+    vcl_copy *copies; /* By device index; NULL until a device needs one. */
+    uint32_t valid;   /* Bit i: device i holds the contents. None is set before the first write. */
+
+    /* Claims by tasks that are running outside the lock. */
+    int readers;
+    bool has_writer;
+
+    /* How many outsiders can write the host bytes at any time. */
+    int shares;
+    /* The range includes bytes that are somebody else's, between the array's elements. */
+    bool has_gaps;
+
+    /* Set if the host bytes are not from our pool: releases their owner. */
+    void (*release_owner)(void *owner);
+    void *owner;
+} vcl_storage;
+
+enum { VCL_ON_HOST = 1 };
+
+/* Both return NULL if out of memory. The first allocates no bytes yet. */
+vcl_storage *vcl_storage_new(int64_t bytes);
+vcl_storage *vcl_storage_wrap(void *host, int64_t bytes, void *owner, void (*release)(void *));
+
+static inline vcl_storage *vcl_storage_retain(vcl_storage *storage) {
+    storage->references++;
+    return storage;
+}
+void vcl_storage_release(vcl_storage *storage);
+
+/* The bit of `valid` for the memory that `device` computes in. */
+static inline uint32_t vcl_storage_place(const vcl_device *device) {
+    return device->index == 0 || device->shares_host_memory ? VCL_ON_HOST : 1U << device->index;
+}
+
+/* Whether `device` can use the storage with nothing allocated or copied. */
+static inline bool vcl_storage_is_on(const vcl_storage *storage, const vcl_device *device) {
+    return (storage->valid & vcl_storage_place(device)) != 0;
+}
+
+/* A copy on a device would go stale, so it lasts for one task only. */
+static inline bool vcl_storage_is_tied_to_host(const vcl_storage *storage) {
+    return storage->shares > 0 || storage->has_gaps;
+}
+
+/* A device that holds the contents, when the host does not. */
+const vcl_copy *vcl_storage_device_copy(const vcl_storage *storage);
+
+/* Allocates host bytes if there are none. */
+vcl_status vcl_storage_reserve_host(vcl_storage *storage);
+/* Allocates room on a device with memory of its own, if there is none. */
+vcl_status vcl_storage_reserve(vcl_storage *storage, vcl_device *device);
+/* Copy the contents to the host from a device, and from the host to a device. */
+vcl_status vcl_storage_download(vcl_storage *storage);
+vcl_status vcl_storage_upload(vcl_storage *storage, vcl_device *device);
+/* Frees the copies on devices that are not in the mask `places`. */
+void vcl_storage_keep_only(vcl_storage *storage, uint32_t places);
+
+/* The number alive, for tests. */
+int64_t vcl_storage_count(void);

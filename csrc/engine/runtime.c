@@ -1,0 +1,74 @@
+#include "engine/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/blas/blas.h"
+#include "backends/host/host.h"
+#include "backends/opencl/opencl.h"
+#include "engine/claims.h"
+
+vcl_runtime_hooks vcl_runtime;
+
+void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extension_path) {
+    vcl_runtime = *hooks;
+    vcl_host_start();
+    vcl_blas_start(numpy_extension_path);
+    vcl_claims_start();
+}
+
+int vcl_runtime_start_opencl(void) {
+    if (!vcl_opencl_is_started()) {
+        void *token = vcl_runtime.unlock();
+        vcl_opencl_start();
+        vcl_runtime.lock(token);
+    }
+    return vcl_opencl_device_count();
+}
+
+static vcl_device *fastest_device(int count, bool gpu_only) {
+    vcl_device *best = NULL;
+    for (int number = 0; number < count; number++) {
+        vcl_device *device = vcl_opencl_device(number);
+        if ((!gpu_only || device->kind == VCL_DEVICE_GPU) &&
+            (!best || device->speeds.additions32 > best->speeds.additions32))
+            best = device;
+    }
+    return best;
+}
+
+/* The N of "opencl:N", or -1. */
+static long opencl_number(const char *name) {
+    static const char prefix[] = "opencl:";
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return -1;
+    const char *digits = name + strlen(prefix);
+    return *digits && !digits[strspn(digits, "0123456789")] ? strtol(digits, NULL, 10) : -1;
+}
+
+vcl_status vcl_runtime_find_device(const char *name, vcl_device **device) {
+    *device = strcmp(name, "host") == 0 ? vcl_host_device() : NULL;
+    if (*device || strcmp(name, "auto") == 0)
+        return VCL_OK;
+    bool gpu_only = strcmp(name, "gpu") == 0;
+    long number = opencl_number(name);
+    if (number < 0 && !gpu_only && strcmp(name, "opencl") != 0)
+        return vcl_fail(VCL_VALUE_ERROR,
+                        "unknown device '%s': use 'auto', 'host', 'opencl', 'opencl:N' or 'gpu'",
+                        name);
+    int count = vcl_runtime_start_opencl();
+    if (count == 0)
+        return vcl_fail(VCL_DEVICE_ERROR, "device '%s' is not available: %s", name,
+                        vcl_opencl_absence());
+    if (number < count)
+        *device = number < 0 ? fastest_device(count, gpu_only) : vcl_opencl_device((int)number);
+    if (*device)
+        return VCL_OK;
+    vcl_text others = {0};
+    for (int i = 0; i < count; i++)
+        vcl_text_append(&others, ", %s (%s)", vcl_opencl_device(i)->id, vcl_opencl_device(i)->name);
+    vcl_status_describe("device '%s' is not available; the devices here are host%s", name,
+                        others.data ? others.data : "");
+    vcl_text_free(&others);
+    return VCL_DEVICE_ERROR;
+}

@@ -1,0 +1,37 @@
+/* What the engine needs from the language that embeds it. */
+#pragma once
+
+#include "graph/node.h"
+
+/* The choices in force for the calling thread or task. */
+typedef struct {
+    vcl_target target;
+    bool is_profiling;
+} vcl_settings;
+
+/* One line of a profile. */
+typedef struct {
+    const char *kind, *device, *worker;
+    double start, seconds;
+    int64_t bytes;
+    bool compiled;
+} vcl_report;
+
+/* Anything may happen to the graph during a call to `unlock`, `report` or `warn`. */
+typedef struct {
+    void *(*unlock)(void); /* Releases the graph's lock, and returns a token for `lock`. */
+    void (*lock)(void *token);
+    vcl_status (*settings)(vcl_settings *settings);
+    vcl_status (*report)(const vcl_report *report);
+    vcl_status (*warn)(const char *message);
+} vcl_runtime_hooks;
+
+extern vcl_runtime_hooks vcl_runtime;
+
+/* Call once, before anything else in the engine. */
+void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extension_path);
+
+/* Starts OpenCL, without holding the lock meanwhile, and returns the number of its devices. */
+int vcl_runtime_start_opencl(void);
+/* The device that a user's name stands for; NULL for "auto". */
+vcl_status vcl_runtime_find_device(const char *name, vcl_device **device);

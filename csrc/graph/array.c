@@ -1,0 +1,84 @@
+#include "graph/array.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "graph/pending.h"
+
+vcl_status vcl_array_own(vcl_array *array, vcl_node *node) {
+    if (!node)
+        return VCL_MEMORY_ERROR;
+    vcl_base *base = vcl_alloc(sizeof *base);
+    if (!base) {
+        vcl_node_release(node);
+        return VCL_MEMORY_ERROR;
+    }
+    *base = (vcl_base){.references = 1, .node = node};
+    node->owner = base;
+    array->base = base;
+    return VCL_OK;
+}
+
+vcl_status vcl_array_allocate(vcl_array *array) {
+    vcl_storage *storage = vcl_storage_new(vcl_array_size(array) * vcl_dtype_size(array->dtype));
+    return vcl_array_own(array, vcl_node_from_storage(storage, array->dtype));
+}
+
+vcl_status vcl_array_allocate_host(vcl_array *array, char **data) {
+    VCL_TRY(vcl_array_allocate(array));
+    vcl_storage *storage = array->base->node->storage;
+    if (vcl_storage_reserve_host(storage) != VCL_OK) {
+        vcl_array_release(array);
+        return VCL_MEMORY_ERROR;
+    }
+    storage->valid = VCL_ON_HOST;
+    *data = storage->host;
+    return VCL_OK;
+}
+
+void vcl_base_forget_selection(vcl_base *base) {
+    vcl_selection *selection = base->selection;
+    if (selection) {
+        base->selection = NULL;
+        vcl_array_release(&selection->positions);
+        free(selection);
+    }
+}
+
+static void let_go(vcl_node *node) {
+    if (node->readers)
+        vcl_orphans_consider(node);
+    vcl_node_release(node);
+}
+
+void vcl_base_set_home(vcl_base *base, vcl_node *home) {
+    vcl_node *old = base->home;
+    if (old)
+        old->is_home = false;
+    base->home = home;
+    if (home)
+        vcl_node_retain(home)->is_home = true;
+    if (old)
+        let_go(old);
+}
+
+void vcl_base_replace(vcl_base *base, vcl_node *node) {
+    vcl_node *old = base->node;
+    vcl_base_forget_selection(base);
+    old->owner = NULL;
+    base->node = vcl_node_retain(node);
+    node->owner = base;
+    vcl_orphans_remove(node);
+    let_go(old);
+}
+
+void vcl_base_release(vcl_base *base) {
+    if (--base->references > 0)
+        return;
+    vcl_node *node = base->node;
+    node->owner = NULL;
+    vcl_base_forget_selection(base);
+    vcl_base_set_home(base, NULL);
+    free(base);
+    let_go(node);
+}

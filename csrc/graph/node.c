@@ -1,0 +1,167 @@
+#include "graph/node.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "graph/pending.h"
+
+static int64_t live_count, last_serial, last_visit;
+
+void vcl_recipe_domain(const vcl_recipe *recipe, vcl_layout *domain) {
+    domain->ndim = 0;
+    domain->offset = 0;
+    for (int axis = 0; axis < recipe->ndim; axis++)
+        vcl_layout_append(domain, recipe->shape[axis], recipe->strides[axis]);
+}
+
+static vcl_node *allocate(vcl_dtype dtype, int64_t size) {
+    vcl_node *node = vcl_alloc(sizeof *node);
+    if (node) {
+        *node = (vcl_node){.references = 1, .dtype = dtype, .size = size};
+        live_count++;
+    }
+    return node;
+}
+
+vcl_node *vcl_node_from_storage(vcl_storage *storage, vcl_dtype dtype) {
+    if (!storage)
+        return NULL;
+    vcl_node *node = allocate(dtype, storage->bytes >> __builtin_ctz(vcl_dtype_size(dtype)));
+    if (node)
+        node->storage = storage;
+    else
+        vcl_storage_release(storage);
+    return node;
+}
+
+/* One block holds the recipe, its operands, and all their shapes and strides. */
+static vcl_recipe *allocate_recipe(const vcl_layout *domain, int operand_count) {
+    size_t ndim = (size_t)domain->ndim, count = (size_t)operand_count;
+    vcl_recipe *recipe = vcl_alloc(sizeof *recipe + count * sizeof(vcl_operand) +
+                                   (count + 2) * ndim * sizeof(int64_t));
+    if (!recipe)
+        return NULL;
+    int64_t *tail = (int64_t *)&recipe->operands[count];
+    *recipe = (vcl_recipe){.ndim = domain->ndim,
+                           .shape = tail,
+                           .strides = tail + ndim,
+                           .serial = ++last_serial,
+                           .operations = 1,
+                           .operand_count = operand_count};
+    for (size_t axis = 0; axis < ndim; axis++) {
+        recipe->shape[axis] = domain->shape[axis];
+        recipe->strides[axis] = domain->strides[axis];
+    }
+    for (size_t i = 0; i < count; i++)
+        recipe->operands[i] = (vcl_operand){.strides = tail + (i + 2) * ndim};
+    return recipe;
+}
+
+vcl_node *vcl_node_new(vcl_recipe_kind kind, vcl_dtype dtype, const vcl_layout *domain,
+                       vcl_axes reduced, int operand_count) {
+    int64_t size = 1;
+    for (int axis = 0; axis < domain->ndim; axis++)
+        if (!vcl_axes_has(reduced, axis))
+            size *= domain->shape[axis];
+    vcl_recipe *recipe = allocate_recipe(domain, operand_count);
+    vcl_node *node = recipe ? allocate(dtype, size) : NULL;
+    if (!node) {
+        free(recipe);
+        return NULL;
+    }
+    recipe->kind = kind;
+    recipe->computed = dtype;
+    recipe->reduced = reduced;
+    node->recipe = recipe;
+    return node;
+}
+
+void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
+                      const vcl_layout *layout) {
+    vcl_operand *edge = &node->recipe->operands[operand];
+    edge->node = vcl_node_retain(input);
+    edge->dtype = dtype;
+    edge->offset = layout->offset;
+    for (int axis = 0; axis < layout->ndim; axis++)
+        edge->strides[axis] = layout->strides[axis];
+    edge->reader = node;
+    edge->next = input->readers;
+    if (edge->next)
+        edge->next->previous = edge;
+    input->readers = edge;
+}
+
+static void disconnect(vcl_operand *edge) {
+    *(edge->previous ? &edge->previous->next : &edge->node->readers) = edge->next;
+    if (edge->next)
+        edge->next->previous = edge->previous;
+}
+
+/* Drops a reference. A node that dies joins the list `dead`, linked through `older_orphan`. */
+static void drop(vcl_node *node, vcl_node **dead) {
+    if (--node->references > 0)
+        return;
+    vcl_orphans_remove(node);
+    node->older_orphan = *dead;
+    *dead = node;
+}
+
+static void drop_recipe(vcl_node *node, vcl_node **dead) {
+    vcl_recipe *recipe = node->recipe;
+    node->recipe = NULL;
+    for (int i = 0; i < recipe->operand_count; i++) {
+        if (recipe->operands[i].node) {
+            disconnect(&recipe->operands[i]);
+            drop(recipe->operands[i].node, dead);
+        }
+    }
+    free(recipe);
+}
+
+/* A loop, so that no chain of nodes can overflow the stack. */
+static void bury(vcl_node *dead) {
+    while (dead) {
+        vcl_node *node = dead;
+        dead = node->older_orphan;
+        if (node->recipe)
+            drop_recipe(node, &dead);
+        else
+            vcl_storage_release(node->storage);
+        free(node);
+        live_count--;
+    }
+}
+
+void vcl_node_settle(vcl_node *node, vcl_storage *storage) {
+    vcl_node *dead = NULL;
+    node->storage = vcl_storage_retain(storage);
+    drop_recipe(node, &dead);
+    vcl_orphans_consider(node);
+    bury(dead);
+}
+
+static void adopt_recipe(vcl_node *node, vcl_recipe *recipe) {
+    node->recipe = recipe;
+    for (int i = 0; i < recipe->operand_count; i++)
+        recipe->operands[i].reader = node;
+}
+
+void vcl_node_swap_recipes(vcl_node *a, vcl_node *b) {
+    vcl_recipe *first = a->recipe;
+    adopt_recipe(a, b->recipe);
+    adopt_recipe(b, first);
+}
+
+void vcl_node_release(vcl_node *node) {
+    vcl_node *dead = NULL;
+    drop(node, &dead);
+    bury(dead);
+}
+
+int64_t vcl_node_new_visit(void) {
+    return ++last_visit;
+}
+
+int64_t vcl_node_count(void) {
+    return live_count;
+}

@@ -1,0 +1,126 @@
+/* The lazy graph. A node is a flat run of elements: either bytes in a storage, or a recipe that
+ * makes them from other nodes. Evaluating a node swaps its recipe for a storage, so it lets go of
+ * its inputs.
+ *
+ * One lock, the embedding language's, guards the whole graph. */
+#pragma once
+
+#include "device/storage.h"
+
+typedef struct vcl_node vcl_node;
+typedef struct vcl_base vcl_base;
+
+/* Where the user wants a piece of work done. NULL and 0 leave the choice to the engine. */
+typedef struct {
+    vcl_device *device;
+    const char *blas; /* Lives for ever. */
+    int threads;
+} vcl_target;
+
+typedef enum {
+    VCL_RECIPE_COPY,    /* Operand 0, cast. */
+    VCL_RECIPE_MAP,     /* The vcl_op `op` of the operands. */
+    VCL_RECIPE_IOTA,    /* Each element's own position. */
+    VCL_RECIPE_CONCAT,  /* Along `axis`, each operand from its `start` to the next one's. */
+    VCL_RECIPE_GATHER,  /* The element of operand 0 that lies operand 1 past the one it names. */
+    VCL_RECIPE_SEARCH,  /* The place of operand 1 among operand 2 sorted elements of operand 0. */
+    VCL_RECIPE_REDUCE,  /* The vcl_reduction `op` of operand 0 over the axes in `reduced`. */
+    VCL_RECIPE_SCAN,    /* Its running form, along `axis`. */
+    VCL_RECIPE_MATMUL,  /* Over (batch..., m, n, k), with k reduced. */
+    VCL_RECIPE_SCATTER, /* Only for writes: operand 0 goes operand 1 past its destination. */
+} vcl_recipe_kind;
+
+/* An edge of the graph: how a recipe sees one of its inputs at each point of its domain. */
+typedef struct vcl_operand {
+    vcl_node *node; /* NULL for the constant `value`. */
+    vcl_scalar value;
+    vcl_dtype dtype;
+    int64_t offset, *strides;
+    int64_t start;
+
+    vcl_node *reader;                    /* Whose recipe this is in. */
+    struct vcl_operand *next, *previous; /* The other edges that read `node`. */
+} vcl_operand;
+
+typedef struct {
+    vcl_recipe_kind kind;
+    int op, axis;
+    vcl_dtype computed; /* What operands are cast to. The result is cast to the node's dtype. */
+    vcl_target target;
+
+    /* The domain. `strides` place each point's value in the node, and are 0 on reduced axes. */
+    int ndim;
+    int64_t *shape, *strides;
+    vcl_axes reduced;
+    bool rows_are_dense; /* The operand's fastest axis is among them. */
+
+    /* What the engine weighs when it chooses between storing and recomputing. */
+    int64_t serial;  /* Rises with each recipe made. */
+    int operations;  /* At least as many as the pending nodes beneath, this one included. */
+    int cost;        /* Per element, in additions, down to the nearest buffers and reductions. */
+    int splits;      /* How often a reduction has been cut in two to make this one. */
+    bool folds;      /* A pending reduction is at or beneath this node. */
+    bool read_whole; /* Some edge reads each element at its own position. */
+    bool wanted;     /* Somebody is waiting for the node. */
+    double reads;    /* How often the edges read an average element; whole reads count once. */
+    double wasted;   /* Cost spent on computing the node without keeping it. */
+
+    int operand_count;
+    vcl_operand operands[];
+} vcl_recipe;
+
+struct vcl_node {
+    int references;
+    vcl_dtype dtype;
+    int64_t size;
+    /* Exactly one of these is set. */
+    vcl_recipe *recipe;
+    vcl_storage *storage;
+
+    vcl_operand *readers;
+    vcl_base *owner; /* Whose contents this is now. If NULL, no array can ask for it again. */
+    bool is_home;    /* See vcl_base. */
+    bool is_orphan;  /* See pending.h. */
+
+    /* Scratch for one walk of the graph at a time. */
+    int tally;
+    int64_t visit;
+
+    vcl_node *newer_orphan, *older_orphan;
+};
+
+static inline int64_t vcl_node_bytes(const vcl_node *node) {
+    return node->size * vcl_dtype_size(node->dtype);
+}
+
+static inline bool vcl_node_is_shared(const vcl_node *node) {
+    return node->storage && node->storage->shares > 0;
+}
+
+/* The shape and the node's own strides. */
+void vcl_recipe_domain(const vcl_recipe *recipe, vcl_layout *domain);
+
+/* Takes over the reference to `storage`, even on failure; NULL passes through. */
+vcl_node *vcl_node_from_storage(vcl_storage *storage, vcl_dtype dtype);
+
+/* A pending node with unconnected operands. `domain` has the shape and the node's own strides. */
+vcl_node *vcl_node_new(vcl_recipe_kind kind, vcl_dtype dtype, const vcl_layout *domain,
+                       vcl_axes reduced, int operand_count);
+/* Makes an operand read `input` through `layout`, which has the domain's axes. */
+void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
+                      const vcl_layout *layout);
+/* Gives a pending node its contents, retaining `storage`. */
+void vcl_node_settle(vcl_node *node, vcl_storage *storage);
+/* Swaps the recipes of two pending nodes that have equal contents. */
+void vcl_node_swap_recipes(vcl_node *a, vcl_node *b);
+
+static inline vcl_node *vcl_node_retain(vcl_node *node) {
+    node->references++;
+    return node;
+}
+void vcl_node_release(vcl_node *node);
+
+/* A mark that no node's `visit` has yet. */
+int64_t vcl_node_new_visit(void);
+/* The number alive, for tests. */
+int64_t vcl_node_count(void);

@@ -1,0 +1,93 @@
+#include "graph/pending.h"
+
+void vcl_node_list_add(vcl_node_list *list, vcl_node *node) {
+    for (int i = 0; i < list->count; i++)
+        if (list->nodes[i] == node)
+            return;
+    if (list->count < VCL_MAX_LISTED_NODES)
+        list->nodes[list->count++] = vcl_node_retain(node);
+}
+
+void vcl_node_list_clear(vcl_node_list *list) {
+    while (list->count > 0)
+        vcl_node_release(list->nodes[--list->count]);
+}
+
+static int count_unvisited(vcl_node *node, int64_t visit) {
+    if (!node || !node->recipe || node->visit == visit)
+        return 0;
+    node->visit = visit;
+    int count = 1;
+    for (int i = 0; i < node->recipe->operand_count; i++)
+        count += count_unvisited(node->recipe->operands[i].node, visit);
+    return count;
+}
+
+int vcl_pending_count_operations(vcl_node *const *nodes, int count) {
+    int64_t visit = vcl_node_new_visit();
+    int operations = 0;
+    for (int i = 0; i < count; i++)
+        operations += count_unvisited(nodes[i], visit);
+    return operations;
+}
+
+static void find_readers(vcl_node *node, vcl_node_list *readers, int64_t visit) {
+    for (vcl_operand *edge = node->readers; edge && readers->count < VCL_MAX_LISTED_NODES;
+         edge = edge->next) {
+        vcl_node *reader = edge->reader;
+        if (reader->visit == visit)
+            continue;
+        reader->visit = visit;
+        if (reader->owner)
+            vcl_node_list_add(readers, reader);
+        else
+            find_readers(reader, readers, visit);
+    }
+}
+
+void vcl_pending_find_readers(vcl_node *node, vcl_node_list *readers) {
+    find_readers(node, readers, vcl_node_new_visit());
+}
+
+/* A few orphans of any size are the inputs of an ordinary expression. Past that, holding them
+ * costs more memory, and more cache, than fusing their readers could save. */
+enum { FEW_ORPHANS = 4, MANY_ORPHANS = 16, LEAST_ORPHAN_BYTES = 16 << 10 };
+static const int64_t most_orphan_bytes = INT64_C(128) << 20;
+
+static struct {
+    vcl_node *oldest, *newest;
+    int count;
+    int64_t bytes;
+} orphans;
+
+void vcl_orphans_consider(vcl_node *node) {
+    if (node->is_orphan || node->recipe || node->owner || node->is_home || !node->readers ||
+        vcl_node_bytes(node) < LEAST_ORPHAN_BYTES)
+        return;
+    node->is_orphan = true;
+    node->older_orphan = orphans.newest;
+    node->newer_orphan = NULL;
+    *(orphans.newest ? &orphans.newest->newer_orphan : &orphans.oldest) = node;
+    orphans.newest = node;
+    orphans.count++;
+    orphans.bytes += vcl_node_bytes(node);
+}
+
+void vcl_orphans_remove(vcl_node *node) {
+    if (!node->is_orphan)
+        return;
+    node->is_orphan = false;
+    vcl_node *older = node->older_orphan, *newer = node->newer_orphan;
+    *(older ? &older->newer_orphan : &orphans.oldest) = newer;
+    *(newer ? &newer->older_orphan : &orphans.newest) = older;
+    orphans.count--;
+    orphans.bytes -= vcl_node_bytes(node);
+}
+
+vcl_node *vcl_orphans_take_excess(void) {
+    if (orphans.count <= (orphans.bytes > most_orphan_bytes ? FEW_ORPHANS : MANY_ORPHANS))
+        return NULL;
+    vcl_node *oldest = orphans.oldest;
+    vcl_orphans_remove(oldest);
+    return oldest;
+}

@@ -1,0 +1,33 @@
+/* What pending work holds on to, and the bounds on it. The engine evaluates what these name. */
+#pragma once
+
+#include "graph/node.h"
+
+enum {
+    /* The most pending nodes beneath any one. It also bounds every recursion over operands. */
+    VCL_MAX_PENDING_OPERATIONS = 96,
+    VCL_MAX_LISTED_NODES = 32,
+};
+
+/* Holds a reference to each. */
+typedef struct {
+    int count;
+    vcl_node *nodes[VCL_MAX_LISTED_NODES];
+} vcl_node_list;
+
+/* Ignores a node that is there already, or that there is no room for. */
+void vcl_node_list_add(vcl_node_list *list, vcl_node *node);
+void vcl_node_list_clear(vcl_node_list *list);
+
+/* Counts the pending nodes at and beneath `nodes`, each once. */
+int vcl_pending_count_operations(vcl_node *const *nodes, int count);
+
+/* Lists the nearest pending nodes that read `node` and that some array still stands for. Once
+ * there are none, nobody can tell if its contents change. */
+void vcl_pending_find_readers(vcl_node *node, vcl_node_list *readers);
+
+/* An orphan is a sizeable buffer that only pending work keeps alive. */
+void vcl_orphans_consider(vcl_node *node);
+void vcl_orphans_remove(vcl_node *node);
+/* The oldest orphan, if there are too many; it is no longer counted. */
+vcl_node *vcl_orphans_take_excess(void);
