@@ -21,6 +21,7 @@ typedef struct vcl_storage {
     /* Claims by tasks that are running outside the lock. */
     int readers;
     bool has_writer;
+    int peeks; /* Single elements read from a device copy. */
 
     /* How many outsiders can write the host bytes at any time. */
     int shares;

@@ -40,14 +40,18 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
     return true;
 }
 
+/* Two threads rarely want the same array, so polling is enough. */
+void vcl_claims_pause(void) {
+    void *token = vcl_runtime.unlock();
+    nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+    vcl_runtime.lock(token);
+}
+
 bool vcl_claim_take(vcl_claim *claim) {
     for (int i = 0; i < claim->count; i++) {
         const vcl_storage *storage = claim->storages[i];
         if (storage->has_writer || (claim->exclusive[i] && storage->readers > 0)) {
-            /* Two threads rarely want the same array, so polling is enough. */
-            void *token = vcl_runtime.unlock();
-            nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
-            vcl_runtime.lock(token);
+            vcl_claims_pause();
             return false;
         }
     }

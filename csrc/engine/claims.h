@@ -14,6 +14,8 @@ typedef struct vcl_claim {
 } vcl_claim;
 
 void vcl_claims_start(void);
+/* Lets other threads run for a moment. */
+void vcl_claims_pause(void);
 
 /* Adds to a claim that starts with `count` 0; false if it is full. */
 bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive);

@@ -53,6 +53,11 @@ static inline vcl_dtype vcl_op_operand(vcl_op op, vcl_dtype computed, int positi
     return op == VCL_OP_WHERE && position == 0 ? VCL_BOOL : computed;
 }
 
+/* Rough time per element, in additions. */
+static inline int vcl_op_cost(vcl_op op, vcl_dtype computed) {
+    return vcl_ops[op].cost * (vcl_dtype_is(computed, VCL_KIND_COMPLEX) ? 6 : 1);
+}
+
 static inline bool vcl_op_is_comparison(vcl_op op) {
     return op >= VCL_OP_EQUAL && op <= VCL_OP_GREATER_EQUAL;
 }

@@ -47,14 +47,11 @@ bool vcl_step_has_access(const vcl_step *step) {
 int vcl_step_cost(const vcl_task *task, const vcl_step *step) {
     switch (step->kind) {
     case VCL_STEP_SCALAR: return 0;
-    case VCL_STEP_APPLY: {
-        bool is_complex = vcl_dtype_is(task->steps[step->args[0]].dtype, VCL_KIND_COMPLEX);
-        return vcl_ops[step->op].cost * (is_complex ? 6 : 1);
-    }
+    case VCL_STEP_APPLY: return vcl_op_cost(step->op, task->steps[step->args[0]].dtype);
     case VCL_STEP_SCAN: return 4;
     case VCL_STEP_GATHER:
-    case VCL_STEP_SCATTER: return 10;
-    case VCL_STEP_SEARCH: return 200;
+    case VCL_STEP_SCATTER: return VCL_GATHER_COST;
+    case VCL_STEP_SEARCH: return VCL_SEARCH_COST;
     default: return 1;
     }
 }

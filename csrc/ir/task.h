@@ -122,6 +122,7 @@ const char *vcl_task_kind_name(vcl_task_kind kind);
 int vcl_step_arity(const vcl_step *step);
 bool vcl_step_has_access(const vcl_step *step);
 /* Rough time per point, in additions. */
+enum { VCL_GATHER_COST = 10, VCL_SEARCH_COST = 200 };
 int vcl_step_cost(const vcl_task *task, const vcl_step *step);
 
 /* The number of points in the nest, and in each of its rows. */

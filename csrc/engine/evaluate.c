@@ -1,0 +1,197 @@
+#include "engine/evaluate.h"
+
+#include <stdlib.h>
+
+#include "backends/host/host.h"
+#include "base/alloc.h"
+#include "engine/place.h"
+#include "engine/run.h"
+#include "engine/runtime.h"
+
+/* After so many single elements have been read from a device, the rest probably will be too. */
+enum { MOST_PEEKS = 16 };
+
+/* Sends work that nobody asked a device to do back to the host, when the device fails at it. */
+static vcl_status retreat(const vcl_plan *plan, vcl_node *root, vcl_status failure) {
+    static uint32_t warned;
+    const vcl_device *device = plan->worker->device;
+    if (plan->target.device || device->index == 0 || failure == VCL_RAISED || !root->recipe)
+        return failure;
+    root->recipe->target.device = vcl_host_device();
+    if (warned >> device->index & 1U)
+        return VCL_OK;
+    warned |= 1U << device->index;
+    vcl_status_describe("%s failed, so the host did its work: %s", device->id,
+                        vcl_status_message());
+    return vcl_runtime.warn(vcl_status_message());
+}
+
+static vcl_status attempt(vcl_node *const *roots, int count, const vcl_destination *into,
+                          vcl_plan_state *result) {
+    vcl_plan plan;
+    vcl_status status = vcl_plan_build(&plan, roots, count, into);
+    if (status == VCL_OK && plan.state == VCL_PLAN_READY && !plan.worker)
+        status = vcl_place(&plan);
+    if (status == VCL_OK && plan.state == VCL_PLAN_READY) {
+        bool done;
+        status = vcl_run_plan(&plan, &done);
+        if (status != VCL_OK)
+            status = retreat(&plan, roots[0], status);
+        plan.state = done ? VCL_PLAN_READY : VCL_PLAN_BLOCKED;
+    }
+    *result = plan.state;
+    vcl_plan_end(&plan);
+    if (status == VCL_OK && plan.needs.count > 0)
+        status = vcl_evaluate(plan.needs.nodes, plan.needs.count);
+    vcl_node_list_clear(&plan.needs);
+    return status;
+}
+
+vcl_status vcl_evaluate_into(vcl_node *node, const vcl_destination *into, vcl_plan_state *result) {
+    return attempt(&node, 1, into, result);
+}
+
+static int64_t serial_of(const vcl_node *node) {
+    return node->recipe ? node->recipe->serial : 0;
+}
+
+static int newest_first(const void *a, const void *b) {
+    int64_t first = serial_of(*(vcl_node *const *)a), second = serial_of(*(vcl_node *const *)b);
+    return (first < second) - (first > second);
+}
+
+/* The first node, and those of the next few that can share its pass. */
+static int gather_roots(vcl_node *const *nodes, int count, vcl_node **roots) {
+    int found = 1;
+    roots[0] = nodes[0];
+    for (int i = 1; i < count && i < 4 * VCL_MAX_OUTPUTS && found < VCL_MAX_OUTPUTS; i++)
+        if (nodes[i]->recipe && nodes[i] != roots[found - 1] &&
+            vcl_plan_can_join(nodes[0], nodes[i]))
+            roots[found++] = nodes[i];
+    return found;
+}
+
+static void mark_wanted(vcl_node *const *nodes, int count, bool wanted) {
+    for (int i = 0; i < count; i++)
+        if (nodes[i]->recipe)
+            nodes[i]->recipe->wanted = wanted;
+}
+
+/* Newest first, because an older node may be stored on the way to a newer one. */
+static vcl_status evaluate_sorted(vcl_node *const *nodes, int count) {
+    for (int first = 0; first < count; first++) {
+        while (nodes[first]->recipe) {
+            vcl_node *roots[VCL_MAX_OUTPUTS];
+            vcl_plan_state result;
+            VCL_TRY(attempt(roots, gather_roots(nodes + first, count - first, roots), NULL,
+                            &result));
+        }
+    }
+    return VCL_OK;
+}
+
+vcl_status vcl_evaluate(vcl_node *const *nodes, int count) {
+    vcl_node *few[VCL_MAX_LISTED_NODES], **sorted = few;
+    if (count > VCL_MAX_LISTED_NODES)
+        sorted = vcl_alloc((size_t)count * sizeof(vcl_node *));
+    if (!sorted)
+        return VCL_MEMORY_ERROR;
+    int pending = 0;
+    for (int i = 0; i < count; i++)
+        if (nodes[i]->recipe)
+            sorted[pending++] = vcl_node_retain(nodes[i]);
+    if (pending > 1)
+        qsort(sorted, (size_t)pending, sizeof(vcl_node *), newest_first);
+    mark_wanted(sorted, pending, true);
+    vcl_status status = evaluate_sorted(sorted, pending);
+    mark_wanted(sorted, pending, false);
+    while (pending > 0)
+        vcl_node_release(sorted[--pending]);
+    if (sorted != few)
+        free(sorted);
+    return status;
+}
+
+vcl_status vcl_evaluate_node(vcl_node *node) {
+    return node->recipe ? vcl_evaluate(&node, 1) : VCL_OK;
+}
+
+vcl_status vcl_evaluate_readers(vcl_node *node) {
+    vcl_node_list readers;
+    vcl_status status = VCL_OK;
+    readers.count = 0;
+    vcl_node_retain(node);
+    do {
+        vcl_node_list_clear(&readers);
+        vcl_pending_find_readers(node, &readers);
+        status = vcl_evaluate(readers.nodes, readers.count);
+    } while (status == VCL_OK && readers.count > 0);
+    vcl_node_list_clear(&readers);
+    vcl_node_release(node);
+    return status;
+}
+
+static void add_dense_access(vcl_job *job, const vcl_array *array, bool written) {
+    vcl_path path = {.offset = array->layout.offset};
+    int64_t stride = 1;
+    for (int axis = job->task.ndim - 1; axis >= 0; stride *= job->task.shape[axis--])
+        path.strides[axis] = stride;
+    vcl_job_access(job, array->base->node->storage, array->dtype, &path, written);
+}
+
+vcl_status vcl_evaluate_whole(vcl_task_kind kind, const vcl_layout *shape, vcl_target target,
+                              const vcl_array *from, const vcl_array *to, bool *ran) {
+    vcl_status status = VCL_OK;
+    for (*ran = false; status == VCL_OK && !*ran;) {
+        if (from->base->node->recipe) {
+            status = vcl_evaluate_node(from->base->node);
+            continue;
+        }
+        vcl_plan plan;
+        vcl_plan_begin(&plan, target);
+        plan.jobs = vcl_job_new(kind);
+        if (!plan.jobs)
+            return VCL_MEMORY_ERROR;
+        plan.jobs->task.ndim = shape->ndim;
+        memcpy(plan.jobs->task.shape, shape->shape, (size_t)shape->ndim * sizeof(int64_t));
+        add_dense_access(plan.jobs, from, false);
+        add_dense_access(plan.jobs, to, true);
+        status = vcl_place(&plan);
+        if (status == VCL_OK && plan.worker)
+            status = vcl_run_plan(&plan, ran);
+        vcl_plan_end(&plan);
+        if (!plan.worker)
+            break;
+    }
+    return status;
+}
+
+vcl_status vcl_evaluate_on(vcl_base *base, vcl_device *device) {
+    for (bool done = false; !done;) {
+        if (base->node->recipe)
+            VCL_TRY(vcl_evaluate_node(base->node));
+        else
+            VCL_TRY(vcl_run_transfer(base->node->storage, device, &done));
+    }
+    return VCL_OK;
+}
+
+vcl_status vcl_evaluate_element(const vcl_array *array, vcl_scalar *value) {
+    int size = vcl_dtype_size(array->dtype);
+    for (bool done = false; !done;) {
+        const char *data = vcl_array_readable(array);
+        if (data) {
+            memcpy(value, data, (size_t)size);
+            break;
+        }
+        vcl_storage *storage = array->base->node->storage;
+        if (!storage)
+            VCL_TRY(vcl_evaluate_node(array->base->node));
+        else if (!storage->has_writer && storage->valid && storage->bytes > size &&
+                 storage->peeks++ < MOST_PEEKS)
+            VCL_TRY(vcl_run_peek(storage, array->layout.offset * size, size, value, &done));
+        else
+            VCL_TRY(vcl_evaluate_on(array->base, vcl_host_device()));
+    }
+    return VCL_OK;
+}

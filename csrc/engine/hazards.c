@@ -1,0 +1,47 @@
+#include "engine/hazards.h"
+
+#include "ir/overlap.h"
+
+bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_origin,
+                       int64_t *b_origin) {
+    *a_origin = (int64_t)(intptr_t)a->host;
+    *b_origin = (int64_t)(intptr_t)b->host;
+    /* Only memory from outside can be wrapped twice. */
+    return a == b || ((a->release_owner || b->release_owner) && a->host && b->host &&
+                      *a_origin < *b_origin + b->bytes && *b_origin < *a_origin + a->bytes);
+}
+
+static bool access_meets(const vcl_task *task, const vcl_access *access, int64_t origin,
+                         vcl_footprint written) {
+    vcl_layout layout;
+    layout.ndim = 0;
+    layout.offset = access->offset;
+    for (int axis = 0; axis < task->ndim; axis++)
+        vcl_layout_append(&layout, task->shape[axis], access->strides[axis]);
+    return vcl_may_overlap((vcl_footprint){&layout, origin, vcl_dtype_size(access->dtype)},
+                           written);
+}
+
+bool vcl_job_has_hazard(const vcl_job *job, const vcl_destination *into) {
+    const vcl_task *task = &job->task;
+    const vcl_step *write = &task->steps[task->step_count - 1];
+    vcl_footprint written = {.layout = into->layout, .item_size = vcl_dtype_size(write->dtype)};
+    for (const vcl_step *step = task->steps; step < write; step++) {
+        int accesses = step->kind == VCL_STEP_PRODUCT ? 2 : vcl_step_has_access(step);
+        for (int i = 0; i < accesses; i++) {
+            const vcl_access *access = &task->accesses[step->slot + i];
+            int64_t origin;
+            if (access->buffer < 0 || !vcl_storages_meet(job->storages[access->buffer],
+                                                         into->storage, &origin, &written.origin))
+                continue;
+            if (write->kind == VCL_STEP_SCATTER || step->kind == VCL_STEP_GATHER ||
+                step->kind == VCL_STEP_SEARCH)
+                return true;
+            bool is_same = step->kind == VCL_STEP_LOAD &&
+                           vcl_access_equal(access, &task->accesses[write->slot], task->ndim);
+            if (!is_same && access_meets(task, access, origin, written))
+                return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,261 @@
+#include "engine/record.h"
+
+#include "backends/host/host.h"
+#include "base/numeric.h"
+#include "engine/evaluate.h"
+#include "engine/runtime.h"
+
+/* Storing an element and loading it again costs about this many additions. */
+enum { STORING_COST = 16, MOST_COST = 1 << 20 };
+
+vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int count) {
+    work->pin = NULL;
+    for (int i = 0; i < count; i++) {
+        vcl_device *pin = arrays[i]->pin;
+        if (pin && work->pin && pin != work->pin)
+            return vcl_fail(VCL_VALUE_ERROR,
+                            "arrays pinned to different devices, %s and %s, cannot be combined; "
+                            "move one with to_device",
+                            work->pin->id, pin->id);
+        work->pin = pin ? pin : work->pin;
+    }
+    vcl_settings settings;
+    VCL_TRY(vcl_runtime.settings(&settings));
+    work->target = settings.target;
+    if (work->pin)
+        work->target.device = work->pin;
+    work->allows_shortcut =
+        !settings.is_profiling && (!work->target.device || work->target.device->index == 0);
+    return VCL_OK;
+}
+
+void vcl_sketch_begin(vcl_sketch *sketch, vcl_recipe_kind kind, int op, vcl_dtype dtype) {
+    sketch->kind = kind;
+    sketch->op = op;
+    sketch->axis = sketch->count = 0;
+    sketch->dtype = sketch->computed = dtype;
+    sketch->reduced = 0;
+}
+
+vcl_input *vcl_sketch_add(vcl_sketch *sketch, const vcl_array *array, vcl_dtype dtype) {
+    vcl_input *input = &sketch->inputs[sketch->count++];
+    input->array = array;
+    input->dtype = dtype;
+    input->start = 0;
+    vcl_layout_copy(&input->layout, &array->layout);
+    return input;
+}
+
+static vcl_node *node_of(const vcl_input *input) {
+    return input->array->base ? input->array->base->node : NULL;
+}
+
+/* Counts a new reading of a pending node, and says if it has become cheaper to store it. */
+static bool is_reread_too_often(vcl_node *node, const vcl_layout *layout) {
+    vcl_recipe *recipe = node->recipe;
+    int64_t elements = 1;
+    for (int axis = 0; axis < layout->ndim; axis++)
+        elements *= layout->strides[axis] ? layout->shape[axis] : 1;
+    if (elements == node->size && recipe->read_whole)
+        return false;
+    recipe->read_whole |= elements == node->size;
+    recipe->reads += (double)elements / (double)node->size;
+    return (recipe->reads - 1) * recipe->cost > STORING_COST;
+}
+
+static vcl_status bound_operations(const vcl_sketch *sketch) {
+    for (;;) {
+        vcl_node *nodes[VCL_MAX_INPUTS], *largest = NULL;
+        int count = 0, estimate = 0;
+        for (int i = 0; i < sketch->count; i++) {
+            vcl_node *node = node_of(&sketch->inputs[i]);
+            if (!node || !node->recipe)
+                continue;
+            nodes[count++] = node;
+            estimate += node->recipe->operations;
+            if (!largest || node->recipe->operations > largest->recipe->operations)
+                largest = node;
+        }
+        if (!largest || estimate < VCL_MAX_PENDING_OPERATIONS ||
+            vcl_pending_count_operations(nodes, count) < VCL_MAX_PENDING_OPERATIONS)
+            return VCL_OK;
+        VCL_TRY(vcl_evaluate_node(largest));
+    }
+}
+
+static vcl_status make_room(const vcl_sketch *sketch) {
+    for (vcl_node *orphan; (orphan = vcl_orphans_take_excess());)
+        VCL_TRY(vcl_evaluate_readers(orphan));
+    for (int i = 0; i < sketch->count; i++) {
+        vcl_node *node = node_of(&sketch->inputs[i]);
+        if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))
+            VCL_TRY(vcl_evaluate_node(node));
+    }
+    return bound_operations(sketch);
+}
+
+static bool may_be_constant(const vcl_sketch *sketch, int position) {
+    switch (sketch->kind) {
+    case VCL_RECIPE_GATHER:
+    case VCL_RECIPE_SEARCH: return position > 0;
+    case VCL_RECIPE_REDUCE:
+    case VCL_RECIPE_MATMUL: return false;
+    default: return true;
+    }
+}
+
+static void connect(vcl_node *node, const vcl_sketch *sketch, int position) {
+    const vcl_input *input = &sketch->inputs[position];
+    const vcl_array *array = input->array;
+    vcl_operand *operand = &node->recipe->operands[position];
+    operand->start = input->start;
+    const void *element = vcl_array_size(array) == 1 && may_be_constant(sketch, position)
+                              ? vcl_array_readable(array)
+                              : NULL;
+    if (element) {
+        operand->dtype = input->dtype;
+        vcl_host_cast_loop(array->dtype, input->dtype)(&operand->value, &element, 0, 1);
+    } else {
+        vcl_node_connect(node, position, array->base->node, array->dtype, &input->layout);
+    }
+}
+
+static bool has_dense_rows(const vcl_recipe *recipe) {
+    const int64_t *strides = recipe->operands[0].strides;
+    int fastest = -1;
+    for (int axis = 0; axis < recipe->ndim; axis++)
+        if (recipe->shape[axis] > 1 && strides[axis] &&
+            (fastest < 0 || vcl_abs(strides[axis]) < vcl_abs(strides[fastest])))
+            fastest = axis;
+    return fastest < 0 || vcl_axes_has(recipe->reduced, fastest);
+}
+
+static int own_cost(const vcl_recipe *recipe) {
+    switch (recipe->kind) {
+    case VCL_RECIPE_MAP: return vcl_op_cost(recipe->op, recipe->computed);
+    case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
+    case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
+    default: return 0;
+    }
+}
+
+void vcl_record_estimate(vcl_recipe *recipe) {
+    int64_t cost = 0;
+    for (int i = 0; i < recipe->operand_count; i++) {
+        const vcl_node *input = recipe->operands[i].node;
+        if (!input || (i > 0 && input == recipe->operands[i - 1].node &&
+                       recipe->operands[i].offset == recipe->operands[i - 1].offset))
+            continue;
+        int input_cost = input->recipe ? input->recipe->cost : 1;
+        cost = recipe->kind == VCL_RECIPE_CONCAT ? vcl_max(cost, input_cost) : cost + input_cost;
+        recipe->operations += input->recipe ? input->recipe->operations : 0;
+        recipe->folds |= input->recipe && input->recipe->folds;
+    }
+    recipe->operations = (int)vcl_min(recipe->operations, VCL_MAX_PENDING_OPERATIONS);
+    recipe->cost = (int)vcl_min(cost + own_cost(recipe), MOST_COST);
+    if (recipe->kind >= VCL_RECIPE_REDUCE) {
+        recipe->cost = 1;
+        recipe->folds = recipe->kind == VCL_RECIPE_REDUCE;
+        recipe->rows_are_dense = recipe->folds && has_dense_rows(recipe);
+    }
+}
+
+vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_node **node) {
+    VCL_TRY(make_room(sketch));
+    *node = vcl_node_new(sketch->kind, sketch->dtype, &sketch->domain, sketch->reduced,
+                         sketch->count);
+    if (!*node)
+        return VCL_MEMORY_ERROR;
+    vcl_recipe *recipe = (*node)->recipe;
+    recipe->op = sketch->op;
+    recipe->axis = sketch->axis;
+    recipe->computed = sketch->computed;
+    recipe->target = work->target;
+    for (int i = 0; i < sketch->count; i++)
+        connect(*node, sketch, i);
+    vcl_record_estimate(recipe);
+    return VCL_OK;
+}
+
+bool vcl_reads_shared_memory(const vcl_node *node) {
+    for (int i = 0; i < node->recipe->operand_count; i++)
+        if (node->recipe->operands[i].node && vcl_node_is_shared(node->recipe->operands[i].node))
+            return true;
+    return false;
+}
+
+static bool is_small_host_work(const vcl_recipe *recipe, const vcl_layout *domain) {
+    if (recipe->target.device && recipe->target.device->index != 0)
+        return false;
+    for (int i = 0; i < recipe->operand_count; i++) {
+        const vcl_node *input = recipe->operands[i].node;
+        if (input && (input->recipe || input->storage->valid > VCL_ON_HOST))
+            return false;
+    }
+    double points = 1; /* A product's can overflow an integer. */
+    for (int axis = 0; axis < domain->ndim; axis++)
+        points *= (double)domain->shape[axis];
+    return points <= VCL_SMALL * (recipe->kind == VCL_RECIPE_MATMUL ? 64 : 1);
+}
+
+vcl_status vcl_record(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result) {
+    vcl_node *node;
+    VCL_TRY(vcl_record_node(work, sketch, &node));
+    vcl_array_begin(result, sketch->dtype, work->pin);
+    vcl_layout_copy(&result->layout, &sketch->domain);
+    VCL_TRY(vcl_array_own(result, node));
+    if (!vcl_reads_shared_memory(node) && !is_small_host_work(node->recipe, &sketch->domain))
+        return VCL_OK;
+    vcl_status status = vcl_evaluate_node(node);
+    if (status != VCL_OK)
+        vcl_array_release(result);
+    return status;
+}
+
+/* The reduction of `length` elements of an axis, from `start`. */
+static vcl_node *reduce_part(const vcl_node *whole, int axis, int64_t start, int64_t length) {
+    const vcl_recipe *recipe = whole->recipe;
+    const vcl_operand *operand = &recipe->operands[0];
+    vcl_layout layout;
+    vcl_recipe_domain(recipe, &layout);
+    layout.shape[axis] = length;
+    int64_t row_length = vcl_layout_size(&layout) / whole->size;
+    vcl_node *part = vcl_node_new(row_length == 1 ? VCL_RECIPE_COPY : VCL_RECIPE_REDUCE,
+                                  recipe->computed, &layout, row_length == 1 ? 0 : recipe->reduced, 1);
+    if (!part)
+        return NULL;
+    memcpy(layout.strides, operand->strides, (size_t)layout.ndim * sizeof(int64_t));
+    layout.offset = operand->offset + start * operand->strides[axis];
+    vcl_node_connect(part, 0, operand->node, operand->dtype, &layout);
+    part->recipe->op = recipe->op;
+    part->recipe->target = recipe->target;
+    part->recipe->splits = recipe->splits + 1;
+    vcl_record_estimate(part->recipe);
+    return part;
+}
+
+vcl_status vcl_record_split(vcl_node *reduction, int axis, int64_t length) {
+    const vcl_recipe *recipe = reduction->recipe;
+    vcl_layout domain;
+    vcl_recipe_domain(recipe, &domain);
+    vcl_layout_remove_axes(&domain, recipe->reduced);
+    vcl_node *nodes[3] = {reduce_part(reduction, axis, 0, length),
+                          reduce_part(reduction, axis, length, recipe->shape[axis] - length),
+                          vcl_node_new(VCL_RECIPE_MAP, reduction->dtype, &domain, 0, 2)};
+    bool made = nodes[0] && nodes[1] && nodes[2];
+    if (made) {
+        vcl_recipe *combined = nodes[2]->recipe;
+        combined->op = vcl_reductions[recipe->op].combine;
+        combined->computed = recipe->computed;
+        combined->target = recipe->target;
+        combined->wanted = recipe->wanted;
+        vcl_node_connect(nodes[2], 0, nodes[0], recipe->computed, &domain);
+        vcl_node_connect(nodes[2], 1, nodes[1], recipe->computed, &domain);
+        vcl_record_estimate(combined);
+        vcl_node_swap_recipes(reduction, nodes[2]);
+    }
+    for (int i = 0; i < 3; i++)
+        if (nodes[i])
+            vcl_node_release(nodes[i]);
+    return made ? VCL_OK : VCL_MEMORY_ERROR;
+}

@@ -1,0 +1,223 @@
+#include "engine/write.h"
+
+#include "backends/host/host.h"
+#include "engine/claims.h"
+#include "engine/evaluate.h"
+#include "engine/record.h"
+
+/* Below this, copying a temporary within the cache is quicker than planning a box's borders. */
+enum { LEAST_REBUILT_BYTES = 512 << 10 };
+
+static bool has_named_readers(vcl_node *node) {
+    vcl_node_list readers;
+    readers.count = 0;
+    vcl_pending_find_readers(node, &readers);
+    bool found = readers.count > 0;
+    vcl_node_list_clear(&readers);
+    return found;
+}
+
+vcl_status vcl_write_prepare(vcl_base *base) {
+    while (base->node->recipe || has_named_readers(base->node)) {
+        VCL_TRY(vcl_evaluate_node(base->node));
+        VCL_TRY(vcl_evaluate_readers(base->node));
+    }
+    vcl_base_forget_selection(base);
+    return VCL_OK;
+}
+
+vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
+                                 bool *overlaps) {
+    vcl_plan_state result = VCL_PLAN_BLOCKED;
+    while (result == VCL_PLAN_BLOCKED) {
+        VCL_TRY(vcl_write_prepare(base));
+        VCL_TRY(vcl_evaluate_into(value, &(vcl_destination){base->node->storage, layout}, &result));
+    }
+    *overlaps = result == VCL_PLAN_OVERLAPS;
+    return VCL_OK;
+}
+
+/* A pending copy of `from`, which has the layout `domain` as well. */
+static vcl_node *copy_of(vcl_node *from, const vcl_layout *domain, vcl_target target) {
+    vcl_node *copy = vcl_node_new(VCL_RECIPE_COPY, from->dtype, domain, 0, 1);
+    if (copy) {
+        vcl_node_connect(copy, 0, from, from->dtype, domain);
+        copy->recipe->target = target;
+    }
+    return copy;
+}
+
+static vcl_status write_through_temporary(const vcl_array *to, vcl_node *value) {
+    vcl_layout domain;
+    vcl_recipe_domain(value->recipe, &domain);
+    vcl_target target = value->recipe->target;
+    VCL_TRY(vcl_evaluate_node(value));
+    vcl_node *copy = copy_of(value, &domain, target);
+    if (!copy)
+        return VCL_MEMORY_ERROR;
+    bool overlaps;
+    vcl_status status = vcl_write_in_place(to->base, &to->layout, copy, &overlaps);
+    vcl_node_release(copy);
+    return status;
+}
+
+/* Whether nobody could tell if the base's contents moved to other memory. */
+static bool can_replace(const vcl_array *to) {
+    const vcl_node *node = to->base->node;
+    return node->dtype == to->dtype && (node->recipe || !vcl_storage_is_tied_to_host(node->storage));
+}
+
+/* A view as a box inside its node, seen as a dense array with the same strides. */
+typedef struct {
+    vcl_layout whole;
+    vcl_layout value; /* The value's own strides, over the box. */
+    int64_t start[VCL_MAX_DIMS];
+} box;
+
+static bool find_box(const vcl_array *to, const vcl_recipe *value, box *found) {
+    int order[VCL_MAX_DIMS];
+    vcl_layout_sort_axes(&to->layout, order);
+    int64_t outer_stride = to->base->node->size, offset = to->layout.offset;
+    found->whole.ndim = found->value.ndim = 0;
+    found->whole.offset = found->value.offset = 0;
+    for (int i = 0; i < to->layout.ndim; i++) {
+        int64_t length = to->layout.shape[order[i]], stride = to->layout.strides[order[i]];
+        if (length == 1)
+            continue;
+        if (stride <= 0 || outer_stride % stride != 0 ||
+            offset / stride + length > outer_stride / stride)
+            return false;
+        found->start[found->whole.ndim] = offset / stride;
+        vcl_layout_append(&found->whole, outer_stride / stride, stride);
+        vcl_layout_append(&found->value, length, value->strides[order[i]]);
+        offset %= stride;
+        outer_stride = stride;
+    }
+    return outer_stride == 1;
+}
+
+/* Extends `middle` along an axis of the box with the old contents on either side. `layout` is
+ * middle's over the part of the box built so far, and becomes the result's. */
+static vcl_node *add_borders(const box *place, int axis, vcl_node *old, vcl_node *middle,
+                             vcl_layout *layout) {
+    int64_t start = place->start[axis], end = start + layout->shape[axis];
+    bool has_tail = end < place->whole.shape[axis];
+    vcl_layout inner, outer;
+    vcl_layout_copy(&inner, layout);
+    inner.offset -= start * inner.strides[axis];
+    vcl_layout_copy(&outer, &place->whole);
+    for (int other = 0; other < axis; other++)
+        vcl_layout_narrow(&outer, other, place->start[other], layout->shape[other]);
+    vcl_layout_copy(layout, &outer);
+    vcl_layout_pack(layout);
+
+    int count = 0;
+    vcl_node *node =
+        vcl_node_new(VCL_RECIPE_CONCAT, old->dtype, layout, 0, 1 + (start > 0) + has_tail);
+    if (!node)
+        return NULL;
+    if (start > 0)
+        vcl_node_connect(node, count++, old, old->dtype, &outer);
+    node->recipe->operands[count].start = start;
+    vcl_node_connect(node, count++, middle, old->dtype, &inner);
+    if (has_tail) {
+        node->recipe->operands[count].start = end;
+        vcl_node_connect(node, count, old, old->dtype, &outer);
+    }
+    node->recipe->axis = axis;
+    node->recipe->target = middle->recipe->target;
+    vcl_record_estimate(node->recipe);
+    return node;
+}
+
+/* Builds the new contents in fresh memory, in one pass. A stencil that updates its own interior
+ * then needs no temporary, and whatever reads the old contents can stay pending. */
+static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
+    vcl_node *old = base->node, *node = vcl_node_retain(value);
+    vcl_layout layout;
+    vcl_layout_copy(&layout, &place->value);
+    for (int axis = layout.ndim - 1; axis >= 0; axis--) {
+        vcl_node *middle = node;
+        node = add_borders(place, axis, old, middle, &layout);
+        vcl_node_release(middle);
+        if (!node)
+            return VCL_MEMORY_ERROR;
+    }
+    /* Replaced first, so that another thread's write to the borders cannot be lost. */
+    vcl_node_retain(old);
+    vcl_base_replace(base, node);
+    vcl_status status = vcl_evaluate_node(node);
+    if (status != VCL_OK && base->node == node && node->recipe)
+        vcl_base_replace(base, old);
+    vcl_node_release(old);
+    vcl_node_release(node);
+    return status;
+}
+
+static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box *place) {
+    const vcl_node *node = to->base->node;
+    return vcl_node_bytes(node) >= LEAST_REBUILT_BYTES && 2 * value->size >= node->size &&
+           can_replace(to) && find_box(to, value->recipe, place);
+}
+
+vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
+    vcl_base *base = to->base;
+    if (value->size == base->node->size && value->size > VCL_SMALL && can_replace(to) &&
+        vcl_layout_is_dense(&to->layout) && !vcl_reads_shared_memory(value)) {
+        vcl_base_replace(base, value);
+        return VCL_OK;
+    }
+    box place;
+    if ((base->node->recipe || has_named_readers(base->node)) &&
+        is_worth_rebuilding(to, value, &place))
+        return rebuild(base, &place, value);
+    bool overlaps;
+    VCL_TRY(vcl_write_in_place(base, &to->layout, value, &overlaps));
+    if (!overlaps)
+        return VCL_OK;
+    return is_worth_rebuilding(to, value, &place) ? rebuild(base, &place, value)
+                                                  : write_through_temporary(to, value);
+}
+
+/* One step toward having a borrowed base's contents in the lender's memory. */
+static vcl_status step_home(vcl_base *base) {
+    vcl_node *node = base->node, *home = base->home;
+    if (node->recipe)
+        return vcl_evaluate_node(node);
+    if (has_named_readers(home))
+        return vcl_evaluate_readers(home);
+    vcl_layout flat = {.ndim = 1, .shape = {node->size}, .strides = {1}};
+    vcl_node *copy = copy_of(node, &flat, (vcl_target){.device = vcl_host_device()});
+    if (!copy)
+        return VCL_MEMORY_ERROR;
+    vcl_plan_state result;
+    vcl_status status = vcl_evaluate_into(copy, &(vcl_destination){home->storage, &flat}, &result);
+    if (status == VCL_OK && result == VCL_PLAN_READY && base->node == node)
+        vcl_base_replace(base, base->home);
+    vcl_node_release(copy);
+    return status;
+}
+
+vcl_status vcl_share_begin(vcl_base *base) {
+    for (;;) {
+        vcl_storage *storage = base->node->storage;
+        if (base->home && base->node != base->home)
+            VCL_TRY(step_home(base));
+        else if (!storage || has_named_readers(base->node))
+            VCL_TRY(vcl_write_prepare(base));
+        else if (storage->has_writer || !(storage->valid & VCL_ON_HOST))
+            VCL_TRY(vcl_evaluate_on(base, vcl_host_device()));
+        else if (storage->readers > 0 && storage->shares == 0)
+            vcl_claims_pause();
+        else
+            break;
+    }
+    vcl_base_forget_selection(base);
+    if (base->node->storage->shares++ == 0)
+        vcl_storage_keep_only(base->node->storage, VCL_ON_HOST);
+    return VCL_OK;
+}
+
+void vcl_share_end(vcl_base *base) {
+    base->node->storage->shares--;
+}

@@ -1,0 +1,22 @@
+/* Writes, ordered with pending work; and memory that is lent out or borrowed. */
+#pragma once
+
+#include "graph/array.h"
+
+/* Overwrites the elements of `to` with a pending node of the same shape and dtype that belongs to
+ * no array, and whose strides are packed like to's. The node may read `to` in any way. */
+vcl_status vcl_write(const vcl_array *to, vcl_node *value);
+
+/* Writes a pending node to the elements of `base` that `layout` names over the node's domain; a
+ * SCATTER counts its offsets from them. Does nothing, and sets `overlaps`, if the node would read
+ * elements that it had already written. */
+vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
+                              bool *overlaps);
+
+/* Makes the contents of a base a buffer that nothing pending reads. */
+vcl_status vcl_write_prepare(vcl_base *base);
+
+/* Lets an outsider read and write the host bytes of a base, until it calls vcl_share_end. Meanwhile
+ * every operation on them runs at once. */
+vcl_status vcl_share_begin(vcl_base *base);
+void vcl_share_end(vcl_base *base);
