@@ -109,7 +109,7 @@ static void connect(vcl_node *node, const vcl_sketch *sketch, int position) {
     const vcl_array *array = input->array;
     vcl_operand *operand = &node->recipe->operands[position];
     operand->start = input->start;
-    const void *element = vcl_array_size(array) == 1 && may_be_constant(sketch, position)
+    const void *element = (!array->base || vcl_array_size(array) == 1) && may_be_constant(sketch, position)
                               ? vcl_array_readable(array)
                               : NULL;
     if (element) {

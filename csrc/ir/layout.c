@@ -190,6 +190,11 @@ void vcl_layout_swap_axes(vcl_layout *layout, int a, int b) {
     layout->strides[b] = stride;
 }
 
+void vcl_layout_reverse_axes(vcl_layout *layout) {
+    for (int axis = 0; axis < layout->ndim / 2; axis++)
+        vcl_layout_swap_axes(layout, axis, layout->ndim - 1 - axis);
+}
+
 vcl_shape_text vcl_layout_describe(const vcl_layout *layout) {
     vcl_shape_text shape = {"("};
     size_t used = 1;

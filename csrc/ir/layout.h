@@ -107,6 +107,7 @@ static inline void vcl_layout_append(vcl_layout *layout, int64_t length, int64_t
 void vcl_layout_insert_axis(vcl_layout *layout, int axis);
 void vcl_layout_remove_axes(vcl_layout *layout, vcl_axes axes);
 void vcl_layout_swap_axes(vcl_layout *layout, int a, int b);
+void vcl_layout_reverse_axes(vcl_layout *layout);
 
 /* A shape as Python prints it, for messages: `vcl_layout_describe(&layout).text`. */
 typedef struct {

@@ -1,0 +1,35 @@
+/* Elementwise operations, copies and assignment, with NumPy's broadcasting and type rules.
+ *
+ * Throughout routines/, a `result` is uninitialised on entry, and the caller's to release after a
+ * success. A failure leaves every array as it was. */
+#pragma once
+
+#include "graph/array.h"
+
+/* `dtype`, if not NULL, is the type to compute in. */
+vcl_status vcl_map(vcl_op op, const vcl_array *const *operands, const vcl_dtype *dtype,
+                   vcl_array *result);
+vcl_status vcl_map_into(vcl_op op, const vcl_array *const *operands, const vcl_dtype *dtype,
+                        const vcl_array *out);
+
+/* Replaces `array` by `op` of it and `other`. It is released even on failure. */
+vcl_status vcl_map_update(vcl_op op, vcl_array *array, const vcl_array *other);
+
+/* The type that operands promote to, Python scalars among them. */
+vcl_dtype vcl_common_dtype(const vcl_array *const *operands, int count);
+/* Fails if a Python integer is outside the range of `dtype`. */
+vcl_status vcl_check_weak_fits(const vcl_array *operand, vcl_dtype dtype);
+/* A Python integer. */
+void vcl_weak_integer(int64_t value, vcl_array *result);
+
+typedef enum { VCL_ORDER_C, VCL_ORDER_F, VCL_ORDER_KEEP } vcl_order;
+
+/* An independent array, cast as astype does. */
+vcl_status vcl_copy_array(const vcl_array *from, vcl_dtype dtype, vcl_order order,
+                          vcl_array *result);
+/* `from` itself if it is already in C order, of that type, and more than a lone element. */
+vcl_status vcl_as_contiguous(const vcl_array *from, vcl_dtype dtype, vcl_array *result);
+
+/* `to[...] = value` */
+vcl_status vcl_assign(const vcl_array *to, const vcl_array *value);
+vcl_status vcl_check_writable(const vcl_array *to);

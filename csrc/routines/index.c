@@ -1,0 +1,192 @@
+#include "routines/index.h"
+
+#include "backends/host/host.h"
+#include "engine/evaluate.h"
+#include "engine/write.h"
+#include "routines/create.h"
+#include "routines/small.h"
+
+vcl_status vcl_index_element(const vcl_array *view, vcl_array *result) {
+    vcl_scalar value = {0};
+    vcl_device *pin = view->pin;
+    VCL_TRY(vcl_evaluate_element(view, &value));
+    vcl_array_of_value(result, view->dtype, value);
+    result->pin = pin;
+    return VCL_OK;
+}
+
+/* With a constant size, each copy is a single move. */
+static inline void move_elements(char *view, const int64_t *offsets, char *dense, int64_t count,
+                                 int64_t size, bool writes) {
+    for (int64_t i = 0; i < count; i++) {
+        char *picked = view + offsets[i] * size, *next = dense + i * size;
+        memcpy(writes ? picked : next, writes ? next : picked, (size_t)size);
+    }
+}
+
+/* Copies between the picked elements and `dense`, which is laid out as the domain. */
+static void move_small(const vcl_picked *picked, int position, char *view, char *dense, int size,
+                       bool writes) {
+    const vcl_array *indices = &picked->offsets;
+    const vcl_layout *rest = &picked->rest;
+    vcl_layout packed;
+    vcl_layout_copy(&packed, &indices->layout);
+    vcl_layout_pack(&packed);
+    const int64_t *offsets = vcl_small_dense(indices, &indices->layout, &packed, VCL_INT64, 1);
+    int64_t count = vcl_layout_size(&packed);
+    if (vcl_layout_size(rest) == 1) {
+        switch (size) {
+        case 4: move_elements(view, offsets, dense, count, 4, writes); break;
+        case 8: move_elements(view, offsets, dense, count, 8, writes); break;
+        case 16: move_elements(view, offsets, dense, count, 16, writes); break;
+        default: move_elements(view, offsets, dense, count, size, writes); break;
+        }
+        return;
+    }
+    int64_t step = packed.ndim ? picked->domain.strides[position + packed.ndim - 1] : 0;
+    vcl_axes picked_axes = vcl_axes_all(packed.ndim) << position;
+    vcl_layout_copy(&packed, &picked->domain);
+    vcl_layout_remove_axes(&packed, picked_axes);
+    for (int64_t i = 0; i < count; i++) {
+        char *block = view + offsets[i] * size, *next = dense + i * step * size;
+        if (writes)
+            vcl_host_copy(block, rest->strides, next, packed.strides, rest->shape, rest->ndim, size);
+        else
+            vcl_host_copy(next, packed.strides, block, rest->strides, rest->shape, rest->ndim, size);
+    }
+}
+
+static bool is_small(const vcl_work *work, const vcl_picked *picked) {
+    return work->allows_shortcut && vcl_layout_size(&picked->domain) <= VCL_SMALL &&
+           vcl_array_readable(&picked->offsets);
+}
+
+static vcl_status gather(const vcl_array *view, const vcl_picked *picked, int position,
+                         vcl_array *result) {
+    vcl_work work;
+    VCL_TRY(vcl_work_begin(&work, (const vcl_array *[]){view, &picked->offsets}, 2));
+    if (vcl_layout_size(&picked->domain) == 0)
+        return vcl_create_empty(&picked->domain, view->dtype, work.pin, result);
+    const char *data = vcl_array_readable(view);
+    if (data && is_small(&work, picked)) {
+        VCL_TRY(vcl_create_empty(&picked->domain, view->dtype, work.pin, result));
+        move_small(picked, position, (char *)data, vcl_array_writable(result),
+                   vcl_dtype_size(view->dtype), false);
+        return VCL_OK;
+    }
+    vcl_sketch sketch;
+    vcl_sketch_begin(&sketch, VCL_RECIPE_GATHER, 0, view->dtype);
+    sketch.computed = VCL_INT64;
+    vcl_layout_copy(&sketch.domain, &picked->domain);
+    vcl_layout_copy(&vcl_sketch_add(&sketch, view, view->dtype)->layout, &picked->view_layout);
+    vcl_layout_copy(&vcl_sketch_add(&sketch, &picked->offsets, VCL_INT64)->layout,
+                    &picked->offsets_layout);
+    return vcl_record(&work, &sketch, result);
+}
+
+vcl_status vcl_index_read(const vcl_array *view, const vcl_picks *picks, vcl_array *result) {
+    vcl_picked picked;
+    VCL_TRY(vcl_picks_resolve(view, picks, &picked));
+    vcl_status status = gather(view, &picked, picks->position, result);
+    vcl_array_release(&picked.offsets);
+    return status;
+}
+
+static bool may_alias(const vcl_array *a, const vcl_array *b) {
+    return a->base && (a->base == b->base || a->base->node->storage->release_owner ||
+                       b->base->node->storage->release_owner);
+}
+
+/* Replaces an array by an evaluated copy that shares memory with nothing. */
+static vcl_status isolate(vcl_array *array) {
+    vcl_array copy;
+    if (!array->base)
+        return VCL_OK;
+    VCL_TRY(vcl_copy_array(array, array->dtype, VCL_ORDER_C, &copy));
+    vcl_array_release(array);
+    vcl_array_move(array, &copy);
+    return array->base ? vcl_evaluate_node(array->base->node) : VCL_OK;
+}
+
+static vcl_status scatter(const vcl_array *view, const vcl_picked *picked, int position,
+                          const vcl_array *value, bool may_overlap, bool *overlaps) {
+    vcl_work work;
+    VCL_TRY(vcl_work_begin(&work, (const vcl_array *[]){view, &picked->offsets, value}, 3));
+    vcl_sketch sketch;
+    vcl_sketch_begin(&sketch, VCL_RECIPE_SCATTER,
+                     picked->are_distinct || vcl_array_size(value) == 1, view->dtype);
+    vcl_layout_copy(&sketch.domain, &picked->domain);
+    vcl_layout *values = &vcl_sketch_add(&sketch, value, view->dtype)->layout;
+    if (!vcl_layout_stretch(&value->layout, &picked->domain, values))
+        return vcl_fail(VCL_VALUE_ERROR,
+                        "shape mismatch: value array of shape %s could not be broadcast to indexing "
+                        "result of shape %s",
+                        vcl_layout_describe(&value->layout).text,
+                        vcl_layout_describe(&picked->domain).text);
+    *overlaps = false;
+    if (vcl_layout_size(&picked->domain) == 0)
+        return VCL_OK;
+
+    char *data = vcl_array_writable(view);
+    if (data && is_small(&work, picked) && vcl_array_readable(value)) {
+        *overlaps = may_overlap && (may_alias(value, view) || may_alias(&picked->offsets, view));
+        if (!*overlaps)
+            move_small(picked, position, data,
+                       (char *)vcl_small_dense(value, values, &picked->domain, view->dtype, 0),
+                       vcl_dtype_size(view->dtype), true);
+        return VCL_OK;
+    }
+    vcl_layout *offsets = &vcl_sketch_add(&sketch, &picked->offsets, VCL_INT64)->layout;
+    vcl_layout_copy(offsets, &picked->offsets_layout);
+    vcl_node *node;
+    VCL_TRY(vcl_record_node(&work, &sketch, &node));
+    vcl_status status = vcl_write_in_place(view->base, &picked->view_layout, node, overlaps);
+    vcl_node_release(node);
+    return status;
+}
+
+static vcl_status scatter_copies(const vcl_array *view, vcl_picked *picked, int position,
+                                 const vcl_array *value) {
+    VCL_TRY(isolate(&picked->offsets));
+    const vcl_layout *offsets = &picked->offsets.layout;
+    picked->offsets_layout.offset = offsets->offset;
+    for (int axis = 0; axis < offsets->ndim; axis++)
+        picked->offsets_layout.strides[position + axis] = offsets->strides[axis];
+    vcl_array copy;
+    vcl_array_alias(&copy, value);
+    bool overlaps;
+    vcl_status status = isolate(&copy);
+    if (status == VCL_OK)
+        status = scatter(view, picked, position, &copy, false, &overlaps);
+    vcl_array_release(&copy);
+    return status;
+}
+
+/* `a[mask] = scalar` is `a[...] = where(mask, scalar, a)`, which fuses and needs no count. */
+static vcl_status write_where(const vcl_array *view, const vcl_array *mask, int axis,
+                              const vcl_array *value) {
+    VCL_TRY(vcl_picks_check_mask(view, mask, axis));
+    if (vcl_array_size(mask) == 0)
+        return VCL_OK;
+    vcl_array spread;
+    vcl_array_move(&spread, mask);
+    while (axis + spread.layout.ndim < view->layout.ndim)
+        vcl_layout_append(&spread.layout, 1, 0);
+    vcl_application step = {VCL_RECIPE_MAP, VCL_OP_WHERE, view->dtype, 3, {&spread, value, view}};
+    return vcl_apply_into(&step, view);
+}
+
+vcl_status vcl_index_write(const vcl_array *view, const vcl_picks *picks, const vcl_array *value) {
+    VCL_TRY(vcl_check_writable(view));
+    VCL_TRY(vcl_check_weak_fits(value, view->dtype));
+    if (picks->count == 1 && picks->indices[0]->dtype == VCL_BOOL && value->layout.ndim == 0)
+        return write_where(view, picks->indices[0], picks->axes[0], value);
+    vcl_picked picked;
+    bool overlaps;
+    VCL_TRY(vcl_picks_resolve(view, picks, &picked));
+    vcl_status status = scatter(view, &picked, picks->position, value, true, &overlaps);
+    if (status == VCL_OK && overlaps)
+        status = scatter_copies(view, &picked, picks->position, value);
+    vcl_array_release(&picked.offsets);
+    return status;
+}

@@ -1,0 +1,130 @@
+#include "routines/matmul.h"
+
+#include "engine/record.h"
+#include "routines/create.h"
+#include "routines/elementwise.h"
+#include "routines/reduce.h"
+
+static vcl_status refuse(const vcl_array *a, const vcl_array *b, const char *reason) {
+    return vcl_fail(VCL_VALUE_ERROR, "matmul: shapes %s and %s do not match: %s",
+                    vcl_layout_describe(&a->layout).text, vcl_layout_describe(&b->layout).text,
+                    reason);
+}
+
+/* Spreads an operand over (batch..., m, n, k). A vector has one row or one column. */
+static void spread(const vcl_layout *from, bool is_right, vcl_layout *to) {
+    vcl_layout_copy(to, from);
+    if (from->ndim == 1)
+        vcl_layout_insert_axis(to, 0);
+    else if (is_right)
+        vcl_layout_swap_axes(to, to->ndim - 1, to->ndim - 2);
+    vcl_layout_insert_axis(to, to->ndim - (is_right ? 2 : 1));
+}
+
+/* Inner products are level-1 work, which the fused engines do with their producers. */
+static vcl_status sum_of_products(const vcl_array *factors, vcl_dtype dtype, vcl_array *result) {
+    vcl_array products;
+    VCL_TRY(vcl_map(VCL_OP_MULTIPLY, (const vcl_array *[]){&factors[0], &factors[1]}, NULL,
+                    &products));
+    vcl_status status = vcl_reduce(VCL_REDUCE_SUM, &products, 1U << (products.layout.ndim - 1),
+                                   &dtype, false, result);
+    vcl_array_release(&products);
+    return status;
+}
+
+static vcl_status record_product(vcl_sketch *sketch, const vcl_array *a, const vcl_array *b,
+                                 vcl_array *result) {
+    const vcl_array *operands[] = {a, b};
+    vcl_work work;
+    VCL_TRY(vcl_work_begin(&work, operands, 2));
+    vcl_array cast[2];
+    cast[0].base = cast[1].base = NULL;
+    vcl_status status = VCL_OK;
+    for (int i = 0; i < 2 && status == VCL_OK; i++) {
+        if (operands[i]->dtype != sketch->dtype) {
+            status = vcl_copy_array(operands[i], sketch->dtype, VCL_ORDER_KEEP, &cast[i]);
+            operands[i] = &cast[i];
+        }
+        if (status == VCL_OK) {
+            vcl_layout own;
+            spread(&operands[i]->layout, i == 1, &own);
+            vcl_layout_stretch(&own, &sketch->domain,
+                               &vcl_sketch_add(sketch, operands[i], sketch->dtype)->layout);
+        }
+    }
+    if (status == VCL_OK)
+        status = vcl_record(&work, sketch, result);
+    vcl_array_release(&cast[0]);
+    vcl_array_release(&cast[1]);
+    return status;
+}
+
+vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result) {
+    if (a->layout.ndim == 0 || b->layout.ndim == 0)
+        return refuse(a, b, "an operand has no dimensions");
+    if (a->layout.ndim == VCL_MAX_DIMS || b->layout.ndim == VCL_MAX_DIMS)
+        return refuse(a, b, "there are too many dimensions");
+    vcl_array factors[2];
+    vcl_array_move(&factors[0], a);
+    vcl_array_move(&factors[1], b);
+    spread(&a->layout, false, &factors[0].layout);
+    spread(&b->layout, true, &factors[1].layout);
+    const vcl_layout *left = &factors[0].layout, *right = &factors[1].layout;
+    if (left->shape[left->ndim - 1] != right->shape[right->ndim - 1])
+        return refuse(a, b, "their inner dimensions differ");
+
+    vcl_sketch sketch;
+    vcl_sketch_begin(&sketch, VCL_RECIPE_MATMUL, 0, vcl_dtype_promote(a->dtype, b->dtype));
+    vcl_layout *domain = &sketch.domain, shape;
+    vcl_layout_copy(domain, left);
+    if (!vcl_layout_broadcast_shape(domain, right))
+        return refuse(a, b, "their batch dimensions do not broadcast");
+    int k = domain->ndim - 1;
+    int64_t length = domain->shape[k];
+    domain->ndim--;
+    VCL_TRY(vcl_layout_check_size(domain, vcl_dtype_size(sketch.dtype)));
+    vcl_layout_pack(domain);
+    vcl_layout_copy(&shape, domain);
+    vcl_layout_append(domain, length, 0);
+    sketch.reduced = 1U << k;
+
+    if (length == 0 || vcl_layout_size(&shape) == 0) {
+        vcl_work work;
+        vcl_array zero;
+        vcl_weak_integer(0, &zero);
+        VCL_TRY(vcl_work_begin(&work, (const vcl_array *[]){a, b}, 2));
+        VCL_TRY(vcl_create_full(&shape, &zero, sketch.dtype, work.pin, result));
+    } else if (shape.shape[k - 2] == 1 && shape.shape[k - 1] == 1) {
+        if (a->layout.ndim == 1 && b->layout.ndim == 1) {
+            vcl_layout_copy(&factors[0].layout, &a->layout);
+            vcl_layout_copy(&factors[1].layout, &b->layout);
+            return sum_of_products(factors, sketch.dtype, result);
+        }
+        VCL_TRY(sum_of_products(factors, sketch.dtype, result));
+    } else {
+        VCL_TRY(record_product(&sketch, a, b, result));
+        vcl_layout_copy(&result->layout, &shape);
+    }
+    vcl_layout_remove_axes(&result->layout, (vcl_axes)(a->layout.ndim == 1) << (k - 2) |
+                                                (vcl_axes)(b->layout.ndim == 1) << (k - 1));
+    result->is_scalar = result->layout.ndim == 0;
+    return VCL_OK;
+}
+
+vcl_status vcl_matmul_into(const vcl_array *a, const vcl_array *b, const vcl_array *out) {
+    vcl_array product;
+    VCL_TRY(vcl_matmul(a, b, &product));
+    vcl_status status;
+    if (!vcl_layout_same_shape(&product.layout, &out->layout))
+        status = vcl_fail(VCL_VALUE_ERROR, "matmul: a product of shape %s cannot go to an output of "
+                          "shape %s", vcl_layout_describe(&product.layout).text,
+                          vcl_layout_describe(&out->layout).text);
+    else if (!vcl_dtype_same_kind(product.dtype, out->dtype))
+        status = vcl_fail(VCL_TYPE_ERROR, "cannot cast the output of matmul from %s to %s with "
+                          "casting rule 'same_kind'", vcl_dtypes[product.dtype].name,
+                          vcl_dtypes[out->dtype].name);
+    else
+        status = vcl_assign(out, &product);
+    vcl_array_release(&product);
+    return status;
+}

@@ -1,0 +1,8 @@
+/* numpy.matmul: vectors, matrices, and batches of matrices that broadcast. */
+#pragma once
+
+#include "graph/array.h"
+
+vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result);
+/* `out` has the product's shape exactly, and may overlap either operand. */
+vcl_status vcl_matmul_into(const vcl_array *a, const vcl_array *b, const vcl_array *out);

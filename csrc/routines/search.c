@@ -1,0 +1,160 @@
+#include "routines/search.h"
+
+#include <stdlib.h>
+
+#include "backends/opencl/opencl.h"
+#include "base/alloc.h"
+#include "engine/evaluate.h"
+#include "routines/create.h"
+#include "routines/reduce.h"
+#include "routines/small.h"
+
+static void line_of(int64_t length, vcl_layout *layout) {
+    layout->ndim = 0;
+    layout->offset = 0;
+    vcl_layout_append(layout, length, 1);
+}
+
+static vcl_status nonzero_small(const vcl_array *array, vcl_array *result) {
+    vcl_layout layout;
+    vcl_layout_copy(&layout, &array->layout);
+    vcl_layout_pack(&layout);
+    int64_t size = vcl_array_size(array), count = 0;
+    const uint8_t *mask = size ? vcl_small_dense(array, &array->layout, &layout, VCL_BOOL, 0) : NULL;
+    for (int64_t i = 0; i < size; i++)
+        count += mask[i] != 0;
+    char *data;
+    vcl_array_begin(result, VCL_INT64, array->pin);
+    line_of(count, &result->layout);
+    VCL_TRY(vcl_array_allocate_host(result, &data));
+    for (int64_t i = 0, found = 0; found < count && i < size; i++) {
+        ((int64_t *)data)[found] = i;
+        found += mask[i] != 0;
+    }
+    return VCL_OK;
+}
+
+static vcl_status count_true(const vcl_array *mask, int64_t *count) {
+    vcl_array total;
+    vcl_scalar value;
+    VCL_TRY(vcl_reduce(VCL_REDUCE_SUM, mask, vcl_axes_all(mask->layout.ndim), NULL, false, &total));
+    vcl_node *nodes[] = {mask->base->node, total.base ? total.base->node : NULL};
+    vcl_status status = vcl_evaluate(nodes, total.base ? 2 : 1);
+    if (status == VCL_OK)
+        status = vcl_evaluate_element(&total, &value);
+    if (status == VCL_OK)
+        *count = value.i64;
+    vcl_array_release(&total);
+    return status;
+}
+
+static vcl_status nonzero_by_task(const vcl_work *work, const vcl_array *mask, vcl_array *result) {
+    int64_t count;
+    vcl_layout layout;
+    VCL_TRY(count_true(mask, &count));
+    line_of(count, &layout);
+    VCL_TRY(vcl_create_empty(&layout, VCL_INT64, work->pin, result));
+    line_of(vcl_array_size(mask), &layout);
+    bool ran;
+    vcl_status status = count == 0 ? VCL_OK
+                                   : vcl_evaluate_whole(VCL_TASK_NONZERO, &layout, work->target,
+                                                        mask, result, &ran);
+    if (status != VCL_OK)
+        vcl_array_release(result);
+    return status;
+}
+
+vcl_status vcl_flat_nonzero(const vcl_array *array, vcl_array *result) {
+    vcl_work work;
+    VCL_TRY(vcl_work_begin(&work, &array, 1));
+    int64_t size = vcl_array_size(array);
+    if (size == 0 || (work.allows_shortcut && size <= VCL_SMALL && vcl_array_readable(array)))
+        return nonzero_small(array, result);
+    vcl_array mask;
+    VCL_TRY(vcl_as_contiguous(array, VCL_BOOL, &mask));
+    vcl_status status = nonzero_by_task(&work, &mask, result);
+    vcl_array_release(&mask);
+    return status;
+}
+
+vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result) {
+    vcl_base *base = mask->base;
+    vcl_selection *known = base ? base->selection : NULL;
+    if (known && vcl_layout_same_shape(&known->mask, &mask->layout) &&
+        vcl_layout_same_elements(&known->mask, &mask->layout)) {
+        vcl_array_alias(result, &known->positions);
+        result->pin = mask->pin;
+        return VCL_OK;
+    }
+    VCL_TRY(vcl_flat_nonzero(mask, result));
+    result->is_readonly = true;
+    if (!base || vcl_node_is_shared(base->node) || vcl_array_size(mask) <= VCL_SMALL / 8)
+        return VCL_OK;
+    vcl_base_forget_selection(base);
+    base->selection = vcl_alloc(sizeof *base->selection); /* If this fails, only time is lost. */
+    if (base->selection) {
+        vcl_layout_copy(&base->selection->mask, &mask->layout);
+        vcl_array_alias(&base->selection->positions, result);
+    }
+    return VCL_OK;
+}
+
+vcl_status vcl_search_sorted(const vcl_array *sorted, const vcl_array *values, bool right,
+                             vcl_array *result) {
+    if (sorted->layout.ndim != 1)
+        return vcl_fail(VCL_VALUE_ERROR, "searchsorted needs a 1-D array, not one of shape %s",
+                        vcl_layout_describe(&sorted->layout).text);
+    vcl_work work;
+    VCL_TRY(vcl_work_begin(&work, (const vcl_array *[]){sorted, values}, 2));
+    vcl_array length, table;
+    vcl_weak_integer(vcl_array_size(sorted), &length);
+    vcl_status status;
+    if (vcl_array_size(sorted) == 0 || vcl_array_size(values) == 0) {
+        status = vcl_create_full(&values->layout, &length, VCL_INT64, work.pin, result);
+    } else {
+        vcl_sketch sketch;
+        vcl_sketch_begin(&sketch, VCL_RECIPE_SEARCH, right, VCL_INT64);
+        sketch.computed = vcl_dtype_promote(sorted->dtype, values->dtype);
+        vcl_layout_copy(&sketch.domain, &values->layout);
+        vcl_layout_pack(&sketch.domain);
+        VCL_TRY(vcl_as_contiguous(sorted, sketch.computed, &table));
+        vcl_layout start = {.offset = table.layout.offset};
+        vcl_layout_stretch(&start, &sketch.domain,
+                           &vcl_sketch_add(&sketch, &table, sketch.computed)->layout);
+        vcl_sketch_add(&sketch, values, sketch.computed);
+        vcl_sketch_add(&sketch, &length, VCL_INT64);
+        status = vcl_record(&work, &sketch, result);
+        vcl_array_release(&table);
+    }
+    result->is_scalar = values->layout.ndim == 0;
+    return status;
+}
+
+vcl_status vcl_sort(const vcl_array *array, bool positions, vcl_array *result, bool *sorted) {
+    vcl_work work;
+    *sorted = false;
+    VCL_TRY(vcl_work_begin(&work, &array, 1));
+    const vcl_device *device = work.target.device;
+    int ndim = array->layout.ndim;
+    if (ndim == 0 || vcl_array_size(array) == 0 ||
+        (device ? device->index == 0 : vcl_opencl_device_count() == 0))
+        return VCL_OK;
+    vcl_array dense;
+    VCL_TRY(vcl_as_contiguous(array, array->dtype, &dense));
+    vcl_layout layout;
+    vcl_layout_copy(&layout, &array->layout);
+    vcl_layout_pack(&layout);
+    vcl_status status =
+        vcl_create_empty(&layout, positions ? VCL_INT64 : array->dtype, work.pin, result);
+    if (status == VCL_OK) {
+        int64_t length = array->layout.shape[ndim - 1];
+        line_of(vcl_array_size(array) / length, &layout);
+        vcl_layout_append(&layout, length, 1);
+        status = vcl_evaluate_whole(positions ? VCL_TASK_ARGSORT : VCL_TASK_SORT, &layout,
+                                    work.target, &dense, result, sorted);
+        if (!*sorted || status != VCL_OK)
+            vcl_array_release(result);
+    }
+    vcl_array_release(&dense);
+    return status;
+}

@@ -1,0 +1,16 @@
+/* Finding and ordering elements. */
+#pragma once
+
+#include "graph/array.h"
+
+/* The int64 positions, in C order, of the elements that are not zero. Waits for their number. */
+vcl_status vcl_flat_nonzero(const vcl_array *array, vcl_array *result);
+/* The same for a boolean index. The result may be shared with later calls, so it is read-only. */
+vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result);
+
+vcl_status vcl_search_sorted(const vcl_array *sorted, const vcl_array *values, bool right,
+                             vcl_array *result);
+
+/* Sorts along the last axis, giving values or positions. If the work belongs on the host, which has
+ * no sort of its own, leaves `sorted` false and makes no result. */
+vcl_status vcl_sort(const vcl_array *array, bool positions, vcl_array *result, bool *sorted);
