@@ -83,8 +83,8 @@ static vcl_status evaluate_sorted(vcl_node *const *nodes, int count) {
         while (nodes[first]->recipe) {
             vcl_node *roots[VCL_MAX_OUTPUTS];
             vcl_plan_state result;
-            VCL_TRY(attempt(roots, gather_roots(nodes + first, count - first, roots), NULL,
-                            &result));
+            VCL_TRY(
+                attempt(roots, gather_roots(nodes + first, count - first, roots), NULL, &result));
         }
     }
     return VCL_OK;

@@ -65,8 +65,8 @@ int vcl_fuse_operand(vcl_fusion *fusion, const vcl_operand *operand, const vcl_p
     else if (node->recipe && node->dtype == operand->dtype)
         step = vcl_fuse_node(fusion, node, path);
     else
-        step = read_buffer(fusion, (vcl_step){.kind = VCL_STEP_LOAD, .dtype = operand->dtype},
-                           node, path);
+        step = read_buffer(fusion, (vcl_step){.kind = VCL_STEP_LOAD, .dtype = operand->dtype}, node,
+                           path);
     return vcl_job_cast(fusion->job, step, dtype);
 }
 

@@ -51,10 +51,10 @@ int vcl_job_access(vcl_job *job, vcl_storage *storage, vcl_dtype dtype, const vc
 
 static bool same_value(const vcl_task *task, int a, int b) {
     const vcl_step *x = &task->steps[a], *y = &task->steps[b];
-    return a == b || (x->kind == VCL_STEP_SCALAR && y->kind == VCL_STEP_SCALAR &&
-                      x->dtype == y->dtype &&
-                      memcmp(&task->scalars[x->slot], &task->scalars[y->slot],
-                             (size_t)vcl_dtype_size(x->dtype)) == 0);
+    return a == b ||
+           (x->kind == VCL_STEP_SCALAR && y->kind == VCL_STEP_SCALAR && x->dtype == y->dtype &&
+            memcmp(&task->scalars[x->slot], &task->scalars[y->slot],
+                   (size_t)vcl_dtype_size(x->dtype)) == 0);
 }
 
 static bool same_step(const vcl_task *task, const vcl_step *a, const vcl_step *b) {

@@ -35,7 +35,7 @@ static bool can_store(const vcl_task *task, const vcl_fused *fused, const vcl_wr
 /* Nobody knows whether an array will be read again. So it is recomputed until that has cost more
  * than storing it would, unless storing it lets an older buffer go. */
 static void keep_if_due(vcl_plan *plan, const vcl_task *task, const vcl_fused *fused,
-                           vcl_writes *writes, bool may_store) {
+                        vcl_writes *writes, bool may_store) {
     vcl_node *node = fused->node;
     double traffic = VCL_COST_PER_BYTE * vcl_dtype_size(node->dtype);
     bool is_due = node->recipe->wanted || fused->wasted > traffic;

@@ -83,7 +83,8 @@ static vcl_status place_forced(vcl_plan *plan) {
 static vcl_status place_by_cost(vcl_plan *plan) {
     VCL_TRY(worker_on(vcl_host_device(), plan, &plan->worker));
     int count = vcl_opencl_device_count();
-    double best = count == 0 ? 0 : total_seconds(plan, plan->worker ? plan->worker : vcl_host_worker());
+    double best =
+        count == 0 ? 0 : total_seconds(plan, plan->worker ? plan->worker : vcl_host_worker());
     for (int number = 0; number < count; number++) {
         vcl_device *device = vcl_opencl_device(number);
         vcl_worker *worker = NULL;

@@ -35,7 +35,7 @@ void vcl_plan_begin(vcl_plan *plan, vcl_target target) {
     plan->jobs = NULL;
     plan->target = target;
     plan->worker = NULL;
-    plan->updates = false;
+    plan->updates = plan->is_unreported = false;
 }
 
 void vcl_plan_end(vcl_plan *plan) {

@@ -41,6 +41,7 @@ typedef struct {
     vcl_worker *worker; /* NULL until the plan is placed. */
     /* Parts of the written buffers that the jobs do not write have to survive. */
     bool updates;
+    bool is_unreported; /* A copy to or from the embedding language, which no profile shows. */
     int output_count, charge_count;
     vcl_output outputs[VCL_MAX_OUTPUTS];
     vcl_charge charges[VCL_MAX_CHARGES];

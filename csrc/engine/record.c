@@ -109,9 +109,10 @@ static void connect(vcl_node *node, const vcl_sketch *sketch, int position) {
     const vcl_array *array = input->array;
     vcl_operand *operand = &node->recipe->operands[position];
     operand->start = input->start;
-    const void *element = (!array->base || vcl_array_size(array) == 1) && may_be_constant(sketch, position)
-                              ? vcl_array_readable(array)
-                              : NULL;
+    const void *element =
+        (!array->base || vcl_array_size(array) == 1) && may_be_constant(sketch, position)
+            ? vcl_array_readable(array)
+            : NULL;
     if (element) {
         operand->dtype = input->dtype;
         vcl_host_cast_loop(array->dtype, input->dtype)(&operand->value, &element, 0, 1);
@@ -162,8 +163,8 @@ void vcl_record_estimate(vcl_recipe *recipe) {
 
 vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_node **node) {
     VCL_TRY(make_room(sketch));
-    *node = vcl_node_new(sketch->kind, sketch->dtype, &sketch->domain, sketch->reduced,
-                         sketch->count);
+    *node =
+        vcl_node_new(sketch->kind, sketch->dtype, &sketch->domain, sketch->reduced, sketch->count);
     if (!*node)
         return VCL_MEMORY_ERROR;
     vcl_recipe *recipe = (*node)->recipe;
@@ -220,8 +221,9 @@ static vcl_node *reduce_part(const vcl_node *whole, int axis, int64_t start, int
     vcl_recipe_domain(recipe, &layout);
     layout.shape[axis] = length;
     int64_t row_length = vcl_layout_size(&layout) / whole->size;
-    vcl_node *part = vcl_node_new(row_length == 1 ? VCL_RECIPE_COPY : VCL_RECIPE_REDUCE,
-                                  recipe->computed, &layout, row_length == 1 ? 0 : recipe->reduced, 1);
+    vcl_node *part =
+        vcl_node_new(row_length == 1 ? VCL_RECIPE_COPY : VCL_RECIPE_REDUCE, recipe->computed,
+                     &layout, row_length == 1 ? 0 : recipe->reduced, 1);
     if (!part)
         return NULL;
     memcpy(layout.strides, operand->strides, (size_t)layout.ndim * sizeof(int64_t));

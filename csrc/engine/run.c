@@ -171,7 +171,8 @@ static vcl_status execute(const vcl_plan *plan, journal *log) {
     }
     if (log->is_on && worker->device->finish)
         VCL_TRY(worker->device->finish(worker->device));
-    journal_add(log, report);
+    if (!plan->is_unreported)
+        journal_add(log, report);
     return note_writes(plan, log);
 }
 

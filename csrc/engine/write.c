@@ -27,7 +27,7 @@ vcl_status vcl_write_prepare(vcl_base *base) {
 }
 
 vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
-                                 bool *overlaps) {
+                              bool *overlaps) {
     vcl_plan_state result = VCL_PLAN_BLOCKED;
     while (result == VCL_PLAN_BLOCKED) {
         VCL_TRY(vcl_write_prepare(base));
@@ -64,7 +64,8 @@ static vcl_status write_through_temporary(const vcl_array *to, vcl_node *value) 
 /* Whether nobody could tell if the base's contents moved to other memory. */
 static bool can_replace(const vcl_array *to) {
     const vcl_node *node = to->base->node;
-    return node->dtype == to->dtype && (node->recipe || !vcl_storage_is_tied_to_host(node->storage));
+    return node->dtype == to->dtype &&
+           (node->recipe || !vcl_storage_is_tied_to_host(node->storage));
 }
 
 /* A view as a box inside its node, seen as a dense array with the same strides. */

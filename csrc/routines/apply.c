@@ -7,7 +7,8 @@
 
 static vcl_status refuse_shapes(const vcl_application *step, const vcl_array *out) {
     if (step->kind == VCL_RECIPE_COPY && out)
-        return vcl_fail(VCL_VALUE_ERROR, "could not broadcast input array from shape %s into shape %s",
+        return vcl_fail(VCL_VALUE_ERROR,
+                        "could not broadcast input array from shape %s into shape %s",
                         vcl_layout_describe(&step->operands[0]->layout).text,
                         vcl_layout_describe(&out->layout).text);
     vcl_text shapes = {0};

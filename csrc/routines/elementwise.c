@@ -69,8 +69,8 @@ static vcl_status make(rewritten *form, vcl_op op, vcl_dtype computed, const vcl
 }
 
 static void become(rewritten *form, vcl_op op, const vcl_array *a, const vcl_array *b) {
-    form->step = (vcl_application){
-        VCL_RECIPE_MAP, op, form->step.computed, vcl_ops[op].arity, {a, b}};
+    form->step =
+        (vcl_application){VCL_RECIPE_MAP, op, form->step.computed, vcl_ops[op].arity, {a, b}};
 }
 
 static vcl_status check_exponents(const vcl_array *exponents) {
@@ -79,7 +79,8 @@ static vcl_status check_exponents(const vcl_array *exponents) {
     int64_t least, most;
     VCL_TRY(vcl_reduce_range(exponents, &least, &most));
     if (least < 0)
-        return vcl_fail(VCL_VALUE_ERROR, "pow: integers to negative integer powers are not allowed");
+        return vcl_fail(VCL_VALUE_ERROR,
+                        "pow: integers to negative integer powers are not allowed");
     return VCL_OK;
 }
 
@@ -93,7 +94,8 @@ static vcl_status rewrite_power(rewritten *form) {
         (exponent->pin && exponent->pin != x->pin))
         return VCL_OK;
     double power;
-    vcl_host_cast_loop(exponent->dtype, VCL_FLOAT64)(&power, &(const void *){&exponent->value}, 0, 1);
+    vcl_host_cast_loop(exponent->dtype, VCL_FLOAT64)(&power, &(const void *){&exponent->value}, 0,
+                                                     1);
     bool is_floating = vcl_dtype_is(computed, VCL_KIND_FLOATING);
     if (power == 2) {
         become(form, VCL_OP_SQUARE, x, NULL);
@@ -137,8 +139,9 @@ static vcl_status rewrite_comparison(rewritten *form) {
         if (weak_fits(one, step->computed))
             continue;
         /* A Python integer out of range lies beyond every element, as an infinity does. */
-        bool is_negative = one->dtype == VCL_INT64 ? one->value.i64 < 0
-                                                   : one->dtype == VCL_FLOAT64 && one->value.f64 < 0;
+        bool is_negative = one->dtype == VCL_INT64
+                               ? one->value.i64 < 0
+                               : one->dtype == VCL_FLOAT64 && one->value.f64 < 0;
         vcl_array *beyond = &form->made[form->made_count++];
         vcl_array_of_value(beyond, VCL_FLOAT32,
                            (vcl_scalar){.f32 = is_negative ? -__builtin_inff() : __builtin_inff()});
@@ -206,10 +209,11 @@ vcl_status vcl_map_into(vcl_op op, const vcl_array *const *operands, const vcl_d
     rewritten form;
     vcl_status status = resolve(&form, op, operands, dtype);
     if (status == VCL_OK && !vcl_dtype_same_kind(vcl_application_result(&form.step), out->dtype))
-        status = vcl_fail(VCL_TYPE_ERROR,
-                          "cannot cast the output of %s from %s to %s with casting rule 'same_kind'",
-                          vcl_ops[op].name, vcl_dtypes[vcl_application_result(&form.step)].name,
-                          vcl_dtypes[out->dtype].name);
+        status =
+            vcl_fail(VCL_TYPE_ERROR,
+                     "cannot cast the output of %s from %s to %s with casting rule 'same_kind'",
+                     vcl_ops[op].name, vcl_dtypes[vcl_application_result(&form.step)].name,
+                     vcl_dtypes[out->dtype].name);
     return forget(&form, status == VCL_OK ? vcl_apply_into(&form.step, out) : status);
 }
 

@@ -50,9 +50,11 @@ static void move_small(const vcl_picked *picked, int position, char *view, char 
     for (int64_t i = 0; i < count; i++) {
         char *block = view + offsets[i] * size, *next = dense + i * step * size;
         if (writes)
-            vcl_host_copy(block, rest->strides, next, packed.strides, rest->shape, rest->ndim, size);
+            vcl_host_copy(block, rest->strides, next, packed.strides, rest->shape, rest->ndim,
+                          size);
         else
-            vcl_host_copy(next, packed.strides, block, rest->strides, rest->shape, rest->ndim, size);
+            vcl_host_copy(next, packed.strides, block, rest->strides, rest->shape, rest->ndim,
+                          size);
     }
 }
 
@@ -118,11 +120,11 @@ static vcl_status scatter(const vcl_array *view, const vcl_picked *picked, int p
     vcl_layout_copy(&sketch.domain, &picked->domain);
     vcl_layout *values = &vcl_sketch_add(&sketch, value, view->dtype)->layout;
     if (!vcl_layout_stretch(&value->layout, &picked->domain, values))
-        return vcl_fail(VCL_VALUE_ERROR,
-                        "shape mismatch: value array of shape %s could not be broadcast to indexing "
-                        "result of shape %s",
-                        vcl_layout_describe(&value->layout).text,
-                        vcl_layout_describe(&picked->domain).text);
+        return vcl_fail(
+            VCL_VALUE_ERROR,
+            "shape mismatch: value array of shape %s could not be broadcast to indexing "
+            "result of shape %s",
+            vcl_layout_describe(&value->layout).text, vcl_layout_describe(&picked->domain).text);
     *overlaps = false;
     if (vcl_layout_size(&picked->domain) == 0)
         return VCL_OK;

@@ -24,8 +24,8 @@ static void spread(const vcl_layout *from, bool is_right, vcl_layout *to) {
 /* Inner products are level-1 work, which the fused engines do with their producers. */
 static vcl_status sum_of_products(const vcl_array *factors, vcl_dtype dtype, vcl_array *result) {
     vcl_array products;
-    VCL_TRY(vcl_map(VCL_OP_MULTIPLY, (const vcl_array *[]){&factors[0], &factors[1]}, NULL,
-                    &products));
+    VCL_TRY(
+        vcl_map(VCL_OP_MULTIPLY, (const vcl_array *[]){&factors[0], &factors[1]}, NULL, &products));
     vcl_status status = vcl_reduce(VCL_REDUCE_SUM, &products, 1U << (products.layout.ndim - 1),
                                    &dtype, false, result);
     vcl_array_release(&products);
@@ -116,13 +116,16 @@ vcl_status vcl_matmul_into(const vcl_array *a, const vcl_array *b, const vcl_arr
     VCL_TRY(vcl_matmul(a, b, &product));
     vcl_status status;
     if (!vcl_layout_same_shape(&product.layout, &out->layout))
-        status = vcl_fail(VCL_VALUE_ERROR, "matmul: a product of shape %s cannot go to an output of "
-                          "shape %s", vcl_layout_describe(&product.layout).text,
+        status = vcl_fail(VCL_VALUE_ERROR,
+                          "matmul: a product of shape %s cannot go to an output of "
+                          "shape %s",
+                          vcl_layout_describe(&product.layout).text,
                           vcl_layout_describe(&out->layout).text);
     else if (!vcl_dtype_same_kind(product.dtype, out->dtype))
-        status = vcl_fail(VCL_TYPE_ERROR, "cannot cast the output of matmul from %s to %s with "
-                          "casting rule 'same_kind'", vcl_dtypes[product.dtype].name,
-                          vcl_dtypes[out->dtype].name);
+        status = vcl_fail(VCL_TYPE_ERROR,
+                          "cannot cast the output of matmul from %s to %s with "
+                          "casting rule 'same_kind'",
+                          vcl_dtypes[product.dtype].name, vcl_dtypes[out->dtype].name);
     else
         status = vcl_assign(out, &product);
     vcl_array_release(&product);

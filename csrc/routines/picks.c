@@ -107,8 +107,9 @@ static vcl_status add_offsets(const vcl_array *view, const vcl_picks *picks, int
                               vcl_array *total) {
     const vcl_array *index = picks->indices[i];
     vcl_array term;
-    VCL_TRY(index->dtype == VCL_BOOL ? mask_offsets(view, index, picks->axes[i], &term)
-                                     : integer_offsets(&view->layout, index, picks->axes[i], &term));
+    VCL_TRY(index->dtype == VCL_BOOL
+                ? mask_offsets(view, index, picks->axes[i], &term)
+                : integer_offsets(&view->layout, index, picks->axes[i], &term));
     vcl_layout shape;
     vcl_layout_copy(&shape, &term.layout);
     if (i == 0 || vcl_layout_broadcast_shape(&shape, &total->layout))
@@ -117,7 +118,8 @@ static vcl_status add_offsets(const vcl_array *view, const vcl_picks *picks, int
     return vcl_fail(VCL_INDEX_ERROR,
                     "shape mismatch: indexing arrays could not be broadcast together with shapes "
                     "%s %s",
-                    vcl_layout_describe(&total->layout).text, vcl_layout_describe(&term.layout).text);
+                    vcl_layout_describe(&total->layout).text,
+                    vcl_layout_describe(&term.layout).text);
 }
 
 static void append_axes(vcl_picked *picked, const vcl_layout *from, int begin, int end) {

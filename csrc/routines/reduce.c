@@ -62,9 +62,10 @@ static vcl_status fold_trivially(int statistic, const vcl_sketch *sketch, const 
     if (length == 1 && !gives_position)
         return vcl_copy_array(array, sketch->dtype, VCL_ORDER_KEEP, result);
     if (length == 0 && statistic >= VCL_REDUCE_MIN && statistic < VCL_REDUCTION_COUNT)
-        return vcl_fail(VCL_VALUE_ERROR, "%s has no identity, so it cannot reduce an empty axis of "
-                        "shape %s", vcl_statistic_name(statistic),
-                        vcl_layout_describe(&array->layout).text);
+        return vcl_fail(VCL_VALUE_ERROR,
+                        "%s has no identity, so it cannot reduce an empty axis of "
+                        "shape %s",
+                        vcl_statistic_name(statistic), vcl_layout_describe(&array->layout).text);
     vcl_array identity;
     vcl_weak_integer(statistic == VCL_REDUCE_PROD || statistic == VCL_STATISTIC_ALL, &identity);
     return vcl_create_full(kept, &identity, sketch->dtype, array->pin, result);
@@ -76,8 +77,8 @@ static vcl_status fold(int statistic, vcl_sketch *sketch, int64_t length, bool k
     vcl_axes axes = sketch->reduced;
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, &array, 1));
-    if (work.allows_shortcut && axes == vcl_axes_all(array->layout.ndim) &&
-        (!keepdims || !axes) && fold_small(sketch, result)) {
+    if (work.allows_shortcut && axes == vcl_axes_all(array->layout.ndim) && (!keepdims || !axes) &&
+        fold_small(sketch, result)) {
         result->pin = work.pin;
         return VCL_OK;
     }

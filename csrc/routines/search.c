@@ -20,7 +20,8 @@ static vcl_status nonzero_small(const vcl_array *array, vcl_array *result) {
     vcl_layout_copy(&layout, &array->layout);
     vcl_layout_pack(&layout);
     int64_t size = vcl_array_size(array), count = 0;
-    const uint8_t *mask = size ? vcl_small_dense(array, &array->layout, &layout, VCL_BOOL, 0) : NULL;
+    const uint8_t *mask =
+        size ? vcl_small_dense(array, &array->layout, &layout, VCL_BOOL, 0) : NULL;
     for (int64_t i = 0; i < size; i++)
         count += mask[i] != 0;
     char *data;

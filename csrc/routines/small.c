@@ -29,7 +29,8 @@ bool vcl_small_scalars(const vcl_application *step, vcl_array *result) {
         const char *data = operand->layout.ndim == 0 ? vcl_array_readable(operand) : NULL;
         if (!data)
             return false;
-        inputs[i] = converted(data, operand->dtype, vcl_application_operand(step, i), 1, &values[i]);
+        inputs[i] =
+            converted(data, operand->dtype, vcl_application_operand(step, i), 1, &values[i]);
     }
     loop_of(step)(&value, inputs, 0, 1);
     vcl_array_of_value(result, vcl_application_result(step), value);
@@ -44,8 +45,8 @@ bool vcl_small_can_apply(const vcl_sketch *sketch, bool is_due) {
         is_due |= array->base && vcl_node_is_shared(array->base->node);
     }
     /* Costly work of that size is worth a second thread. */
-    is_due &= sketch->kind == VCL_RECIPE_COPY ||
-              vcl_op_cost(sketch->op, sketch->computed) <= CHEAP_COST;
+    is_due &=
+        sketch->kind == VCL_RECIPE_COPY || vcl_op_cost(sketch->op, sketch->computed) <= CHEAP_COST;
     return vcl_layout_size(&sketch->domain) <= (is_due ? VCL_SMALL_IF_DUE : VCL_SMALL);
 }
 
@@ -112,7 +113,8 @@ void vcl_small_apply(const vcl_application *step, const vcl_sketch *sketch, cons
     int64_t count = vcl_layout_size(packed);
     loop_of(step)(is_direct ? data : scratch[OUTPUT_SLOT], inputs, uniform, count);
     if (!is_direct)
-        vcl_host_copy(data, out->layout.strides,
-                      converted(scratch[OUTPUT_SLOT], made, out->dtype, count, scratch[UNCAST_SLOT]),
-                      packed->strides, packed->shape, packed->ndim, item_size);
+        vcl_host_copy(
+            data, out->layout.strides,
+            converted(scratch[OUTPUT_SLOT], made, out->dtype, count, scratch[UNCAST_SLOT]),
+            packed->strides, packed->shape, packed->ndim, item_size);
 }

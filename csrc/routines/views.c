@@ -26,7 +26,8 @@ vcl_status vcl_view_check_bounds(const vcl_array *view) {
         overflows |= __builtin_add_overflow(*end, reach, end);
     }
     if (vcl_layout_size(layout) > 0 && (overflows || low < 0 || high >= limit))
-        return vcl_fail(VCL_VALUE_ERROR, "a view of shape %s with these strides would reach "
+        return vcl_fail(VCL_VALUE_ERROR,
+                        "a view of shape %s with these strides would reach "
                         "outside its array's %" PRId64 " elements",
                         vcl_layout_describe(layout).text, limit);
     return VCL_OK;
@@ -93,9 +94,9 @@ vcl_status vcl_view_reshape(const vcl_array *array, const vcl_layout *shape, vcl
         (copy != VCL_COPY_ALWAYS && reshape_in_order(&array->layout, order, &reshaped)))
         VCL_TRY(vcl_view(array, result));
     else if (copy == VCL_COPY_NEVER)
-        return vcl_fail(VCL_VALUE_ERROR, "cannot reshape this view of shape %s into %s without a copy",
-                        vcl_layout_describe(&array->layout).text,
-                        vcl_layout_describe(&reshaped).text);
+        return vcl_fail(
+            VCL_VALUE_ERROR, "cannot reshape this view of shape %s into %s without a copy",
+            vcl_layout_describe(&array->layout).text, vcl_layout_describe(&reshaped).text);
     else
         VCL_TRY(vcl_copy_array(array, array->dtype, order, result));
     reshape_in_order(&result->layout, order, &reshaped);
@@ -119,11 +120,11 @@ vcl_status vcl_view_reinterpret(const vcl_array *array, vcl_dtype dtype, vcl_arr
         return VCL_OK;
     vcl_layout *layout = &result->layout;
     int last = layout->ndim - 1;
-    bool fits = last >= 0 &&
-                (layout->shape[last] == 1 || layout->strides[last] == 1 ||
-                 vcl_layout_size(layout) == 0) &&
-                rescale(&layout->shape[last], from_size, to_size) &&
-                rescale(&layout->offset, from_size, to_size);
+    bool fits =
+        last >= 0 &&
+        (layout->shape[last] == 1 || layout->strides[last] == 1 || vcl_layout_size(layout) == 0) &&
+        rescale(&layout->shape[last], from_size, to_size) &&
+        rescale(&layout->offset, from_size, to_size);
     for (int axis = 0; fits && axis < last; axis++)
         fits = rescale(&layout->strides[axis], from_size, to_size) || layout->shape[axis] == 1;
     if (fits) {

@@ -1,0 +1,253 @@
+/* One call of an accelerated function: its arguments on the way in, and its results on the way out.
+ *
+ * Tuples, lists and dicts are searched for arrays. The body gets a copy of each container that
+ * holds any, since other threads may be reading the original; what it changes is copied back. */
+#include "python/borrow.h"
+#include "python/operands.h"
+
+/* Deeper containers pass through as they are, which also ends the walk of a cycle. */
+enum { DEEPEST_CONTAINER = 16 };
+
+static _Thread_local int open_calls;
+
+bool vclpy_is_accelerating(void) {
+    return open_calls > 0;
+}
+
+typedef struct {
+    PyObject *arrays;    /* The NumPy arguments. */
+    PyObject *loans;     /* See vclpy_borrow. */
+    PyObject *mutables;  /* (original, the body's) for each list and dict among the arguments. */
+    PyObject *results;   /* The Arrays that are leaving. */
+    PyObject *stand_ins; /* By id: what the body gets for an argument. */
+    PyObject *originals; /* By id: what the caller gets for an object of the body's. */
+    bool got_arrays;     /* The caller passed Arrays. */
+    bool keeps_arrays;   /* So they stay Arrays, for the accelerated caller to fuse further. */
+} call;
+
+typedef PyObject *(*visitor)(call *self, PyObject *object, int depth);
+
+static bool is_named_tuple(PyObject *object) {
+    return PyTuple_Check(object) && PyObject_HasAttrString(object, "_fields");
+}
+
+static bool is_container(PyObject *object, int depth) {
+    return depth < DEEPEST_CONTAINER && (PyTuple_CheckExact(object) || PyList_CheckExact(object) ||
+                                         PyDict_CheckExact(object) || is_named_tuple(object));
+}
+
+static bool may_hold_arrays(PyObject *object) {
+    return !PyFloat_CheckExact(object) && !PyLong_CheckExact(object) &&
+           !PyUnicode_CheckExact(object);
+}
+
+static PyObject *rebuild_dict(PyObject *dict, PyObject *values) {
+    PyObject *copy = PyDict_New(), *key, *value;
+    for (Py_ssize_t place = 0, i = 0;
+         copy && i < PyList_GET_SIZE(values) && PyDict_Next(dict, &place, &key, &value); i++)
+        if (PyDict_SetItem(copy, key, PyList_GET_ITEM(values, i)) < 0)
+            Py_CLEAR(copy);
+    return copy;
+}
+
+static PyObject *rebuild(PyObject *container, PyObject *items) {
+    if (PyList_Check(container))
+        return Py_NewRef(items);
+    if (PyDict_Check(container))
+        return rebuild_dict(container, items);
+    return PyTuple_CheckExact(container) ? PyList_AsTuple(items)
+                                         : PyObject_CallMethod(container, "_make", "(O)", items);
+}
+
+/* The container with `visit` applied to its items; the same object if that changes none. */
+static PyObject *map_items(call *self, PyObject *container, visitor visit, int depth) {
+    PyObject *items =
+        PyDict_Check(container) ? PyDict_Values(container) : PySequence_List(container);
+    bool changed = false;
+    for (Py_ssize_t i = 0; items && i < PyList_GET_SIZE(items); i++) {
+        PyObject *item = PyList_GET_ITEM(items, i);
+        if (!may_hold_arrays(item))
+            continue;
+        PyObject *mapped = visit(self, item, depth + 1);
+        changed |= mapped != item;
+        if (!mapped || PyList_SetItem(items, i, mapped) < 0)
+            Py_CLEAR(items);
+    }
+    if (items)
+        Py_SETREF(items, changed ? rebuild(container, items) : Py_NewRef(container));
+    return items;
+}
+
+/* Whether this is the first time that `object` is entered in `seen`. */
+static bool is_new(PyObject *seen, PyObject *object) {
+    return !vclpy_by_id(seen, object) && vclpy_set_by_id(seen, object, object);
+}
+
+/* Lists the arrays among the arguments. Until it gets a stand-in, each stands for itself. */
+static PyObject *find_arguments(call *self, PyObject *object, int depth) {
+    if (vclpy_is_array(object)) {
+        self->got_arrays = true;
+        vclpy_set_by_id(self->originals, object, object);
+    } else if (PyArray_Check(object)) {
+        if (is_new(self->stand_ins, object))
+            PyList_Append(self->arrays, object);
+    } else if (is_container(object, depth) && is_new(self->originals, object)) {
+        return map_items(self, object, find_arguments, depth);
+    }
+    return PyErr_Occurred() ? NULL : Py_NewRef(object);
+}
+
+static bool note_mutable(call *self, PyObject *original, PyObject *copy) {
+    PyObject *pair = PyTuple_Pack(2, original, copy);
+    bool noted = pair && PyList_Append(self->mutables, pair) == 0;
+    Py_XDECREF(pair);
+    return noted;
+}
+
+static PyObject *lend(call *self, PyObject *object, int depth) {
+    PyObject *lent = Py_XNewRef(vclpy_by_id(self->stand_ins, object));
+    if (!lent && !is_container(object, depth))
+        return Py_NewRef(object);
+    if (!lent && is_new(self->stand_ins, object)) {
+        lent = map_items(self, object, lend, depth);
+        if (lent && !(vclpy_set_by_id(self->stand_ins, object, lent) &&
+                      (PyTuple_Check(object) || note_mutable(self, object, lent))))
+            Py_CLEAR(lent);
+    }
+    if (lent && !vclpy_set_by_id(self->originals, lent, object))
+        Py_CLEAR(lent);
+    return lent;
+}
+
+/* Lists the Arrays that the body made and that are about to leave. */
+static PyObject *find_results(call *self, PyObject *object, int depth) {
+    if (depth > 0 && vclpy_by_id(self->originals, object))
+        return Py_NewRef(object);
+    if (vclpy_is_array(object))
+        return PyList_Append(self->results, object) == 0 ? Py_NewRef(object) : NULL;
+    return is_container(object, depth) ? map_items(self, object, find_results, depth)
+                                       : Py_NewRef(object);
+}
+
+static PyObject *give_back(call *self, PyObject *object, int depth) {
+    PyObject *known = vclpy_by_id(self->originals, object);
+    if (known)
+        return Py_NewRef(known);
+    if (is_container(object, depth))
+        return map_items(self, object, give_back, depth);
+    if (!vclpy_is_array(object) || self->keeps_arrays)
+        return Py_NewRef(object);
+    const vcl_array *array = vclpy_array(object);
+    PyObject *converted = array->is_scalar ? vclpy_numpy_scalar(array) : vclpy_share(array, true);
+    if (converted && !vclpy_set_by_id(self->originals, object, converted))
+        Py_CLEAR(converted);
+    return converted;
+}
+
+static bool has_same_items(PyObject *a, PyObject *b) {
+    if (PyObject_Length(a) != PyObject_Length(b))
+        return false;
+    PyObject *key, *value;
+    for (Py_ssize_t place = 0; PyDict_Check(a) && PyDict_Next(a, &place, &key, &value);)
+        if (PyDict_GetItem(b, key) != value)
+            return false;
+    for (Py_ssize_t i = 0; PyList_Check(a) && i < PyList_GET_SIZE(a); i++)
+        if (PyList_GET_ITEM(a, i) != PyList_GET_ITEM(b, i))
+            return false;
+    return true;
+}
+
+static bool copy_back(call *self, PyObject *original, PyObject *copy) {
+    PyObject *items = map_items(self, copy, give_back, 0);
+    bool copied = items != NULL;
+    if (copied && items != original && !has_same_items(original, items)) {
+        if (PyDict_Check(original))
+            PyDict_Clear(original);
+        copied =
+            (PyDict_Check(original) ? PyDict_Update(original, items)
+                                    : PyList_SetSlice(original, 0, PY_SSIZE_T_MAX, items)) == 0;
+    }
+    Py_XDECREF(items);
+    return copied;
+}
+
+static bool succeeded(PyObject *object) {
+    bool exists = object != NULL;
+    Py_XDECREF(object);
+    return exists;
+}
+
+/* `result` is None if the body raised. */
+static PyObject *finish(call *self, PyObject *result) {
+    Py_ssize_t count = PyList_GET_SIZE(self->mutables);
+    bool found = self->keeps_arrays || succeeded(find_results(self, result, 1));
+    for (Py_ssize_t i = 0; found && !self->keeps_arrays && i < count; i++)
+        found = succeeded(
+            find_results(self, PyTuple_GET_ITEM(PyList_GET_ITEM(self->mutables, i), 1), 0));
+    if (!found || !vclpy_check(vclpy_repay(self->loans, self->results)))
+        return NULL;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *pair = PyList_GET_ITEM(self->mutables, i);
+        if (!copy_back(self, PyTuple_GET_ITEM(pair, 0), PyTuple_GET_ITEM(pair, 1)))
+            return NULL;
+    }
+    return give_back(self, result, 0);
+}
+
+/* The body's exception is the one that the caller gets, after its writes have been finished. */
+static void finish_after_exception(call *self) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (!succeeded(finish(self, Py_None)))
+        PyErr_WriteUnraisable(NULL);
+    PyErr_Restore(type, value, traceback);
+}
+
+static PyObject *run(call *self, PyObject *function, PyObject *args, PyObject *keywords) {
+    if (!succeeded(map_items(self, args, find_arguments, 0)) ||
+        !succeeded(map_items(self, keywords, find_arguments, 0)) ||
+        !vclpy_borrow(self->arrays, self->stand_ins, self->loans))
+        return NULL;
+    self->keeps_arrays = self->got_arrays && open_calls > 0;
+    PyObject *lent_args = map_items(self, args, lend, 0);
+    PyObject *lent_keywords = lent_args ? map_items(self, keywords, lend, 0) : NULL;
+    PyObject *result = NULL;
+    if (lent_keywords) {
+        open_calls++;
+        result = PyObject_Call(function, lent_args, lent_keywords);
+        open_calls--;
+        if (result)
+            Py_SETREF(result, finish(self, result));
+        else
+            finish_after_exception(self);
+    }
+    Py_XDECREF(lent_args);
+    Py_XDECREF(lent_keywords);
+    return result;
+}
+
+static PyObject *call_accelerated(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                  Py_ssize_t count) {
+    if (count != 3 || !PyTuple_CheckExact(args[1]) || !PyDict_CheckExact(args[2]))
+        return PyErr_Format(PyExc_TypeError, "expected a function, a tuple and a dict");
+    call self = {PyList_New(0), PyList_New(0), PyList_New(0), PyList_New(0),
+                 PyDict_New(),  PyDict_New(),  false,         false};
+    PyObject *result = PyErr_Occurred() ? NULL : run(&self, args[0], args[1], args[2]);
+    Py_XDECREF(self.arrays);
+    Py_XDECREF(self.loans);
+    Py_XDECREF(self.mutables);
+    Py_XDECREF(self.results);
+    Py_XDECREF(self.stand_ins);
+    Py_XDECREF(self.originals);
+    return result;
+}
+
+static PyObject *is_accelerating(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    return PyBool_FromLong(vclpy_is_accelerating());
+}
+
+PyMethodDef vclpy_accelerate_functions[] = {
+    {"call_accelerated", VCLPY_FUNCTION(call_accelerated), METH_FASTCALL, NULL},
+    {"is_accelerating", is_accelerating, METH_NOARGS, NULL},
+    {NULL},
+};

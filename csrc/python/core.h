@@ -1,0 +1,104 @@
+/* What the files of the extension module share. They alone see Python and NumPy.
+ *
+ * Functions that return an object give a new reference, or NULL with an exception set. Those that
+ * return bool set an exception when they return false, unless they say otherwise. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <structmember.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL vclpy_numpy_api
+#ifndef VCLPY_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <numpy/arrayobject.h>
+
+#include "graph/array.h"
+
+/* For a method table, whose entries all have one type. */
+#define VCLPY_FUNCTION(function) ((PyCFunction)(void (*)(void))(function))
+#define VCLPY_KEYWORDS (METH_FASTCALL | METH_KEYWORDS)
+
+/* errors.c */
+
+/* Turns a failure into the exception that NumPy would raise. Returns NULL. */
+PyObject *vclpy_raise(vcl_status status);
+
+static inline bool vclpy_check(vcl_status status) {
+    return status == VCL_OK || vclpy_raise(status);
+}
+
+bool vclpy_add_errors(PyObject *module);
+
+/* array_type.c */
+
+typedef struct {
+    PyObject_HEAD PyObject *weak_references;
+    vcl_array array; /* Last: a lone element is allocated without its axes. */
+} vclpy_array_object;
+
+extern PyTypeObject *vclpy_array_type;
+
+static inline bool vclpy_is_array(PyObject *object) {
+    return Py_TYPE(object) == vclpy_array_type;
+}
+
+static inline vcl_array *vclpy_array(PyObject *object) {
+    return &((vclpy_array_object *)object)->array;
+}
+
+/* An Array that takes over `array`. */
+PyObject *vclpy_wrap(vcl_array *array);
+
+/* The same for what a routine has just made, or its exception. */
+static inline PyObject *vclpy_result(vcl_status status, vcl_array *array) {
+    return status == VCL_OK ? vclpy_wrap(array) : vclpy_raise(status);
+}
+
+bool vclpy_add_array_type(PyObject *module);
+
+/* The parts of the Array type, and of the module, that other files provide. */
+
+extern const PyType_Slot vclpy_operator_slots[], vclpy_subscript_slots[], vclpy_scalar_slots[];
+extern PyMethodDef vclpy_array_methods[], vclpy_reduction_methods[], vclpy_scalar_methods[],
+    vclpy_exchange_methods[], vclpy_dispatch_methods[];
+extern PyMethodDef vclpy_routine_functions[], vclpy_reduction_functions[],
+    vclpy_exchange_functions[], vclpy_dispatch_functions[], vclpy_accelerate_functions[],
+    vclpy_device_functions[], vclpy_testing_functions[];
+
+/* scalars.c */
+
+/* The first element as a Python bool, int, float or complex. */
+PyObject *vclpy_item(const vcl_array *array);
+PyObject *vclpy_numpy_scalar(const vcl_array *array);
+
+/* dispatch.c */
+
+typedef struct {
+    PyObject *ufunc, *function, *elementwise, *reduce, *functions;
+} vclpy_hook_table;
+
+extern vclpy_hook_table vclpy_hooks;
+
+/* One past the operations of ops.def, for the places that treat both alike. */
+enum { VCLPY_MATMUL = VCL_OP_COUNT };
+
+/* NumPy's function for an operation; a borrowed reference. */
+PyObject *vclpy_ufunc(int op);
+
+/* Applies an operation to Python objects, writing to `out` and returning it if it is not NULL.
+ * Returns NotImplemented if an operand is nothing that we can hold. */
+PyObject *vclpy_apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out);
+
+bool vclpy_add_elementwise(PyObject *module);
+
+/* settings.c */
+
+bool vclpy_add_settings(PyObject *module);
+
+/* accelerate.c */
+
+bool vclpy_is_accelerating(void);

@@ -1,0 +1,280 @@
+/* Elementwise functions, called by their own names or through NumPy's hooks. */
+
+#include "python/arguments.h"
+#include "python/operands.h"
+#include "routines/matmul.h"
+
+vclpy_hook_table vclpy_hooks;
+
+static PyObject *ufuncs[VCL_OP_COUNT + 1];
+
+PyObject *vclpy_ufunc(int op) {
+    return ufuncs[op];
+}
+
+static int arity_of(int op) {
+    return op == VCLPY_MATMUL ? 2 : vcl_ops[op].arity;
+}
+
+static PyObject *apply_to_arrays(int op, const vcl_array *const *arrays, const vcl_dtype *dtype,
+                                 PyObject *out) {
+    if (!out) {
+        vcl_array result;
+        return vclpy_result(op == VCLPY_MATMUL ? vcl_matmul(arrays[0], arrays[1], &result)
+                                               : vcl_map(op, arrays, dtype, &result),
+                            &result);
+    }
+    if (!vclpy_is_array(out) &&
+        !(PyArray_CheckExact(out) && vclpy_extent_of((PyArrayObject *)out).is_usable))
+        Py_RETURN_NOTIMPLEMENTED;
+    vclpy_operand to;
+    bool done = vclpy_operand_read(out, &to) &&
+                vclpy_check(op == VCLPY_MATMUL ? vcl_matmul_into(arrays[0], arrays[1], to.array)
+                                               : vcl_map_into(op, arrays, dtype, to.array));
+    vclpy_operand_release(&to);
+    return done ? Py_NewRef(out) : NULL;
+}
+
+/* NumPy gives float16 for the square root of bytes, and so on. We have none. */
+static bool numpy_gives_half(int op, const vcl_array *const *arrays) {
+    if (op == VCLPY_MATMUL || op == VCL_OP_DIVIDE || op == VCL_OP_SIGNBIT ||
+        (vcl_ops[op].kinds & VCL_KINDS_BI))
+        return false;
+    return vcl_dtype_size(vcl_common_dtype(arrays, vcl_ops[op].arity)) == 1;
+}
+
+static PyObject *apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out,
+                       bool is_numpy_call) {
+    vclpy_operand operands[3];
+    const vcl_array *arrays[3] = {NULL};
+    vclpy_reading reading = VCLPY_READ;
+    int count = 0;
+    for (; count < arity_of(op) && reading == VCLPY_READ; count++) {
+        reading = vclpy_operand_try(objects[count], &operands[count]);
+        arrays[count] = operands[count].array;
+    }
+    PyObject *result = NULL;
+    if (reading == VCLPY_READ && !(is_numpy_call && numpy_gives_half(op, arrays)))
+        result = apply_to_arrays(op, arrays, dtype, out);
+    else if (reading != VCLPY_FAILED)
+        result = Py_NewRef(Py_NotImplemented);
+    while (count > 0)
+        vclpy_operand_release(&operands[--count]);
+    return result;
+}
+
+PyObject *vclpy_apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out) {
+    return apply(op, objects, dtype, out, false);
+}
+
+static bool is_keyword(PyObject *keywords, Py_ssize_t position, const char *name) {
+    return PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, position), name) == 0;
+}
+
+static PyObject *only_output(PyObject *out) {
+    if (out && PyTuple_Check(out) && PyTuple_GET_SIZE(out) == 1)
+        out = PyTuple_GET_ITEM(out, 0);
+    return vclpy_is_given(out) ? out : NULL;
+}
+
+static PyObject *call_hook(PyObject *hook, PyObject *const *args, Py_ssize_t count,
+                           PyObject *keywords) {
+    if (!hook)
+        return PyErr_Format(PyExc_RuntimeError, "import pyvcl before using its core");
+    return PyObject_Vectorcall(hook, args, (size_t)count, keywords);
+}
+
+typedef struct {
+    PyObject_HEAD vectorcallfunc call;
+    vcl_op op;
+    const char *name, *numpy_name;
+    int arity;
+} elementwise;
+
+static PyObject *call_with_options(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                                   PyObject *keywords) {
+    PyObject *bound = vclpy_hooks.elementwise ? PyMethod_New(vclpy_hooks.elementwise, self) : NULL;
+    PyObject *result = PyErr_Occurred() ? NULL : call_hook(bound, args, count, keywords);
+    Py_XDECREF(bound);
+    return result;
+}
+
+/* Makes Arrays of operands that NumPy would convert, such as ranges, or says what is wrong. */
+static PyObject *convert_and_apply(const elementwise *function, PyObject *const *args,
+                                   const vcl_dtype *dtype, PyObject *out) {
+    vclpy_operand operands[3];
+    const vcl_array *arrays[3] = {NULL};
+    bool read = true;
+    int count = 0;
+    for (; count < function->arity && read; count++) {
+        read = vclpy_operand_read(args[count], &operands[count]);
+        arrays[count] = operands[count].array;
+    }
+    PyObject *result = read ? apply_to_arrays(function->op, arrays, dtype, out) : NULL;
+    while (count > 0)
+        vclpy_operand_release(&operands[--count]);
+    if (result != Py_NotImplemented)
+        return result;
+    Py_DECREF(result);
+    return PyErr_Format(PyExc_TypeError, "%s: out must be an Array or a plain NumPy array, not %s",
+                        function->name, Py_TYPE(out)->tp_name);
+}
+
+static PyObject *call_elementwise(PyObject *self, PyObject *const *args, size_t flags,
+                                  PyObject *keywords) {
+    const elementwise *function = (elementwise *)self;
+    Py_ssize_t count = PyVectorcall_NARGS(flags);
+    if (count != function->arity && count != function->arity + 1)
+        return PyErr_Format(PyExc_TypeError, "%s() takes %d operands, but %zd were given",
+                            function->name, function->arity, count);
+    PyObject *out = count > function->arity ? args[function->arity] : NULL, *asked = NULL;
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
+        if (count == function->arity && is_keyword(keywords, i, "out"))
+            out = args[count + i];
+        else if (is_keyword(keywords, i, "dtype"))
+            asked = args[count + i];
+        else
+            return call_with_options(self, args, count, keywords);
+    }
+    vcl_dtype dtype;
+    if (vclpy_is_given(asked) && !vclpy_parse_dtype(asked, &dtype))
+        return NULL;
+    return convert_and_apply(function, args, vclpy_is_given(asked) ? &dtype : NULL,
+                             only_output(out));
+}
+
+static PyObject *describe_elementwise(PyObject *self) {
+    return PyUnicode_FromFormat("<pyvcl function %s>", ((elementwise *)self)->name);
+}
+
+/* Pickled by name, as functions are. */
+static PyObject *reduce_elementwise(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    return PyUnicode_FromString(((elementwise *)self)->name);
+}
+
+static PyTypeObject *make_elementwise_type(void) {
+    static PyMemberDef members[] = {
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(elementwise, call), READONLY, NULL},
+        {"__name__", T_STRING, offsetof(elementwise, name), READONLY, NULL},
+        {"numpy_name", T_STRING, offsetof(elementwise, numpy_name), READONLY, NULL},
+        {"nin", T_INT, offsetof(elementwise, arity), READONLY, NULL},
+        {NULL},
+    };
+    static PyMethodDef methods[] = {{"__reduce__", reduce_elementwise, METH_NOARGS, NULL}, {NULL}};
+    PyType_Slot slots[] = {
+        {Py_tp_call, PyVectorcall_Call},
+        {Py_tp_repr, describe_elementwise},
+        {Py_tp_members, members},
+        {Py_tp_methods, methods},
+        {Py_tp_doc,
+         "An elementwise function, as NumPy's of the same name; it takes out= and dtype=."},
+        {0, NULL},
+    };
+    PyType_Spec spec = {"pyvcl.Elementwise", sizeof(elementwise), 0,
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION |
+                            Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE,
+                        slots};
+    return (PyTypeObject *)PyType_FromSpec(&spec);
+}
+
+static bool add_function(PyObject *table, PyTypeObject *type, vcl_op op) {
+    elementwise *function = PyObject_New(elementwise, type);
+    if (!function)
+        return false;
+    function->call = call_elementwise;
+    function->op = op;
+    function->name = vcl_ops[op].name;
+    function->numpy_name = vcl_ops[op].numpy_name;
+    function->arity = vcl_ops[op].arity;
+    bool added = PyDict_SetItemString(table, function->name, (PyObject *)function) == 0;
+    Py_DECREF(function);
+    return added;
+}
+
+bool vclpy_add_elementwise(PyObject *module) {
+    PyTypeObject *type = make_elementwise_type();
+    PyObject *table = PyDict_New(), *numpy = PyImport_ImportModule("numpy");
+    bool added = type && table && numpy && PyModule_AddType(module, type) == 0 &&
+                 PyModule_AddObjectRef(module, "elementwise", table) == 0;
+    for (int op = 0; added && op <= VCLPY_MATMUL; op++) {
+        bool is_row = op < VCL_OP_COUNT;
+        ufuncs[op] = PyObject_GetAttrString(numpy, is_row ? vcl_ops[op].numpy_name : "matmul");
+        added = ufuncs[op] && (!is_row || add_function(table, type, op));
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(table);
+    Py_XDECREF(numpy);
+    return added;
+}
+
+/* args are the ufunc, the method's name, and the inputs. */
+static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t count,
+                             PyObject *keywords) {
+    int op = 0;
+    while (count > 2 && op <= VCLPY_MATMUL && ufuncs[op] != args[0])
+        op++;
+    Py_ssize_t options = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+    if (op <= VCLPY_MATMUL && count == 2 + arity_of(op) && PyUnicode_Check(args[1]) &&
+        PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0 &&
+        (options == 0 || (options == 1 && is_keyword(keywords, 0, "out")))) {
+        PyObject *result =
+            apply(op, args + 2, NULL, options ? only_output(args[count]) : NULL, true);
+        if (result != Py_NotImplemented)
+            return result;
+        Py_DECREF(result);
+    }
+    return call_hook(vclpy_hooks.ufunc, args, count, keywords);
+}
+
+static bool are_plain_types(PyObject *types) {
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(types); i++) {
+        PyTypeObject *type = (PyTypeObject *)PyTuple_GET_ITEM(types, i);
+        if (type != vclpy_array_type && type != &PyArray_Type)
+            return false;
+    }
+    return true;
+}
+
+/* args are the function, the types, and its positional and keyword arguments. */
+static PyObject *array_function(PyObject *Py_UNUSED(self), PyObject *const *args,
+                                Py_ssize_t count) {
+    bool may_be_native = vclpy_hooks.functions && count == 4 && PyTuple_Check(args[1]) &&
+                         PyTuple_Check(args[2]) && PyDict_Check(args[3]) &&
+                         are_plain_types(args[1]);
+    PyObject *native = may_be_native ? PyDict_GetItem(vclpy_hooks.functions, args[0]) : NULL;
+    if (native) {
+        PyObject *result = PyObject_Call(native, args[2], args[3]);
+        /* A TypeError stands for a keyword or a dtype that only NumPy has. */
+        if (result ? result != Py_NotImplemented : !PyErr_ExceptionMatches(PyExc_TypeError))
+            return result;
+        Py_XDECREF(result);
+        PyErr_Clear();
+    }
+    return call_hook(vclpy_hooks.function, args, count, NULL);
+}
+
+static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
+    static char *names[] = {"ufunc", "function", "elementwise", "reduce", "functions", NULL};
+    vclpy_hook_table hooks;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!", names, &hooks.ufunc, &hooks.function,
+                                     &hooks.elementwise, &hooks.reduce, &PyDict_Type,
+                                     &hooks.functions))
+        return NULL;
+    Py_XSETREF(vclpy_hooks.ufunc, Py_NewRef(hooks.ufunc));
+    Py_XSETREF(vclpy_hooks.function, Py_NewRef(hooks.function));
+    Py_XSETREF(vclpy_hooks.elementwise, Py_NewRef(hooks.elementwise));
+    Py_XSETREF(vclpy_hooks.reduce, Py_NewRef(hooks.reduce));
+    Py_XSETREF(vclpy_hooks.functions, Py_NewRef(hooks.functions));
+    Py_RETURN_NONE;
+}
+
+PyMethodDef vclpy_dispatch_methods[] = {
+    {"__array_ufunc__", VCLPY_FUNCTION(array_ufunc), VCLPY_KEYWORDS, NULL},
+    {"__array_function__", VCLPY_FUNCTION(array_function), METH_FASTCALL, NULL},
+    {NULL},
+};
+
+PyMethodDef vclpy_dispatch_functions[] = {
+    {"set_hooks", VCLPY_FUNCTION(set_hooks), METH_VARARGS | METH_KEYWORDS, NULL},
+    {NULL},
+};

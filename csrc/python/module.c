@@ -1,0 +1,40 @@
+/* The module pyvcl._core. */
+#define VCLPY_IMPORTS_NUMPY
+#include "base/numeric.h"
+#include "python/arguments.h"
+
+static bool add_constants(PyObject *module) {
+    PyObject *dtypes = PyTuple_New(VCL_DTYPE_COUNT);
+    for (int dtype = 0; dtypes && dtype < VCL_DTYPE_COUNT; dtype++)
+        PyTuple_SET_ITEM(dtypes, dtype, Py_NewRef(vclpy_descr(dtype)));
+    bool added = PyModule_AddObjectRef(module, "DTYPES", dtypes) == 0 &&
+                 PyModule_AddIntConstant(module, "MAX_DIMS", VCL_MAX_DIMS) == 0;
+    Py_XDECREF(dtypes);
+    return added;
+}
+
+static bool add_functions(PyObject *module) {
+    PyMethodDef *tables[] = {
+        vclpy_routine_functions,  vclpy_reduction_functions,  vclpy_exchange_functions,
+        vclpy_dispatch_functions, vclpy_accelerate_functions, vclpy_device_functions,
+        vclpy_testing_functions,
+    };
+    for (int i = 0; i < VCL_COUNT_OF(tables); i++)
+        if (PyModule_AddFunctions(module, tables[i]) < 0)
+            return false;
+    return true;
+}
+
+/* The graph is global and the GIL guards it, so the module has no state of its own, and does not
+ * declare that it can run without the GIL. */
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "pyvcl._core", .m_size = -1};
+    if (PyArray_ImportNumPyAPI() < 0)
+        return NULL;
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(vclpy_add_errors(module) && vclpy_add_array_type(module) &&
+                    vclpy_add_elementwise(module) && vclpy_add_settings(module) &&
+                    add_constants(module) && add_functions(module)))
+        Py_CLEAR(module);
+    return module;
+}

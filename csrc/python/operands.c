@@ -1,0 +1,284 @@
+#include "python/operands.h"
+
+#include <numpy/arrayscalars.h>
+
+#include "engine/evaluate.h"
+#include "engine/write.h"
+#include "python/arguments.h"
+
+static const char lease_name[] = "pyvcl.lease";
+
+vclpy_extent vclpy_extent_of(PyArrayObject *array) {
+    npy_intp item_size = PyArray_ITEMSIZE(array);
+    vclpy_extent extent = {.low = PyArray_BYTES(array), .high = PyArray_BYTES(array) + item_size};
+    extent.is_usable = vclpy_dtype_of(PyArray_DESCR(array), &extent.dtype) &&
+                       PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array) &&
+                       PyArray_NDIM(array) <= VCL_MAX_DIMS;
+    for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
+        npy_intp length = PyArray_DIM(array, axis), stride = PyArray_STRIDE(array, axis);
+        if (length == 0) {
+            extent.low = extent.high = PyArray_BYTES(array);
+            break;
+        }
+        if (length > 1) {
+            extent.is_usable &= (stride & (item_size - 1)) == 0;
+            *(stride < 0 ? &extent.low : &extent.high) += stride * (length - 1);
+        }
+    }
+    return extent;
+}
+
+static void release_owner(void *owner) {
+    Py_DECREF((PyObject *)owner);
+}
+
+vcl_status vclpy_wrap_extent(const vclpy_extent *extent, PyObject *owner, vcl_array *whole) {
+    vcl_storage *storage =
+        vcl_storage_wrap(extent->low, extent->high - extent->low, owner, release_owner);
+    if (storage)
+        Py_INCREF(owner);
+    vcl_array_begin(whole, extent->dtype, NULL);
+    return vcl_array_own(whole, vcl_node_from_storage(storage, extent->dtype));
+}
+
+void vclpy_take_layout(vcl_array *array, PyArrayObject *source) {
+    int shift = __builtin_ctz(vcl_dtype_size(array->dtype));
+    array->is_readonly = !PyArray_ISWRITEABLE(source);
+    array->layout.ndim = 0;
+    array->layout.offset = (PyArray_BYTES(source) - array->base->node->storage->host) >> shift;
+    for (int axis = 0; axis < PyArray_NDIM(source); axis++)
+        vcl_layout_append(&array->layout, PyArray_DIM(source, axis),
+                          PyArray_STRIDE(source, axis) >> shift);
+}
+
+/* The base whose memory `source` views at whole elements, if it came from vclpy_share. */
+static vcl_base *lender_of(PyArrayObject *source, const vclpy_extent *extent) {
+    PyObject *owner = PyArray_BASE(source);
+    while (owner && PyArray_Check(owner))
+        owner = PyArray_BASE((PyArrayObject *)owner);
+    if (!owner || !PyCapsule_IsValid(owner, lease_name))
+        return NULL;
+    vcl_base *base = PyCapsule_GetPointer(owner, lease_name);
+    const vcl_storage *storage = base->node->storage;
+    bool fits = extent->low >= storage->host && extent->high <= storage->host + storage->bytes &&
+                (extent->low - storage->host) % vcl_dtype_size(extent->dtype) == 0;
+    return fits ? base : NULL;
+}
+
+static bool wrap_usable(PyArrayObject *source, const vclpy_extent *extent, bool is_private,
+                        vcl_array *result) {
+    vcl_base *lender = lender_of(source, extent);
+    if (lender) {
+        vcl_array_begin(result, extent->dtype, NULL);
+        result->base = lender;
+        lender->references++;
+    } else {
+        if (!vclpy_check(vclpy_wrap_extent(extent, (PyObject *)source, result)))
+            return false;
+        result->base->node->storage->shares = !is_private;
+    }
+    vclpy_take_layout(result, source);
+    return true;
+}
+
+bool vclpy_wrap_numpy(PyArrayObject *source, bool is_private, vcl_array *result) {
+    vclpy_extent extent = vclpy_extent_of(source);
+    return wrap_usable(source, &extent, is_private, result);
+}
+
+bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *result) {
+    if (!source)
+        return false;
+    vclpy_extent extent = vclpy_extent_of(source);
+    bool imported = false;
+    if (extent.is_usable) {
+        imported = wrap_usable(source, &extent, is_private, result);
+    } else if (vclpy_parse_dtype((PyObject *)PyArray_DESCR(source), &extent.dtype) &&
+               vclpy_check(vcl_layout_check_ndim(PyArray_NDIM(source)))) {
+        PyArray_Descr *descr = (PyArray_Descr *)Py_NewRef(vclpy_descr(extent.dtype));
+        PyObject *copy = PyArray_FromArray(source, descr, NPY_ARRAY_ENSURECOPY);
+        imported = copy && vclpy_wrap_numpy((PyArrayObject *)copy, true, result);
+        Py_XDECREF(copy);
+    }
+    Py_DECREF(source);
+    return imported;
+}
+
+static void end_lease(PyObject *lease) {
+    vcl_base *base = PyCapsule_GetPointer(lease, lease_name);
+    vcl_share_end(base);
+    vcl_base_release(base);
+}
+
+static PyObject *copy_of_scalar(const vcl_array *array) {
+    vcl_scalar value;
+    if (!vclpy_check(vcl_evaluate_element(array, &value)))
+        return NULL;
+    PyObject *copy = PyArray_SimpleNew(0, NULL, vclpy_descr(array->dtype)->type_num);
+    if (copy)
+        memcpy(PyArray_DATA((PyArrayObject *)copy), &value, (size_t)vcl_dtype_size(array->dtype));
+    return copy;
+}
+
+PyObject *vclpy_share(const vcl_array *array, bool writable) {
+    if (array->is_scalar)
+        return copy_of_scalar(array);
+    vcl_base *base = array->base;
+    if (!vclpy_check(vcl_share_begin(base)))
+        return NULL;
+    PyObject *lease = PyCapsule_New(base, lease_name, end_lease);
+    if (!lease) {
+        vcl_share_end(base);
+        return NULL;
+    }
+    base->references++;
+
+    const vcl_layout *layout = &array->layout;
+    int item_size = vcl_dtype_size(array->dtype);
+    npy_intp shape[VCL_MAX_DIMS], strides[VCL_MAX_DIMS];
+    for (int axis = 0; axis < layout->ndim; axis++) {
+        shape[axis] = layout->shape[axis];
+        strides[axis] = layout->strides[axis] * item_size;
+    }
+    char *data =
+        base->node->storage->host + (vcl_array_size(array) ? layout->offset : 0) * item_size;
+    PyObject *view = PyArray_NewFromDescr(
+        &PyArray_Type, (PyArray_Descr *)Py_NewRef(vclpy_descr(array->dtype)), layout->ndim, shape,
+        strides, data, writable && !array->is_readonly ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    if (!view)
+        Py_DECREF(lease);
+    else if (PyArray_SetBaseObject((PyArrayObject *)view, lease) < 0)
+        Py_CLEAR(view);
+    return view;
+}
+
+static bool read_integer(PyObject *object, vcl_array *room) {
+    int overflow;
+    int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    vcl_array_of_value(room, VCL_INT64, (vcl_scalar){.i64 = value});
+    if (!overflow)
+        return true;
+    room->dtype = VCL_UINT64;
+    room->value.u64 = PyLong_AsUnsignedLongLong(object);
+    if (!PyErr_Occurred())
+        return true;
+    PyErr_Clear();
+    room->dtype = VCL_FLOAT64;
+    room->value.f64 = PyLong_AsDouble(object);
+    return !PyErr_Occurred();
+}
+
+static vclpy_reading read_number(PyObject *object, vcl_array *room) {
+    if (PyFloat_CheckExact(object)) {
+        vcl_array_of_value(room, VCL_FLOAT64, (vcl_scalar){.f64 = PyFloat_AS_DOUBLE(object)});
+    } else if (PyLong_CheckExact(object)) {
+        if (!read_integer(object, room))
+            return VCLPY_FAILED;
+    } else if (PyBool_Check(object)) {
+        vcl_array_of_value(room, VCL_BOOL, (vcl_scalar){.u8 = object == Py_True});
+    } else if (PyComplex_CheckExact(object)) {
+        Py_complex value = PyComplex_AsCComplex(object);
+        vcl_array_of_value(room, VCL_COMPLEX128, (vcl_scalar){.c128 = {value.real, value.imag}});
+    } else {
+        return VCLPY_NOT_OURS;
+    }
+    room->is_weak = true;
+    return VCLPY_READ;
+}
+
+static vclpy_reading read_numpy_scalar(PyObject *object, vcl_array *room) {
+    vcl_dtype dtype = VCL_FLOAT64;
+    vcl_scalar value = {0};
+    if (Py_IS_TYPE(object, &PyDoubleArrType_Type)) {
+        value.f64 = PyArrayScalar_VAL(object, Double);
+    } else {
+        PyArray_Descr *descr = PyArray_DescrFromScalar(object);
+        if (!descr)
+            return VCLPY_FAILED;
+        bool known = vclpy_dtype_of(descr, &dtype);
+        Py_DECREF(descr);
+        if (!known)
+            return VCLPY_NOT_OURS;
+        PyArray_ScalarAsCtype(object, &value);
+    }
+    vcl_array_of_value(room, dtype, value);
+    return VCLPY_READ;
+}
+
+/* Steals `source`. A list's conversion is ours alone; anything else's may not be. */
+static vclpy_reading read_converted(PyObject *object, PyObject *source, vcl_array *room) {
+    bool is_private = PyList_CheckExact(object) || PyTuple_CheckExact(object);
+    return vclpy_import_numpy((PyArrayObject *)source, is_private, room) ? VCLPY_READ
+                                                                         : VCLPY_FAILED;
+}
+
+/* Arrays and numbers. */
+static vclpy_reading read_directly(PyObject *object, vclpy_operand *operand) {
+    operand->room.base = NULL;
+    if (vclpy_is_array(object)) {
+        operand->array = vclpy_array(object);
+        return VCLPY_READ;
+    }
+    operand->array = &operand->room;
+    if (PyArray_CheckExact(object))
+        return VCLPY_NOT_OURS;
+    vclpy_reading reading = read_number(object, &operand->room);
+    if (reading == VCLPY_NOT_OURS && PyArray_IsScalar(object, Generic))
+        return read_numpy_scalar(object, &operand->room);
+    return reading;
+}
+
+vclpy_reading vclpy_operand_try(PyObject *object, vclpy_operand *operand) {
+    vclpy_reading reading = read_directly(object, operand);
+    if (reading != VCLPY_NOT_OURS || !(PyArray_CheckExact(object) || PyList_Check(object) ||
+                                       PyTuple_Check(object) || PyLong_Check(object)))
+        return reading;
+    PyObject *source = PyArray_CheckExact(object) ? Py_NewRef(object) : PyArray_FROM_O(object);
+    vcl_dtype dtype;
+    if (source && (!vclpy_dtype_of(PyArray_DESCR((PyArrayObject *)source), &dtype) ||
+                   PyArray_NDIM((PyArrayObject *)source) > VCL_MAX_DIMS)) {
+        Py_DECREF(source);
+        return VCLPY_NOT_OURS;
+    }
+    return read_converted(object, source, &operand->room);
+}
+
+bool vclpy_operand_read(PyObject *object, vclpy_operand *operand) {
+    vclpy_reading reading = read_directly(object, operand);
+    if (reading == VCLPY_NOT_OURS)
+        reading = read_converted(object, PyArray_FROM_O(object), &operand->room);
+    return reading == VCLPY_READ;
+}
+
+/* Whether casting a number gives what NumPy's assignment does; it refuses NaN for an integer, say.
+ */
+static bool casts_as_assigned(const vcl_array *number, vcl_dtype dtype) {
+    if (number->dtype == dtype || dtype == VCL_BOOL || number->dtype == VCL_BOOL)
+        return true;
+    if (vcl_dtype_is(dtype, VCL_KIND_INTEGER))
+        return number->is_weak && number->weak_dtype == VCL_INT64;
+    return vcl_dtype_same_kind(number->dtype, dtype);
+}
+
+bool vclpy_operand_read_as(PyObject *object, vcl_dtype dtype, vclpy_operand *operand) {
+    vclpy_reading reading = read_directly(object, operand);
+    if (reading == VCLPY_FAILED)
+        return false;
+    if (reading == VCLPY_READ &&
+        (vclpy_is_array(object) || casts_as_assigned(&operand->room, dtype)))
+        return true;
+    vcl_dtype own;
+    PyArray_Descr *descr = vclpy_descr(dtype);
+    PyObject *source;
+    if (reading == VCLPY_READ) {
+        operand->room.is_weak = false;
+        operand->room.dtype = dtype;
+        return PyArray_Pack(descr, &operand->room.value, object) == 0;
+    }
+    if (PyArray_Check(object) && vclpy_dtype_of(PyArray_DESCR((PyArrayObject *)object), &own))
+        source = Py_NewRef(object);
+    else
+        source = PyArray_FromAny(object, (PyArray_Descr *)Py_NewRef(descr), 0, 0,
+                                 NPY_ARRAY_FORCECAST, NULL);
+    return read_converted(object, source, &operand->room) == VCLPY_READ;
+}

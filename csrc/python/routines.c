@@ -1,0 +1,236 @@
+/* The primitives from which the Python face composes its functions; _core.pyi describes them. */
+#include "base/alloc.h"
+#include "engine/evaluate.h"
+#include "engine/run.h"
+#include "python/arguments.h"
+#include "python/operands.h"
+#include "routines/create.h"
+#include "routines/join.h"
+#include "routines/matmul.h"
+#include "routines/search.h"
+#include "routines/views.h"
+
+static PyObject *empty(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *shape_object, *dtype_object, *device;
+    vcl_layout shape;
+    vcl_dtype dtype;
+    vcl_device *pin;
+    vcl_array result;
+    if (!PyArg_UnpackTuple(args, "empty", 3, 3, &shape_object, &dtype_object, &device) ||
+        !vclpy_parse_shape(shape_object, &shape) || !vclpy_parse_dtype(dtype_object, &dtype) ||
+        !vclpy_parse_device(device, &pin) ||
+        !vclpy_check(vcl_layout_check_size(&shape, vcl_dtype_size(dtype))))
+        return NULL;
+    vcl_layout_pack(&shape);
+    return vclpy_result(vcl_create_empty(&shape, dtype, pin, &result), &result);
+}
+
+static PyObject *full(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *shape_object, *object, *dtype_object, *device;
+    vcl_layout shape;
+    vcl_dtype dtype;
+    vcl_device *pin;
+    vclpy_operand value;
+    vcl_array result;
+    if (!PyArg_UnpackTuple(args, "full", 4, 4, &shape_object, &object, &dtype_object, &device) ||
+        !vclpy_parse_shape(shape_object, &shape) || !vclpy_parse_dtype(dtype_object, &dtype) ||
+        !vclpy_parse_device(device, &pin) || !vclpy_operand_read(object, &value))
+        return NULL;
+    vcl_status status = vcl_create_full(&shape, value.array, dtype, pin, &result);
+    vclpy_operand_release(&value);
+    return vclpy_result(status, &result);
+}
+
+static PyObject *iota(PyObject *Py_UNUSED(module), PyObject *args) {
+    Py_ssize_t length;
+    PyObject *device;
+    vcl_device *pin;
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "nO", &length, &device) || !vclpy_parse_device(device, &pin))
+        return NULL;
+    return vclpy_result(vcl_create_iota(length, pin, &result), &result);
+}
+
+static PyObject *view(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object, *shape, *strides;
+    Py_ssize_t offset;
+    int writable, stride_count;
+    vcl_layout layout;
+    if (!PyArg_ParseTuple(args, "O!OOnp", vclpy_array_type, &object, &shape, &strides, &offset,
+                          &writable) ||
+        !vclpy_parse_shape(shape, &layout) ||
+        !vclpy_parse_integers(strides, layout.strides, &stride_count))
+        return NULL;
+    int item_size = vcl_dtype_size(vclpy_array(object)->dtype);
+    bool is_whole = stride_count == layout.ndim && offset % item_size == 0;
+    for (int axis = 0; is_whole && axis < layout.ndim; axis++) {
+        is_whole = layout.strides[axis] % item_size == 0;
+        layout.strides[axis] /= item_size;
+    }
+    if (!is_whole)
+        return PyErr_Format(PyExc_ValueError, "a view needs one stride an axis, of whole elements");
+    vcl_array result;
+    if (!vclpy_check(vcl_view(vclpy_array(object), &result)))
+        return NULL;
+    layout.offset = result.layout.offset + (vcl_layout_size(&layout) ? offset / item_size : 0);
+    vcl_layout_copy(&result.layout, &layout);
+    result.is_readonly |= !writable;
+    vcl_status status = vcl_view_check_bounds(&result);
+    if (status != VCL_OK)
+        vcl_array_release(&result);
+    return vclpy_result(status, &result);
+}
+
+static PyObject *reinterpret(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object, *dtype_object;
+    vcl_dtype dtype;
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "O!O", vclpy_array_type, &object, &dtype_object) ||
+        !vclpy_parse_dtype(dtype_object, &dtype))
+        return NULL;
+    return vclpy_result(vcl_view_reinterpret(vclpy_array(object), dtype, &result), &result);
+}
+
+static PyObject *broadcast_to(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object, *shape_object;
+    vcl_layout shape;
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "O!O", vclpy_array_type, &object, &shape_object) ||
+        !vclpy_parse_shape(shape_object, &shape))
+        return NULL;
+    return vclpy_result(vcl_view_broadcast(vclpy_array(object), &shape, &result), &result);
+}
+
+static PyObject *concat_items(PyObject *items, PyObject *axis_object, vclpy_operand *operands,
+                              const vcl_array **arrays) {
+    int count = 0, axis;
+    bool read = true;
+    for (; read && count < PyTuple_GET_SIZE(items); count++) {
+        read = vclpy_operand_read(PyTuple_GET_ITEM(items, count), &operands[count]);
+        arrays[count] = operands[count].array;
+    }
+    if (read && (count == 0 || arrays[0]->layout.ndim == 0))
+        read = PyErr_Format(PyExc_ValueError, "need at least one array, not 0-d, to concatenate");
+    vcl_array result;
+    PyObject *joined = read && vclpy_parse_axis(axis_object, arrays[0]->layout.ndim, &axis)
+                           ? vclpy_result(vcl_concat(arrays, count, axis, &result), &result)
+                           : NULL;
+    while (count > 0)
+        vclpy_operand_release(&operands[--count]);
+    return joined;
+}
+
+static PyObject *concat(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *sequence, *axis;
+    PyObject *items = PyArg_UnpackTuple(args, "concat", 2, 2, &sequence, &axis)
+                          ? PySequence_Tuple(sequence)
+                          : NULL;
+    if (!items)
+        return NULL;
+    size_t count = (size_t)PyTuple_GET_SIZE(items);
+    vclpy_operand *operands = vcl_alloc(count * sizeof *operands);
+    const vcl_array **arrays = vcl_alloc(count * sizeof(vcl_array *));
+    PyObject *joined = operands && arrays ? concat_items(items, axis, operands, arrays)
+                                          : vclpy_raise(VCL_MEMORY_ERROR);
+    free(operands);
+    free((void *)arrays);
+    Py_DECREF(items);
+    return joined;
+}
+
+static PyObject *roll(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object, *axis_object;
+    Py_ssize_t shift;
+    int axis;
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "O!nO", vclpy_array_type, &object, &shift, &axis_object) ||
+        !vclpy_parse_axis(axis_object, vclpy_array(object)->layout.ndim, &axis))
+        return NULL;
+    return vclpy_result(vcl_roll(vclpy_array(object), shift, axis, &result), &result);
+}
+
+static PyObject *matmul(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (count != 2)
+        return PyErr_Format(PyExc_TypeError, "matmul() takes 2 operands, not %zd", count);
+    vclpy_operand a, b;
+    vcl_array result;
+    b.room.base = NULL;
+    PyObject *product = vclpy_operand_read(args[0], &a) && vclpy_operand_read(args[1], &b)
+                            ? vclpy_result(vcl_matmul(a.array, b.array, &result), &result)
+                            : NULL;
+    vclpy_operand_release(&a);
+    vclpy_operand_release(&b);
+    return product;
+}
+
+static PyObject *flatnonzero(PyObject *Py_UNUSED(module), PyObject *object) {
+    vclpy_operand operand;
+    vcl_array result;
+    if (!vclpy_operand_read(object, &operand))
+        return NULL;
+    vcl_status status = vcl_flat_nonzero(operand.array, &result);
+    vclpy_operand_release(&operand);
+    return vclpy_result(status, &result);
+}
+
+static PyObject *searchsorted(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *sorted, *values;
+    int right;
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "O!O!p", vclpy_array_type, &sorted, vclpy_array_type, &values,
+                          &right))
+        return NULL;
+    return vclpy_result(vcl_search_sorted(vclpy_array(sorted), vclpy_array(values), right, &result),
+                        &result);
+}
+
+static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object;
+    int positions;
+    bool sorted;
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "O!p", vclpy_array_type, &object, &positions) ||
+        !vclpy_check(vcl_sort(vclpy_array(object), positions, &result, &sorted)))
+        return NULL;
+    return sorted ? vclpy_wrap(&result) : Py_NewRef(Py_None);
+}
+
+static vcl_base *base_of(PyObject *object) {
+    return vclpy_is_array(object) ? vclpy_array(object)->base : NULL;
+}
+
+static PyObject *compute(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    vcl_node **nodes = vcl_alloc((size_t)count * sizeof(vcl_node *));
+    if (!nodes)
+        return vclpy_raise(VCL_MEMORY_ERROR);
+    int found = 0;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (base_of(args[i]))
+            nodes[found++] = base_of(args[i])->node;
+    vcl_status status = vcl_evaluate(nodes, found);
+    free((void *)nodes);
+    uint32_t places = 0;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (base_of(args[i]) && base_of(args[i])->node->storage)
+            places |= base_of(args[i])->node->storage->valid;
+    return vclpy_check(status) && vclpy_check(vcl_run_finish(places)) ? Py_NewRef(Py_None) : NULL;
+}
+
+PyMethodDef vclpy_routine_functions[] = {
+    {"empty", empty, METH_VARARGS, NULL},
+    {"full", full, METH_VARARGS, NULL},
+    {"iota", iota, METH_VARARGS, NULL},
+    {"view", view, METH_VARARGS, NULL},
+    {"reinterpret", reinterpret, METH_VARARGS, NULL},
+    {"broadcast_to", broadcast_to, METH_VARARGS, NULL},
+    {"concat", concat, METH_VARARGS, NULL},
+    {"roll", roll, METH_VARARGS, NULL},
+    {"matmul", VCLPY_FUNCTION(matmul), METH_FASTCALL, NULL},
+    {"flatnonzero", flatnonzero, METH_O, NULL},
+    {"searchsorted", searchsorted, METH_VARARGS, NULL},
+    {"sort", sort, METH_VARARGS, NULL},
+    {"compute", VCLPY_FUNCTION(compute), METH_FASTCALL,
+     "compute($module, /, *arrays)\n--\n\n"
+     "Evaluates the arrays together and waits for them. Needed only for timing."},
+    {NULL},
+};

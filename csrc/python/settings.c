@@ -1,0 +1,223 @@
+/* What `use` and `profile` have in force, the devices, and the engine's hooks into Python. */
+
+#include "backends/host/host.h"
+#include "backends/opencl/opencl.h"
+#include "base/numeric.h"
+#include "base/threads.h"
+#include "engine/products.h"
+#include "engine/runtime.h"
+#include "python/arguments.h"
+
+typedef struct {
+    PyObject_HEAD vcl_target target;
+    PyObject *log; /* None outside a profile. */
+} settings_object;
+
+static PyTypeObject *settings_type;
+static PyObject *settings_variable;
+
+/* Recipes keep a BLAS's name for as long as they like, so each is stored once, for good. */
+static vcl_status choose_blas(const char *name, const char **chosen) {
+    static PyObject *names;
+    *chosen = NULL;
+    if (!*name || strcmp(name, "auto") == 0)
+        return VCL_OK;
+    VCL_TRY(vcl_products_check_choice(name));
+    names = names ? names : PyDict_New();
+    PyObject *key = names ? PyBytes_FromString(name) : NULL;
+    PyObject *stored = key ? PyDict_SetDefault(names, key, key) : NULL;
+    Py_XDECREF(key);
+    *chosen = stored ? PyBytes_AS_STRING(stored) : NULL;
+    return stored ? VCL_OK : VCL_RAISED;
+}
+
+/* Read at first use rather than at import, which must not start a driver. */
+static vcl_status read_environment(vcl_target *target) {
+    static vcl_target known;
+    static bool is_known;
+    if (!is_known) {
+        const char *device = getenv("PYVCL_DEVICE"), *blas = getenv("PYVCL_BLAS");
+        vcl_status status =
+            device && *device ? vcl_runtime_find_device(device, &known.device) : VCL_OK;
+        if (status != VCL_OK)
+            return vcl_fail(status, "PYVCL_DEVICE: %s", vcl_status_message());
+        status = blas ? choose_blas(blas, &known.blas) : VCL_OK;
+        if (status != VCL_OK)
+            return vcl_fail(status, "PYVCL_BLAS: %s", vcl_status_message());
+        is_known = true;
+    }
+    *target = known;
+    return VCL_OK;
+}
+
+/* The context keeps `log` alive. */
+static vcl_status read_current(vcl_target *target, PyObject **log) {
+    PyObject *value;
+    *log = Py_None;
+    if (PyContextVar_Get(settings_variable, NULL, &value) < 0)
+        return VCL_RAISED;
+    if (!value)
+        return read_environment(target);
+    bool is_settings = Py_IS_TYPE(value, settings_type);
+    if (is_settings) {
+        *target = ((settings_object *)value)->target;
+        *log = ((settings_object *)value)->log;
+    }
+    Py_DECREF(value);
+    return is_settings ? VCL_OK
+                       : vcl_fail(VCL_TYPE_ERROR, "the settings variable holds no Settings");
+}
+
+static bool parse_threads(PyObject *object, int *threads) {
+    Py_ssize_t count = PyNumber_AsSsize_t(object, NULL);
+    if (count < 1)
+        return !PyErr_Occurred() &&
+               PyErr_Format(PyExc_ValueError, "threads must be at least 1, not %zd", count);
+    *threads = (int)vcl_min(count, VCL_MAX_THREADS);
+    return true;
+}
+
+static PyObject *new_settings(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"device", "blas", "threads", "log", NULL};
+    PyObject *device = Py_None, *threads = Py_None, *log = Py_None, *inherited_log;
+    const char *blas = NULL;
+    vcl_target target;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OzOO", names, &device, &blas, &threads,
+                                     &log) ||
+        !vclpy_check(read_current(&target, &inherited_log)) ||
+        (device != Py_None && !vclpy_parse_device(device, &target.device)) ||
+        (blas && !vclpy_check(choose_blas(blas, &target.blas))) ||
+        (threads != Py_None && !parse_threads(threads, &target.threads)))
+        return NULL;
+    settings_object *self = PyObject_New(settings_object, type);
+    if (self) {
+        self->target = target;
+        self->log = Py_NewRef(log == Py_None ? inherited_log : log);
+    }
+    return (PyObject *)self;
+}
+
+static void dealloc_settings(PyObject *self) {
+    Py_DECREF(((settings_object *)self)->log);
+    PyObject_Free(self);
+    Py_DECREF(settings_type);
+}
+
+static void *unlock(void) {
+    return PyEval_SaveThread();
+}
+
+static void lock(void *token) {
+    PyEval_RestoreThread(token);
+}
+
+static vcl_status current_settings(vcl_settings *settings) {
+    PyObject *log;
+    VCL_TRY(read_current(&settings->target, &log));
+    settings->is_profiling = log != Py_None;
+    return VCL_OK;
+}
+
+static vcl_status report(const vcl_report *task) {
+    vcl_target target;
+    PyObject *log;
+    VCL_TRY(read_current(&target, &log));
+    PyObject *result = PyObject_CallFunction(log, "sssdLOd", task->kind, task->device, task->worker,
+                                             task->seconds, (long long)task->bytes,
+                                             task->compiled ? Py_True : Py_False, task->start);
+    Py_XDECREF(result);
+    return result ? VCL_OK : VCL_RAISED;
+}
+
+static vcl_status warn(const char *message) {
+    return PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s", message) == 0 ? VCL_OK : VCL_RAISED;
+}
+
+static bool start_engine(void) {
+    static const vcl_runtime_hooks hooks = {.unlock = unlock,
+                                            .lock = lock,
+                                            .settings = current_settings,
+                                            .report = report,
+                                            .warn = warn};
+    PyObject *extension = PyImport_ImportModule("numpy._core._multiarray_umath");
+    PyObject *name = extension ? PyModule_GetFilenameObject(extension) : NULL;
+    PyObject *path = name ? PyUnicode_EncodeFSDefault(name) : NULL;
+    bool found = path != NULL;
+    if (found)
+        vcl_runtime_start(&hooks, PyBytes_AS_STRING(path));
+    Py_XDECREF(extension);
+    Py_XDECREF(name);
+    Py_XDECREF(path);
+    return found;
+}
+
+bool vclpy_add_settings(PyObject *module) {
+    static PyMemberDef members[] = {
+        {"log", T_OBJECT, offsetof(settings_object, log), READONLY, NULL}, {NULL}};
+    PyType_Slot slots[] = {{Py_tp_new, new_settings},
+                           {Py_tp_dealloc, dealloc_settings},
+                           {Py_tp_members, members},
+                           {0, NULL}};
+    PyType_Spec spec = {"pyvcl._core.Settings", sizeof(settings_object), 0, Py_TPFLAGS_DEFAULT,
+                        slots};
+    settings_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    settings_variable = PyContextVar_New("pyvcl.settings", NULL);
+    return settings_type && PyModule_AddType(module, settings_type) == 0 &&
+           PyModule_AddObjectRef(module, "settings", settings_variable) == 0 && start_engine();
+}
+
+static PyObject *devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    static const char *const kinds[] = {"cpu", "gpu", "accelerator"};
+    int count = vcl_runtime_start_opencl() + 1;
+    PyObject *list = PyList_New(count);
+    for (int i = 0; list && i < count; i++) {
+        const vcl_device *device = i == 0 ? vcl_host_device() : vcl_opencl_device(i - 1);
+        PyObject *row = Py_BuildValue("sssLsO", device->id, kinds[device->kind], device->name,
+                                      (long long)device->memory_bytes, device->extensions,
+                                      device->has_float64 ? Py_True : Py_False);
+        if (row)
+            PyList_SET_ITEM(list, i, row);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *resolve_device(PyObject *Py_UNUSED(module), PyObject *object) {
+    vcl_device *device;
+    return vclpy_parse_device(object, &device) ? PyUnicode_FromString(device ? device->id : "auto")
+                                               : NULL;
+}
+
+static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    vcl_worker *found[4 * VCL_MAX_DEVICES];
+    vcl_runtime_start_opencl();
+    void *token = unlock();
+    int count = vcl_products_list(found, VCL_COUNT_OF(found));
+    lock(token);
+    PyObject *list = PyList_New(count);
+    for (int i = 0; list && i < count; i++) {
+        PyObject *row =
+            Py_BuildValue("ssz", found[i]->name, found[i]->device->id, found[i]->library);
+        if (row)
+            PyList_SET_ITEM(list, i, row);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static PyObject *shutdown_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    void *token = unlock();
+    vcl_opencl_stop();
+    lock(token);
+    Py_RETURN_NONE;
+}
+
+PyMethodDef vclpy_device_functions[] = {
+    {"devices", devices, METH_NOARGS, NULL},
+    {"resolve_device", resolve_device, METH_O, NULL},
+    {"workers", workers, METH_NOARGS, NULL},
+    {"shutdown", shutdown_devices, METH_NOARGS, NULL},
+    {NULL},
+};

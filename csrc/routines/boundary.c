@@ -1,0 +1,140 @@
+#include "routines/boundary.h"
+
+#include <math.h>
+
+#include "backends/host/host.h"
+#include "base/threads.h"
+#include "engine/evaluate.h"
+#include "engine/record.h"
+#include "engine/run.h"
+
+static const vcl_path *path_of(const vcl_layout *layout, vcl_path *path) {
+    *path = (vcl_path){.offset = layout->offset};
+    memcpy(path->strides, layout->strides, (size_t)layout->ndim * sizeof(int64_t));
+    return path;
+}
+
+static vcl_status try_copy(const vcl_array *from, const vcl_array *to, bool *done) {
+    vcl_work work;
+    VCL_TRY(vcl_work_begin(&work, NULL, 0));
+    vcl_plan plan;
+    vcl_plan_begin(&plan, work.target);
+    vcl_job *job = plan.jobs = vcl_job_new(VCL_TASK_MAP);
+    if (!job)
+        return VCL_MEMORY_ERROR;
+    plan.worker = vcl_host_worker();
+    plan.is_unreported = true;
+    job->task.threads = work.target.threads ? work.target.threads : vcl_threads_limit();
+    job->task.ndim = to->layout.ndim;
+    memcpy(job->task.shape, to->layout.shape, (size_t)to->layout.ndim * sizeof(int64_t));
+    vcl_path path;
+    int load = vcl_job_read(job, (vcl_step){.kind = VCL_STEP_LOAD, .dtype = from->dtype},
+                            from->base->node->storage, path_of(&from->layout, &path));
+    vcl_step store = {.kind = VCL_STEP_STORE, .dtype = to->dtype};
+    store.args[0] = vcl_job_cast(job, load, to->dtype);
+    store.slot =
+        vcl_job_access(job, to->base->node->storage, to->dtype, path_of(&to->layout, &path), true);
+    vcl_job_step(job, store);
+    vcl_job_finish(job);
+    vcl_status status = vcl_run_plan(&plan, done);
+    vcl_plan_end(&plan);
+    return status;
+}
+
+static void begin_like(const vcl_array *array, vcl_dtype dtype, vcl_device *pin,
+                       vcl_array *result) {
+    vcl_array_begin(result, dtype, pin);
+    vcl_layout_copy(&result->layout, &array->layout);
+    vcl_layout_pack_like(&result->layout, &(const vcl_layout *){&array->layout}, 1);
+}
+
+/* One attempt to fill `result`, which is on the host. */
+static vcl_status try_fill(const vcl_array *from, const vcl_array *result, bool *done) {
+    int64_t size = vcl_array_size(from);
+    int item_size = vcl_dtype_size(from->dtype);
+    const char *data = vcl_array_readable(from);
+    char *to = result->base->node->storage->host;
+    *done = size == 0 || (data && size <= VCL_SMALL && from->dtype == result->dtype);
+    if (*done) {
+        if (size > 0)
+            vcl_host_copy(to, result->layout.strides, data, from->layout.strides,
+                          from->layout.shape, from->layout.ndim, item_size);
+        return VCL_OK;
+    }
+    vcl_storage *storage = from->base->node->storage;
+    if (!storage)
+        return vcl_evaluate_node(from->base->node);
+    if (!data && !storage->has_writer && storage->valid && vcl_layout_is_dense(&from->layout))
+        return vcl_run_peek(storage, from->layout.offset * item_size, size * item_size, to, done);
+    return try_copy(from, result, done);
+}
+
+static vcl_status copy_on_host(const vcl_array *from, vcl_array *result) {
+    char *data;
+    VCL_TRY(vcl_layout_check_size(&result->layout, vcl_dtype_size(result->dtype)));
+    VCL_TRY(vcl_array_allocate_host(result, &data));
+    vcl_status status = VCL_OK;
+    for (bool done = false; status == VCL_OK && !done;)
+        status = try_fill(from, result, &done);
+    if (status != VCL_OK)
+        vcl_array_release(result);
+    return status;
+}
+
+static bool is_whole(const vcl_array *array) {
+    const vcl_node *node = array->base->node;
+    return node->dtype == array->dtype && node->size == vcl_array_size(array) &&
+           vcl_layout_is_dense(&array->layout);
+}
+
+/* Uploads from where the bytes lie, and hands the device's copy to the result. */
+static vcl_status upload(const vcl_array *foreign, vcl_array *result) {
+    VCL_TRY(vcl_evaluate_on(foreign->base, result->pin));
+    VCL_TRY(vcl_array_allocate(result));
+    vcl_storage *from = foreign->base->node->storage, *to = result->base->node->storage;
+    to->copies = from->copies;
+    to->valid = from->valid & ~(uint32_t)VCL_ON_HOST;
+    from->copies = NULL;
+    from->valid = VCL_ON_HOST;
+    return VCL_OK;
+}
+
+vcl_status vcl_copy_in(const vcl_array *foreign, vcl_dtype dtype, vcl_device *pin,
+                       vcl_array *result) {
+    begin_like(foreign, dtype, pin, result);
+    bool is_remote = pin && vcl_storage_place(pin) != VCL_ON_HOST;
+    if (is_remote && dtype == foreign->dtype && foreign->base->references == 1 &&
+        vcl_array_size(foreign) > 0 && is_whole(foreign) &&
+        vcl_node_bytes(foreign->base->node) <= pin->largest_buffer_bytes)
+        return upload(foreign, result);
+    return copy_on_host(foreign, result);
+}
+
+/* Leaves `result` without a base if the node came to be evaluated on the way. */
+static vcl_status compute_into_copy(vcl_node *node, vcl_array *result) {
+    vcl_layout domain;
+    vcl_plan_state state = VCL_PLAN_BLOCKED;
+    VCL_TRY(vcl_array_allocate(result));
+    vcl_destination into = {result->base->node->storage, &domain};
+    vcl_status status = VCL_OK;
+    vcl_node_retain(node);
+    while (status == VCL_OK && state != VCL_PLAN_READY && node->recipe) {
+        vcl_recipe_domain(node->recipe, &domain);
+        status = vcl_evaluate_into(node, &into, &state);
+    }
+    if (node->recipe)
+        node->recipe->wasted = INFINITY; /* If the guess was wrong, it is not made again. */
+    vcl_node_release(node);
+    if (status != VCL_OK || state != VCL_PLAN_READY)
+        vcl_array_release(result);
+    return status;
+}
+
+vcl_status vcl_copy_out(const vcl_array *array, bool is_last_use, vcl_array *result) {
+    begin_like(array, array->dtype, NULL, result);
+    const vcl_base *base = array->base;
+    if (is_last_use && base && base->references == 1 && base->node->references == 1 &&
+        base->node->recipe && base->node->recipe->wasted == 0 && is_whole(array))
+        VCL_TRY(compute_into_copy(base->node, result));
+    return result->base ? VCL_OK : copy_on_host(array, result);
+}
