@@ -49,8 +49,7 @@ class Array:
     @property
     def _is_scalar(self) -> bool:
         """Whether this 0-d array stands where NumPy gives a scalar. `x[()]` makes one."""
-    @property
-    def _is_writable(self) -> bool: ...
+    _is_writable: bool
     real: Array
     imag: Array
     def item(self, *index: int) -> Any: ...
@@ -231,11 +230,11 @@ def share(x: Array, writable: bool, /) -> NDArray[Any]:
     """x's own memory, on the host. While the result or a view of it lives, operations on x run at
     once. Sharing a scalar gives a copy."""
 
-def adopt(array: NDArray[Any], device: Any, /) -> Array | None:
+def adopt(array: NDArray[Any], device: Any, private: bool = False, /) -> Array | None:
     """Wraps what NumPy returned, without a copy where it can; None for a dtype we cannot hold.
 
-    A view of what `share` gave becomes a view of that Array. An array that owns its memory becomes
-    ours alone, so the caller must know that nobody else holds it. Any other memory is shared.
+    A view of what `share` gave becomes a view of that Array. Other memory is shared, unless the
+    caller knows that nobody else can reach it and says `private`.
     """
 
 def call_accelerated(

@@ -92,7 +92,7 @@ class Handover:
             self.lent.add(
                 id(owner)
             )  # A second view of the same memory must see the first's writes.
-        return adopt(array, self.pin)
+        return adopt(array, self.pin, fresh)
 
 
 def _owner(array: NDArray[Any]) -> NDArray[Any]:

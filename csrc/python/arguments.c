@@ -8,12 +8,12 @@ static bool place_keyword(const char *function, const char *const *names, PyObje
         if (PyUnicode_CompareWithASCIIString(keyword, names[i]) != 0)
             continue;
         if (values[i])
-            return PyErr_Format(PyExc_TypeError, "%s() got multiple values for argument '%U'",
+            return vclpy_refuse(PyExc_TypeError, "%s() got multiple values for argument '%U'",
                                 function, keyword);
         values[i] = value;
         return true;
     }
-    return PyErr_Format(PyExc_TypeError, "%s() got an unexpected keyword argument '%U'", function,
+    return vclpy_refuse(PyExc_TypeError, "%s() got an unexpected keyword argument '%U'", function,
                         keyword);
 }
 
@@ -23,14 +23,14 @@ bool vclpy_parse(const char *function, const char *const *names, int required,
     for (; names[most]; most++)
         values[most] = most < count ? args[most] : NULL;
     if (count > most)
-        return PyErr_Format(PyExc_TypeError, "%s() takes at most %d arguments (%zd given)",
+        return vclpy_refuse(PyExc_TypeError, "%s() takes at most %d arguments (%zd given)",
                             function, most, count);
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++)
         if (!place_keyword(function, names, PyTuple_GET_ITEM(keywords, i), args[count + i], values))
             return false;
     for (int i = 0; i < required; i++)
         if (!values[i])
-            return PyErr_Format(PyExc_TypeError, "%s() missing required argument '%s'", function,
+            return vclpy_refuse(PyExc_TypeError, "%s() missing required argument '%s'", function,
                                 names[i]);
     return true;
 }
@@ -84,7 +84,7 @@ bool vclpy_parse_device(PyObject *object, vcl_device **device) {
     if (!name || !PyUnicode_Check(name)) {
         Py_XDECREF(name);
         PyErr_Clear();
-        return PyErr_Format(PyExc_ValueError, "a device is a name or a Device, not %R", object);
+        return vclpy_refuse(PyExc_ValueError, "a device is a name or a Device, not %R", object);
     }
     const char *text = PyUnicode_AsUTF8(name);
     bool found = text && vclpy_check(vcl_runtime_find_device(text, device));
@@ -94,7 +94,7 @@ bool vclpy_parse_device(PyObject *object, vcl_device **device) {
 
 static bool parse_integer(PyObject *object, int64_t *value) {
     if (PyBool_Check(object))
-        return PyErr_Format(PyExc_TypeError, "an integer is required, not a bool");
+        return vclpy_refuse(PyExc_TypeError, "an integer is required, not a bool");
     *value = PyNumber_AsSsize_t(object, PyExc_ValueError);
     return *value != -1 || !PyErr_Occurred();
 }
@@ -162,7 +162,7 @@ bool vclpy_parse_axes(PyObject *object, int ndim, vcl_axes *axes) {
                               ndim == 0 && !is_tuple ? 1 : ndim, &axis))
             return false;
         if (vcl_axes_has(*axes, axis))
-            return PyErr_Format(PyExc_ValueError, "duplicate value in 'axis': %R", object);
+            return vclpy_refuse(PyExc_ValueError, "duplicate value in 'axis': %R", object);
         *axes |= (vcl_axes)(ndim > 0) << axis;
     }
     return true;

@@ -28,8 +28,13 @@
 PyObject *vclpy_raise(vcl_status status);
 
 static inline bool vclpy_check(vcl_status status) {
-    return status == VCL_OK || vclpy_raise(status);
+    if (status != VCL_OK)
+        vclpy_raise(status);
+    return status == VCL_OK;
 }
+
+/* PyErr_Format for a function that returns bool. */
+#define vclpy_refuse(...) (PyErr_Format(__VA_ARGS__), false)
 
 bool vclpy_add_errors(PyObject *module);
 

@@ -21,7 +21,7 @@ static bool check_casting(PyObject *rule, vcl_dtype from, vcl_dtype to) {
     if (!PyArray_CastingConverter(rule, &casting))
         return false;
     return PyArray_CanCastTypeTo(vclpy_descr(from), vclpy_descr(to), casting) ||
-           PyErr_Format(PyExc_TypeError, "cannot cast from %s to %s according to the rule %R",
+           vclpy_refuse(PyExc_TypeError, "cannot cast from %s to %s according to the rule %R",
                         vcl_dtypes[from].name, vcl_dtypes[to].name, rule);
 }
 

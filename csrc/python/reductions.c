@@ -125,7 +125,7 @@ static bool find_statistic(PyObject *name, int limit, int *statistic) {
     for (*statistic = 0; PyUnicode_Check(name) && *statistic < limit; ++*statistic)
         if (PyUnicode_CompareWithASCIIString(name, vcl_statistic_name(*statistic)) == 0)
             return true;
-    return PyErr_Format(PyExc_ValueError, "unknown reduction %R", name);
+    return vclpy_refuse(PyExc_ValueError, "unknown reduction %R", name);
 }
 
 static PyObject *reduce(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,

@@ -110,7 +110,7 @@ static PyObject *concat_items(PyObject *items, PyObject *axis_object, vclpy_oper
         arrays[count] = operands[count].array;
     }
     if (read && (count == 0 || arrays[0]->layout.ndim == 0))
-        read = PyErr_Format(PyExc_ValueError, "need at least one array, not 0-d, to concatenate");
+        read = vclpy_refuse(PyExc_ValueError, "need at least one array, not 0-d, to concatenate");
     vcl_array result;
     PyObject *joined = read && vclpy_parse_axis(axis_object, arrays[0]->layout.ndim, &axis)
                            ? vclpy_result(vcl_concat(arrays, count, axis, &result), &result)

@@ -72,7 +72,7 @@ static bool parse_threads(PyObject *object, int *threads) {
     Py_ssize_t count = PyNumber_AsSsize_t(object, NULL);
     if (count < 1)
         return !PyErr_Occurred() &&
-               PyErr_Format(PyExc_ValueError, "threads must be at least 1, not %zd", count);
+               vclpy_refuse(PyExc_ValueError, "threads must be at least 1, not %zd", count);
     *threads = (int)vcl_min(count, VCL_MAX_THREADS);
     return true;
 }

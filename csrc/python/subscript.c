@@ -27,7 +27,7 @@ typedef struct {
 } term;
 
 static bool refuse(PyObject *object) {
-    return PyErr_Format(PyExc_IndexError,
+    return vclpy_refuse(PyExc_IndexError,
                         "only integers, slices, ellipsis, None and integer or boolean arrays are "
                         "valid indices, not %s",
                         Py_TYPE(object)->tp_name);
@@ -64,7 +64,7 @@ static bool read_term(PyObject *object, selection *chosen, term *read) {
         return read->integer != -1 || !PyErr_Occurred();
     }
     if (chosen->array_count == VCL_MAX_DIMS)
-        return PyErr_Format(PyExc_IndexError, "too many array indices");
+        return vclpy_refuse(PyExc_IndexError, "too many array indices");
     vclpy_operand *operand = &chosen->arrays[chosen->array_count++];
     if (!read_index_array(object, operand))
         return false;
@@ -82,7 +82,7 @@ static int axes_consumed(const term *read) {
 static bool step_to(const vcl_layout *from, int axis, int64_t index, int64_t *offset) {
     int64_t length = from->shape[axis];
     if (index < -length || index >= length)
-        return PyErr_Format(PyExc_IndexError,
+        return vclpy_refuse(PyExc_IndexError,
                             "index %lld is out of bounds for axis %d with size %lld",
                             (long long)index, axis, (long long)length);
     *offset += (index < 0 ? index + length : index) * from->strides[axis];
@@ -91,7 +91,7 @@ static bool step_to(const vcl_layout *from, int axis, int64_t index, int64_t *of
 
 static bool add_axis(vcl_layout *view, int64_t length, int64_t stride) {
     if (view->ndim == VCL_MAX_DIMS)
-        return PyErr_Format(PyExc_IndexError, "an array has at most %d dimensions", VCL_MAX_DIMS);
+        return vclpy_refuse(PyExc_IndexError, "an array has at most %d dimensions", VCL_MAX_DIMS);
     vcl_layout_append(view, length, stride);
     return true;
 }
@@ -166,7 +166,7 @@ static bool select_from(const vcl_array *array, PyObject *key, selection *chosen
     Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(key) : 1;
     chosen->array_count = chosen->picks.count = 0;
     if (count > MOST_TERMS)
-        return PyErr_Format(PyExc_IndexError, "too many indices for array");
+        return vclpy_refuse(PyExc_IndexError, "too many indices for array");
     term terms[MOST_TERMS];
     int consumed = 0, ellipses = 0;
     for (int i = 0; i < count; i++) {
@@ -176,9 +176,9 @@ static bool select_from(const vcl_array *array, PyObject *key, selection *chosen
         ellipses += terms[i].kind == ELLIPSIS;
     }
     if (ellipses > 1)
-        return PyErr_Format(PyExc_IndexError, "an index can only have a single ellipsis ('...')");
+        return vclpy_refuse(PyExc_IndexError, "an index can only have a single ellipsis ('...')");
     if (consumed > array->layout.ndim)
-        return PyErr_Format(PyExc_IndexError,
+        return vclpy_refuse(PyExc_IndexError,
                             "too many indices for array: array of shape %s, but %d were indexed",
                             vcl_layout_describe(&array->layout).text, consumed);
     vcl_array_move(&chosen->view, array);
