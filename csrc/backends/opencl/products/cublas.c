@@ -180,17 +180,17 @@ static vcl_status open_handle(cublas_worker *worker, int cuda_device) {
 }
 
 vcl_status vcl_cublas_worker(vcl_cl_device *device, const char *package_folder,
-                             vcl_worker **result) {
+                             vcl_worker **worker) {
     static cublas_worker workers[VCL_MAX_DEVICES];
-    cublas_worker *worker = &workers[vcl_cl_device_number(device)];
+    cublas_worker *made = &workers[vcl_cl_device_number(device)];
     int cuda_device = 0;
     VCL_TRY(vcl_cl_sharing_start(device, &cuda_device));
-    if (!worker->base.name) {
+    if (!made->base.name) {
         const char *path = NULL;
         VCL_TRY(vcl_cuda_load_cublas(package_folder, &path));
-        VCL_TRY(open_handle(worker, cuda_device));
-        pthread_mutex_init(&worker->lock, NULL);
-        worker->base = (vcl_worker){
+        VCL_TRY(open_handle(made, cuda_device));
+        pthread_mutex_init(&made->lock, NULL);
+        made->base = (vcl_worker){
             .name = "cublas",
             .library = path,
             .device = &device->base,
@@ -199,8 +199,8 @@ vcl_status vcl_cublas_worker(vcl_cl_device *device, const char *package_folder,
             .estimate = estimate,
         };
     }
-    *result = &worker->base;
+    *worker = &made->base;
     for (vcl_dtype dtype = VCL_FLOAT32; dtype <= VCL_COMPLEX128; dtype++)
-        VCL_TRY(vcl_self_test_product(*result, dtype, 2, 3, 4));
+        VCL_TRY(vcl_self_test_product(*worker, dtype, 2, 3, 4));
     return VCL_OK;
 }

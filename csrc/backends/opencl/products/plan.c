@@ -87,8 +87,8 @@ static void plan_panels(const vcl_cl_device *device, vcl_gemm_plan *plan) {
     kernel->style = VCL_GEMM_PANELS;
     kernel->group = 1;
     kernel->run = vcl_dtype_is(dtype, VCL_KIND_COMPLEX) ? 1 : (int)vcl_min(lanes, 16);
-    kernel->rows = (int)clamp(parameter(device, dtype, "panel_rows", 4), 1, 12);
-    kernel->tile_m = 48 * kernel->rows;
+    kernel->rows = (int)clamp(parameter(device, dtype, "panel_rows", 6), 1, 12);
+    kernel->tile_m = 32 * kernel->rows;
     kernel->tile_n = 2 * kernel->run;
     kernel->tile_k = (int)clamp(parameter(device, dtype, "panel_depth", 256), 8, 1024);
     int64_t tiles = count_tiles(&plan->nest, kernel->tile_m, kernel->tile_n);
