@@ -36,7 +36,7 @@ X86_LEVELS = {
 def flags_for(source: Path) -> list[str]:
     flags = list(FLAGS)
     if "host" in source.parts:
-        flags.append("-O3")
+        flags += ["-O3", "-falign-loops=32"]  # A tight loop runs slower across two fetch blocks.
     if source.name == "parameters.c":  # Tuning results are stored by version.
         version = tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"]
         flags.append(f'-DVCL_VERSION="{version}"')
