@@ -10,15 +10,16 @@
 
 /* Whether `rest`, from fmod, belongs to a quotient that was rounded up. */
 static inline int HELPER(rounded_up)(T rest, T b) {
-    return rest != K(0) && (rest < K(0)) != (b < K(0));
+    return (rest != K(0)) & ((rest < K(0)) != (b < K(0)));
 }
 
 /* Python's %, which has the sign of the divisor. */
+static inline T HELPER(remainder_from)(T rest, T b) {
+    return MATH(copysign)(HELPER(rounded_up)(rest, b) ? rest + b : rest, b);
+}
+
 static inline T HELPER(remainder)(T a, T b) {
-    T rest = MATH(fmod)(a, b);
-    if (rest == K(0))
-        return MATH(copysign)(K(0), b);
-    return HELPER(rounded_up)(rest, b) ? rest + b : rest;
+    return HELPER(remainder_from)(MATH(fmod)(a, b), b);
 }
 
 /* Python's //. floor(a / b) would disagree with the remainder when a / b rounds to an integer. */

@@ -87,12 +87,39 @@ __attribute__((noinline)) static void repeat_first(void *out, int size, int64_t 
         }                                                                                          \
     }
 
+/* Between integers below 2^51 and doubles, by way of a double whose last place is worth one.
+ * Only AVX-512 and NEON have vector instructions for the conversions themselves. */
+typedef union {
+    double real;
+    int64_t bits;
+} double_bits;
+
+static const double_bits UNIT_PLACE = {0x1.8p52};
+
+static inline double small_to_double(int64_t a) {
+    return (double_bits){.bits = a + UNIT_PLACE.bits}.real - UNIT_PLACE.real;
+}
+
+static inline int64_t small_from_double(double a) {
+    return (double_bits){a + UNIT_PLACE.real}.bits - UNIT_PLACE.bits;
+}
+
+/* The quotient, rounded towards zero, and the exact rest, of |a| and |b|, for a quotient below
+ * 2^25. Each half of the divisor times such a quotient is exact, and so is each difference. */
+static inline double divide_magnitudes(double a, double b, double *quotient) {
+    a = fabs(a);
+    b = fabs(b);
+    double high = (double_bits){.bits = (double_bits){b}.bits & -(INT64_C(1) << 27)}.real;
+    double whole = floor(a / b), rest = (a - whole * high) - whole * (b - high);
+    *quotient = whole - (rest < 0 ? 1 : 0);
+    return rest + (rest < 0 ? b : 0);
+}
+
 #define TEMPLATE "map_template.h"
 #include "each_dtype.h"
 
 static void install_maps(vcl_loop_table *table) {
     INSTALL_EACH_DTYPE(install_ops, table);
     INSTALL_EACH_DTYPE(install_casts, table);
-    install_vector_math_float32(table);
-    install_vector_math_float64(table);
+    INSTALL_EACH_DTYPE(install_shortcuts, table);
 }

@@ -28,6 +28,13 @@ static void TYPED(install_ops)(vcl_loop_table *table) {
 }
 
 #include "cast_template.h"
-#if KIND == KIND_REAL
+#if KIND == KIND_INTEGER
+#include "division_template.h"
+#elif KIND == KIND_REAL
 #include "vector_math_template.h"
+
+#include "shortcut_template.h"
+#else
+static void TYPED(install_shortcuts)(vcl_loop_table *table UNUSED) {
+}
 #endif

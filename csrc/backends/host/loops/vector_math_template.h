@@ -1,28 +1,29 @@
 /* Loops over libmvec's functions on one real dtype. Where it has none, the libm loop stays. */
 
+/* Each row ends in the way that the function is applied, below. */
 #define EACH_FUNCTION(X)                                                                           \
-    X(CBRT, cbrt, 1)                                                                               \
-    X(EXP, exp, 1)                                                                                 \
-    X(EXP2, exp2, 1)                                                                               \
-    X(EXPM1, expm1, 1)                                                                             \
-    X(LOG, log, 1)                                                                                 \
-    X(LOG1P, log1p, 1)                                                                             \
-    X(LOG2, log2, 1)                                                                               \
-    X(LOG10, log10, 1)                                                                             \
-    X(SIN, sin, 1)                                                                                 \
-    X(COS, cos, 1)                                                                                 \
-    X(TAN, tan, 1)                                                                                 \
-    X(ASIN, asin, 1)                                                                               \
-    X(ACOS, acos, 1)                                                                               \
-    X(ATAN, atan, 1)                                                                               \
-    X(SINH, sinh, 1)                                                                               \
-    X(COSH, cosh, 1)                                                                               \
-    X(TANH, tanh, 1)                                                                               \
-    X(ASINH, asinh, 1)                                                                             \
-    X(ACOSH, acosh, 1)                                                                             \
-    X(ATANH, atanh, 1)                                                                             \
-    X(ATAN2, atan2, 2)                                                                             \
-    X(POW, pow, 2)
+    X(CBRT, cbrt, 1, checked)                                                                      \
+    X(EXP, exp, 1, unary)                                                                          \
+    X(EXP2, exp2, 1, unary)                                                                        \
+    X(EXPM1, expm1, 1, unary)                                                                      \
+    X(LOG, log, 1, unary)                                                                          \
+    X(LOG1P, log1p, 1, unary)                                                                      \
+    X(LOG2, log2, 1, unary)                                                                        \
+    X(LOG10, log10, 1, checked)                                                                    \
+    X(SIN, sin, 1, bounded)                                                                        \
+    X(COS, cos, 1, bounded)                                                                        \
+    X(TAN, tan, 1, unary)                                                                          \
+    X(ASIN, asin, 1, unary)                                                                        \
+    X(ACOS, acos, 1, unary)                                                                        \
+    X(ATAN, atan, 1, unary)                                                                        \
+    X(SINH, sinh, 1, unary)                                                                        \
+    X(COSH, cosh, 1, unary)                                                                        \
+    X(TANH, tanh, 1, unary)                                                                        \
+    X(ASINH, asinh, 1, unary)                                                                      \
+    X(ACOSH, acosh, 1, unary)                                                                      \
+    X(ATANH, atanh, 1, unary)                                                                      \
+    X(ATAN2, atan2, 2, binary)                                                                     \
+    X(POW, pow, 2, binary)
 
 #define VECTOR TYPED(vector)
 #define LANES ((int)(VECTOR_BYTES / sizeof(T)))
@@ -36,23 +37,70 @@ static inline VECTOR TYPED(load_padded)(const T *from, int64_t count) {
     return padded;
 }
 
+static inline VECTOR TYPED(within_one)(VECTOR value) {
+    __typeof__(value > 1) over = (value > 1) | (value < -1), bits = (__typeof__(over))value;
+    /* Just past one, clearing the significand's low bits leaves one. */
+    return (VECTOR)(bits & ~(over & 0xff));
+}
+
 /* The tail goes through the vector function too: a value must not depend on where it lies. */
-__attribute__((noinline)) static void TYPED(apply_1)(void *symbol, T *to, const void *const *inputs,
-                                                     unsigned uniform, int64_t count) {
+static inline void TYPED(apply)(void *symbol, bool is_bounded, T *to, const T *a, unsigned uniform,
+                                int64_t count) {
     VECTOR (*function)(VECTOR) = (VECTOR(*)(VECTOR))symbol;
-    const T *a = inputs[0];
     int64_t i = 0, distinct = DISTINCT(1);
-    for (; i + LANES <= distinct; i += LANES)
-        *(VECTOR *)(to + i) = function(*(const VECTOR *)(a + i));
+    for (; i + LANES <= distinct; i += LANES) {
+        VECTOR value = function(*(const VECTOR *)(a + i));
+        *(VECTOR *)(to + i) = is_bounded ? TYPED(within_one)(value) : value;
+    }
     if (i < distinct) {
         VECTOR tail = function(TYPED(load_padded)(a + i, distinct - i));
+        tail = is_bounded ? TYPED(within_one)(tail) : tail;
         memcpy(to + i, &tail, (size_t)(distinct - i) * sizeof(T));
     }
     REPEAT_IF_UNIFORM(1);
 }
 
-__attribute__((noinline)) static void TYPED(apply_2)(void *symbol, T *to, const void *const *inputs,
-                                                     unsigned uniform, int64_t count) {
+/* `scalar` is libm's version of the function. */
+#define APPLY_HEAD(name)                                                                           \
+    __attribute__((noinline)) static void TYPED(name)(void *symbol, void *scalar UNUSED, T *to,    \
+                                                      const void *const *inputs, unsigned uniform, \
+                                                      int64_t count)
+
+APPLY_HEAD(unary) {
+    TYPED(apply)(symbol, false, to, inputs[0], uniform, count);
+}
+
+/* libmvec's sine can exceed one by a unit, and the arcsine of that is NaN. */
+APPLY_HEAD(bounded) {
+    TYPED(apply)(symbol, true, to, inputs[0], uniform, count);
+}
+
+static inline int TYPED(is_nearly_whole)(T value) {
+    T gap = MATH(fabs)(value - MATH(rint)(value));
+    return (gap > K(0)) & (gap < MATH(fabs)(value) * K(sizeof(T) == 4 ? 0x1p-21 : 0x1p-50));
+}
+
+/* People round these functions down, and expect log10(1000) to be 3. So libm recomputes the rare
+ * results that just miss a whole number. */
+APPLY_HEAD(checked) {
+    enum { BLOCK = 256 };
+    const T *a = inputs[0];
+    for (int64_t done = 0, distinct = DISTINCT(1); done < distinct; done += BLOCK) {
+        T results[BLOCK];
+        int64_t block = vcl_min(BLOCK, distinct - done);
+        TYPED(unary)(symbol, NULL, results, (const void *[]){a + done}, 0, block);
+        int doubts = 0;
+        for (int64_t i = 0; i < block; i++)
+            doubts |= TYPED(is_nearly_whole)(results[i]);
+        for (int64_t i = 0; doubts && i < block; i++)
+            if (TYPED(is_nearly_whole)(results[i]))
+                results[i] = ((T(*)(T))scalar)(a[done + i]);
+        memcpy(to + done, results, (size_t)block * sizeof(T));
+    }
+    REPEAT_IF_UNIFORM(1);
+}
+
+APPLY_HEAD(binary) {
     VECTOR (*function)(VECTOR, VECTOR) = (VECTOR(*)(VECTOR, VECTOR))symbol;
     if (count == 0)
         return;
@@ -69,14 +117,14 @@ __attribute__((noinline)) static void TYPED(apply_2)(void *symbol, T *to, const 
     }
 }
 
-#define DEFINE_VECTOR_LOOP(ID, name, arity)                                                        \
+#define DEFINE_VECTOR_LOOP(ID, name, arity, way)                                                   \
     static void *TYPED(symbol_##ID);                                                               \
     LOOP_HEAD(TYPED(vector_loop_##ID)) {                                                           \
-        TYPED(apply_##arity)(TYPED(symbol_##ID), out, inputs, uniform, count);                     \
+        TYPED(way)(TYPED(symbol_##ID), (void *)MATH(name), out, inputs, uniform, count);           \
     }
 EACH_FUNCTION(DEFINE_VECTOR_LOOP)
 
-#define INSTALL_VECTOR_LOOP(ID, name, arity)                                                       \
+#define INSTALL_VECTOR_LOOP(ID, name, arity, way)                                                  \
     TYPED(symbol_##ID) = vcl_loops_find_vector_math(#name, arity, DTYPE, VECTOR_ISA, LANES);       \
     if (TYPED(symbol_##ID))                                                                        \
         table->op[VCL_OP_##ID][DTYPE] = TYPED(vector_loop_##ID);
