@@ -122,7 +122,7 @@ static uint8_t add_binary(uint8_t a, uint8_t b) {
 
 static uint8_t add_tree(vcl_dtype dtype, vcl_axes still) {
     uint8_t value = add_leaf(dtype, still);
-    for (int more = below(3); more > 0; more--)
+    for (int more = below(4); more > 0; more--)
         value = below(2) ? add_binary(value, add_leaf(dtype, still))
                          : add_binary(add_leaf(dtype, still), value);
     return value;

@@ -86,6 +86,7 @@ static vcl_instruction *emit(compiler *c, vcl_action action, int out, int first)
     vcl_instruction *instruction = &c->program->instructions[c->program->instruction_count++];
     *instruction = (vcl_instruction){
         .action = action,
+        .op = VCL_OP_COUNT,
         .out = (int16_t)out,
         .args = {(int16_t)first, VCL_NO_VALUE, VCL_NO_VALUE},
     };
@@ -164,6 +165,14 @@ static int compile_load(compiler *c, const vcl_step *step) {
     if (is_usable(c, value_at(c, memory)) && !overwritten)
         return memory;
     return emit_copy(c, memory, value_at(c, memory)->spread);
+}
+
+static int compile_apply(compiler *c, const vcl_step *step) {
+    vcl_dtype computed = c->task->steps[step->args[vcl_ops[step->op].arity - 1]].dtype;
+    int out = emit_loop(c, vcl_loops->op[step->op][computed], step->dtype, argument(c, step, 0),
+                        argument(c, step, 1), argument(c, step, 2));
+    c->program->instructions[c->program->instruction_count - 1].op = step->op;
+    return out;
 }
 
 static int compile_index(compiler *c, int slot) {
@@ -314,11 +323,7 @@ static int compile_step(compiler *c, const vcl_step *step) {
     case VCL_STEP_CAST:
         return emit_loop(c, vcl_loops->cast[steps[step->args[0]].dtype][step->dtype], step->dtype,
                          argument(c, step, 0), VCL_NO_VALUE, VCL_NO_VALUE);
-    case VCL_STEP_APPLY: {
-        vcl_dtype computed = steps[step->args[vcl_ops[step->op].arity - 1]].dtype;
-        return emit_loop(c, vcl_loops->op[step->op][computed], step->dtype, argument(c, step, 0),
-                         argument(c, step, 1), argument(c, step, 2));
-    }
+    case VCL_STEP_APPLY: return compile_apply(c, step);
     case VCL_STEP_GATHER: return compile_gather(c, step);
     case VCL_STEP_SEARCH: return compile_search(c, step);
     case VCL_STEP_SCAN: return compile_scan(c, step);
@@ -386,6 +391,8 @@ void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
         compile_section(&c, EPILOGUE);
     if (program->relays)
         program->body_count--; /* The store. */
+    if (program->tiling.tiles > 1)
+        vcl_program_join_pairs(program);
     vcl_program_finish(program);
     if (exceeds_cache && program->fits_l1)
         vcl_program_plan_prefetches(program);

@@ -47,6 +47,7 @@ typedef enum {
 typedef struct {
     uint8_t action;    /* vcl_action */
     uint8_t reduction; /* vcl_reduction */
+    uint8_t op; /* The vcl_op that a loop applies, or VCL_OP_COUNT if it does anything else. */
     uint8_t slot;
     uint8_t uniform; /* The loop's argument of that name. */
     bool flat;       /* The lines of every operand follow each other, so one call does them all. */
@@ -105,6 +106,7 @@ void vcl_program_compile(vcl_program *program, bool exceeds_cache);
 
 /* Sets the tiling and the flags that follow from it. */
 void vcl_program_choose_tiling(vcl_program *program);
+void vcl_program_join_pairs(vcl_program *program);
 /* Places the registers, and decides how each loop is called. */
 void vcl_program_finish(vcl_program *program);
 void vcl_program_plan_prefetches(vcl_program *program);

@@ -31,6 +31,7 @@ static void TYPED(install_ops)(vcl_loop_table *table) {
 #if KIND == KIND_INTEGER
 #include "division_template.h"
 #elif KIND == KIND_REAL
+#include "pair_template.h"
 #include "vector_math_template.h"
 
 #include "shortcut_template.h"
