@@ -8,8 +8,9 @@
 
 enum {
     CACHE_LINE = 64,
-    /* A shorter program reads steadily enough for the hardware's own prefetcher. */
-    FEWEST_INSTRUCTIONS = 3,
+    /* Asking for more at once only stalls, as a core has few misses in flight. A program that short
+     * reads steadily enough for the hardware's own prefetcher. */
+    LARGEST_BURST = 48 * CACHE_LINE,
     /* What one access has read is still in the cache this far behind it. */
     RECENT_BYTES = 1 << 20,
 };
@@ -64,11 +65,16 @@ static void plan_operand(vcl_program *program, int index) {
 
 void vcl_program_plan_prefetches(vcl_program *program) {
     const vcl_task *task = program->task;
-    for (int i = 0; i < program->value_count && program->body_count >= FEWEST_INSTRUCTIONS; i++) {
+    for (int i = 0; i < program->value_count; i++) {
         const vcl_value *value = &program->values[i];
         if (value->place == VCL_IN_MEMORY && task->buffers[task->accesses[value->slot].buffer].read)
             plan_operand(program, i);
     }
+    int64_t bytes = 0;
+    for (int i = 0; i < program->prefetch_count; i++)
+        bytes += program->prefetches[i].runs * program->prefetches[i].bytes;
+    if (bytes > (int64_t)LARGEST_BURST * program->body_count)
+        program->prefetch_count = 0;
 }
 
 void vcl_frame_prefetch(const vcl_frame *frame, int share) {

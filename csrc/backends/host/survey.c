@@ -6,7 +6,8 @@ enum {
     /* A few registers of this size, and the memory streaming past them, share the L1 cache. */
     REGISTER_BYTES = 4096,
     /* A tile is this many times larger if it has no registers to speak of, to spend less time
-     * between tiles; or if it must span several long lines, to read each in long runs. */
+     * between tiles; and up to that if it must span several long lines, to read each in long runs.
+     */
     GROWTH = 16,
     /* Many lines shorter than this are packed together rather than given a call each. */
     NARROW_BYTES = 256,
@@ -61,10 +62,15 @@ static survey survey_steps(const vcl_task *task) {
     return found;
 }
 
-static bool has_long_lines_of_rows(const vcl_task *task, int size) {
+/* How many points a tile should have, if `points` fill a register. */
+static int64_t grow_tile(const vcl_task *task, const survey *found, int64_t points) {
     int last = task->ndim - 1;
-    return task->reduced && !vcl_axes_has(task->reduced, last) &&
-           task->shape[last] * size > REGISTER_BYTES / 4;
+    if (found->computed <= 0)
+        return GROWTH * points;
+    if (!task->reduced || vcl_axes_has(task->reduced, last))
+        return points;
+    return vcl_max(points, vcl_min(task->shape[last], GROWTH * points / VCL_LINES_TO_FOLD) *
+                               VCL_LINES_TO_FOLD);
 }
 
 void vcl_program_choose_tiling(vcl_program *program) {
@@ -73,10 +79,9 @@ void vcl_program_choose_tiling(vcl_program *program) {
     survey found = survey_steps(task);
     bool scans = task->kind == VCL_TASK_SCAN;
     bool in_order = found.in_order || found.gives_positions || scans;
-    bool grows = found.computed <= 0 || has_long_lines_of_rows(task, found.widest);
     int64_t points = REGISTER_BYTES >> vcl_size_class(found.widest);
     vcl_tile_needs needs = {
-        .points = grows ? GROWTH * points : points,
+        .points = grow_tile(task, &found, points),
         .register_points = points,
         .whole_rows = task->resident_rows || found.folds_twice,
         .in_order = in_order,

@@ -6,8 +6,6 @@ enum {
     SHORT_LINE = 16, /* Too few points to fill a few vectors. */
     /* A cut line keeps a multiple of this many points, so that its loops have no scalar tail. */
     LINE_MULTIPLE = 64,
-    /* A tile that folds down takes this many long lines, to fold several at once. */
-    LINES_TO_FOLD = 8,
     /* A transposed tile is this many times the usual size, and this long in its second direction:
      * both of its operands must be read in runs of several cache lines. */
     TRANSPOSED_GROWTH = 32,
@@ -90,7 +88,7 @@ static vcl_axes tile_rows(int64_t *extents, const vcl_task *task, const vcl_tile
             points = vcl_max(points, row_length * SHORT_LINE);
     }
     grow(extents, task, inner, points,
-         rows_inside ? points : points / vcl_min(row_length, LINES_TO_FOLD));
+         rows_inside ? points : points / vcl_min(row_length, VCL_LINES_TO_FOLD));
 
     /* Millions of rows of three are better packed on their side, with vectors across the rows. */
     int64_t width = points_along(extents, inner), lines = points_along(extents, outer);

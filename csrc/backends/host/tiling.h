@@ -8,6 +8,9 @@
 
 #include "ir/task.h"
 
+/* A tile that folds down takes at least this many lines, to fold several at once. */
+enum { VCL_LINES_TO_FOLD = 8 };
+
 typedef enum { VCL_DOWN, VCL_ACROSS } vcl_direction;
 
 /* The set of directions in which something varies over a tile. */
