@@ -10,7 +10,7 @@ import typing as _typing
 import numpy as _np
 from numpy import e, inf, nan, newaxis, pi
 
-from . import _core, _dispatch, _dtypes, _methods, linalg
+from . import _core, _dispatch, _dtypes, _methods, _threadpool, linalg
 from ._accelerate import accelerate
 from ._core import Array, CompileError, DeviceError, asarray, compute
 from ._creation import (
@@ -254,4 +254,5 @@ def __dir__() -> list[str]:
 
 _methods.install()
 _dispatch.install()
+_threadpool.install()
 _atexit.register(_core.shutdown)

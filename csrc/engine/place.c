@@ -8,6 +8,8 @@
 #include "engine/products.h"
 
 static double task_seconds(const vcl_task *task, vcl_worker *worker) {
+    if (task->kind == VCL_TASK_MATMUL)
+        return vcl_products_seconds(worker, task);
     if (worker->estimate)
         return worker->estimate(worker, task);
     const vcl_device_speeds *speeds = &worker->device->speeds;
@@ -102,5 +104,7 @@ static vcl_status place_by_cost(vcl_plan *plan) {
 vcl_status vcl_place(vcl_plan *plan) {
     for (vcl_job *job = plan->jobs; job; job = job->next)
         job->task.threads = plan->target.threads ? plan->target.threads : vcl_threads_limit();
+    if (!plan->target.device && plan->target.blas && plan->jobs->task.kind == VCL_TASK_MATMUL)
+        VCL_TRY(vcl_products_home(plan->target.blas, &plan->target.device));
     return plan->target.device ? place_forced(plan) : place_by_cost(plan);
 }

@@ -9,6 +9,7 @@
 #include "device/pool.h"
 #include "engine/claims.h"
 #include "engine/hazards.h"
+#include "engine/products.h"
 #include "engine/runtime.h"
 #include "graph/array.h"
 
@@ -87,8 +88,14 @@ static bool needs_own_copy(const vcl_job *job, int buffer) {
     return false;
 }
 
-static vcl_status run_wrapped(const vcl_job *job, vcl_worker *worker) {
-    vcl_device *device = worker->device;
+static vcl_status run_task(const vcl_plan *plan, const vcl_task *task, const vcl_memory *memory) {
+    if (task->kind == VCL_TASK_MATMUL)
+        return vcl_products_run(plan->worker, task, memory, plan->target.device != NULL);
+    return plan->worker->run(plan->worker, task, memory);
+}
+
+static vcl_status run_wrapped(const vcl_plan *plan, const vcl_job *job) {
+    vcl_device *device = plan->worker->device;
     const vcl_task_buffer *buffers = job->task.buffers;
     vcl_memory memory[VCL_MAX_BUFFERS];
     void *copies[VCL_MAX_BUFFERS] = {NULL};
@@ -105,7 +112,7 @@ static vcl_status run_wrapped(const vcl_job *job, vcl_worker *worker) {
                       : VCL_MEMORY_ERROR;
     }
     if (status == VCL_OK)
-        status = worker->run(worker, &job->task, memory);
+        status = run_task(plan, &job->task, memory);
     for (int i = 0; i < job->task.buffer_count; i++) {
         vcl_status unwrapped =
             i < wrapped ? device->unwrap(device, memory[i], buffers[i].bytes, buffers[i].written)
@@ -117,14 +124,14 @@ static vcl_status run_wrapped(const vcl_job *job, vcl_worker *worker) {
     return status;
 }
 
-static vcl_status run_job(const vcl_job *job, vcl_worker *worker) {
-    int index = worker->device->index;
-    if (index != 0 && worker->device->shares_host_memory)
-        return run_wrapped(job, worker);
+static vcl_status run_job(const vcl_plan *plan, const vcl_job *job) {
+    int index = plan->worker->device->index;
+    if (index != 0 && plan->worker->device->shares_host_memory)
+        return run_wrapped(plan, job);
     vcl_memory memory[VCL_MAX_BUFFERS];
     for (int i = 0; i < job->task.buffer_count; i++)
         memory[i] = index == 0 ? job->storages[i]->host : job->storages[i]->copies[index].memory;
-    return worker->run(worker, &job->task, memory);
+    return run_task(plan, &job->task, memory);
 }
 
 /* Does all that can fail before the first byte is written. */
@@ -165,7 +172,7 @@ static vcl_status execute(const vcl_plan *plan, journal *log) {
     VCL_TRY(prepare(plan, log, &report.compiled));
     report.start = journal_now(log);
     for (const vcl_job *job = plan->jobs; job; job = job->next) {
-        VCL_TRY(run_job(job, worker));
+        VCL_TRY(run_job(plan, job));
         report.kind = vcl_task_kind_name(job->task.kind);
         report.bytes += log->is_on ? vcl_task_bytes(&job->task) : 0;
     }

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/blas/blas.h"
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
 #include "engine/claims.h"
+#include "engine/products.h"
 
 vcl_runtime_hooks vcl_runtime;
 
 void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extension_path) {
     vcl_runtime = *hooks;
     vcl_host_start();
-    vcl_blas_start(numpy_extension_path);
+    vcl_products_begin(numpy_extension_path);
     vcl_claims_start();
 }
 

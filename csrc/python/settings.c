@@ -22,7 +22,8 @@ static vcl_status choose_blas(const char *name, const char **chosen) {
     *chosen = NULL;
     if (!*name || strcmp(name, "auto") == 0)
         return VCL_OK;
-    VCL_TRY(vcl_products_check_choice(name));
+    vcl_device *home;
+    VCL_TRY(vcl_products_home(name, &home));
     names = names ? names : PyDict_New();
     PyObject *key = names ? PyBytes_FromString(name) : NULL;
     PyObject *stored = key ? PyDict_SetDefault(names, key, key) : NULL;

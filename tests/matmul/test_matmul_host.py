@@ -1,0 +1,197 @@
+"""One suite for every worker on the host, with the real libraries."""
+
+import glob
+import itertools
+import platform
+
+import numpy as np
+import pytest
+from products import LAYOUTS, assert_equal, check_product, exact, pair, workers_of
+
+import pyvcl as vcl
+from pyvcl import _core
+from support import COMPLEXES, DTYPES, REALS, unavailable
+
+FLOATING = [*REALS, *COMPLEXES]
+REFERENCE_BLAS = next(iter(glob.glob("/usr/lib/*/blas/libblas.so.3")), "/missing/libblas.so.3")
+
+# What `use(blas=)` is given, and the worker's name.
+CHOICES = {
+    "simd": ("simd", "simd"),
+    "numpy": ("openblas", "openblas"),
+    "openblas32": ("libopenblas.so.0", "openblas"),
+    "openblas64": ("libopenblas64.so.0", "openblas"),
+    "blis": ("blis", "blis"),
+    "reference": (REFERENCE_BLAS, "cblas"),
+    "mkl": ("mkl", "mkl"),
+}
+
+# (m, k, n): edges of tiles and panels, vectors on either side, and sums of one term.
+SHAPES = [
+    (1, 1, 1), (3, 3, 3), (5, 7, 4), (8, 8, 8), (9, 33, 17), (1, 70, 37), (37, 70, 1), (1, 9000, 1),
+    (19, 1, 23), (2, 300, 600), (130, 270, 70),
+]  # fmt: skip
+
+
+@pytest.fixture(params=CHOICES)
+def worker(request):
+    """The name of each host worker in turn, forced for the length of the test."""
+    choice, name = CHOICES[request.param]
+    if name == "mkl" and platform.machine() != "x86_64":
+        pytest.skip("MKL is made for x86-64 only")
+    try:
+        forced = vcl.use(device="host", blas=choice)
+    except vcl.DeviceError as error:
+        unavailable(str(error))
+    with forced:
+        yield name
+
+
+@pytest.mark.parametrize("dtype", FLOATING, ids=str)
+def test_every_shape_and_layout(worker, dtype, rng):
+    for (m, k, n), layouts in itertools.product(SHAPES, itertools.product(LAYOUTS, repeat=2)):
+        ran = check_product(rng, (m, k), (k, n), dtype, layouts)
+        assert ran == [worker] or m == n == 1 or k == 1
+
+
+@pytest.mark.parametrize("level", _core.simd_levels())
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_our_loops_at_every_instruction_set(host, level, dtype, rng):
+    usual = _core.simd_level()
+    _core.simd_level(level)
+    try:
+        with vcl.use(blas="simd"):
+            for (m, k, n), layout in itertools.product(SHAPES, ["dense", "transposed", "reversed"]):
+                check_product(rng, (m, k), (k, n), dtype, (layout, layout))
+            for m, n in itertools.product([4, 5, 6], [2, 4, 8, 16, 32, 64, 129]):
+                check_product(rng, (m, 6), (6, n), dtype)
+    finally:
+        _core.simd_level(usual)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((300, 3, 3), (300, 3, 3)),
+        ((70, 32, 33), (70, 33, 34)),
+        ((6, 5, 7), (7, 9)),
+        ((5, 7), (6, 7, 9)),
+        ((6, 1, 7), (7, 9)),
+        ((5, 7), (6, 7, 1)),
+        ((2, 1, 3, 4, 5), (4, 1, 5, 6)),
+        ((40, 9, 8), (40, 8, 1)),
+    ],
+    ids=str,
+)
+def test_batches_broadcast(worker, left, right, rng):
+    for dtype, layout in itertools.product(["float32", "complex128"], LAYOUTS):
+        assert check_product(rng, left, right, dtype, (layout, layout)) == [worker]
+
+
+def test_operands_larger_than_one_packed_block(worker, rng):
+    for left, right in [((2100, 3), (3, 5)), ((3, 4200), (4200, 5)), ((5, 3), (3, 2100))]:
+        check_product(rng, left, right, "float64", ("stepped", "reversed"))
+
+
+def test_broadcast_operands(worker, rng):
+    row, b = exact(rng, 40, "float64"), exact(rng, (40, 50), "float64")
+    ours = vcl.broadcast_to(vcl.asarray(row), (30, 40)) @ vcl.asarray(b)
+    assert_equal(ours, np.broadcast_to(row, (30, 40)) @ b)
+
+
+@pytest.mark.parametrize("dtype", FLOATING, ids=str)
+def test_a_matrix_times_its_transpose(worker, dtype, rng):
+    for shape, layout in itertools.product([(50, 37), (3, 20, 9), (2100, 3)], LAYOUTS):
+        a, x = pair(rng, shape, dtype, layout)
+        assert_equal(a.mT @ a, x.mT @ x, f"{shape} {layout}")
+    noisy = vcl.asarray(rng.standard_normal((90, 70)).astype(dtype))
+    gram = np.asarray(noisy @ noisy.T)
+    assert (gram == gram.T).all()
+
+
+@pytest.mark.parametrize("shape", [(300, 40, 310), (5000, 40, 1)], ids=str)
+def test_accumulating_is_one_task_and_needs_no_temporary(worker, shape, rng):
+    m, k, n = shape
+    for dtype in FLOATING:
+        (a, x), (b, y), (c, z) = (pair(rng, s, dtype) for s in [(m, k), (k, n), (m, n)])
+        takes = _core.counters()["takes"]
+        with vcl.profile() as profile:
+            c += a @ b
+            vcl.compute(c)
+            c -= a[::-1][::-1] @ b
+            c -= a @ b
+            vcl.compute(c)
+        assert _core.counters()["takes"] == takes
+        assert [task.worker for task in profile.tasks] == [worker] * 3
+        assert_equal(c, z - x @ y)
+
+
+def test_writing_into_views(worker, rng):
+    for layout in LAYOUTS:
+        (a, x), (b, y) = pair(rng, (90, 80), "float64"), pair(rng, (80, 70), "float64")
+        c, z = pair(rng, (90, 70), "float64", layout)
+        c += a @ b
+        assert_equal(c, z + x @ y, layout)
+        c[...] = a @ b
+        assert_equal(c, x @ y, layout)
+
+
+def test_the_output_may_overlap_an_input(worker, rng):
+    a, x = pair(rng, (90, 90), "float64")
+    vcl.matmul(a, a, out=a)
+    a += a.T @ a[::-1]
+    square = x @ x
+    assert_equal(a, square + square.T @ square[::-1])
+
+
+def test_scaling_by_zero_keeps_nan_and_infinity(worker, rng):
+    x, y, z = (exact(rng, (80, 80), "float64") + 4 for _ in range(3))
+    x[1, 2], y[3, 4], z[5, 6] = np.nan, np.inf, np.nan
+    a, b, c = map(vcl.asarray, (x, y, z))
+    for alpha, beta in [(0.0, 1.0), (2.0, 0.0)]:
+        with np.errstate(invalid="ignore"):
+            assert_equal(alpha * (a @ b) + beta * c, alpha * (x @ y) + beta * z)
+
+
+def test_empty_dimensions(worker):
+    for left, right in [((0, 3), (3, 4)), ((90, 0), (0, 80)), ((5, 0), (0,)), ((0, 2, 2), (2, 2))]:
+        assert_equal(vcl.ones(left) @ vcl.ones(right), np.ones(left) @ np.ones(right))
+
+
+def test_operands_that_a_library_can_address_are_not_copied(worker, rng):
+    for layout in ["dense", "transposed", "window"]:
+        (a, _), (b, _) = (pair(rng, (200, 200), "float64", layout) for _ in range(2))
+        takes = _core.counters()["takes"]
+        vcl.compute(a @ b)
+        assert _core.counters()["takes"] == takes + 1
+
+
+def test_integers_go_to_our_loops_whatever_is_forced(worker, rng):
+    assert check_product(rng, (60, 70), (70, 80), "int64") == ["simd"]
+
+
+def test_our_bits_do_not_depend_on_the_thread_count(host, rng):
+    a, b = (vcl.asarray(rng.standard_normal(shape)) for shape in [(300, 700), (700, 600)])
+    results = []
+    for threads in (1, 2, 7):
+        with vcl.use(blas="simd", threads=threads), vcl.profile() as profile:
+            results.append(np.asarray(a @ b))
+        assert workers_of(profile) == ["simd"]
+    assert (results[0] == results[1]).all() and (results[0] == results[2]).all()
+
+
+@pytest.mark.parametrize("choice", ["libopenblas.so.0", "openblas"])
+def test_a_sum_and_a_stride_past_two_to_the_31(host, choice):
+    # Pages that are never written all share one page of zeros, so this takes little memory.
+    length = 2**31 + 8
+    try:
+        forced = vcl.use(blas=choice)
+        memory = np.zeros(length + 2, "float32")
+    except (vcl.DeviceError, MemoryError) as error:
+        unavailable(str(error))
+    memory[[0, 1, length - 1, length, length + 1]] = 1, 2, 3, 4, 5
+    far_rows = np.lib.stride_tricks.as_strided(memory, (2, 2), (4 * length, 4))
+    long_row = memory[None, :length]
+    with forced:
+        assert_equal(vcl.matmul(far_rows, far_rows), np.array([[9, 12], [24, 33]], "float32"))
+        assert_equal(vcl.matmul(long_row, long_row.T), np.array([[14]], "float32"))
