@@ -143,6 +143,7 @@ static bool apply_terms(const vcl_layout *from, const term *terms, int count, in
         if (is_pick && !was_pick)
             chosen->picks.position = ++runs == 1 ? view->ndim : 0;
         was_pick = is_pick;
+        int consumed = read->kind == ELLIPSIS ? skipped : axes_consumed(read);
         switch (read->kind) {
         case INTEGER: applied = step_to(from, axis, read->integer, &view->offset); break;
         case SLICE: applied = add_slice(from, axis, read->object, view); break;
@@ -150,7 +151,7 @@ static bool apply_terms(const vcl_layout *from, const term *terms, int count, in
         case ELLIPSIS: applied = keep_axes(from, axis, skipped, view); break;
         case ARRAY: applied = add_pick(from, axis, read, chosen); break;
         }
-        axis += read->kind == ELLIPSIS ? skipped : axes_consumed(read);
+        axis += consumed;
     }
     return applied && keep_axes(from, axis, from->ndim - axis, view);
 }
