@@ -12,6 +12,8 @@ enum {
     SHORT_AXIS = 8,     /* Too short to tile, if there is a choice. */
     GPU_RUN_BYTES = 16, /* The widest load. */
     GPU_VECTOR_BYTES = 128,
+    GPU_LEAST_WIDTH = 4,
+    WORD_BYTES = 4,
 };
 
 /* Leaves room for a loop to step past its end. */
@@ -127,6 +129,10 @@ static void choose_row_axes(vcl_cl_plan *plan) {
     const vcl_task *task = plan->task;
     int reduced = best_axis(task, task->reduced);
     int kept = best_axis(task, vcl_axes_all(task->ndim) & ~task->reduced);
+    /* Lanes across short rows would touch more memory at once than a GPU's cache holds. */
+    while (plan->form.is_gpu_style && reduced > kept && plan->form.width > GPU_LEAST_WIDTH &&
+           task->shape[reduced] < plan->form.width)
+        plan->form.width /= 2;
     place_lanes(plan, (int)vcl_max(reduced, kept), (int)vcl_min(reduced, kept), false);
     plan->form.reduced = plan->axes[0] == kept;
 }
@@ -148,7 +154,12 @@ static bool is_aligned_to(const vcl_cl_plan *plan, int walk, int run) {
     int64_t bits = plan->task->accesses[walk].offset;
     for (int axis = 1; axis < plan->form.axis_count; axis++)
         bits |= vcl_cl_plan_stride(plan, walk, axis);
-    return plan->form.is_aligned && (bits & (run - 1)) == 0;
+    return (bits & (run - 1)) == 0;
+}
+
+static bool is_dense(const vcl_cl_plan *plan, int walk) {
+    return walk < plan->task->access_count && plan->task->accesses[walk].buffer >= 0 &&
+           vcl_cl_plan_stride(plan, walk, 0) == 1;
 }
 
 static int choose_run(const vcl_cl_plan *plan) {
@@ -156,25 +167,34 @@ static int choose_run(const vcl_cl_plan *plan) {
     const vcl_cl_form *form = &plan->form;
     if (!form->is_gpu_style || (form->kind == VCL_TASK_SCAN && form->reduced == 0))
         return form->width;
-    int64_t run = 0;
+    int64_t widest = 0;
     for (int i = 0; i < task->access_count; i++)
-        if (task->accesses[i].buffer >= 0 && vcl_cl_plan_stride(plan, i, 0) == 1)
-            run = vcl_min(run ? run : form->width,
-                          GPU_RUN_BYTES / vcl_dtype_size(task->accesses[i].dtype));
-    for (int i = 0; i < task->access_count && run > 1; i++)
-        while (run > 1 && task->accesses[i].buffer >= 0 && vcl_cl_plan_stride(plan, i, 0) == 1 &&
-               !is_aligned_to(plan, i, (int)run))
+        widest = vcl_max(widest, is_dense(plan, i) ? vcl_dtype_size(task->accesses[i].dtype) : 0);
+    if (widest == 0 || !form->is_aligned)
+        return 1;
+    int run = (int)vcl_min(form->width, GPU_RUN_BYTES / widest);
+    for (int i = 0; i < task->access_count; i++)
+        while (run > 1 && run * widest > WORD_BYTES && is_dense(plan, i) &&
+               !is_aligned_to(plan, i, run))
             run /= 2;
-    return (int)vcl_max(run, 1);
+    return run;
 }
 
 static vcl_cl_lanes classify(const vcl_cl_plan *plan, int walk) {
+    const vcl_cl_form *form = &plan->form;
     int64_t stride = vcl_cl_plan_stride(plan, walk, 0);
     if (stride != 1)
         return stride == 0 ? VCL_CL_LANES_SAME : VCL_CL_LANES_STRIDED;
-    bool is_memory = walk < plan->task->access_count && plan->task->accesses[walk].buffer >= 0;
-    return is_memory && is_aligned_to(plan, walk, plan->form.run) ? VCL_CL_LANES_ALIGNED
-                                                                  : VCL_CL_LANES_ADJACENT;
+    if (!is_dense(plan, walk) || !form->is_aligned)
+        return VCL_CL_LANES_ADJACENT;
+    if (is_aligned_to(plan, walk, form->run))
+        return VCL_CL_LANES_ALIGNED;
+    /* Whole words include elements of other items, so those must not be changing. */
+    const vcl_access *access = &plan->task->accesses[walk];
+    return form->is_gpu_style && form->run * vcl_dtype_size(access->dtype) == WORD_BYTES &&
+                   !plan->task->buffers[access->buffer].written
+               ? VCL_CL_LANES_SKEWED
+               : VCL_CL_LANES_ADJACENT;
 }
 
 static void describe_accesses(vcl_cl_plan *plan) {

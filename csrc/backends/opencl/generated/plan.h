@@ -10,7 +10,7 @@
  *
  *     0 0 1 1 2 2 0 0 1 1 2 2
  *
- * A CPU wants one run. A GPU wants runs of 16 bytes where they are aligned, and of one element
+ * A CPU wants one run. A GPU wants runs of 16 bytes where they are aligned, and of one word
  * where they are not: either way, a wavefront's load covers consecutive memory. */
 #pragma once
 
@@ -21,12 +21,14 @@ enum {
     VCL_CL_MAX_AXES = VCL_MAX_DIMS + 2,
     /* One more than the task has: the point's position in its row, or in a scatter's nest. */
     VCL_CL_MAX_WALKS = VCL_MAX_ACCESSES + 1,
+    VCL_CL_MAX_GROUP = 1024,
 };
 
 /* How an access moves along the lane axis. */
 typedef enum {
     VCL_CL_LANES_SAME,
     VCL_CL_LANES_ALIGNED, /* Adjacent, and every run is aligned to its size. */
+    VCL_CL_LANES_SKEWED,  /* Adjacent, and every run is four bytes, cut from two aligned words. */
     VCL_CL_LANES_ADJACENT,
     VCL_CL_LANES_STRIDED,
 } vcl_cl_lanes;

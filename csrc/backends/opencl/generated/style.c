@@ -3,7 +3,7 @@
 #include "backends/opencl/parameters.h"
 #include "base/numeric.h"
 
-enum { MAX_WIDTH = 16, MAX_GROUP = 1024, MAX_ITEMS = 4096, MAX_SPREAD = 1024 };
+enum { MAX_WIDTH = 16, MAX_ITEMS = 4096, MAX_SPREAD = 1024 };
 
 #define NAMES(family)                                                                              \
     { family ".width", family ".items", family ".group", family ".tile", family ".spread" }
@@ -22,11 +22,11 @@ static const struct {
 
 static const vcl_cl_style gpu_defaults[VCL_CL_FAMILY_COUNT] = {
     [VCL_CL_FAMILY_MAP] = {.width = 4, .items = 1, .group = 256, .tile = 256, .spread = 1},
-    [VCL_CL_FAMILY_GRID] = {.width = 8, .items = 1, .group = 256, .tile = 64, .spread = 1},
-    [VCL_CL_FAMILY_TRANSPOSE] = {.width = 8, .items = 1, .group = 256, .tile = 16, .spread = 1},
-    [VCL_CL_FAMILY_REDUCE] = {.width = 8, .items = 8, .group = 256, .tile = 32, .spread = 32},
-    [VCL_CL_FAMILY_ROWS] = {.width = 16, .items = 1, .group = 256, .tile = 32, .spread = 4},
-    [VCL_CL_FAMILY_SCAN] = {.width = 8, .items = 1, .group = 256, .tile = 64, .spread = 32},
+    [VCL_CL_FAMILY_GRID] = {.width = 8, .items = 1, .group = 128, .tile = 32, .spread = 1},
+    [VCL_CL_FAMILY_TRANSPOSE] = {.width = 4, .items = 1, .group = 256, .tile = 32, .spread = 1},
+    [VCL_CL_FAMILY_REDUCE] = {.width = 8, .items = 32, .group = 256, .tile = 32, .spread = 16},
+    [VCL_CL_FAMILY_ROWS] = {.width = 16, .items = 1, .group = 128, .tile = 32, .spread = 8},
+    [VCL_CL_FAMILY_SCAN] = {.width = 8, .items = 1, .group = 256, .tile = 64, .spread = 24},
     [VCL_CL_FAMILY_SORT] = {.width = 1, .items = 15, .group = 256, .tile = 1, .spread = 16},
 };
 
@@ -62,13 +62,13 @@ vcl_cl_style vcl_cl_style_of(const vcl_cl_device *device, vcl_cl_family family) 
     vcl_cl_style usual =
         is_gpu_style ? gpu_defaults[family] : cpu_defaults(&device->limits, family);
     int width = bounded(device, names[family].width, usual.width, MAX_WIDTH);
-    int64_t largest_group = vcl_min(device->limits.group_size, MAX_GROUP);
+    int64_t largest_group = vcl_min(device->limits.group_size, VCL_CL_MAX_GROUP);
     return (vcl_cl_style){
         .is_gpu_style = is_gpu_style,
         .width = 1 << (31 - __builtin_clz((unsigned)width)),
         .items = bounded(device, names[family].items, usual.items, MAX_ITEMS),
         .group = bounded(device, names[family].group, usual.group, largest_group),
-        .tile = bounded(device, names[family].tile, usual.tile, MAX_GROUP),
+        .tile = bounded(device, names[family].tile, usual.tile, VCL_CL_MAX_GROUP),
         .spread =
             (int)vcl_min(vcl_cl_parameter(device, names[family].spread, usual.spread), MAX_SPREAD),
     };

@@ -8,6 +8,8 @@
 enum {
     SERIAL_ROW = 16,            /* A row this short is not worth sharing among items. */
     MAX_FOLDED_TRIPS = 1 << 16, /* For one item; more would outgrow the compensation of a sum. */
+    MAX_GROWTH = 8,
+    GPU_PART_TRIPS = 4, /* Enough to pay for joining the part. */
     GPU_HELD_TRIPS = 16,
     GPU_HELD_BYTES = 256, /* Registers, for each item. */
     CPU_HELD_ELEMENTS = 8192,
@@ -40,15 +42,28 @@ static int64_t threads_wanted(const vcl_cl_plan *plan, const vcl_cl_style *style
     return power_of_two_above(vcl_max(vcl_ceil_div(vectors, style->items), least));
 }
 
-static void shape_group(const vcl_cl_style *style, vcl_cl_plan *plan) {
+/* A long resident row gets a larger group, whose registers can hold it. */
+static int64_t group_size(const vcl_cl_device *device, const vcl_cl_style *style,
+                          const vcl_cl_plan *plan) {
+    const vcl_cl_form *form = &plan->form;
+    if (!form->is_gpu_style || !plan->task->resident_rows || form->reduced != 0)
+        return style->group;
+    int64_t most = vcl_min(device->limits.group_size, VCL_CL_MAX_GROUP);
+    most = vcl_min(most, device->limits.local_bytes / 2 / vcl_cl_plan_fold_bytes(plan));
+    int64_t wanted =
+        vcl_min(threads_wanted(plan, style, 0) / 2, MAX_GROWTH * (int64_t)style->group);
+    return vcl_max(style->group, vcl_min(wanted, most));
+}
+
+static void shape_group(const vcl_cl_style *style, int64_t group, vcl_cl_plan *plan) {
     vcl_cl_form *form = &plan->form;
     bool folds_fast = vcl_cl_form_has_rows(form) && form->reduced == form->fast;
-    int64_t fast = vcl_min(threads_wanted(plan, style, form->fast), style->group);
+    int64_t fast = vcl_min(threads_wanted(plan, style, form->fast), group);
     if (!folds_fast)
         fast = vcl_min(fast, style->tile);
-    int64_t slow = vcl_min(style->group / fast, threads_wanted(plan, style, !form->fast));
+    int64_t slow = vcl_min(group / fast, threads_wanted(plan, style, !form->fast));
     form->threads[!form->fast] = (uint16_t)slow;
-    form->threads[form->fast] = (uint16_t)(style->group / slow);
+    form->threads[form->fast] = (uint16_t)(group / slow);
 }
 
 static vcl_cl_tiling cut(int64_t size, int64_t span) {
@@ -110,8 +125,9 @@ static int64_t parts_wanted(const vcl_cl_device *device, const vcl_cl_style *sty
                             const vcl_cl_plan *plan, int64_t trips) {
     const vcl_cl_form *form = &plan->form;
     int64_t groups = trips_along(plan, !form->reduced) * plan->outer_rows;
+    int64_t least_trips = form->is_gpu_style ? vcl_min(style->items, GPU_PART_TRIPS) : style->items;
     int64_t parts = vcl_min((int64_t)device->limits.compute_units * style->spread / groups,
-                            trips / style->items);
+                            trips / least_trips);
     if (form->kind == VCL_TASK_SCAN || plan->task->resident_rows) {
         if (form->held_trips ||
             (form->kind == VCL_TASK_REDUCE && overwrites_a_row_operand(plan->task)))
@@ -147,7 +163,7 @@ void vcl_cl_tiling_make(const vcl_cl_device *device, const vcl_cl_style *style, 
         outer_sizes[axis >= form->kept_end] *= vcl_cl_plan_size(plan, axis);
     plan->outer_rows = outer_sizes[0];
     plan->tilings[2] = cut(outer_sizes[1], outer_sizes[1]);
-    shape_group(style, plan);
+    shape_group(style, group_size(device, style, plan), plan);
     if (vcl_cl_form_has_rows(form)) {
         hold_if_it_fits(plan);
         cut_rows(device, style, plan);
