@@ -16,9 +16,12 @@ static const char complex_functions[] = {
 static const char search_functions[] = {
 #include "embedded/search.cl.inc"
 };
+static const char periodic_macro[] = {
+#include "embedded/periodic.cl.inc"
+};
 
 typedef struct {
-    bool helpers, search;
+    bool helpers, search, periodic;
 } needs;
 
 static void define_vocabulary(vcl_text *out, vcl_dtype dtype) {
@@ -52,7 +55,10 @@ static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[
     int arity = vcl_step_arity(step);
     vcl_dtype last = arity ? task->steps[step->args[arity - 1]].dtype : step->dtype;
     switch (step->kind) {
-    case VCL_STEP_APPLY: needed[last].helpers |= vcl_cl_op_has_helper(step->op, last); break;
+    case VCL_STEP_APPLY:
+        needed[last].helpers |= vcl_cl_op_has_helper(step->op, last);
+        needed[last].periodic |= vcl_cl_op_is_periodic(step->op, last);
+        break;
     case VCL_STEP_CAST:
         needed[vcl_dtype_real(last)].helpers |=
             vcl_dtype_is(last, VCL_KIND_FLOATING) && vcl_dtype_is(step->dtype, VCL_KIND_INTEGER);
@@ -72,6 +78,8 @@ void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task) {
     needs needed[VCL_DTYPE_COUNT] = {0};
     for (int i = 0; i < task->step_count; i++)
         note_needs(task, &task->steps[i], needed);
+    if (needed[VCL_FLOAT32].periodic)
+        vcl_text_append(out, "%s", periodic_macro);
     for (int dtype = 0; dtype < VCL_DTYPE_COUNT; dtype++)
         if (needed[dtype].helpers || needed[dtype].search)
             instantiate(out, dtype, needed[dtype]);

@@ -123,14 +123,16 @@ void vcl_cl_render_op(vcl_text *out, vcl_op op, vcl_dtype dtype, int width,
             expand(out, expression, dtype, 1, operands, vcl_cl_lane(lane, width));
             vcl_text_append(out, lane + 1 < width ? ", " : ")");
         }
+    } else if (vcl_cl_op_is_periodic(op, dtype)) {
+        vcl_text_append(out, "PERIODIC(%s, %s)", vcl_ops[op].name, operands[0]);
     } else if (op == VCL_OP_WHERE) { /* A vector's condition has lanes as wide as its own. */
         const char *mask = vcl_cl_type(vcl_cl_signed(dtype), width);
         vcl_text_append(out, "convert_%s(%s) != (%s)(0) ? %s : %s", mask, operands[0], mask,
                         operands[1], operands[2]);
     } else if (vcl_ops[op].result == VCL_RESULT_BOOL) { /* Between vectors, true is -1. */
-        vcl_text_append(out, "convert_uchar%d(-(", width);
+        vcl_text_append(out, "convert_uchar%d(", width);
         expand(out, expression, dtype, width, operands, "");
-        vcl_text_append(out, "))");
+        vcl_text_append(out, ") & (uchar%d)(1)", width);
     } else {
         expand(out, expression, dtype, width, operands, "");
     }
