@@ -87,6 +87,7 @@ from ._views import (
 
 if _typing.TYPE_CHECKING:
     from . import fft
+    from ._tuning import tune
 
 __version__ = "0.1.0"
 __array_api_version__ = _dtypes.API_VERSIONS[-1]
@@ -195,8 +196,8 @@ true_divide = divide
 
 __all__ = [  # noqa: RUF022
     # pyvcl's own
-    "Array", "CompileError", "DeviceError", "accelerate", "compute", "devices", "profile", "use",
-    "workers",
+    "Array", "CompileError", "DeviceError", "accelerate", "compute", "devices", "profile", "tune",
+    "use", "workers",
     # The standard: extensions, constants and dtypes
     "__array_api_version__", "__array_namespace_info__", "fft", "linalg", "e", "inf", "nan",
     "newaxis", "pi", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32",
@@ -230,7 +231,7 @@ __all__ = [  # noqa: RUF022
 ]  # fmt: skip
 
 # Loaded on first use, to keep the import quick: the module that holds each name.
-_LAZY = {"fft": "fft"}
+_LAZY = {"fft": "fft", "tune": "_tuning"}
 
 # xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.
 _FOR_XARRAY = ("cross", "gradient", "lib", "quantile")

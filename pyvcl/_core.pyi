@@ -279,6 +279,17 @@ settings: ContextVar[Settings]
 def shutdown() -> None:
     """Drains the devices; for atexit."""
 
+# Tuning. `device` is the id of an OpenCL device.
+
+def opencl_parameters(device: str, /) -> dict[str, int]:
+    """The parameters that replace the device's defaults."""
+
+def set_opencl_parameters(device: str, parameters: dict[str, int], save: bool, /) -> None:
+    """Puts these, and no others, in force; if `save`, for later processes too."""
+
+def opencl_counters(device: str, /) -> dict[str, int]:
+    """For tests: vcl_cl_memory_counters and vcl_cl_program_counters by field."""
+
 # For tests.
 
 def counters() -> dict[str, int]:

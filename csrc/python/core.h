@@ -72,7 +72,7 @@ extern PyMethodDef vclpy_array_methods[], vclpy_reduction_methods[], vclpy_scala
     vclpy_exchange_methods[], vclpy_dispatch_methods[];
 extern PyMethodDef vclpy_routine_functions[], vclpy_reduction_functions[],
     vclpy_exchange_functions[], vclpy_dispatch_functions[], vclpy_accelerate_functions[],
-    vclpy_device_functions[], vclpy_testing_functions[];
+    vclpy_device_functions[], vclpy_testing_functions[], vclpy_tuning_functions[];
 
 /* scalars.c */
 
