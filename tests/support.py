@@ -95,17 +95,18 @@ def assert_like_numpy(function, *arrays, rtol=0.0, atol=0.0):
     assert_same(ours, theirs, rtol=rtol, atol=atol, note="arguments")
 
 
-def run_python(code, *, timeout=60, env=None, status=0):
+def run_python(code, *, timeout=60, env=None, status=0, launcher=()):
     """Runs code in a new interpreter that imports the same pyvcl, and returns the process.
 
     Fails if it takes over `timeout` seconds, or exits with other than `status` (None allows any).
-    `env` adds variables, or removes those whose value is None.
+    `env` adds variables, or removes those whose value is None. `launcher` is a command, such as
+    oclgrind, to start the interpreter with.
     """
     __tracebackhide__ = True
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **(env or {})}
     try:
         process = subprocess.run(
-            [sys.executable, "-P", "-c", textwrap.dedent(code)],
+            [*launcher, sys.executable, "-P", "-c", textwrap.dedent(code)],
             env={name: str(value) for name, value in variables.items() if value is not None},
             stdin=subprocess.DEVNULL,
             capture_output=True,

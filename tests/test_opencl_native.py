@@ -1,0 +1,48 @@
+"""Runs tests/c/check_opencl.c: random tasks of every layout, straight into the kernel generator."""
+
+import os
+import subprocess
+
+import pytest
+
+from support import ROOT, need_program
+
+SOURCES = [
+    *ROOT.glob("csrc/base/*.c"),
+    *ROOT.glob("csrc/ir/*.c"),
+    *ROOT.glob("csrc/device/*.c"),
+    *ROOT.glob("csrc/backends/host/*.c"),
+    *ROOT.glob("csrc/backends/host/loops/*_baseline.c"),
+    ROOT / "csrc/backends/host/loops/table.c",
+    *ROOT.glob("csrc/backends/opencl/**/*.c"),
+    *(ROOT / "tests/c" / name for name in ("check_opencl.c", "naive.c", "random_task.c")),
+]
+FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-pthread", '-DVCL_VERSION="test"', "-Icsrc", "-I."]
+# The host only supplies expected values, so its baseline stands in for the slow-to-build rest.
+FLAGS += [
+    f"-Dvcl_loops_{part}_{level}=vcl_loops_{part}_baseline"
+    for part in ("map", "fold")
+    for level in ("avx2", "avx512")
+]
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("opencl")
+    (folder / "embedded").mkdir()
+    for kernel in (ROOT / "kernels").iterdir():
+        text = ",".join(map(str, kernel.read_bytes() + b"\0"))
+        (folder / "embedded" / f"{kernel.name}.inc").write_text(text)
+    target = folder / "check_opencl"
+    command = [need_program("gcc"), *FLAGS, f"-I{folder}", *SOURCES, "-lm", "-ldl", "-o", target]
+    subprocess.run(command, check=True, cwd=ROOT)
+    return target
+
+
+def test_random_tasks_match_the_naive_evaluator(program):
+    for arguments, separate in (("0 8", "0"), ("100 2 gpu_style=1", "1")):
+        env = os.environ | {"_PYVCL_TEST_SEPARATE_MEMORY": separate}
+        done = subprocess.run(
+            [program, *arguments.split()], env=env, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
