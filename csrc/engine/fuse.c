@@ -331,7 +331,8 @@ int vcl_fuse_node(vcl_fusion *fusion, vcl_node *node, const vcl_path *path) {
     if (nest->kind != VCL_TASK_SCAN && !fusion->in_row)
         stretched &= ~nest->reduced;
     bool is_costly = recipe->cost > MOST_BROADCAST_COST && !recipe->folds;
-    if ((stretched && is_costly) || !take_wishes(&fusion->target, &recipe->target))
+    bool is_state = recipe->is_update && node->owner && fusion->count > 0;
+    if ((stretched && is_costly) || is_state || !take_wishes(&fusion->target, &recipe->target))
         return defer(fusion, node, node->dtype);
     return fuse_anew(fusion, node, path, stretched != 0);
 }

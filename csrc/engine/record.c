@@ -21,11 +21,10 @@ vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int co
     }
     vcl_settings settings;
     VCL_TRY(vcl_runtime.settings(&settings));
-    work->target = settings.target;
     if (work->pin)
-        work->target.device = work->pin;
-    work->allows_shortcut =
-        !settings.is_profiling && (!work->target.device || work->target.device->index == 0);
+        settings.target.device = work->pin;
+    work->target = settings.target;
+    work->allows_shortcut = vcl_settings_allow_shortcut(&settings);
     return VCL_OK;
 }
 
@@ -159,6 +158,11 @@ void vcl_record_estimate(vcl_recipe *recipe) {
         recipe->folds = recipe->kind == VCL_RECIPE_REDUCE;
         recipe->rows_are_dense = recipe->folds && has_dense_rows(recipe);
     }
+}
+
+void vcl_record_as_update(vcl_recipe *recipe) {
+    recipe->is_update = true;
+    recipe->cost = MOST_COST;
 }
 
 vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_node **node) {

@@ -10,8 +10,7 @@ enum { VCL_SMALL = 2048, VCL_MAX_INPUTS = 8 };
 typedef struct {
     vcl_device *pin; /* The result's. */
     vcl_target target;
-    /* The host may compute it on the spot, without a task, and nobody is watching. */
-    bool allows_shortcut;
+    bool allows_shortcut; /* See vcl_settings_allow_shortcut. */
 } vcl_work;
 
 vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int count);
@@ -50,6 +49,10 @@ bool vcl_reads_shared_memory(const vcl_node *node);
 
 /* Derives a recipe's estimates from its operands, once they are connected. */
 void vcl_record_estimate(vcl_recipe *recipe);
+
+/* Marks an array's contents after a write. They are computed once, whoever reads them; only a later
+ * write to the same array fuses with them. */
+void vcl_record_as_update(vcl_recipe *recipe);
 
 /* Restates a reduction as the combination of two, over the first `length` elements of a reduced
  * axis and over the rest. */

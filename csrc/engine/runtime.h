@@ -9,6 +9,12 @@ typedef struct {
     bool is_profiling;
 } vcl_settings;
 
+/* Whether the host may compute small work on the spot, with no task for anybody to see. */
+static inline bool vcl_settings_allow_shortcut(const vcl_settings *settings) {
+    return !settings->is_profiling &&
+           (!settings->target.device || settings->target.device->index == 0);
+}
+
 /* One line of a profile. */
 typedef struct {
     const char *kind, *device, *worker;

@@ -7,6 +7,8 @@
 
 /* Below this, copying a temporary within the cache is quicker than planning a box's borders. */
 enum { LEAST_REBUILT_BYTES = 512 << 10 };
+/* A chain of updates is cut at this many operations, well inside the bound on all chains. */
+enum { MOST_DEFERRED = VCL_MAX_PENDING_OPERATIONS / 2 };
 
 static bool has_named_readers(vcl_node *node) {
     vcl_node_list readers;
@@ -131,8 +133,9 @@ static vcl_node *add_borders(const box *place, int axis, vcl_node *old, vcl_node
     return node;
 }
 
-/* Builds the new contents in fresh memory, in one pass. A stencil that updates its own interior
- * then needs no temporary, and whatever reads the old contents can stay pending. */
+/* Records the new contents as the value set within the old borders. A stencil that updates its own
+ * interior then needs no temporary, successive updates fuse, and whatever reads the old contents
+ * can stay pending. */
 static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
     vcl_node *old = base->node, *node = vcl_node_retain(value);
     vcl_layout layout;
@@ -144,10 +147,12 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
         if (!node)
             return VCL_MEMORY_ERROR;
     }
+    vcl_record_as_update(node->recipe);
+    bool is_due = vcl_reads_shared_memory(value) || node->recipe->operations > MOST_DEFERRED;
     /* Replaced first, so that another thread's write to the borders cannot be lost. */
     vcl_node_retain(old);
     vcl_base_replace(base, node);
-    vcl_status status = vcl_evaluate_node(node);
+    vcl_status status = is_due ? vcl_evaluate_node(node) : VCL_OK;
     if (status != VCL_OK && base->node == node && node->recipe)
         vcl_base_replace(base, old);
     vcl_node_release(old);

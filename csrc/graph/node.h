@@ -60,6 +60,7 @@ typedef struct {
     int cost;        /* Per element, in additions, down to the nearest buffers and reductions. */
     int splits;      /* How often a reduction has been cut in two to make this one. */
     bool folds;      /* A pending reduction is at or beneath this node. */
+    bool is_update;  /* The contents of an array after a write to most of it. */
     bool read_whole; /* Some edge reads each element at its own position. */
     bool wanted;     /* Somebody is waiting for the node. */
     double reads;    /* How often the edges read an average element; whole reads count once. */

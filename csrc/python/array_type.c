@@ -8,10 +8,19 @@
 
 PyTypeObject *vclpy_array_type;
 
+/* Objects for lone elements, kept for reuse: a loop over elements makes and drops one each step. */
+static vclpy_array_object *spare_elements[16];
+static int spare_count;
+
+static vclpy_array_object *allocate(const vcl_array *array) {
+    if (array->base)
+        return PyObject_Malloc(sizeof(vclpy_array_object));
+    return spare_count > 0 ? spare_elements[--spare_count]
+                           : PyObject_Malloc(offsetof(vclpy_array_object, array.layout.shape));
+}
+
 PyObject *vclpy_wrap(vcl_array *array) {
-    size_t bytes =
-        array->base ? sizeof(vclpy_array_object) : offsetof(vclpy_array_object, array.layout.shape);
-    vclpy_array_object *object = PyObject_Malloc(bytes);
+    vclpy_array_object *object = allocate(array);
     if (!object) {
         vcl_array_release(array);
         return PyErr_NoMemory();
@@ -22,10 +31,15 @@ PyObject *vclpy_wrap(vcl_array *array) {
 }
 
 static void dealloc(PyObject *self) {
-    if (((vclpy_array_object *)self)->weak_references)
+    vclpy_array_object *object = (vclpy_array_object *)self;
+    if (object->weak_references)
         PyObject_ClearWeakRefs(self);
-    vcl_array_release(vclpy_array(self));
-    PyObject_Free(self);
+    if (!object->array.base && spare_count < VCL_COUNT_OF(spare_elements)) {
+        spare_elements[spare_count++] = object;
+    } else {
+        vcl_array_release(&object->array);
+        PyObject_Free(self);
+    }
     Py_DECREF(vclpy_array_type);
 }
 

@@ -8,6 +8,19 @@
 
 static const char lease_name[] = "pyvcl.lease";
 
+/* NumPy takes any byte but 0 for true, and Pillow's one-bit images do hold 255. */
+static bool has_only_zeros_and_ones(const char *bytes, npy_intp count) {
+    uint64_t seen = 0, word;
+    npy_intp i = 0;
+    for (; i + 8 <= count; i += 8) {
+        memcpy(&word, bytes + i, sizeof word);
+        seen |= word;
+    }
+    for (; i < count; i++)
+        seen |= (uint8_t)bytes[i];
+    return (seen & ~UINT64_C(0x0101010101010101)) == 0;
+}
+
 vclpy_extent vclpy_extent_of(PyArrayObject *array) {
     npy_intp item_size = PyArray_ITEMSIZE(array);
     vclpy_extent extent = {.low = PyArray_BYTES(array), .high = PyArray_BYTES(array) + item_size};
@@ -25,6 +38,10 @@ vclpy_extent vclpy_extent_of(PyArrayObject *array) {
             *(stride < 0 ? &extent.low : &extent.high) += stride * (length - 1);
         }
     }
+    /* A sparse view is not worth reading whole for so rare a thing. */
+    if (extent.is_usable && extent.dtype == VCL_BOOL &&
+        extent.high - extent.low <= 4 * PyArray_SIZE(array))
+        extent.is_usable = has_only_zeros_and_ones(extent.low, extent.high - extent.low);
     return extent;
 }
 
@@ -96,11 +113,16 @@ bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *resul
     } else if (vclpy_parse_dtype((PyObject *)PyArray_DESCR(source), &extent.dtype) &&
                vclpy_check(vcl_layout_check_ndim(PyArray_NDIM(source)))) {
         PyArray_Descr *descr = (PyArray_Descr *)Py_NewRef(vclpy_descr(extent.dtype));
-        PyObject *copy = PyArray_FromArray(source, descr, NPY_ARRAY_ENSURECOPY);
+        if (extent.dtype == VCL_BOOL)
+            Py_SETREF(source, (PyArrayObject *)PyArray_View(
+                                  source, PyArray_DescrFromType(NPY_UINT8), NULL));
+        PyObject *copy =
+            source ? PyArray_FromArray(source, descr, NPY_ARRAY_ENSURECOPY | NPY_ARRAY_FORCECAST)
+                   : NULL;
         imported = copy && vclpy_wrap_numpy((PyArrayObject *)copy, true, result);
         Py_XDECREF(copy);
     }
-    Py_DECREF(source);
+    Py_XDECREF(source);
     return imported;
 }
 

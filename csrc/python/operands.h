@@ -26,7 +26,7 @@ static inline void vclpy_operand_release(vclpy_operand *operand) {
 /* Where a NumPy array lies in memory. */
 typedef struct {
     char *low, *high; /* Its first byte, and one past its last. */
-    /* It has a dtype of ours, in native order, at whole and aligned elements. */
+    /* It has a dtype of ours, in native order, at whole and aligned elements; bools are 0 or 1. */
     bool is_usable;
     vcl_dtype dtype;
 } vclpy_extent;

@@ -1,5 +1,6 @@
 /* Python's operators on Arrays. */
 #include "python/core.h"
+#include "routines/elementwise.h"
 
 /* NumPy's rule for when the other operand's reflected method gets the first try. */
 static bool defers_to(PyObject *other) {
@@ -13,8 +14,27 @@ static bool defers_to(PyObject *other) {
     return opts_out;
 }
 
+static const vcl_array *lone_element(PyObject *object, vcl_array *room) {
+    if (vclpy_is_array(object))
+        return vclpy_array(object)->base ? NULL : vclpy_array(object);
+    int overflow = 0;
+    if (PyFloat_CheckExact(object))
+        vcl_array_of_value(room, VCL_FLOAT64, (vcl_scalar){.f64 = PyFloat_AS_DOUBLE(object)});
+    else if (PyLong_CheckExact(object))
+        vcl_weak_integer(PyLong_AsLongLongAndOverflow(object, &overflow), room);
+    else
+        return NULL;
+    room->is_weak = true;
+    return overflow ? NULL : room;
+}
+
 /* What we cannot hold goes through NumPy's function, which finds whoever can. */
 static PyObject *apply(int op, PyObject *left, PyObject *right, PyObject *out) {
+    vcl_array room, element;
+    const vcl_array *a = op == VCLPY_MATMUL ? NULL : lone_element(left, &room);
+    const vcl_array *b = a ? lone_element(right, &room) : NULL;
+    if (b && vcl_map_lone_elements(op, a, b, &element))
+        return vclpy_wrap(&element);
     PyObject *objects[] = {left, right, out};
     PyObject *result = vclpy_apply(op, objects, NULL, out);
     if (result != Py_NotImplemented || (vclpy_is_array(left) && defers_to(right)))

@@ -4,6 +4,7 @@
 
 #include "backends/host/host.h"
 #include "engine/evaluate.h"
+#include "engine/runtime.h"
 #include "routines/apply.h"
 #include "routines/reduce.h"
 
@@ -138,6 +139,8 @@ static vcl_status rewrite_comparison(rewritten *form) {
             return rewrite_mixed_comparison(form, i);
         if (weak_fits(one, step->computed))
             continue;
+        if (other->dtype == VCL_BOOL)
+            return vcl_check_weak_fits(one, step->computed);
         /* A Python integer out of range lies beyond every element, as an infinity does. */
         bool is_negative = one->dtype == VCL_INT64
                                ? one->value.i64 < 0
@@ -186,8 +189,10 @@ static vcl_status resolve(rewritten *form, vcl_op op, const vcl_array *const *op
                         vcl_dtypes[*dtype].name);
     if (vcl_op_is_comparison(op))
         return rewrite_comparison(form);
+    /* `where` casts its branches, so a Python integer wraps there. */
     for (int i = first; i < step->count; i++)
-        VCL_TRY(vcl_check_weak_fits(operands[i], step->computed));
+        if (op != VCL_OP_WHERE || operands[i]->dtype == VCL_FLOAT64)
+            VCL_TRY(vcl_check_weak_fits(operands[i], step->computed));
     return op == VCL_OP_POW ? rewrite_power(form) : VCL_OK;
 }
 
@@ -202,6 +207,28 @@ vcl_status vcl_map(vcl_op op, const vcl_array *const *operands, const vcl_dtype 
     rewritten form;
     vcl_status status = resolve(&form, op, operands, dtype);
     return forget(&form, status == VCL_OK ? vcl_apply(&form.step, VCL_ORDER_KEEP, result) : status);
+}
+
+bool vcl_map_lone_elements(vcl_op op, const vcl_array *a, const vcl_array *b, vcl_array *result) {
+    const vcl_array *strong = a->is_weak ? b : a, *other = a->is_weak ? a : b;
+    vcl_dtype dtype = strong->dtype;
+    if (a->base || b->base || a->pin || b->pin || strong->is_weak ||
+        !vcl_dtype_is(dtype, vcl_ops[op].kinds) || (op == VCL_OP_POW && dtype != VCL_FLOAT64))
+        return false;
+    const void *inputs[] = {&a->value, &b->value};
+    double widened;
+    if (other->is_weak && other->dtype == VCL_INT64 && dtype == VCL_FLOAT64) {
+        widened = (double)other->value.i64;
+        inputs[other == b] = &widened;
+    } else if (other->dtype != dtype) {
+        return false;
+    }
+    vcl_settings settings;
+    if (vcl_runtime.settings(&settings) != VCL_OK || !vcl_settings_allow_shortcut(&settings))
+        return false;
+    vcl_array_of_value(result, vcl_op_result(op, dtype), (vcl_scalar){0});
+    vcl_host_op_loop(op, dtype)(&result->value, inputs, 0, 1);
+    return true;
 }
 
 vcl_status vcl_map_into(vcl_op op, const vcl_array *const *operands, const vcl_dtype *dtype,

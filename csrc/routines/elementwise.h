@@ -12,6 +12,10 @@ vcl_status vcl_map(vcl_op op, const vcl_array *const *operands, const vcl_dtype 
 vcl_status vcl_map_into(vcl_op op, const vcl_array *const *operands, const vcl_dtype *dtype,
                         const vcl_array *out);
 
+/* A shortcut for arithmetic on single elements, which loops do by the million: two unpinned lone
+ * elements of one type, or a float64 and a Python number. False if it does not apply. */
+bool vcl_map_lone_elements(vcl_op op, const vcl_array *a, const vcl_array *b, vcl_array *result);
+
 /* Replaces `array` by `op` of it and `other`. It is released even on failure. */
 vcl_status vcl_map_update(vcl_op op, vcl_array *array, const vcl_array *other);
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/numeric.h"
+#include "engine/record.h"
 #include "routines/elementwise.h"
 #include "routines/reduce.h"
 #include "routines/search.h"
@@ -40,14 +42,29 @@ static vcl_status wrap_negative(vcl_array *index, int64_t length) {
     return status;
 }
 
+/* The extremes of int64 indices, with 0 and -1 taken in so that none at all are in bounds. */
+static vcl_status find_range(const vcl_array *indices, int64_t *least, int64_t *most) {
+    int64_t size = vcl_array_size(indices), low = 0, high = -1;
+    const int64_t *values = (const int64_t *)vcl_array_readable(indices);
+    if (size > 0 && (size > VCL_SMALL || !values || !vcl_layout_is_contiguous(&indices->layout)))
+        return vcl_reduce_range(indices, least, most);
+    for (int64_t i = 0; i < size; i++) {
+        low = vcl_min(low, values[i]);
+        high = vcl_max(high, values[i]);
+    }
+    *least = low;
+    *most = high;
+    return VCL_OK;
+}
+
 static vcl_status integer_offsets(const vcl_layout *view, const vcl_array *index, int axis,
                                   vcl_array *offsets) {
-    int64_t length = view->shape[axis], least = 0, most = -1;
+    int64_t length = view->shape[axis], least, most;
     if (index->dtype == VCL_INT64)
         vcl_array_alias(offsets, index);
     else
         VCL_TRY(vcl_copy_array(index, VCL_INT64, VCL_ORDER_C, offsets));
-    vcl_status status = vcl_array_size(index) ? vcl_reduce_range(offsets, &least, &most) : VCL_OK;
+    vcl_status status = find_range(offsets, &least, &most);
     if (status == VCL_OK && (least < -length || most >= length))
         status = vcl_fail(VCL_INDEX_ERROR,
                           "index %" PRId64 " is out of bounds for axis %d with size %" PRId64,

@@ -63,8 +63,7 @@ static vcl_status fold_trivially(int statistic, const vcl_sketch *sketch, const 
         return vcl_copy_array(array, sketch->dtype, VCL_ORDER_KEEP, result);
     if (length == 0 && statistic >= VCL_REDUCE_MIN && statistic < VCL_REDUCTION_COUNT)
         return vcl_fail(VCL_VALUE_ERROR,
-                        "%s has no identity, so it cannot reduce an empty axis of "
-                        "shape %s",
+                        "%s has no identity, so it cannot reduce a zero-size axis of shape %s",
                         vcl_statistic_name(statistic), vcl_layout_describe(&array->layout).text);
     vcl_array identity;
     vcl_weak_integer(statistic == VCL_REDUCE_PROD || statistic == VCL_STATISTIC_ALL, &identity);

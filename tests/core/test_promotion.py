@@ -81,7 +81,7 @@ def test_every_function_accepts_and_refuses_what_numpy_does(name):
     for dtype in DTYPES:
         operands = [values(dtype, 3)] * function.nin
         assert_same_outcome(
-            lambda operands=operands: getattr(vcl, name)(*map(vcl.asarray, operands)),
+            lambda operands=operands: function(*map(vcl.asarray, operands)),
             lambda operands=operands: getattr(np, function.numpy_name)(*operands),
             str(dtype),
         )
