@@ -18,6 +18,7 @@ typedef struct {
     const vcl_destination *into;
     int regions;
     vcl_node *last_seam; /* The latest concatenation to cut the nest, other than a root. */
+    vcl_path root_path, into_path; /* Of an epilogue's result, over its product's domain. */
 } planner;
 
 /* A box of the roots' points, over their axes longer than one. */
@@ -230,6 +231,8 @@ static vcl_status plan_over_domain(planner *self, vcl_node *leader) {
         task->kind = VCL_TASK_MATMUL;
         task->reduced = recipe->reduced;
         fuse_product(leader);
+        if (leader != root)
+            write->path = self->root_path;
         write->step.args[0] = vcl_fuse_node(&fusion, root, &write->path);
     } else if (recipe->kind == VCL_RECIPE_SCAN) {
         task->kind = VCL_TASK_SCAN;
@@ -246,10 +249,50 @@ static vcl_status plan_over_domain(planner *self, vcl_node *leader) {
     if (self->into && leader == root)
         domain_path(recipe, self->into->layout->offset, self->into->layout->strides, &write->path);
     else if (self->into)
-        write->path.offset = self->into->layout->offset;
+        write->path = self->into_path;
     if (fusion.seam.concat)
         vcl_node_list_add(fusion.needs, fusion.seam.concat);
     return job_fits(self) ? finish_job(self, &writes) : VCL_OK;
+}
+
+/* Where a product's points go in memory that has `strides` along the axes of `root`, whose plan
+ * has just been blocked; false unless the root reads the product along those same axes. */
+static bool follow_product(const vcl_node *product, const vcl_recipe *root, const int64_t *strides,
+                           vcl_path *path) {
+    const vcl_recipe *recipe = product->recipe;
+    const vcl_fused *read = fusion.fused;
+    while (read < fusion.fused + fusion.count && read->node != product)
+        read++;
+    if (read == fusion.fused + fusion.count)
+        return false;
+    int64_t matched = 1;
+    for (int own = 0, nested = 0; own < root->ndim; nested += is_kept_axis(root, own++)) {
+        for (int axis = 0; axis < recipe->ndim && is_kept_axis(root, own); axis++) {
+            if (recipe->shape[axis] == root->shape[own] && is_kept_axis(recipe, axis) &&
+                recipe->strides[axis] == read->path.strides[nested]) {
+                path->strides[axis] = strides[own];
+                matched *= recipe->shape[axis];
+            }
+        }
+    }
+    return matched == product->size;
+}
+
+/* Finds the paths of a product's epilogue. A reshaped product can keep only its own order. */
+static bool find_epilogue_paths(planner *self, const vcl_node *product) {
+    const vcl_recipe *root = self->roots[0]->recipe;
+    const vcl_layout *into = self->into ? self->into->layout : NULL;
+    self->root_path = (vcl_path){0};
+    self->into_path = (vcl_path){.offset = into ? into->offset : 0};
+    if (follow_product(product, root, root->strides, &self->root_path))
+        return !into || follow_product(product, root, into->strides, &self->into_path);
+    for (int axis = 0; into && axis < root->ndim; axis++)
+        if (is_kept_axis(root, axis) && into->strides[axis] != root->strides[axis])
+            return false;
+    domain_path(product->recipe, 0, product->recipe->strides, &self->root_path);
+    domain_path(product->recipe, self->into_path.offset, product->recipe->strides,
+                &self->into_path);
+    return true;
 }
 
 /* The product that alone blocks a plain map, if nothing but that map will ever want it. */
@@ -257,17 +300,15 @@ static vcl_node *lone_product(const planner *self) {
     const vcl_plan *plan = self->plan;
     const vcl_node *root = self->roots[0];
     vcl_node *product = plan->needs.count == 1 ? plan->needs.nodes[0] : NULL;
-    if (!product || product->recipe->kind != VCL_RECIPE_MATMUL || product->references != 2 ||
+    if (!product || product->recipe->kind != VCL_RECIPE_MATMUL ||
+        product->references != 2 + (self->into && product->owner && product->recipe->is_passing) ||
         product->size != root->size || self->count > 1 || runs_alone(root->recipe) ||
         product->recipe->target.device != root->recipe->target.device)
         return NULL;
     for (int i = 1; i < fusion.count; i++)
-        if (fusion.fused[i].node->references > 1)
+        if (fusion.fused[i].node != product && fusion.fused[i].node->references > 1)
             return NULL;
-    for (int axis = 0; self->into && axis < root->recipe->ndim; axis++)
-        if (is_kept_axis(root->recipe, axis) &&
-            self->into->layout->strides[axis] != root->recipe->strides[axis])
-            return NULL;
+
     return product;
 }
 
@@ -279,12 +320,13 @@ static vcl_status plan_epilogue(planner *self, vcl_node *product) {
     vcl_plan_begin(plan, (vcl_target){0});
     self->regions = 1;
     VCL_TRY(plan_over_domain(self, product));
-    if (plan->state == VCL_PLAN_BLOCKED)
-        return VCL_OK;
     plan->updates = self->into != NULL;
-    VCL_TRY(vcl_place(plan));
-    if (!plan->worker->supports(plan->worker, &plan->jobs->task)) {
+    if (plan->state != VCL_PLAN_BLOCKED)
+        VCL_TRY(vcl_place(plan));
+    if (plan->state == VCL_PLAN_BLOCKED ||
+        !plan->worker->supports(plan->worker, &plan->jobs->task)) {
         plan->state = VCL_PLAN_BLOCKED;
+        vcl_node_list_clear(&plan->needs);
         vcl_node_list_add(&plan->needs, product);
     }
     return VCL_OK;
@@ -311,7 +353,7 @@ vcl_status vcl_plan_build(vcl_plan *plan, vcl_node *const *roots, int count,
         whole_region(roots[0]->recipe, &whole);
         VCL_TRY(plan_region(&self, &whole));
         vcl_node *product = lone_product(&self);
-        if (product)
+        if (product && find_epilogue_paths(&self, product))
             VCL_TRY(plan_epilogue(&self, product));
     }
     plan->updates = into != NULL;

@@ -166,10 +166,18 @@ static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box 
            can_replace(to) && find_box(to, value->recipe, place);
 }
 
+/* Left pending, a run of `c += a @ b` would come to need room for all of its products at once. */
+static bool adds_passing_product(const vcl_recipe *recipe) {
+    const vcl_node *last =
+        recipe->kind == VCL_RECIPE_MAP ? recipe->operands[recipe->operand_count - 1].node : NULL;
+    return last && last->recipe && last->recipe->is_passing;
+}
+
 vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
     vcl_base *base = to->base;
     if (value->size == base->node->size && value->size > VCL_SMALL && can_replace(to) &&
-        vcl_layout_is_dense(&to->layout) && !vcl_reads_shared_memory(value)) {
+        vcl_layout_is_dense(&to->layout) && !vcl_reads_shared_memory(value) &&
+        !adds_passing_product(value->recipe)) {
         vcl_base_replace(base, value);
         return VCL_OK;
     }

@@ -1,6 +1,7 @@
 /* Python's operators on Arrays. */
 #include "python/core.h"
 #include "routines/elementwise.h"
+#include "routines/matmul.h"
 
 /* NumPy's rule for when the other operand's reflected method gets the first try. */
 static bool defers_to(PyObject *other) {
@@ -44,6 +45,8 @@ static PyObject *apply(int op, PyObject *left, PyObject *right, PyObject *out) {
 }
 
 static PyObject *apply_in_place(int op, PyObject *self, PyObject *other) {
+    if (Py_REFCNT(other) == 1 && vclpy_is_array(other))
+        vcl_matmul_mark_passing(vclpy_array(other));
     return apply(op, self, other, vclpy_array(self)->is_scalar ? NULL : self);
 }
 

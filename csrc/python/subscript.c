@@ -3,6 +3,7 @@
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/index.h"
+#include "routines/matmul.h"
 #include "routines/views.h"
 
 typedef enum { INTEGER, SLICE, NEW_AXIS, ELLIPSIS, ARRAY } term_kind;
@@ -308,6 +309,8 @@ static int set_item(PyObject *self, PyObject *key, PyObject *object) {
     }
     if (data && PyLong_CheckExact(object))
         return PyArray_Pack(vclpy_descr(array->dtype), data + bytes, object);
+    if (Py_REFCNT(object) == 1 && vclpy_is_array(object))
+        vcl_matmul_mark_passing(vclpy_array(object));
     return (array->base ? write_selection(array, key, object)
                         : write_lone_element(array, key, object))
                ? 0
