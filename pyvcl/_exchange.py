@@ -80,8 +80,10 @@ def restore(version: int, *state: Any) -> Array:
         device = _available(device)
     except (TypeError, ValueError, SyntaxError) as error:
         raise UnpicklingError(f"a pickled pyvcl array is damaged: {error}") from error
-    usable = array.flags.writeable and array.flags.aligned and array.dtype.isnative
-    x = _core.asarray(array, device=device, copy=not usable)
+    # Data in the stream arrives as a new bytearray. Other buffers may have other users.
+    x = _core.adopt(array, device, type(data) is bytearray) if array.flags.writeable else None
+    if x is None:
+        x = _core.asarray(array, device=device)
     return x[()] if is_scalar else x
 
 

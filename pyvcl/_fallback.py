@@ -25,7 +25,7 @@ _INERT = frozenset({bool, int, float, complex, str, slice, range, type, type(Non
 class Handover:
     """One call's arrays on their way to NumPy and back."""
 
-    __slots__ = ("arrays", "bytes", "known", "lent", "opaque", "pin")
+    __slots__ = ("arrays", "bytes", "known", "lent", "opaque", "pin", "taken")
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []
@@ -33,8 +33,9 @@ class Handover:
         self.pin = "auto"
         # By the id of a NumPy array: that array, kept alive, and what the caller gets for it.
         self.known: dict[int, tuple[NDArray[Any], Any]] = {}
-        # The ids of the arrays that own the arguments' memory.
+        # The ids of the arrays that own the arguments' memory, and that of the results so far.
         self.lent: set[int] = set()
+        self.taken: set[int] = set()
         # Whether an argument, such as a DataFrame or a callback, may own arrays that we cannot see.
         self.opaque = False
 
@@ -84,15 +85,13 @@ class Handover:
         if array.dtype not in DTYPES:
             return array
         owner = _owner(array)
-        fresh = owner.flags.owndata and id(owner) not in self.lent
-        if fresh:
-            self.bytes += array.nbytes
-            if self.opaque:
-                return asarray(array, device=self.pin, copy=True)
-            self.lent.add(
-                id(owner)
-            )  # A second view of the same memory must see the first's writes.
-        return adopt(array, self.pin, fresh)
+        if not owner.flags.owndata or id(owner) in self.lent:
+            return adopt(array, self.pin, False)
+        self.bytes += array.nbytes
+        if self.opaque or id(owner) in self.taken:
+            return asarray(array, device=self.pin, copy=True)
+        self.taken.add(id(owner))
+        return adopt(array, self.pin, True)
 
 
 def _owner(array: NDArray[Any]) -> NDArray[Any]:
