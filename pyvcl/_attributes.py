@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
+from ._common import NumpyArray
 from ._common import Operand, flat, is_contiguous
 from ._core import Array
 from ._numpy_functions import put
@@ -118,5 +118,5 @@ class FlatIterator:
     def copy(self) -> Array:
         return self[:]
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NumpyArray:
         return np.asarray(self.copy(), dtype)

@@ -14,6 +14,8 @@ Operand: TypeAlias = Any
 Shape: TypeAlias = int | Sequence[int]
 Axes: TypeAlias = int | Sequence[int] | None
 DType: TypeAlias = np.dtype[Any]
+NumpyArray: TypeAlias = np.ndarray[Any, DType]
+DTypeLike: TypeAlias = Any  # numpy.typing has a narrower one, but is slow to import.
 
 ALL = slice(None)
 PYTHON_SCALARS = frozenset({bool, int, float, complex})

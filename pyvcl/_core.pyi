@@ -11,6 +11,8 @@ from typing import Any, Literal, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._methods import ComposedMethods
+
 Operand: TypeAlias = Any
 Shape: TypeAlias = int | Sequence[int]
 Axes: TypeAlias = int | Sequence[int] | None
@@ -22,7 +24,7 @@ class DeviceError(RuntimeError): ...
 class CompileError(RuntimeError): ...
 
 @final
-class Array:
+class Array(ComposedMethods):
     """A mutable heap type: the Python face attaches the methods that it composes."""
 
     @property
@@ -50,6 +52,8 @@ class Array:
     def _is_scalar(self) -> bool:
         """Whether this 0-d array stands where NumPy gives a scalar. `x[()]` makes one."""
     _is_writable: bool
+    @property
+    def base(self) -> Array | None: ...
     real: Array
     imag: Array
     def item(self, *index: int) -> Any: ...
@@ -59,6 +63,11 @@ class Array:
     ) -> Array: ...
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array: ...
     def transpose(self, *axes: Any) -> Array: ...
+    def ravel(self, order: str = "C") -> Array: ...
+    def flatten(self, order: str = "C") -> Array: ...
+    def swapaxes(self, axis1: int, axis2: int, /) -> Array: ...
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array: ...
+    def _writable_diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array: ...
     # These take NumPy's `axis`, `dtype`, `out` and `keepdims`. With `where` or `initial` they call
     # the hook `reduce`.
     def sum(self, *args: Any, **kwargs: Any) -> Array: ...
@@ -236,6 +245,23 @@ def adopt(array: NDArray[Any], device: Any, private: bool = False, /) -> Array |
     A view of what `share` gave becomes a view of that Array. Other memory is shared, unless the
     caller knows that nobody else can reach it and says `private`.
     """
+
+def call_numpy(
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    written: int,
+    report: Callable[[float, int, float], None] | None,
+    /,
+) -> Any:
+    """Calls `function` with our arrays shared, and adopts its results, pinned as the arguments are.
+
+    Positional arguments after the first `written` are read-only, unless that is negative. `report`
+    gets the call's seconds, bytes and start.
+    """
+
+def fallback_policy() -> str:
+    """PYVCL_FALLBACK, or "" if it is not set."""
 
 def call_accelerated(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], /

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _core
+from ._common import DTypeLike
 from ._common import (
     Operand,
     Shape,
@@ -53,21 +53,21 @@ def _filled(shape: Shape, value: Operand, dtype: Any, order: str, device: Any) -
 
 
 def empty(
-    shape: Shape, dtype: DTypeLike | None = None, order: str = "C", *, device: Any = None
+    shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None
 ) -> Array:
     """An array whose values are not set."""
     return _filled(shape, _UNSET, dtype, order, device)
 
 
 def zeros(
-    shape: Shape, dtype: DTypeLike | None = None, order: str = "C", *, device: Any = None
+    shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None
 ) -> Array:
     """An array of zeros."""
     return _filled(shape, 0, dtype, order, device)
 
 
 def ones(
-    shape: Shape, dtype: DTypeLike | None = None, order: str = "C", *, device: Any = None
+    shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None
 ) -> Array:
     """An array of ones."""
     return _filled(shape, 1, dtype, order, device)
@@ -76,7 +76,7 @@ def ones(
 def full(
     shape: Shape,
     fill_value: Operand,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     order: str = "C",
     *,
     device: Any = None,
@@ -105,7 +105,7 @@ def _like(
 
 def empty_like(
     prototype: Operand,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     order: str = "K",
     subok: bool = True,
     shape: Shape | None = None,
@@ -118,7 +118,7 @@ def empty_like(
 
 def zeros_like(
     a: Operand,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     order: str = "K",
     subok: bool = True,
     shape: Shape | None = None,
@@ -131,7 +131,7 @@ def zeros_like(
 
 def ones_like(
     a: Operand,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     order: str = "K",
     subok: bool = True,
     shape: Shape | None = None,
@@ -145,7 +145,7 @@ def ones_like(
 def full_like(
     a: Operand,
     fill_value: Operand,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     order: str = "K",
     subok: bool = True,
     shape: Shape | None = None,
@@ -166,7 +166,7 @@ def arange(
     start: Operand,
     stop: Operand = None,
     step: Operand = 1,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     *,
     device: Any = None,
 ) -> Array:
@@ -221,7 +221,7 @@ def linspace(
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     axis: int = 0,
     *,
     device: Any = None,
@@ -266,7 +266,7 @@ def eye(
     N: int,
     M: int | None = None,
     k: int = 0,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     order: str = "C",
     *,
     device: Any = None,

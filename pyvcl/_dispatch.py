@@ -6,7 +6,7 @@ goes to NumPy. So a wrong call gets NumPy's own error.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -86,17 +86,22 @@ NATIVE |= {
 
 
 def array_function(function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    if not all(issubclass(kind, Array | np.ndarray) for kind in types):
-        return NotImplemented
+    for kind in types:
+        if kind is not Array and not issubclass(kind, np.ndarray):
+            return NotImplemented
+    return _handler(function)(args, kwargs)
+
+
+@lru_cache(maxsize=1024)
+def _handler(function: Any) -> Callable[[tuple[Any, ...], dict[str, Any]], Any]:
     module = getattr(function, "__module__", None) or "numpy"
     name = f"{module}.{function.__name__}".removeprefix("numpy.")
     if name in ("fft.fftshift", "fft.ifftshift"):  # Not in NATIVE: numpy.fft is slow to import.
         from . import fft
 
-        return getattr(fft, function.__name__)(*args, **kwargs)
-    if module == "numpy.linalg" or (module == "numpy.fft" and len(args) < 5):
-        return fall_back(name, function, args, kwargs, written=0)
-    return fall_back(name, function, args, kwargs)
+        shift = getattr(fft, function.__name__)
+        return lambda args, kwargs: shift(*args, **kwargs)
+    return partial(fall_back, name, function)
 
 
 def install() -> None:

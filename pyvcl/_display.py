@@ -4,16 +4,16 @@ import sys
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
+from ._common import NumpyArray
 from ._common import along
 from ._core import Array
 
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
 
 
-def shown_part(x: Array) -> tuple[NDArray[Any], bool]:
+def shown_part(x: Array) -> tuple[NumpyArray, bool]:
     """A NumPy array that prints as `x` does, and whether it must be printed as a summary.
 
     In a summary each long axis keeps its edges and one element for the "..." to replace.

@@ -1,35 +1,72 @@
-"""`einsum`, as a sequence of pairwise products."""
+"""`einsum`, as a sequence of pairwise products that is planned once for each set of shapes."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import combinations
 from math import prod
-from typing import Any, NamedTuple
+from operator import mul
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _core
+from ._common import DTypeLike
 from ._common import Operand, as_scalar, cast, check_cast, promoted_dtype, store
 from ._core import Array, operand
-from ._views import diagonal_view
+
+Step: TypeAlias = Callable[[Array], Array]
+Shapes: TypeAlias = tuple[tuple[int, ...], ...]
 
 # Labels for the axes under an ellipsis, which no subscript can name.
 _BROADCAST_LABELS = "".join(map(chr, range(0x100, 0x100 + _core.MAX_DIMS)))
 
 
-class Term(NamedTuple):
-    """An array with one letter for each axis."""
+class Term:
+    """An array in a plan: the steps that it goes through, and its labels after them."""
 
-    array: Array
-    labels: str
+    def __init__(self, labels: str) -> None:
+        self.labels = labels
+        self.steps: list[Step] = []
 
-    def arranged(self, labels: str) -> Array:
-        """The array with its axes in the order of `labels`; those it lacks get length one."""
-        x = self.array.transpose([self.labels.index(c) for c in labels if c in self.labels])
-        if x.ndim == len(labels):
-            return x
-        return x[tuple([slice(None) if c in self.labels else None for c in labels])]
+    def take_diagonal(self, first: int, second: int) -> None:
+        label = self.labels[first]
+        self.labels = self.labels.replace(label, "", 2) + label
+        self.steps.append(lambda x: x._writable_diagonal(0, first, second))
+
+    def keep_only(self, needed: str) -> None:
+        """Sums over the other labels."""
+        axes = tuple(i for i, c in enumerate(self.labels) if c not in needed)
+        if axes:
+            self.labels = "".join(c for c in self.labels if c in needed)
+            self.steps.append(lambda x: x.sum(axes, x.dtype))
+
+    def arrange(self, labels: str) -> None:
+        """Puts the axes in the order of `labels`; those that are missing get length one."""
+        axes = [self.labels.index(c) for c in labels if c in self.labels]
+        if axes != sorted(axes):
+            self.steps.append(lambda x: x.transpose(axes))
+        if len(axes) < len(labels):
+            key = tuple(slice(None) if c in self.labels else None for c in labels)
+            self.steps.append(lambda x: x[key])
+        self.labels = labels
+
+    def reshape(self, shape: list[int]) -> None:
+        self.steps.append(lambda x: x.reshape(shape))
+
+    def __call__(self, x: Array) -> Array:
+        for step in self.steps:
+            x = step(x)
+        return x
+
+
+class Product(NamedTuple):
+    """Replaces the arrays at two positions by their product, which goes last."""
+
+    positions: tuple[int, int]
+    left: Term
+    right: Term
+    multiply: Callable[[Array, Array], Array]
 
 
 def einsum(
@@ -37,31 +74,46 @@ def einsum(
     /,
     *operands: Operand,
     out: Any = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     casting: str = "safe",
     optimize: Any = False,
 ) -> Array:
     """The Einstein sum that `subscripts` describes. The order of products is always optimised."""
     if not isinstance(subscripts, str):
         raise TypeError("einsum needs its subscripts as a string")
-    arrays = [operand(x) for x in operands]
-    inputs, output = _parse(subscripts, tuple([x.ndim for x in arrays]))
-    if dtype is None:
-        dtype = promoted_dtype(*arrays, *([] if out is None else [out]))
-    for x in arrays:
-        check_cast(x.dtype, np.dtype(dtype), casting)
-    terms = [_diagonals(cast(x, dtype), labels) for x, labels in zip(arrays, inputs, strict=True)]
-    sizes = _sizes(terms)
-    terms = [_without_broadcast_axes(term, sizes) for term in terms]
-    while len(terms) > 1:
-        i, j = _cheapest_pair(terms, output, sizes)
-        second, first = terms.pop(j), terms.pop(i)
-        terms.append(_contract(first, second, _needed(terms, output), sizes))
-    return store(as_scalar(_summed(terms[0], output).arranged(output)), out, casting)
+    arrays = list(map(operand, operands))
+    products, last = _plan(subscripts, tuple([x.shape for x in arrays]))
+    if dtype is not None or out is not None or len({x.dtype for x in arrays}) > 1:
+        outputs = [] if out is None else [out]
+        common = promoted_dtype(*arrays, *outputs) if dtype is None else np.dtype(dtype)
+        for x in arrays:
+            check_cast(x.dtype, common, casting)
+        arrays = [cast(x, common) for x in arrays]
+    for (i, j), left, right, multiply in products:
+        second = right(arrays.pop(j))
+        arrays.append(multiply(left(arrays.pop(i)), second))
+    result = last(arrays[0]) if products else last(arrays[0][...])
+    return store(as_scalar(result), out, casting)
 
 
 @lru_cache(maxsize=256)
-def _parse(subscripts: str, ranks: tuple[int, ...]) -> tuple[list[str], str]:
+def _plan(subscripts: str, shapes: Shapes) -> tuple[list[Product], Term]:
+    inputs, output = _parse(subscripts, [len(shape) for shape in shapes])
+    sizes = _sizes(inputs, shapes)
+    terms = [_operand_term(*given, sizes) for given in zip(inputs, shapes, strict=True)]
+    products = []
+    while len(terms) > 1:
+        i, j = _cheapest_pair(terms, output, sizes)
+        right, left = terms.pop(j), terms.pop(i)
+        multiply, result = _contract(left, right, _needed(terms, output), sizes)
+        products.append(Product((i, j), left, right, multiply))
+        terms.append(result)
+    terms[0].keep_only(output)
+    terms[0].arrange(output)
+    return products, terms[0]
+
+
+def _parse(subscripts: str, ranks: list[int]) -> tuple[list[str], str]:
     """The labels of each operand and of the result, with ellipses spelled out."""
     left, arrow, output = subscripts.replace(" ", "").partition("->")
     inputs = left.split(",")
@@ -89,37 +141,34 @@ def _parse(subscripts: str, ranks: tuple[int, ...]) -> tuple[list[str], str]:
     return inputs, output
 
 
-def _diagonals(x: Array, labels: str) -> Term:
-    """Resolves repeated labels."""
-    for first, label in enumerate(labels):
-        if (second := labels.find(label, first + 1)) >= 0:
-            if x.shape[first] != x.shape[second]:
-                raise ValueError(f"einsum: the axes labelled {label!r} of {x.shape} differ in size")
-            x = diagonal_view(x, 0, first, second, writable=True)
-            return _diagonals(x, labels.replace(label, "", 2) + label)
-    return Term(x, labels)
-
-
-def _sizes(terms: list[Term]) -> dict[str, int]:
+def _sizes(inputs: list[str], shapes: Shapes) -> dict[str, int]:
     sizes: dict[str, int] = {}
-    for x, labels in terms:
-        for label, size in zip(labels, x.shape, strict=True):
+    for labels, shape in zip(inputs, shapes, strict=True):
+        for label, size in zip(labels, shape, strict=True):
+            if size != shape[labels.index(label)]:
+                raise ValueError(f"einsum: the axes labelled {label!r} of {shape} differ in size")
             if sizes.get(label, 1) == 1:
                 sizes[label] = size
             elif size not in (1, sizes[label]):
-                shapes = " ".join(str(term.array.shape) for term in terms)
                 raise ValueError(f"einsum operands could not be broadcast together: {shapes}")
     return sizes
 
 
-def _without_broadcast_axes(term: Term, sizes: dict[str, int]) -> Term:
-    x, labels = term
-    kept = "".join([c for c, size in zip(labels, x.shape, strict=True) if size == sizes[c]])
-    return term if kept == labels else Term(x.reshape([sizes[c] for c in kept]), kept)
+def _operand_term(labels: str, shape: tuple[int, ...], sizes: dict[str, int]) -> Term:
+    """A term with no repeated label, and without the axes along which it is broadcast."""
+    kept = "".join(c for c, size in zip(labels, shape, strict=True) if size == sizes[c])
+    term = Term(kept)
+    if kept != labels:
+        term.reshape([sizes[c] for c in kept])
+    for label in kept:
+        if term.labels.count(label) > 1:
+            first = term.labels.index(label)
+            term.take_diagonal(first, term.labels.index(label, first + 1))
+    return term
 
 
 def _needed(terms: list[Term], output: str) -> str:
-    return output + "".join([term.labels for term in terms])
+    return output + "".join(term.labels for term in terms)
 
 
 def _cheapest_pair(terms: list[Term], output: str, sizes: dict[str, int]) -> tuple[int, int]:
@@ -127,34 +176,35 @@ def _cheapest_pair(terms: list[Term], output: str, sizes: dict[str, int]) -> tup
 
     def size(pair: tuple[int, int]) -> int:
         needed = _needed([term for i, term in enumerate(terms) if i not in pair], output)
-        return prod([sizes[c] for c in {c for i in pair for c in terms[i].labels} if c in needed])
+        return prod(sizes[c] for c in {c for i in pair for c in terms[i].labels} if c in needed)
 
-    return (0, 1) if len(terms) == 2 else min(combinations(range(len(terms)), 2), key=size)
-
-
-def _summed(term: Term, needed: str) -> Term:
-    """Sums over the labels that are not needed."""
-    x, labels = term
-    axes = tuple([i for i, c in enumerate(labels) if c not in needed])
-    if not axes:
-        return term
-    return Term(x.sum(axes, x.dtype), "".join([c for c in labels if c in needed]))
+    return min(combinations(range(len(terms)), 2), key=size)
 
 
-def _contract(a: Term, b: Term, needed: str, sizes: dict[str, int]) -> Term:
-    a, b = _summed(a, needed + b.labels), _summed(b, needed + a.labels)
-    batch = "".join([c for c in a.labels if c in b.labels and c in needed])
-    depth = "".join([c for c in a.labels if c not in needed])
-    rows = "".join([c for c in a.labels if c not in b.labels])
-    columns = "".join([c for c in b.labels if c not in a.labels])
-    if not depth or not (rows or columns):  # No element is reused in a sum: one fused pass.
-        labels = a.labels + columns
-        return _summed(Term(a.arranged(labels) * b.arranged(labels), labels), needed)
-    leading = [sizes[c] for c in batch]
-    m, k, n = (prod([sizes[c] for c in group]) for group in (rows, depth, columns))
-    product = _core.matmul(
-        a.arranged(batch + rows + depth).reshape([*leading, m, k]),
-        b.arranged(batch + depth + columns).reshape([*leading, k, n]),
-    )
-    labels = batch + rows + columns
-    return Term(product.reshape([sizes[c] for c in labels]), labels)
+def _contract(
+    a: Term, b: Term, needed: str, sizes: dict[str, int]
+) -> tuple[Callable[[Array, Array], Array], Term]:
+    """Readies two terms to be multiplied; returns how to multiply them, and the product."""
+    a.keep_only(needed + b.labels)
+    b.keep_only(needed + a.labels)
+    batch = "".join(c for c in a.labels if c in b.labels and c in needed)
+    depth = "".join(c for c in a.labels if c not in needed)
+    rows = "".join(c for c in a.labels if c not in b.labels)
+    columns = "".join(c for c in b.labels if c not in a.labels)
+    m, k, n = (prod(sizes[c] for c in group) for group in (rows, depth, columns))
+    # Without a sum, or in a batch of matrix-vector products, one fused pass does the least work.
+    if not depth or not (rows or columns) or (batch and min(m, n) == 1):
+        result = Term(b.labels + rows if len(b.labels) > len(a.labels) else a.labels + columns)
+        a.arrange(result.labels)
+        b.arrange(result.labels)
+        result.keep_only(needed)
+        return mul, result
+    a.arrange(batch + rows + depth)
+    b.arrange(batch + depth + columns)
+    result = Term(batch + rows + columns)
+    if len(depth) > 1 or len(rows) > 1 or len(columns) > 1:
+        leading = [sizes[c] for c in batch]
+        a.reshape([*leading, m, k])
+        b.reshape([*leading, k, n])
+        result.reshape([sizes[c] for c in result.labels])
+    return _core.matmul, result

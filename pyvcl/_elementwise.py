@@ -1,11 +1,12 @@
 """The elementwise functions that are not a single row of ops.def."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._common import Operand, cast, maximum, minimum, store
+from ._common import DType, Operand, cast, maximum, minimum, store
 from ._core import Array, operand
 
 _rint = _core.elementwise["rint"]
@@ -23,36 +24,36 @@ def imag(val: Operand, /) -> Array:
 
 def clip(
     a: Operand,
-    a_min: Operand = None,
-    a_max: Operand = None,
-    out: Any = None,
-    *,
     min: Operand = None,
     max: Operand = None,
+    out: Any = None,
+    *,
+    a_min: Operand = None,
+    a_max: Operand = None,
 ) -> Array:
-    """`a` limited to an interval. A bound of None does not limit it."""
+    """`a` limited to an interval. A bound of None does not limit it.
+
+    `a_min` and `a_max` are NumPy's older names for the bounds.
+    """
     x = operand(a)
-    if min is not None or max is not None:
-        if (a_min is not None and min is not None) or (a_max is not None and max is not None):
-            raise ValueError("clip() got a bound both by position and by keyword")
-        a_min, a_max = a_min if min is None else min, a_max if max is None else max
+    if (a_min is not None and min is not None) or (a_max is not None and max is not None):
+        raise ValueError("clip() got a bound under both of its names")
+    low, high = a_min if min is None else min, a_max if max is None else max
     if x.dtype.kind in "iu":
         # A Python integer beyond the dtype's range limits nothing, and would not convert.
-        limits = _INTEGER_LIMITS[x.dtype]
-        a_min = None if type(a_min) is int and a_min <= limits[0] else a_min
-        a_max = None if type(a_max) is int and a_max >= limits[1] else a_max
-    if a_max is None:
-        result = x.copy("K") if a_min is None else maximum(x, a_min)
+        limits = _integer_limits(x.dtype)
+        low = None if type(low) is int and low <= limits[0] else low
+        high = None if type(high) is int and high >= limits[1] else high
+    if high is None:
+        result = x.copy("K") if low is None else maximum(x, low)
     else:
-        result = minimum(x if a_min is None else maximum(x, a_min), a_max)
+        result = minimum(x if low is None else maximum(x, low), high)
     return result if out is None else store(result, out)
 
 
-_INTEGER_LIMITS = {
-    dtype: (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    for dtype in _core.DTYPES
-    if dtype.kind in "iu"
-}
+@cache
+def _integer_limits(dtype: DType) -> tuple[int, int]:
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
 def round(a: Operand, decimals: int = 0, out: Any = None) -> Array:

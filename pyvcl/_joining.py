@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _core
+from ._common import DTypeLike
 from ._common import (
     ALL,
     Axes,
@@ -31,7 +31,7 @@ def concat(
     axis: int | None = 0,
     out: Any = None,
     *,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     casting: str = "same_kind",
 ) -> Array:
     """Joins arrays along an existing axis, or flattened if `axis` is None."""
@@ -53,7 +53,7 @@ def stack(
     axis: int = 0,
     out: Any = None,
     *,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     casting: str = "same_kind",
 ) -> Array:
     """Joins arrays of one shape along a new axis."""

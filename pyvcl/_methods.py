@@ -24,30 +24,25 @@ from . import (
     _views,
 )
 from ._attributes import Flags, FlatIterator
-from ._common import Operand
+from ._common import PYTHON_SCALARS, Operand
 from ._core import Array, share
 from ._devices import Device, device_of
 from ._dtypes import API_VERSIONS
 from ._fallback import fall_back
 
 
-class Methods:
-    """Never instantiated: `install` copies these onto Array."""
+class ComposedMethods:
+    """Never instantiated: `install` copies these onto Array, whose stub inherits them."""
 
-    argsort = _sorting.argsort
     cumprod = _statistics.cumprod
     cumsum = _statistics.cumsum
-    diagonal = _views.diagonal
     dot = _products.dot
-    flatten = _views.flatten
     nonzero = _searching.nonzero
-    ravel = _views.ravel
     repeat = _joining.repeat
     round = _elementwise.round
     searchsorted = _searching.searchsorted
     squeeze = _views.squeeze
     std = _statistics.std
-    swapaxes = _views.swapaxes
     take = _searching.take
     trace = _products.trace
     var = _statistics.var
@@ -121,7 +116,7 @@ class Methods:
     conj = conjugate
 
     def fill(self: Any, value: Operand) -> None:
-        if np.ndim(value):
+        if type(value) not in PYTHON_SCALARS and np.ndim(value):
             raise ValueError("fill() takes a scalar")
         self[...] = value
 
@@ -135,6 +130,9 @@ class Methods:
         """Sorts in place."""
         self[...] = _sorting.sort(self, axis.__index__(), kind, stable=stable)
 
+    def argsort(self: Any, axis: Any = -1, kind: str | None = None, *, stable: Any = None) -> Array:
+        return _sorting.argsort(self, axis, kind, stable=stable)
+
     def tolist(self: Any) -> Any:
         return share(self, False).tolist()
 
@@ -143,6 +141,9 @@ class Methods:
 
     def tofile(self: Any, *args: Any, **kwargs: Any) -> None:
         share(self, False).tofile(*args, **kwargs)
+
+    def dump(self: Any, file: Any) -> None:
+        share(self, False).dump(file)
 
     def dumps(self: Any) -> bytes:
         return pickle.dumps(self)
@@ -195,8 +196,9 @@ def _through_numpy(name: str) -> Callable[..., Any]:
 
 
 def install() -> None:
-    for name, member in vars(Methods).items():
+    for name, member in vars(ComposedMethods).items():
         if callable(member) or isinstance(member, property):
             setattr(Array, name, member)
     for name in ("argpartition", "byteswap", "choose", "getfield", "partition", "setfield"):
         setattr(Array, name, _through_numpy(name))
+    Array._astype_in_numpy = _through_numpy("astype")  # type: ignore[attr-defined]

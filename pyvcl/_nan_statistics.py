@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _core
+from ._common import DTypeLike
 from ._common import Axes, Operand, isnan, select, sqrt, store
 from ._core import Array, operand
 from ._statistics import masked_mean, running, var
@@ -31,14 +31,14 @@ def nanprod(a: Operand, *args: Any, **kwargs: Any) -> Array:
 
 
 def nancumsum(
-    a: Operand, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None
+    a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
 ) -> Array:
     """`cumsum`, with NaN counted as zero."""
     return running("sum", _replaced(a, 0), axis, dtype, out)
 
 
 def nancumprod(
-    a: Operand, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None
+    a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
 ) -> Array:
     """`cumprod`, with NaN counted as one."""
     return running("prod", _replaced(a, 1), axis, dtype, out)
@@ -91,7 +91,7 @@ def nanargmax(
 def nanmean(
     a: Operand,
     axis: Axes = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     out: Any = None,
     keepdims: bool = False,
     *,
@@ -106,7 +106,7 @@ def nanmean(
 def nanvar(
     a: Operand,
     axis: Axes = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
@@ -127,7 +127,7 @@ def nanvar(
 def nanstd(
     a: Operand,
     axis: Axes = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,

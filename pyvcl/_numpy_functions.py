@@ -32,7 +32,7 @@ from ._joining import concat, stack
 from ._products import conjugated, tensordot
 from ._searching import flatnonzero, key_along_axis, nonzero, positions_in, take
 from ._statistics import diff
-from ._views import diagonal, diagonal_view, flip
+from ._views import flip
 
 _isfinite = _core.elementwise["isfinite"]
 
@@ -100,11 +100,11 @@ def flipud(m: Operand) -> Array:
 def diag(v: Operand, k: int = 0) -> Array:
     x = operand(v)
     if x.ndim == 2:
-        return diagonal(x, k)
+        return x.diagonal(k)
     if x.ndim != 1:
         raise ValueError("Input must be 1- or 2-d.")
     result = _core.full((x.size + abs(k),) * 2, 0, x.dtype, x._device_id)
-    diagonal_view(result, k, 0, 1, writable=True)[...] = x
+    result._writable_diagonal(k)[...] = x
     return result
 
 
@@ -245,7 +245,7 @@ def copyto(dst: Any, src: Operand, casting: Any = "same_kind", where: Operand = 
 def fill_diagonal(a: Any, val: Operand, wrap: bool = False) -> Any:
     if type(a) is not Array or a.ndim != 2 or wrap or np.shape(val) not in ((), (min(a.shape),)):
         return NotImplemented
-    diagonal_view(a, 0, 0, 1, writable=True)[...] = val
+    a._writable_diagonal()[...] = val
     return None
 
 

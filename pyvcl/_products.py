@@ -7,7 +7,7 @@ from typing import Any
 from . import _core
 from ._common import Operand, axis_index, axis_tuple, flat, store
 from ._core import Array, operand
-from ._views import diagonal, moveaxis
+from ._views import moveaxis
 
 _conj = _core.elementwise["conj"]
 
@@ -80,7 +80,7 @@ def trace(
     a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
 ) -> Array:
     """The sum along a diagonal."""
-    return diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
+    return operand(a).diagonal(offset, axis1, axis2).sum(-1, dtype, out)
 
 
 def cross(

@@ -1,6 +1,6 @@
 """`profile`: a record of the tasks that ran."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from . import _core
@@ -28,7 +28,8 @@ class profile:
         self.tasks: list[Task] = []
 
     def __enter__(self) -> Self:
-        tasks, outer = self.tasks, current_log()
+        current = _core.settings.get(None)
+        tasks, outer = self.tasks, None if current is None else current.log
 
         def log(*fields: Any) -> None:
             tasks.append(Task(*fields))
@@ -51,11 +52,6 @@ class profile:
         rows += [(*key, *_totals(tasks)) for key, tasks in slowest]  # type: ignore[misc]
         rows.append(("total", "", "", *_totals(self.tasks)))
         return format_table(rows, text_columns=3)
-
-
-def current_log() -> Callable[..., None] | None:
-    settings = _core.settings.get(None)
-    return None if settings is None else settings.log
 
 
 def _totals(tasks: list[Task]) -> tuple[str, str, str, str, str]:

@@ -7,9 +7,9 @@ profile names the worker "numpy" but PYVCL_FALLBACK does not apply.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
+from ._common import NumpyArray
 from ._common import PYTHON_SCALARS, Operand, axis_index, cast, flat, isnan, minimum, promoted_dtype
 from ._core import Array, operand
 from ._fallback import run_on_host
@@ -20,7 +20,7 @@ from ._views import swapaxes
 _FEW_CANDIDATES = 16
 
 
-def _sort_stably(array: NDArray[Any]) -> NDArray[Any]:
+def _sort_stably(array: NumpyArray) -> NumpyArray:
     """Among real numbers only the two zeros are equal and yet distinct, so the fast unstable sort
     needs just their order put back."""
     if array.dtype.kind != "f":
@@ -38,9 +38,9 @@ def _ascending(x: Array, positions: bool, stable: bool) -> Array:
     if result is not None:
         return result
     if positions:
-        result = run_on_host("sort", np.ndarray.argsort, (x, -1, "stable" if stable else None), {})
+        result = run_on_host("sort", np.ndarray.argsort, x, -1, "stable" if stable else None)
     else:
-        result = run_on_host("sort", _sort_stably if stable else np.sort, (x,), {})
+        result = run_on_host("sort", _sort_stably if stable else np.sort, x)
     return result  # type: ignore[no-any-return]
 
 

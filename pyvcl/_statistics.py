@@ -7,12 +7,11 @@ from math import prod as product
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from . import _core
+from ._common import DTypeLike
 from ._common import (
     Axes,
-    DType,
     Operand,
     along,
     as_scalar,
@@ -102,7 +101,7 @@ def masked_mean(
 def var(
     a: Operand,
     axis: Axes = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
@@ -136,7 +135,7 @@ def var(
 def std(
     a: Operand,
     axis: Axes = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
@@ -163,24 +162,22 @@ def running(
     if axis is None or x.ndim == 0:
         x, axis = flat(x), axis or 0
     if dtype is None:
-        dtype = _running_dtype(name, x.dtype) if out is None else out.dtype
-    result = _core.scan(name, x, axis_index(axis, x.ndim), dtype)
+        dtype = x.dtype if out is None else out.dtype
+        if out is None and name in _IDENTITIES:
+            dtype = _ACCUMULATORS.get(dtype.kind, dtype)
+    result = _core.scan(name, x, axis, dtype)
     return result if out is None else store(result, out, "unsafe")
 
 
-def _running_dtype(name: str, dtype: DType) -> DType:
-    return dtype if name in ("min", "max") else _ACCUMULATORS.get(dtype.kind, dtype)
-
-
 def cumsum(
-    a: Operand, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None
+    a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
 ) -> Array:
     """The running sum along an axis, or of the flattened array."""
     return running("sum", a, axis, dtype, out)
 
 
 def cumprod(
-    a: Operand, axis: int | None = None, dtype: DTypeLike | None = None, out: Any = None
+    a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
 ) -> Array:
     """The running product along an axis, or of the flattened array."""
     return running("prod", a, axis, dtype, out)
@@ -204,7 +201,7 @@ def cumulative_sum(
     x: Operand,
     /,
     axis: int | None = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     out: Any = None,
     *,
     include_initial: bool = False,
@@ -217,7 +214,7 @@ def cumulative_prod(
     x: Operand,
     /,
     axis: int | None = None,
-    dtype: DTypeLike | None = None,
+    dtype: DTypeLike = None,
     out: Any = None,
     *,
     include_initial: bool = False,

@@ -37,6 +37,8 @@ _ELEMENTWISE |= {
     np.heaviside: lambda x, at_zero: select(x == 0, at_zero, select(x != x, x, x > 0)),
 }
 
+_PLAIN_TYPES = frozenset({Array, np.ndarray, type(None), *PYTHON_SCALARS})
+
 _REDUCTIONS: dict[Any, Any] = {
     np.add: "sum",
     np.multiply: "prod",
@@ -48,6 +50,10 @@ _REDUCTIONS: dict[Any, Any] = {
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    if len(inputs) == 1 and not kwargs and method == "__call__" and ufunc in _ELEMENTWISE:
+        (x,) = inputs
+        if type(x) is Array and x.dtype.kind == "f":  # There is no promotion to work out.
+            return _ELEMENTWISE[ufunc](x)
     everything = (*inputs, *kwargs.get("out", ()), kwargs.get("where"))
     if any(map(_overrides_ufuncs, everything)):
         return NotImplemented
@@ -73,10 +79,11 @@ def call_with_options(function: Elementwise, *operands: Operand, **kwargs: Any) 
 
 def _overrides_ufuncs(value: Any) -> bool:
     """Whether `value` belongs to a library, such as xarray, that wraps arrays like ours."""
+    kind = type(value)
+    if kind in _PLAIN_TYPES:
+        return False
     default = np.ndarray.__array_ufunc__
-    return (
-        type(value) is not Array and getattr(type(value), "__array_ufunc__", default) is not default
-    )
+    return getattr(kind, "__array_ufunc__", default) is not default
 
 
 def _can_hold(value: Any) -> bool:

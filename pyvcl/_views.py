@@ -11,12 +11,9 @@ from ._common import (
     Axes,
     Operand,
     Shape,
-    along,
     axis_index,
     axis_tuple,
     int_tuple,
-    is_contiguous,
-    memory_order,
 )
 from ._core import Array, operand
 
@@ -47,27 +44,7 @@ def reshape(a: Operand, shape: Shape, order: str = "C", *, copy: bool | None = N
 
 def ravel(a: Operand, order: str = "C") -> Array:
     """`a` as a dense vector; a view if it is dense already."""
-    x = operand(a)
-    if order != "C":
-        x = _in_c_order(x, order)
-    vector = x.reshape(-1)
-    return vector if vector.strides[0] == vector.itemsize else vector.copy()
-
-
-def flatten(a: Array, order: str = "C") -> Array:
-    """A copy of `a` as a vector."""
-    return _in_c_order(a, order).copy().reshape(-1)
-
-
-def _in_c_order(x: Array, order: str | None) -> Array:
-    """The transpose of `x` whose C order is the given order of `x`."""
-    if order == "K":
-        return x.transpose(memory_order(x))
-    if order == "F" or (order == "A" and is_contiguous(x, "F")):
-        return x.transpose()
-    if order not in ("C", "A", None):
-        raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K' (got {order!r})")
-    return x
+    return operand(a).ravel(order)
 
 
 def permute_dims(a: Operand, axes: Sequence[int] | None = None) -> Array:
@@ -82,11 +59,7 @@ def matrix_transpose(x: Operand, /) -> Array:
 
 def swapaxes(a: Operand, axis1: int, axis2: int) -> Array:
     """`a` with two axes swapped."""
-    x = operand(a)
-    axes = list(range(x.ndim))
-    first, second = axis_index(axis1, x.ndim), axis_index(axis2, x.ndim)
-    axes[first], axes[second] = second, first
-    return x.transpose(axes)
+    return operand(a).swapaxes(axis1, axis2)
 
 
 def moveaxis(a: Operand, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
@@ -125,6 +98,8 @@ def squeeze(a: Operand, axis: Axes = None) -> Array:
 def flip(m: Operand, axis: Axes = None) -> Array:
     """`m` reversed along the given axes, or along all of them."""
     x = operand(m)
+    if axis is None:
+        return x[(_REVERSED,) * x.ndim]
     key = [ALL] * x.ndim
     for reversed_axis in axis_tuple(axis, x.ndim):
         key[reversed_axis] = _REVERSED
@@ -139,31 +114,9 @@ def unstack(x: Operand, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(moveaxis(array, axis, 0))
 
 
-def diagonal_view(x: Array, offset: int, axis1: int, axis2: int, writable: bool) -> Array:
-    if x.ndim < 2:
-        raise ValueError("diag requires an array of at least two dimensions")
-    row, column = axis_index(axis1, x.ndim), axis_index(axis2, x.ndim)
-    if row == column:
-        raise ValueError("axis1 and axis2 cannot be the same")
-    x = (
-        along(x, column, slice(offset, None))
-        if offset >= 0
-        else along(x, row, slice(-offset, None))
-    )
-    shape, strides = x.shape, x.strides
-    others = [axis for axis in range(x.ndim) if axis != row and axis != column]
-    return _core.view(
-        x,
-        [*[shape[axis] for axis in others], min(shape[row], shape[column])],
-        [*[strides[axis] for axis in others], strides[row] + strides[column]],
-        0,
-        writable and x._is_writable,
-    )
-
-
 def diagonal(a: Operand, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view of a diagonal, which becomes the last axis."""
-    return diagonal_view(operand(a), offset, axis1, axis2, writable=False)
+    return operand(a).diagonal(offset, axis1, axis2)
 
 
 def sliding_window_view(

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
+from ._common import DTypeLike
 from ._common import Axes, Operand, axis_tuple, cast, select
 from ._core import Array, iota, operand
 from ._fallback import fall_back
@@ -73,7 +73,7 @@ rfftn = _along_many_axes("rfftn")
 irfftn = _along_many_axes("irfftn")
 
 
-def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike | None) -> Array:
+def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike) -> Array:
     if dtype is not None and np.dtype(dtype).kind != "f":
         raise ValueError(f"frequencies need a real floating-point dtype, not {np.dtype(dtype)}")
     result = cycles * (1.0 / (n * d))
@@ -81,7 +81,7 @@ def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike | None) -> 
 
 
 def fftfreq(
-    n: int, /, d: Operand = 1.0, *, dtype: DTypeLike | None = None, device: Any = None
+    n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None
 ) -> Array:
     """The frequency of each result of `fft`, for `n` samples that lie `d` apart."""
     index = iota(n, device)
@@ -89,7 +89,7 @@ def fftfreq(
 
 
 def rfftfreq(
-    n: int, /, d: Operand = 1.0, *, dtype: DTypeLike | None = None, device: Any = None
+    n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None
 ) -> Array:
     """The frequency of each result of `rfft`, for `n` samples that lie `d` apart."""
     return _frequencies(iota(n // 2 + 1, device), n, d, dtype)

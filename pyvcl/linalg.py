@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.linalg import LinAlgError
-from numpy.typing import DTypeLike
 
 from . import _core, _products, _views
+from ._common import DTypeLike
 from ._common import Axes, Operand, axis_tuple, cast, inexact, sqrt, squared_magnitude
 from ._core import Array, operand
 from ._creation import eye
@@ -129,7 +129,7 @@ def diagonal(x: Operand, /, *, offset: int = 0) -> Array:
     return _views.diagonal(x, offset, -2, -1)
 
 
-def trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Array:
+def trace(x: Operand, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:
     """The sum along a diagonal of each matrix."""
     return _products.trace(x, offset, -2, -1, dtype)
 

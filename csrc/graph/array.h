@@ -18,6 +18,7 @@ struct vcl_base {
      * there before the lender looks. */
     vcl_node *home;
     vcl_selection *selection; /* Dropped at any write. */
+    void *first_handle;       /* For the embedding language: its object that is not a view. */
 };
 
 typedef struct {

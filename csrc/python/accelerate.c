@@ -3,10 +3,8 @@
  * Tuples, lists and dicts are searched for arrays. The body gets a copy of each container that
  * holds any, since other threads may be reading the original; what it changes is copied back. */
 #include "python/borrow.h"
+#include "python/containers.h"
 #include "python/operands.h"
-
-/* Deeper containers pass through as they are, which also ends the walk of a cycle. */
-enum { DEEPEST_CONTAINER = 16 };
 
 static _Thread_local int open_calls;
 
@@ -25,74 +23,22 @@ typedef struct {
     bool keeps_arrays;   /* So they stay Arrays, for the accelerated caller to fuse further. */
 } call;
 
-typedef PyObject *(*visitor)(call *self, PyObject *object, int depth);
-
-static bool is_named_tuple(PyObject *object) {
-    return PyTuple_Check(object) && PyObject_HasAttrString(object, "_fields");
-}
-
-static bool is_container(PyObject *object, int depth) {
-    return depth < DEEPEST_CONTAINER && (PyTuple_CheckExact(object) || PyList_CheckExact(object) ||
-                                         PyDict_CheckExact(object) || is_named_tuple(object));
-}
-
-static bool may_hold_arrays(PyObject *object) {
-    return !PyFloat_CheckExact(object) && !PyLong_CheckExact(object) &&
-           !PyUnicode_CheckExact(object);
-}
-
-static PyObject *rebuild_dict(PyObject *dict, PyObject *values) {
-    PyObject *copy = PyDict_New(), *key, *value;
-    for (Py_ssize_t place = 0, i = 0;
-         copy && i < PyList_GET_SIZE(values) && PyDict_Next(dict, &place, &key, &value); i++)
-        if (PyDict_SetItem(copy, key, PyList_GET_ITEM(values, i)) < 0)
-            Py_CLEAR(copy);
-    return copy;
-}
-
-static PyObject *rebuild(PyObject *container, PyObject *items) {
-    if (PyList_Check(container))
-        return Py_NewRef(items);
-    if (PyDict_Check(container))
-        return rebuild_dict(container, items);
-    return PyTuple_CheckExact(container) ? PyList_AsTuple(items)
-                                         : PyObject_CallMethod(container, "_make", "(O)", items);
-}
-
-/* The container with `visit` applied to its items; the same object if that changes none. */
-static PyObject *map_items(call *self, PyObject *container, visitor visit, int depth) {
-    PyObject *items =
-        PyDict_Check(container) ? PyDict_Values(container) : PySequence_List(container);
-    bool changed = false;
-    for (Py_ssize_t i = 0; items && i < PyList_GET_SIZE(items); i++) {
-        PyObject *item = PyList_GET_ITEM(items, i);
-        if (!may_hold_arrays(item))
-            continue;
-        PyObject *mapped = visit(self, item, depth + 1);
-        changed |= mapped != item;
-        if (!mapped || PyList_SetItem(items, i, mapped) < 0)
-            Py_CLEAR(items);
-    }
-    if (items)
-        Py_SETREF(items, changed ? rebuild(container, items) : Py_NewRef(container));
-    return items;
-}
-
 /* Whether this is the first time that `object` is entered in `seen`. */
 static bool is_new(PyObject *seen, PyObject *object) {
     return !vclpy_by_id(seen, object) && vclpy_set_by_id(seen, object, object);
 }
 
 /* Lists the arrays among the arguments. Until it gets a stand-in, each stands for itself. */
-static PyObject *find_arguments(call *self, PyObject *object, int depth) {
+static PyObject *find_arguments(void *context, PyObject *object, int depth) {
+    call *self = context;
     if (vclpy_is_array(object)) {
         self->got_arrays = true;
         vclpy_set_by_id(self->originals, object, object);
     } else if (PyArray_Check(object)) {
         if (is_new(self->stand_ins, object))
             PyList_Append(self->arrays, object);
-    } else if (is_container(object, depth) && is_new(self->originals, object)) {
-        return map_items(self, object, find_arguments, depth);
+    } else if (vclpy_is_container(object, depth) && is_new(self->originals, object)) {
+        return vclpy_map_items(self, object, find_arguments, depth);
     }
     return PyErr_Occurred() ? NULL : Py_NewRef(object);
 }
@@ -104,12 +50,13 @@ static bool note_mutable(call *self, PyObject *original, PyObject *copy) {
     return noted;
 }
 
-static PyObject *lend(call *self, PyObject *object, int depth) {
+static PyObject *lend(void *context, PyObject *object, int depth) {
+    call *self = context;
     PyObject *lent = Py_XNewRef(vclpy_by_id(self->stand_ins, object));
-    if (!lent && !is_container(object, depth))
+    if (!lent && !vclpy_is_container(object, depth))
         return Py_NewRef(object);
     if (!lent && is_new(self->stand_ins, object)) {
-        lent = map_items(self, object, lend, depth);
+        lent = vclpy_map_items(self, object, lend, depth);
         if (lent && !(vclpy_set_by_id(self->stand_ins, object, lent) &&
                       (PyTuple_Check(object) || note_mutable(self, object, lent))))
             Py_CLEAR(lent);
@@ -120,21 +67,34 @@ static PyObject *lend(call *self, PyObject *object, int depth) {
 }
 
 /* Lists the Arrays that the body made and that are about to leave. */
-static PyObject *find_results(call *self, PyObject *object, int depth) {
+static PyObject *find_results(void *context, PyObject *object, int depth) {
+    call *self = context;
     if (depth > 0 && vclpy_by_id(self->originals, object))
         return Py_NewRef(object);
     if (vclpy_is_array(object))
         return PyList_Append(self->results, object) == 0 ? Py_NewRef(object) : NULL;
-    return is_container(object, depth) ? map_items(self, object, find_results, depth)
-                                       : Py_NewRef(object);
+    return vclpy_is_container(object, depth) ? vclpy_map_items(self, object, find_results, depth)
+                                             : Py_NewRef(object);
 }
 
-static PyObject *give_back(call *self, PyObject *object, int depth) {
+/* Whether the body assigned to the `shape` of an argument's stand-in. */
+static bool was_reshaped(PyObject *stand_in, PyObject *original) {
+    if (!vclpy_is_array(stand_in) || !PyArray_Check(original))
+        return false;
+    const vcl_layout *layout = &vclpy_array(stand_in)->layout;
+    bool differs = layout->ndim != PyArray_NDIM((PyArrayObject *)original);
+    for (int axis = 0; !differs && axis < layout->ndim; axis++)
+        differs = layout->shape[axis] != PyArray_DIM((PyArrayObject *)original, axis);
+    return differs;
+}
+
+static PyObject *give_back(void *context, PyObject *object, int depth) {
+    call *self = context;
     PyObject *known = vclpy_by_id(self->originals, object);
-    if (known)
+    if (known && !was_reshaped(object, known))
         return Py_NewRef(known);
-    if (is_container(object, depth))
-        return map_items(self, object, give_back, depth);
+    if (vclpy_is_container(object, depth))
+        return vclpy_map_items(self, object, give_back, depth);
     if (!vclpy_is_array(object) || self->keeps_arrays)
         return Py_NewRef(object);
     const vcl_array *array = vclpy_array(object);
@@ -157,24 +117,25 @@ static bool has_same_items(PyObject *a, PyObject *b) {
     return true;
 }
 
-static bool copy_back(call *self, PyObject *original, PyObject *copy) {
-    PyObject *items = map_items(self, copy, give_back, 0);
-    bool copied = items != NULL;
-    if (copied && items != original && !has_same_items(original, items)) {
-        if (PyDict_Check(original))
-            PyDict_Clear(original);
-        copied =
-            (PyDict_Check(original) ? PyDict_Update(original, items)
-                                    : PyList_SetSlice(original, 0, PY_SSIZE_T_MAX, items)) == 0;
-    }
-    Py_XDECREF(items);
-    return copied;
-}
-
 static bool succeeded(PyObject *object) {
     bool exists = object != NULL;
     Py_XDECREF(object);
     return exists;
+}
+
+static bool replace_items(PyObject *container, PyObject *items) {
+    if (PyList_Check(container))
+        return PyList_SetSlice(container, 0, PY_SSIZE_T_MAX, items) == 0;
+    return succeeded(PyObject_CallMethod(container, "clear", NULL)) &&
+           succeeded(PyObject_CallMethod(container, "update", "(O)", items));
+}
+
+static bool copy_back(call *self, PyObject *original, PyObject *copy) {
+    PyObject *items = vclpy_map_items(self, copy, give_back, 0);
+    bool copied = items && (items == original || has_same_items(original, items) ||
+                            replace_items(original, items));
+    Py_XDECREF(items);
+    return copied;
 }
 
 /* `result` is None if the body raised. */
@@ -204,13 +165,13 @@ static void finish_after_exception(call *self) {
 }
 
 static PyObject *run(call *self, PyObject *function, PyObject *args, PyObject *keywords) {
-    if (!succeeded(map_items(self, args, find_arguments, 0)) ||
-        !succeeded(map_items(self, keywords, find_arguments, 0)) ||
+    if (!succeeded(vclpy_map_items(self, args, find_arguments, 0)) ||
+        !succeeded(vclpy_map_items(self, keywords, find_arguments, 0)) ||
         !vclpy_borrow(self->arrays, self->stand_ins, self->loans))
         return NULL;
     self->keeps_arrays = self->got_arrays && open_calls > 0;
-    PyObject *lent_args = map_items(self, args, lend, 0);
-    PyObject *lent_keywords = lent_args ? map_items(self, keywords, lend, 0) : NULL;
+    PyObject *lent_args = vclpy_map_items(self, args, lend, 0);
+    PyObject *lent_keywords = lent_args ? vclpy_map_items(self, keywords, lend, 0) : NULL;
     PyObject *result = NULL;
     if (lent_keywords) {
         open_calls++;

@@ -27,11 +27,15 @@ PyObject *vclpy_wrap(vcl_array *array) {
     }
     object->weak_references = NULL;
     vcl_array_move(&object->array, array);
+    if (array->base && array->base->references == 1)
+        array->base->first_handle = object;
     return PyObject_Init((PyObject *)object, vclpy_array_type);
 }
 
 static void dealloc(PyObject *self) {
     vclpy_array_object *object = (vclpy_array_object *)self;
+    if (object->array.base && object->array.base->first_handle == self)
+        object->array.base->first_handle = NULL;
     if (object->weak_references)
         PyObject_ClearWeakRefs(self);
     if (!object->array.base && spare_count < VCL_COUNT_OF(spare_elements)) {
@@ -46,6 +50,39 @@ static void dealloc(PyObject *self) {
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
     const vcl_layout *layout = &vclpy_array(self)->layout;
     return vclpy_integer_tuple(layout->shape, layout->ndim, 1);
+}
+
+static int set_shape(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
+    vcl_array *array = vclpy_array(self), view;
+    vcl_layout shape;
+    if (!value || array->is_scalar || !array->base) {
+        PyErr_SetString(PyExc_AttributeError, "this shape cannot be changed");
+        return -1;
+    }
+    if (!vclpy_parse_integers(value, shape.shape, &shape.ndim) ||
+        !vclpy_check(vcl_view_reshape(array, &shape, VCL_ORDER_C, VCL_COPY_NEVER, &view)))
+        return -1;
+    vcl_layout_copy(&array->layout, &view.layout);
+    vcl_array_release(&view);
+    return 0;
+}
+
+/* A view does not keep the first Array alive, only its memory; a vector then stands for that. */
+static PyObject *get_base(PyObject *self, void *Py_UNUSED(closure)) {
+    const vcl_array *array = vclpy_array(self);
+    if (array->is_scalar || !array->base || array->base->first_handle == self)
+        Py_RETURN_NONE;
+    if (array->base->first_handle)
+        return Py_NewRef((PyObject *)array->base->first_handle);
+    vcl_array whole;
+    vcl_array_alias(&whole, array);
+    whole.layout.ndim = 0;
+    whole.layout.offset = 0;
+    vcl_layout_append(&whole.layout,
+                      vcl_node_bytes(array->base->node) / vcl_dtype_size(array->dtype), 1);
+    PyObject *object = vclpy_wrap(&whole);
+    array->base->first_handle = object;
+    return object;
 }
 
 static PyObject *get_strides(PyObject *self, void *Py_UNUSED(closure)) {
@@ -158,7 +195,8 @@ static int set_part(PyObject *self, PyObject *value, void *is_imaginary) {
 }
 
 static PyGetSetDef attributes[] = {
-    {"shape", get_shape, NULL, "The length of each axis.", NULL},
+    {"shape", get_shape, set_shape, "The length of each axis.", NULL},
+    {"base", get_base, NULL, "The Array that this one is a view of, or None.", NULL},
     {"strides", get_strides, NULL, "The bytes between neighbours along each axis.", NULL},
     {"ndim", get_ndim, NULL, "The number of axes.", NULL},
     {"size", get_size, NULL, "The number of elements.", NULL},

@@ -3,21 +3,8 @@
 #include "base/alloc.h"
 #include "engine/evaluate.h"
 #include "engine/write.h"
+#include "python/containers.h"
 #include "python/operands.h"
-
-PyObject *vclpy_by_id(PyObject *table, PyObject *key) {
-    PyObject *id = PyLong_FromVoidPtr(key);
-    PyObject *value = id ? PyDict_GetItem(table, id) : NULL;
-    Py_XDECREF(id);
-    return value;
-}
-
-bool vclpy_set_by_id(PyObject *table, PyObject *key, PyObject *value) {
-    PyObject *id = value ? PyLong_FromVoidPtr(key) : NULL;
-    bool stored = id && PyDict_SetItem(table, id, value) == 0;
-    Py_XDECREF(id);
-    return stored;
-}
 
 typedef struct {
     PyArrayObject *array;

@@ -11,7 +11,3 @@ bool vclpy_borrow(PyObject *arrays, PyObject *stand_ins, PyObject *loans);
 /* Finishes all work on the borrowed bases, together with the Arrays in the list `results`, and puts
  * their contents back in the lenders' memory. Any Array that outlives the call shares it. */
 vcl_status vclpy_repay(PyObject *loans, PyObject *results);
-
-/* `table[id(key)]`, borrowed; NULL, usually with no exception, if it is not there. */
-PyObject *vclpy_by_id(PyObject *table, PyObject *key);
-bool vclpy_set_by_id(PyObject *table, PyObject *key, PyObject *value);

@@ -72,7 +72,8 @@ extern PyMethodDef vclpy_array_methods[], vclpy_reduction_methods[], vclpy_scala
     vclpy_exchange_methods[], vclpy_dispatch_methods[];
 extern PyMethodDef vclpy_routine_functions[], vclpy_reduction_functions[],
     vclpy_exchange_functions[], vclpy_dispatch_functions[], vclpy_accelerate_functions[],
-    vclpy_device_functions[], vclpy_testing_functions[], vclpy_tuning_functions[];
+    vclpy_handover_functions[], vclpy_device_functions[], vclpy_testing_functions[],
+    vclpy_tuning_functions[];
 
 /* scalars.c */
 
@@ -99,6 +100,12 @@ PyObject *vclpy_ufunc(int op);
 PyObject *vclpy_apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out);
 
 bool vclpy_add_elementwise(PyObject *module);
+
+/* shortcuts.c */
+
+bool vclpy_find_shortcuts(PyObject *numpy);
+/* A NumPy function's result for a tuple of positional arguments, or NotImplemented. */
+PyObject *vclpy_try_shortcut(PyObject *function, PyObject *args);
 
 /* settings.c */
 

@@ -194,7 +194,8 @@ static bool add_function(PyObject *table, PyTypeObject *type, vcl_op op) {
 bool vclpy_add_elementwise(PyObject *module) {
     PyTypeObject *type = make_elementwise_type();
     PyObject *table = PyDict_New(), *numpy = PyImport_ImportModule("numpy");
-    bool added = type && table && numpy && PyModule_AddType(module, type) == 0 &&
+    bool added = type && table && numpy && vclpy_find_shortcuts(numpy) &&
+                 PyModule_AddType(module, type) == 0 &&
                  PyModule_AddObjectRef(module, "elementwise", table) == 0;
     for (int op = 0; added && op <= VCLPY_MATMUL; op++) {
         bool is_row = op < VCL_OP_COUNT;
@@ -241,6 +242,12 @@ static PyObject *array_function(PyObject *Py_UNUSED(self), PyObject *const *args
     bool may_be_native = vclpy_hooks.functions && count == 4 && PyTuple_Check(args[1]) &&
                          PyTuple_Check(args[2]) && PyDict_Check(args[3]) &&
                          are_plain_types(args[1]);
+    if (may_be_native && PyDict_GET_SIZE(args[3]) == 0) {
+        PyObject *result = vclpy_try_shortcut(args[0], args[2]);
+        if (result != Py_NotImplemented)
+            return result;
+        Py_DECREF(result);
+    }
     PyObject *native = may_be_native ? PyDict_GetItem(vclpy_hooks.functions, args[0]) : NULL;
     if (native) {
         PyObject *result = PyObject_Call(native, args[2], args[3]);

@@ -33,6 +33,16 @@ static bool is_in_order(const vcl_array *array, vcl_order order) {
     return order == VCL_ORDER_KEEP || vcl_layout_is_contiguous(&layout);
 }
 
+/* Unchanged NumPy code may ask for a dtype that we lack. This replaces the error that says so. */
+static PyObject *astype_in_numpy(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                                 PyObject *keywords) {
+    PyErr_Clear();
+    PyObject *method = PyObject_GetAttrString(self, "_astype_in_numpy");
+    PyObject *result = method ? PyObject_Vectorcall(method, args, (size_t)count, keywords) : NULL;
+    Py_XDECREF(method);
+    return result;
+}
+
 static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
                         PyObject *keywords) {
     static const char *const names[] = {"dtype", "order", "casting", "subok", "copy", NULL};
@@ -40,8 +50,11 @@ static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
     PyObject *given[5];
     vcl_dtype dtype;
     vcl_order order = VCL_ORDER_KEEP;
-    if (!vclpy_parse("astype", names, 1, args, count, keywords, given) ||
-        !vclpy_parse_dtype(given[0], &dtype) || !vclpy_parse_order(given[1], array, &order) ||
+    if (!vclpy_parse("astype", names, 1, args, count, keywords, given))
+        return NULL;
+    if (!vclpy_parse_dtype(given[0], &dtype))
+        return vclpy_is_accelerating() ? astype_in_numpy(self, args, count, keywords) : NULL;
+    if (!vclpy_parse_order(given[1], array, &order) ||
         !check_casting(given[2], array->dtype, dtype))
         return NULL;
     int copies = given[4] ? PyObject_IsTrue(given[4]) : 1;
@@ -119,7 +132,110 @@ static PyObject *transpose(PyObject *self, PyObject *const *args, Py_ssize_t cou
     return vclpy_wrap(&view);
 }
 
+/* Reorders the axes so that C order visits the elements in the given order. */
+static void transpose_to_c_order(vcl_layout *layout, vcl_order order) {
+    if (order == VCL_ORDER_F)
+        vcl_layout_reverse_axes(layout);
+    if (order != VCL_ORDER_KEEP)
+        return;
+    int axes[VCL_MAX_DIMS];
+    vcl_layout from;
+    vcl_layout_copy(&from, layout);
+    vcl_layout_sort_axes(&from, axes);
+    layout->ndim = 0;
+    for (int i = 0; i < from.ndim; i++)
+        vcl_layout_append(layout, from.shape[axes[i]], from.strides[axes[i]]);
+}
+
+static PyObject *as_vector(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                           PyObject *keywords, bool copies) {
+    static const char *const names[] = {"order", NULL};
+    PyObject *given;
+    vcl_order order = VCL_ORDER_C;
+    if (!vclpy_parse(copies ? "flatten" : "ravel", names, 0, args, count, keywords, &given) ||
+        !vclpy_parse_order(given, vclpy_array(self), &order))
+        return NULL;
+    vcl_array ordered, result;
+    vcl_array_move(&ordered, vclpy_array(self));
+    transpose_to_c_order(&ordered.layout, order);
+    vcl_layout vector;
+    vector.ndim = 1;
+    vector.shape[0] = vcl_array_size(&ordered);
+    vcl_copy_mode mode =
+        copies || !vcl_layout_is_contiguous(&ordered.layout) ? VCL_COPY_ALWAYS : VCL_COPY_IF_NEEDED;
+    return vclpy_result(vcl_view_reshape(&ordered, &vector, VCL_ORDER_C, mode, &result), &result);
+}
+
+static PyObject *ravel(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                       PyObject *keywords) {
+    return as_vector(self, args, count, keywords, false);
+}
+
+static PyObject *flatten(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    return as_vector(self, args, count, keywords, true);
+}
+
+static PyObject *swapaxes(PyObject *self, PyObject *const *args, Py_ssize_t count) {
+    int ndim = vclpy_array(self)->layout.ndim, first, second;
+    if (count != 2)
+        return PyErr_Format(PyExc_TypeError, "swapaxes() takes 2 axes, not %zd", count);
+    if (!vclpy_parse_axis(args[0], ndim, &first) || !vclpy_parse_axis(args[1], ndim, &second))
+        return NULL;
+    vcl_array view;
+    vcl_array_alias(&view, vclpy_array(self));
+    vcl_layout_swap_axes(&view.layout, first, second);
+    return vclpy_wrap(&view);
+}
+
+static void take_diagonal(vcl_layout *layout, int64_t offset, int row, int column) {
+    int shifted = offset < 0 ? row : column;
+    int64_t length = layout->shape[shifted];
+    int64_t skipped = offset > length || offset < -length ? length : offset < 0 ? -offset : offset;
+    vcl_layout_narrow(layout, shifted, skipped < length ? skipped : 0, length - skipped);
+    int64_t rows = layout->shape[row], columns = layout->shape[column];
+    int64_t stride = layout->strides[row] + layout->strides[column];
+    vcl_layout_remove_axes(layout, 1U << row | 1U << column);
+    vcl_layout_append(layout, rows < columns ? rows : columns, stride);
+}
+
+static PyObject *diagonal_view(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords) {
+    static const char *const names[] = {"offset", "axis1", "axis2", NULL};
+    PyObject *given[3];
+    int ndim = vclpy_array(self)->layout.ndim, row = 0, column = 1;
+    if (ndim < 2)
+        return PyErr_Format(PyExc_ValueError, "a diagonal needs 2 dimensions, not %d", ndim);
+    if (!vclpy_parse("diagonal", names, 0, args, count, keywords, given) ||
+        (given[1] && !vclpy_parse_axis(given[1], ndim, &row)) ||
+        (given[2] && !vclpy_parse_axis(given[2], ndim, &column)))
+        return NULL;
+    Py_ssize_t offset = given[0] ? PyNumber_AsSsize_t(given[0], NULL) : 0;
+    if (PyErr_Occurred())
+        return NULL;
+    if (row == column)
+        return PyErr_Format(PyExc_ValueError, "axis1 and axis2 cannot be the same");
+    vcl_array view;
+    vcl_array_alias(&view, vclpy_array(self));
+    take_diagonal(&view.layout, offset, row, column);
+    return vclpy_wrap(&view);
+}
+
+static PyObject *diagonal(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    PyObject *view = diagonal_view(self, args, count, keywords);
+    if (view)
+        vclpy_array(view)->is_readonly = true;
+    return view;
+}
+
 PyMethodDef vclpy_array_methods[] = {
+    {"ravel", VCLPY_FUNCTION(ravel), VCLPY_KEYWORDS, "A dense vector: a view if one is possible."},
+    {"flatten", VCLPY_FUNCTION(flatten), VCLPY_KEYWORDS, "A copy as a vector."},
+    {"swapaxes", VCLPY_FUNCTION(swapaxes), METH_FASTCALL, "A view with two axes swapped."},
+    {"diagonal", VCLPY_FUNCTION(diagonal), VCLPY_KEYWORDS,
+     "A read-only view of a diagonal, which becomes the last axis."},
+    {"_writable_diagonal", VCLPY_FUNCTION(diagonal_view), VCLPY_KEYWORDS, NULL},
     {"copy", VCLPY_FUNCTION(copy), VCLPY_KEYWORDS, "An independent array."},
     {"astype", VCLPY_FUNCTION(astype), VCLPY_KEYWORDS, "A copy with the elements converted."},
     {"reshape", VCLPY_FUNCTION(reshape), VCLPY_KEYWORDS,

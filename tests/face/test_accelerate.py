@@ -3,7 +3,7 @@
 import functools
 import inspect
 import pickle
-from collections import namedtuple
+from collections import OrderedDict, defaultdict, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -101,6 +101,33 @@ def test_methods_and_other_callables():
     for f in (scaler.method, Scaler.of_class, scaler.static, *wrapped):
         kind, result = f(np.arange(3))
         assert (kind, type(result), result.tolist()) == (vcl.Array, np.ndarray, [0, 2, 4])
+
+
+def test_containers_that_the_body_changes(size):
+    @vcl.accelerate
+    def f(history, state):
+        history.append(history[0] + 1)
+        state["next"] = state.pop("now") * 2
+        return defaultdict(list, total=state["next"].sum())
+
+    history, state = [np.ones(size)], OrderedDict(now=np.ones(size), label="x")
+    result = f(history, state)
+    assert [type(x) for x in (*history, *state.values())] == [np.ndarray, np.ndarray, str, np.ndarray]
+    assert (type(result), type(result["total"]), result["total"]) == (defaultdict, np.float64, 2 * size)
+
+
+def test_the_body_may_ask_for_dtypes_that_we_lack():
+    half, text = vcl.accelerate(lambda a: (a.astype(np.float16), a.astype(str)))(np.arange(2))
+    assert (half.dtype, text.tolist()) == (np.float16, ["0", "1"])
+
+
+def test_a_shape_assigned_in_the_body_comes_back():
+    @vcl.accelerate
+    def f(a):
+        a.shape = (2, -1)
+        return a
+
+    assert f(np.arange(4)).tolist() == [[0, 1], [2, 3]]
 
 
 def test_a_generator_still_yields_numpy_arrays():

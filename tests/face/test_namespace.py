@@ -28,7 +28,7 @@ def test_importing_loads_nothing_heavy():
         pyvcl.ones(2).device
         print(*[name for name in set(sys.modules) - before if not name.startswith("pyvcl")])
     """)
-    assert set(process.stdout.split()) <= {"atexit", "numpy.typing"}
+    assert set(process.stdout.split()) <= {"atexit"}
 
 
 def test_devices_compare_with_their_names(opencl):

@@ -12,29 +12,47 @@ import pyvcl as vcl
 from .expressions import check, lines
 
 NATIVE = lines("""
-np.add(m, f, out=m, where=b) ;; np.divide(m, i, out=np.zeros_like(m), where=i != 0) ;; np.sqrt(w, out=m, where=b)
-np.add(u, u, dtype='int32') ;; np.multiply(m, 3, out=i, casting='unsafe') ;; np.less(u, 200, out=b, where=i > 0)
-np.fabs(i) ;; np.radians(m) ;; np.degrees(h) ;; np.float_power(u, 2) ;; np.heaviside(n * i, 0.5) ;; np.divmod(i, 3)
-np.add.reduce(u) ;; np.maximum.reduce(t, (1, 2), keepdims=True) ;; np.logical_or.reduce(i, None) ;; np.add.reduce(m, out=w)
-np.multiply.reduce(m, 1, initial=2, where=b) ;; np.add.accumulate(u) ;; np.minimum.accumulate(n, 1) ;; np.maximum.accumulate(v)
+np.add(m, f, out=m, where=b) ;; np.divide(m, i, out=np.zeros_like(m), where=i != 0)
+np.sqrt(w, out=m, where=b)
+np.add(u, u, dtype='int32') ;; np.multiply(m, 3, out=i, casting='unsafe')
+np.less(u, 200, out=b, where=i > 0)
+np.fabs(i) ;; np.radians(m) ;; np.degrees(h) ;; np.float_power(u, 2) ;; np.heaviside(n * i, 0.5)
+np.divmod(i, 3)
+np.add.reduce(u) ;; np.maximum.reduce(t, (1, 2), keepdims=True) ;; np.logical_or.reduce(i, None)
+np.add.reduce(m, out=w)
+np.multiply.reduce(m, 1, initial=2, where=b) ;; np.add.accumulate(u) ;; np.minimum.accumulate(n, 1)
+np.maximum.accumulate(v)
 np.logical_and.accumulate(i, 1) ;; np.subtract.outer(w, m) ;; np.less.outer(k, [1, 2])
-m.std(0) ;; m.var(ddof=1) ;; m.clip(0, 1) ;; m.clip(max=0) ;; m.round(1) ;; m.cumsum(0) ;; m.cumprod(1) ;; m.dot(w) ;; m.trace()
-f.ravel() ;; f.flatten('F') ;; m.ravel().fill(1) ;; m.flatten().fill(1) ;; v[::2].ravel().fill(1) ;; m.swapaxes(0, 1) ;; m[:1].squeeze()
-m.take([1, 2], 1) ;; m.repeat(2, 0) ;; m.diagonal(1) ;; b.nonzero() ;; m.compress(w > 1, 1) ;; m.put([1, 2], 5) ;; z.conj()
-m.sort() ;; m.sort(0) ;; v[::-2].sort() ;; m.argsort() ;; m.view('int64') ;; z.view(float).fill(2) ;; m.view().fill(3)
-i.tolist() ;; f.tobytes() == f.copy().tobytes() ;; 3 in i, 99 in i ;; f.flat[3] ;; f.flat[2:20:3] ;; list(s.T.flat) ;; len(m.flat)
+m.std(0) ;; m.var(ddof=1) ;; m.clip(0, 1) ;; m.clip(max=0) ;; m.round(1) ;; m.cumsum(0)
+m.cumprod(1) ;; m.dot(w) ;; m.trace()
+f.ravel() ;; f.flatten('F') ;; m.ravel().fill(1) ;; m.flatten().fill(1) ;; v[::2].ravel().fill(1)
+m.swapaxes(0, 1) ;; m[:1].squeeze()
+m.take([1, 2], 1) ;; m.repeat(2, 0) ;; m.diagonal(1) ;; b.nonzero() ;; m.compress(w > 1, 1)
+m.put([1, 2], 5) ;; z.conj()
+m.sort() ;; m.sort(0) ;; v[::-2].sort() ;; m.argsort() ;; m.view('int64') ;; z.view(float).fill(2)
+m.view().fill(3)
+i.tolist() ;; f.tobytes() == f.copy().tobytes() ;; 3 in i, 99 in i ;; f.flat[3] ;; f.flat[2:20:3]
+list(s.T.flat) ;; len(m.flat)
 s.flat[::7] = w; s ;; f.flat[[1, -1]] = 9; f ;; f.flat = [1, 2, 3, 4]; f ;; f.flat[8] = 1; f
-[(x.flags.c_contiguous, x.flags['F'], x.flags.writeable) for x in (m, f, m[:, :2], m[:1], e, m.diagonal())]
+[(x.flags.c_contiguous, x.flags['F'], x.flags['W']) for x in (m, f, m[:, :2], e, m.diagonal())]
+m.shape = (3, -1); m ;; t.transpose(2, 0, 1)[::-1].ravel('K') ;; f.ravel('A') ;; o.flatten()
 """)
 
 HANDED_OVER = lines("""
-np.median(m) ;; np.percentile(m, [10, 90], axis=0) ;; np.histogram(v, 5) ;; np.interp(w, np.sort(v), v) ;; np.cov(m.T) ;; np.bincount(k)
-np.linalg.svd(s) ;; np.linalg.solve(s, w) ;; np.linalg.norm(s, 2) ;; np.linalg.lstsq(m, m[:, 0])[0] ;; np.fft.rfft(m) ;; np.fft.fft(m, out=z)
-np.putmask(m, b, 0) ;; np.place(m, b, [1, 2]) ;; np.nan_to_num(n, copy=False) ;; np.median(m, 0, out=w) ;; np.add.at(w, k, 1)
-np.rot90(m).fill(1) ;; np.hsplit(m, 2)[1].fill(2) ;; r = np.rollaxis(t, 2); r += 1; r ;; r = np.rot90(m); m[0] = 5; r
-y = m * 2; np.putmask(m, b, 0); y ;; np.gcd(i, 6) ;; np.modf(m) ;; np.frexp(m, out=(f, i.astype('int32'))) ;; np.add.reduceat(v, [0, 4])
-np.subtract.reduce(m) ;; np.unique(i, axis=0) ;; np.pad(m, 1, 'mean') ;; np.block([[m, m]]) ;; np.apply_along_axis(np.sum, 0, m)
-np.einsum(m, [0, 1], [1]) ;; np.atleast_1d(o, m) ;; np.select([b, ~b], [m, f]) ;; m.partition(2) ;; k.choose(w) ;; np.shares_memory(m, m[1:])
+np.median(m) ;; np.percentile(m, [10, 90], axis=0) ;; np.histogram(v, 5)
+np.interp(w, np.sort(v), v) ;; np.cov(m.T) ;; np.bincount(k)
+np.linalg.svd(s) ;; np.linalg.solve(s, w) ;; np.linalg.norm(s, 2) ;; np.linalg.lstsq(m, m[:, 0])[0]
+np.fft.rfft(m) ;; np.fft.fft(m, out=z)
+np.putmask(m, b, 0) ;; np.place(m, b, [1, 2]) ;; np.nan_to_num(n, copy=False)
+np.median(m, 0, out=w) ;; np.add.at(w, k, 1)
+np.rot90(m).fill(1) ;; np.hsplit(m, 2)[1].fill(2) ;; r = np.rollaxis(t, 2); r += 1; r
+r = np.rot90(m); m[0] = 5; r
+y = m * 2; np.putmask(m, b, 0); y ;; np.gcd(i, 6) ;; np.modf(m)
+np.frexp(m, out=(f, i.astype('int32'))) ;; np.add.reduceat(v, [0, 4])
+np.subtract.reduce(m) ;; np.unique(i, axis=0) ;; np.pad(m, 1, 'mean') ;; np.block([[m, m]])
+np.apply_along_axis(np.sum, 0, m)
+np.einsum(m, [0, 1], [1]) ;; np.atleast_1d(o, m) ;; np.select([b, ~b], [m, f]) ;; m.partition(2)
+k.choose(w) ;; np.shares_memory(m, m[1:])
 """)
 
 
@@ -148,10 +166,11 @@ def test_base_and_the_writeable_flag():
     assert x.base is None
     assert x.flags.owndata
     assert x[1:][::2].base is x
+    assert (x + 1)[2:].base.tolist() == [1, 2, 3, 4, 5, 6]
     x.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         x[1:].fill(0)
     x.setflags(write=True)
     x[0] = 1
-    with pytest.raises(ValueError, match="WRITEABLE"):
+    with pytest.raises(ValueError, match="cannot be written"):
         vcl.broadcast_to(vcl.asarray(np.frombuffer(bytes(8)), copy=False), 3).setflags(write=True)
