@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import NumpyArray
-from ._common import Operand, flat, is_contiguous
+from ._common import NumpyArray, Operand, flat, is_contiguous
 from ._core import Array
 from ._numpy_functions import put
 

@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index as axis_index
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from . import _core
-from ._core import Array
+from ._core import Array, Elementwise
 
 Operand: TypeAlias = Any
 Shape: TypeAlias = int | Sequence[int]
@@ -22,11 +22,11 @@ PYTHON_SCALARS = frozenset({bool, int, float, complex})
 DTYPES = frozenset(_core.DTYPES)
 
 # The rows of ops.def that most modules compose with.
-select = _core.elementwise["where"]
-maximum = _core.elementwise["maximum"]
-minimum = _core.elementwise["minimum"]
-isnan = _core.elementwise["isnan"]
-sqrt = _core.elementwise["sqrt"]
+select: Elementwise = _core.elementwise["where"]
+maximum: Elementwise = _core.elementwise["maximum"]
+minimum: Elementwise = _core.elementwise["minimum"]
+isnan: Elementwise = _core.elementwise["isnan"]
+sqrt: Elementwise = _core.elementwise["sqrt"]
 
 __all__ = ["axis_index"]
 

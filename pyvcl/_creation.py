@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike
 from ._common import (
+    DTypeLike,
     Operand,
     Shape,
     cast,
@@ -52,23 +52,17 @@ def _filled(shape: Shape, value: Operand, dtype: Any, order: str, device: Any) -
     return _new_in_order(shape, value, dtype, device, list(range(len(int_tuple(shape))))[::-1])
 
 
-def empty(
-    shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None
-) -> Array:
+def empty(shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None) -> Array:
     """An array whose values are not set."""
     return _filled(shape, _UNSET, dtype, order, device)
 
 
-def zeros(
-    shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None
-) -> Array:
+def zeros(shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None) -> Array:
     """An array of zeros."""
     return _filled(shape, 0, dtype, order, device)
 
 
-def ones(
-    shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None
-) -> Array:
+def ones(shape: Shape, dtype: DTypeLike = None, order: str = "C", *, device: Any = None) -> Array:
     """An array of ones."""
     return _filled(shape, 1, dtype, order, device)
 

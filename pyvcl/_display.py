@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import NumpyArray
-from ._common import along
+from ._common import NumpyArray, along
 from ._core import Array
 
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")

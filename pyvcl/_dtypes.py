@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike
-from ._common import DType, Operand, promoted_dtype
+from ._common import DType, DTypeLike, Operand, promoted_dtype
 from ._core import Array
 from ._devices import Device, device_of, devices
 

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike
-from ._common import Operand, as_scalar, cast, check_cast, promoted_dtype, store
+from ._common import DTypeLike, Operand, as_scalar, cast, check_cast, promoted_dtype, store
 from ._core import Array, operand
 
 Step: TypeAlias = Callable[[Array], Array]

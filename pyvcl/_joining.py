@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike
 from ._common import (
     ALL,
     Axes,
+    DTypeLike,
     Operand,
     Shape,
     along,

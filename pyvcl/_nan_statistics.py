@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike
-from ._common import Axes, Operand, isnan, select, sqrt, store
+from ._common import Axes, DTypeLike, Operand, isnan, select, sqrt, store
 from ._core import Array, operand
 from ._statistics import masked_mean, running, var
 

@@ -9,8 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._common import NumpyArray
-from ._common import PYTHON_SCALARS, Operand, axis_index, cast, flat, isnan, minimum, promoted_dtype
+from ._common import (
+    PYTHON_SCALARS,
+    NumpyArray,
+    Operand,
+    axis_index,
+    cast,
+    flat,
+    isnan,
+    minimum,
+    promoted_dtype,
+)
 from ._core import Array, operand
 from ._fallback import run_on_host
 from ._statistics import cumsum, diff

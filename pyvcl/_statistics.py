@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike
 from ._common import (
     Axes,
+    DTypeLike,
     Operand,
     along,
     as_scalar,
@@ -169,16 +169,12 @@ def running(
     return result if out is None else store(result, out, "unsafe")
 
 
-def cumsum(
-    a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
-) -> Array:
+def cumsum(a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
     """The running sum along an axis, or of the flattened array."""
     return running("sum", a, axis, dtype, out)
 
 
-def cumprod(
-    a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
-) -> Array:
+def cumprod(a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None) -> Array:
     """The running product along an axis, or of the flattened array."""
     return running("prod", a, axis, dtype, out)
 

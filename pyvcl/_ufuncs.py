@@ -13,11 +13,11 @@ from ._products import vecdot
 from ._statistics import running
 
 
-def _radians(x: Array) -> Array:
+def _radians(x: Array) -> Any:
     return x * (x.dtype.type(np.pi) / 180)
 
 
-def _degrees(x: Array) -> Array:
+def _degrees(x: Array) -> Any:
     return x * (180 / x.dtype.type(np.pi))
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._common import DTypeLike
-from ._common import Axes, Operand, axis_tuple, cast, select
+from ._common import Axes, DTypeLike, Operand, axis_tuple, cast, select
 from ._core import Array, iota, operand
 from ._fallback import fall_back
 from ._joining import roll
@@ -80,17 +79,13 @@ def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike) -> Array:
     return result if dtype is None else cast(result, dtype)
 
 
-def fftfreq(
-    n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None
-) -> Array:
+def fftfreq(n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None) -> Array:
     """The frequency of each result of `fft`, for `n` samples that lie `d` apart."""
     index = iota(n, device)
     return _frequencies(select(index < (n + 1) // 2, index, index - n), n, d, dtype)
 
 
-def rfftfreq(
-    n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None
-) -> Array:
+def rfftfreq(n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None) -> Array:
     """The frequency of each result of `rfft`, for `n` samples that lie `d` apart."""
     return _frequencies(iota(n // 2 + 1, device), n, d, dtype)
 

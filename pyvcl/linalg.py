@@ -9,8 +9,7 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from . import _core, _products, _views
-from ._common import DTypeLike
-from ._common import Axes, Operand, axis_tuple, cast, inexact, sqrt, squared_magnitude
+from ._common import Axes, DTypeLike, Operand, axis_tuple, cast, inexact, sqrt, squared_magnitude
 from ._core import Array, operand
 from ._creation import eye
 from ._fallback import fall_back

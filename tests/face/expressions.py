@@ -3,9 +3,9 @@
 import warnings
 
 import numpy as np
-from support import assert_same
 
 import pyvcl as vcl
+from support import assert_same
 
 
 def lines(text):

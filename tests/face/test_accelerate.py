@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import LARGE, assert_same
 
 import pyvcl as vcl
+from support import LARGE, assert_same
 
 Pair = namedtuple("Pair", "first second")
 
@@ -112,8 +112,17 @@ def test_containers_that_the_body_changes(size):
 
     history, state = [np.ones(size)], OrderedDict(now=np.ones(size), label="x")
     result = f(history, state)
-    assert [type(x) for x in (*history, *state.values())] == [np.ndarray, np.ndarray, str, np.ndarray]
-    assert (type(result), type(result["total"]), result["total"]) == (defaultdict, np.float64, 2 * size)
+    assert [type(x) for x in (*history, *state.values())] == [
+        np.ndarray,
+        np.ndarray,
+        str,
+        np.ndarray,
+    ]
+    assert (type(result), type(result["total"]), result["total"]) == (
+        defaultdict,
+        np.float64,
+        2 * size,
+    )
 
 
 def test_the_body_may_ask_for_dtypes_that_we_lack():

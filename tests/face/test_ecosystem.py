@@ -7,6 +7,7 @@ SCIPY_ARRAY_API when it is imported.
 from pathlib import Path
 
 import pytest
+
 from support import need_module, run_python
 
 

@@ -6,24 +6,24 @@ import pickle
 
 import numpy as np
 import pytest
-from support import DTYPES, assert_same, sample
 
 import pyvcl as vcl
 from pyvcl import _exchange
+from support import DTYPES, assert_same, sample
 
 # Written by the first release. Every later one must read them.
 STORED = {
     2: (
-"gAJjcHl2Y2wuX2V4Y2hhbmdlCnJlc3RvcmUKcQAoSwFYAwAAADxpMnEBSwNLAoZxAlgBAAAARnEDWAQAAABob3N0"
-"cQSJY19jb2RlY3MKZW5jb2RlCnEFWAwAAAAAAAEAAgADAAQABQBxBlgGAAAAbGF0aW4xcQeGcQhScQl0cQpScQto"
-"AChLAVgDAAAAPGY4cQwpWAEAAABDcQ1YBAAAAGF1dG9xDohoBVgJAAAAAAAAAAAAw7g/cQ9oB4ZxEFJxEXRxElJx"
-"E4ZxFC4="
-),
+        "gAJjcHl2Y2wuX2V4Y2hhbmdlCnJlc3RvcmUKcQAoSwFYAwAAADxpMnEBSwNLAoZxAlgBAAAARnEDWAQAAABob3N0"
+        "cQSJY19jb2RlY3MKZW5jb2RlCnEFWAwAAAAAAAEAAgADAAQABQBxBlgGAAAAbGF0aW4xcQeGcQhScQl0cQpScQto"
+        "AChLAVgDAAAAPGY4cQwpWAEAAABDcQ1YBAAAAGF1dG9xDohoBVgJAAAAAAAAAAAAw7g/cQ9oB4ZxEFJxEXRxElJx"
+        "E4ZxFC4="
+    ),
     5: (
-"gAWVhAAAAAAAAACMD3B5dmNsLl9leGNoYW5nZZSMB3Jlc3RvcmWUk5QoSwGMAzxpMpRLA0sChpSMAUaUjARob3N0"
-"lImWDAAAAAAAAAAAAAEAAgADAAQABQCUdJRSlGgCKEsBjAM8ZjiUKYwBQ5SMBGF1dG+UiJYIAAAAAAAAAAAAAAAA"
-"APg/lHSUUpSGlC4="
-),
+        "gAWVhAAAAAAAAACMD3B5dmNsLl9leGNoYW5nZZSMB3Jlc3RvcmWUk5QoSwGMAzxpMpRLA0sChpSMAUaUjARob3N0"
+        "lImWDAAAAAAAAAAAAAEAAgADAAQABQCUdJRSlGgCKEsBjAM8ZjiUKYwBQ5SMBGF1dG+UiJYIAAAAAAAAAAAAAAAA"
+        "APg/lHSUUpSGlC4="
+    ),
 }
 
 

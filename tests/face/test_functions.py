@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import assert_same
 
 import pyvcl as vcl
+from support import assert_same
 
 from .expressions import check, lines, run, variables
 

@@ -5,9 +5,9 @@ import threading
 
 import numpy as np
 import pytest
-from support import run_python
 
 import pyvcl as vcl
+from support import run_python
 
 
 def test_the_public_names_are_those_listed():

@@ -5,9 +5,9 @@ import warnings
 
 import numpy as np
 import pytest
-from support import assert_same, need_module
 
 import pyvcl as vcl
+from support import assert_same, need_module
 
 from .expressions import check, lines
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import cluster, fft, integrate, ndimage, signal, special, stats
 from sklearn import datasets
-from support import assert_same
 
 import pyvcl as vcl
+from support import assert_same
 
 wine = datasets.load_wine().data
 photograph = datasets.load_sample_image("china.jpg")[:128, :160].mean(axis=2)

@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import pairwise
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
-from support import assert_same
 
 import pyvcl as vcl
+from support import assert_same
 
 cancer = datasets.load_breast_cancer(return_X_y=True)
 diabetes = datasets.load_diabetes(return_X_y=True)

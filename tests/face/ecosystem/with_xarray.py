@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 from sklearn import datasets
-from support import assert_same
 
 import pyvcl as vcl
+from support import assert_same
 
 photograph = datasets.load_sample_image("flower.jpg")[150:250, 200:320].astype("float64")
 photograph[photograph > 235] = np.nan
