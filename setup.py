@@ -1,5 +1,6 @@
 """Builds the C core. Everything declarative is in pyproject.toml."""
 
+import compileall
 import json
 import os
 import platform
@@ -82,6 +83,13 @@ def is_current(target: Path, command: str) -> bool:
 
 class BuildCore(build_ext):
     """Compiles in parallel, with flags for each file, and only what has changed."""
+
+    def run(self) -> None:
+        super().run()
+        # pip does this for an installed package. Where Python may not cache bytecode by itself,
+        # each import from the source tree would otherwise take ten times as long.
+        if self.inplace:
+            compileall.compile_dir("pyvcl", quiet=2)
 
     def build_extension(self, ext: Extension) -> None:
         folder = Path(os.environ.get("PYVCL_BUILD_DIR", self.build_temp))
