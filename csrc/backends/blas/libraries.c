@@ -20,7 +20,7 @@ typedef struct {
 
 static const struct {
     vcl_cblas_maker maker;
-    const char *file;
+    const char *file; /* For MKL, the ending of its several files. */
 } usual_files[] = {
     {VCL_CBLAS_OPENBLAS, "libopenblas.so.0"},
     {VCL_CBLAS_OPENBLAS, "libopenblas64.so.0"},
@@ -28,9 +28,8 @@ static const struct {
     {VCL_CBLAS_BLIS, "libblis.so.4"},
     {VCL_CBLAS_BLIS, "libblis-mt.so.4"},
     {VCL_CBLAS_OTHER, "libcblas.so.3"},
-    /* Last, because it makes its names global, and later libraries would bind to them. */
-    {VCL_CBLAS_MKL, "libmkl_rt.so.3"},
-    {VCL_CBLAS_MKL, "libmkl_rt.so.2"},
+    {VCL_CBLAS_MKL, "so.3"},
+    {VCL_CBLAS_MKL, "so.2"},
 };
 
 static const char *const remedies[VCL_CBLAS_MAKER_COUNT] = {
@@ -109,7 +108,7 @@ static vcl_status admit(void *handle, vcl_worker **worker) {
 }
 
 static vcl_status load(const char *path, int flags, vcl_worker **worker) {
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
+    void *handle = dlopen(path, RTLD_LOCAL | flags);
     if (!handle) {
         const char *reason = dlerror();
         return vcl_fail(VCL_DEVICE_ERROR, "%s", reason ? reason : "it is not loaded");
@@ -119,12 +118,37 @@ static vcl_status load(const char *path, int flags, vcl_worker **worker) {
 }
 
 /* pip and conda put libraries in the `lib` that holds python3.N/site-packages, where the system's
- * loader does not look. */
-static vcl_status load_usual(const char *file, vcl_worker **worker) {
-    char path[PATH_MAX + 64], resolved[PATH_MAX];
+ * loader does not look. Gives the path there if there is one, else `file`. */
+static const char *locate(const char *file, char resolved[PATH_MAX]) {
+    char path[PATH_MAX + 128];
     (void)snprintf(path, sizeof path, "%s/../../%s", package_folder, file);
-    bool is_installed = strstr(package_folder, "-packages") && realpath(path, resolved);
-    return load(is_installed ? resolved : file, 0, worker);
+    return strstr(package_folder, "-packages") && realpath(path, resolved) ? resolved : file;
+}
+
+/* libmkl_rt would make MKL's BLAS names global, and every BLAS or LAPACK that anyone loads later
+ * would call them in place of its own, in some cases with the wrong convention. So unless it is
+ * here already, its layers are loaded one by one, and the one with those names is kept local. */
+static vcl_status load_mkl(const char *ending, vcl_worker **worker) {
+    char file[64], resolved[PATH_MAX];
+    (void)snprintf(file, sizeof file, "libmkl_rt.%s", ending);
+    if (dlopen(file, RTLD_LAZY | RTLD_NOLOAD))
+        return load(file, RTLD_LAZY | RTLD_NOLOAD, worker);
+    const char *const layers[][2] = {
+        {"mkl_core", ending}, {"iomp5", "so"}, {"mkl_intel_thread", ending}};
+    for (int i = 0; i < VCL_COUNT_OF(layers); i++) {
+        (void)snprintf(file, sizeof file, "lib%s.%s", layers[i][0], layers[i][1]);
+        if (!dlopen(locate(file, resolved), RTLD_LAZY | RTLD_GLOBAL))
+            return vcl_fail(VCL_DEVICE_ERROR, "%s", dlerror());
+    }
+    (void)snprintf(file, sizeof file, "libmkl_intel_lp64.%s", ending);
+    return load(locate(file, resolved), RTLD_LAZY, worker);
+}
+
+static vcl_status load_usual(int number, vcl_worker **worker) {
+    char resolved[PATH_MAX];
+    if (usual_files[number].maker == VCL_CBLAS_MKL)
+        return load_mkl(usual_files[number].file, worker);
+    return load(locate(usual_files[number].file, resolved), RTLD_NOW, worker);
 }
 
 vcl_worker *vcl_blas_default(void) {
@@ -132,7 +156,8 @@ vcl_worker *vcl_blas_default(void) {
         pthread_mutex_lock(&lock);
         /* A search of the extension reaches the libraries that it links, whatever their names. */
         if (!tried_numpy && numpy_path[0])
-            tried_numpy = load(numpy_path, RTLD_NOLOAD, &numpy_worker) != VCL_MEMORY_ERROR;
+            tried_numpy =
+                load(numpy_path, RTLD_LAZY | RTLD_NOLOAD, &numpy_worker) != VCL_MEMORY_ERROR;
         pthread_mutex_unlock(&lock);
     }
     return tried_numpy ? numpy_worker : NULL;
@@ -144,7 +169,7 @@ int vcl_blas_count(void) {
         pthread_mutex_lock(&lock);
         for (int i = 0; i < VCL_COUNT_OF(usual_files) && !tried_all; i++) {
             vcl_worker *worker = NULL;
-            (void)load_usual(usual_files[i].file, &worker); /* vcl_blas_find gives the reasons. */
+            (void)load_usual(i, &worker); /* vcl_blas_find gives the reasons. */
         }
         tried_all = true;
         pthread_mutex_unlock(&lock);
@@ -176,7 +201,7 @@ static vcl_worker *find_loaded(const char *choice) {
 static vcl_status load_by_maker(vcl_cblas_maker maker, vcl_worker **worker) {
     vcl_text reasons = {0};
     for (int i = 0; i < VCL_COUNT_OF(usual_files) && !*worker; i++)
-        if (usual_files[i].maker == maker && load_usual(usual_files[i].file, worker) != VCL_OK)
+        if (usual_files[i].maker == maker && load_usual(i, worker) != VCL_OK)
             vcl_text_append(&reasons, "%s; ", vcl_status_message());
     if (!*worker)
         vcl_status_describe("%s%s", reasons.data ? reasons.data : "", remedies[maker]);
@@ -193,8 +218,8 @@ vcl_status vcl_blas_find(const char *choice, vcl_worker **worker) {
     while (maker < VCL_CBLAS_MAKER_COUNT && strcmp(choice, vcl_cblas_names[maker]) != 0)
         maker++;
     pthread_mutex_lock(&lock);
-    vcl_status status =
-        maker < VCL_CBLAS_MAKER_COUNT ? load_by_maker(maker, worker) : load(choice, 0, worker);
+    vcl_status status = maker < VCL_CBLAS_MAKER_COUNT ? load_by_maker(maker, worker)
+                                                      : load(choice, RTLD_NOW, worker);
     pthread_mutex_unlock(&lock);
     return status;
 }

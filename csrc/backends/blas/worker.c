@@ -1,5 +1,6 @@
 /* Runs a product through a CBLAS library: in place where the library can address the operands, and
  * otherwise block by block through dense copies of bounded size. */
+#include <math.h>
 #include <string.h>
 
 #include "backends/blas/blas.h"
@@ -191,6 +192,9 @@ static void multiply(job *work, vcl_cblas *library, int threads) {
         work->matrices = (int64_t)(SERIAL_FLOPS / (flops / (double)batch_size));
         vcl_threads_run(run_piece, work, vcl_ceil_div(batch_size, work->matrices), threads);
     } else {
+        /* BLIS alone uses every thread that it is given, however small the matrices. */
+        if (library->maker == VCL_CBLAS_BLIS)
+            threads = (int)fmin(threads, 1 + flops / (double)batch_size / (8.0 * SERIAL_FLOPS));
         int token = vcl_cblas_limit_threads(library, threads);
         multiply_batch(work, 0, batch_size);
         vcl_cblas_restore_threads(library, token);
