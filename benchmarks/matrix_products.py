@@ -68,7 +68,9 @@ def runners(device, names, left, right):
     if device.kind == "gpu" and find_spec("cupy"):
         import cupy
 
-        found["CuPy"] = with_peer(*operands(cupy.asarray, left, right), cupy.cuda.Device().synchronize)
+        found["CuPy"] = with_peer(
+            *operands(cupy.asarray, left, right), cupy.cuda.Device().synchronize
+        )
     elif device.kind != "gpu":
         found["NumPy"] = with_peer(*operands(np.asarray, left, right), lambda: None)
     return found

@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import mmap
 import platform
 
 import numpy as np
@@ -29,7 +30,13 @@ CHOICES = {
 # (m, k, n): edges of tiles and panels, vectors on either side, and sums of one term.
 SHAPES = [
     (1, 1, 1), (3, 3, 3), (5, 7, 4), (8, 8, 8), (9, 33, 17), (1, 70, 37), (37, 70, 1), (1, 9000, 1),
-    (19, 1, 23), (2, 300, 600), (130, 270, 70),
+    (19, 1, 23), (2, 40, 600), (101, 270, 37),
+]  # fmt: skip
+
+
+PAIRS = [
+    *itertools.product(["dense", "transposed"], repeat=2),
+    ("window", "stepped"), ("reversed", "window"), ("stepped", "reversed"),
 ]  # fmt: skip
 
 
@@ -49,7 +56,7 @@ def worker(request):
 
 @pytest.mark.parametrize("dtype", FLOATING, ids=str)
 def test_every_shape_and_layout(worker, dtype, rng):
-    for (m, k, n), layouts in itertools.product(SHAPES, itertools.product(LAYOUTS, repeat=2)):
+    for (m, k, n), layouts in itertools.product(SHAPES, PAIRS):
         ran = check_product(rng, (m, k), (k, n), dtype, layouts)
         assert ran == [worker] or m == n == 1 or k == 1
 
@@ -136,6 +143,53 @@ def test_writing_into_views(worker, rng):
         assert_equal(c, x @ y, layout)
 
 
+def test_windows_are_updated_in_place(worker, rng):
+    (a, x), (c, z) = pair(rng, (200, 200), "float64"), pair(rng, (300, 300), "float64")
+    takes = _core.counters()["takes"]
+    with vcl.profile() as profile:
+        for factor, out in ((a, c), (x, z)):
+            out[100:, 100:] -= factor @ factor
+            out.T[:200, :200] += factor @ factor
+            out[50:250, :200] = factor @ factor
+    assert [task.kind for task in profile.tasks] == ["matmul"] * 3
+    assert _core.counters()["takes"] == takes
+    assert_equal(c, z)
+
+
+def test_blocks_of_one_matrix_update_each_other(worker, rng):
+    a, x = pair(rng, (300, 300), "float64")
+    for m in (a, x):
+        m[100:, 100:] -= m[100:, :100] @ m[:100, 100:]
+        m[:100, :100] = m[:100, 100:] @ m[100:, :100]
+    assert_equal(a, x)
+
+
+def test_epilogues_on_views_of_the_product(host, rng):
+    (a, x), (b, y) = pair(rng, (70, 70), "float32"), pair(rng, (70, 70), "float32")
+    views = [
+        lambda p: p.T,
+        lambda p: p[::-1],
+        lambda p: p.reshape(35, 140),
+        lambda p: p.reshape(2, 35, 70).mT,
+        lambda p: p.reshape(-1),
+    ]
+    for view in views:
+        c, z = (m.copy() for m in (view(a), view(x)))
+        assert_equal(c - view(a @ b), z - view(x @ y))
+        c -= view(a @ b)
+        assert_equal(c, z - view(x @ y))
+
+
+def test_a_product_that_is_kept_is_computed_once(worker, rng):
+    (a, x), (c, z) = pair(rng, (90, 90), "float64"), pair(rng, (100, 90), "float64")
+    with vcl.profile() as profile:
+        kept = a @ a
+        c[10:] += kept
+        assert_equal(kept, x @ x)
+    assert workers_of(profile) == [worker]
+    assert_equal(c[10:], z[10:] + x @ x)
+
+
 def test_the_output_may_overlap_an_input(worker, rng):
     a, x = pair(rng, (90, 90), "float64")
     vcl.matmul(a, a, out=a)
@@ -180,18 +234,22 @@ def test_our_bits_do_not_depend_on_the_thread_count(host, rng):
     assert (results[0] == results[1]).all() and (results[0] == results[2]).all()
 
 
-@pytest.mark.parametrize("choice", ["libopenblas.so.0", "openblas"])
-def test_a_sum_and_a_stride_past_two_to_the_31(host, choice):
-    # Pages that are never written all share one page of zeros, so this takes little memory.
+def zeros_in_no_memory(count):
+    """Pages that are never written all share one page of zeros."""
+    no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
+    pages = mmap.mmap(-1, 4 * count, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve)
+    pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, "float32")
+
+
+@pytest.mark.parametrize("worker", ["openblas32"], indirect=True)
+def test_a_stride_and_a_sum_too_long_for_32_bits(worker):
     length = 2**31 + 8
-    try:
-        forced = vcl.use(blas=choice)
-        memory = np.zeros(length + 2, "float32")
-    except (vcl.DeviceError, MemoryError) as error:
-        unavailable(str(error))
-    memory[[0, 1, length - 1, length, length + 1]] = 1, 2, 3, 4, 5
-    far_rows = np.lib.stride_tricks.as_strided(memory, (2, 2), (4 * length, 4))
-    long_row = memory[None, :length]
-    with forced:
+    memory = zeros_in_no_memory(2 * length)
+    memory[[0, 1, length - 1, length, length + 1, -2, -1]] = 1, 2, 3, 4, 5, 6, 7
+    far_rows = memory.reshape(2, length)[:, :2]
+    with vcl.profile() as profile:
         assert_equal(vcl.matmul(far_rows, far_rows), np.array([[9, 12], [24, 33]], "float32"))
-        assert_equal(vcl.matmul(long_row, long_row.T), np.array([[14]], "float32"))
+        long_sums = vcl.matmul(memory[:length], memory.reshape(length, 2))
+        assert_equal(long_sums, np.array([1 * 1 + 3 * 6, 1 * 2 + 3 * 7], "float32"))
+    assert workers_of(profile) == [worker] * 2

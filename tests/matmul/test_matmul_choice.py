@@ -1,0 +1,254 @@
+"""Finding, refusing and choosing workers."""
+
+import ctypes
+import subprocess
+
+import numpy as np
+import pytest
+from products import assert_equal, check_product, pair
+
+import pyvcl as vcl
+from support import ROOT, need_module, need_program, run_python, unavailable
+
+NAMES = ["simd", "openblas", "mkl", "blis", "cblas", "generated", "clblast", "cublas"]
+
+PRELUDE = """
+import numpy as np, pyvcl as vcl
+
+def worker_of_a_product():
+    a = vcl.asarray(np.ones((200, 200)))
+    with vcl.profile() as profile:
+        assert float((a @ a[::1].copy())[0, 0]) == 200
+    return next(task.worker for task in profile.tasks if task.kind == "matmul")
+"""
+
+
+def compile_library(folder, *arguments, source=None):
+    if source:
+        (folder / "library.c").write_text(source)
+        arguments = (folder / "library.c", *arguments)
+    path = folder / "library.so"
+    command = [need_program("cc"), "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", path, *arguments]
+    built = subprocess.run(command, capture_output=True, text=True)
+    if built.returncode:
+        unavailable(built.stderr)
+    return str(path)
+
+
+def over_openblas(folder, source):
+    """A library with some routines of its own, and the system's OpenBLAS behind it."""
+    return compile_library(folder, "-Wl,--no-as-needed", "-l:libopenblas.so.0", source=source)
+
+
+def test_workers_are_listed_with_their_libraries(opencl):
+    workers = vcl.workers()
+    assert {worker.name for worker in workers} <= set(NAMES)
+    assert ("simd", "host", None) in workers
+    assert ("generated", opencl, None) in workers
+    libraries = [worker.library for worker in workers if worker.device == "host" and worker.library]
+    assert len(set(libraries)) == len(libraries) > 0
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(ValueError, match="atlas") as raised:
+        vcl.use(blas="atlas")
+    assert all(name in str(raised.value) for name in NAMES)
+
+
+def test_an_absent_worker_gives_the_reason():
+    with pytest.raises(vcl.DeviceError, match=r"/missing/libblas\.so.*No such file"):
+        vcl.use(blas="/missing/libblas.so")
+    with pytest.raises(vcl.DeviceError, match="no CBLAS routines"):
+        vcl.use(blas="libm.so.6")
+    if not any("NVIDIA" in device.name for device in vcl.devices()):
+        with pytest.raises(vcl.DeviceError, match=r"cublas.*(not an NVIDIA GPU|OpenCL)"):
+            vcl.use(blas="cublas")
+
+
+def test_a_library_that_gives_wrong_answers_is_refused(tmp_path):
+    path = over_openblas(tmp_path, "void cblas_sgemm(void) {}")
+    with pytest.raises(vcl.DeviceError, match="failed its self-test: a float32 product"):
+        vcl.use(blas=path)
+    assert path not in [worker.library for worker in vcl.workers()]
+
+
+SPY = """
+#include <cblas.h>
+#include <dlfcn.h>
+#define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+const char *last;
+int threads;
+#define SPY(name, T) void name(enum CBLAS_ORDER o, enum CBLAS_TRANSPOSE s, enum CBLAS_TRANSPOSE t, \\
+    int m, int n, int k, T x, const T *a, int p, const T *b, int q, T y, T *c, int r) { \\
+    last = "gemm", threads = openblas_get_num_threads(); \\
+    NEXT(name)(o, s, t, m, n, k, x, a, p, b, q, y, c, r); }
+SPY(cblas_sgemm, float)
+SPY(cblas_dgemm, double)
+void cblas_dgemv(enum CBLAS_ORDER o, enum CBLAS_TRANSPOSE t, int m, int n, double x,
+    const double *a, int p, const double *b, int q, double y, double *c, int r) {
+    last = "gemv", NEXT(cblas_dgemv)(o, t, m, n, x, a, p, b, q, y, c, r); }
+void cblas_dsyrk(enum CBLAS_ORDER o, enum CBLAS_UPLO u, enum CBLAS_TRANSPOSE t, int n, int k,
+    double x, const double *a, int p, double y, double *c, int r) {
+    last = "syrk", NEXT(cblas_dsyrk)(o, u, t, n, k, x, a, p, y, c, r); }
+"""
+
+
+def test_each_shape_gets_its_routine_and_the_thread_limit_holds(host, tmp_path, rng):
+    path = over_openblas(tmp_path, SPY)
+    spy = ctypes.CDLL(path)
+    usual = spy.openblas_get_num_threads()
+    (a, x), (b, y) = pair(rng, (200, 100), "float64"), pair(rng, (100, 150), "float64")
+    cases = [
+        ("gemv", lambda a, b: a @ b[:, 0]),
+        ("gemv", lambda a, b: a[0] @ b),
+        ("syrk", lambda a, b: a.T @ a),
+        ("syrk", lambda a, b: a @ a.T),
+        ("gemm", lambda a, b: a[:100].T @ a[100:]),
+    ]
+    with vcl.use(blas=path, threads=1):
+        for routine, product in cases:
+            assert_equal(product(a, b), product(x, y))
+            assert ctypes.c_char_p.in_dll(spy, "last").value.decode() == routine
+    assert ctypes.c_int.in_dll(spy, "threads").value == 1
+    assert spy.openblas_get_num_threads() == usual
+
+
+def test_the_environment_forces_a_worker():
+    run_python(PRELUDE + "assert worker_of_a_product() == 'simd'", env={"PYVCL_BLAS": "simd"})
+    failed = run_python(PRELUDE + "worker_of_a_product()", env={"PYVCL_BLAS": "atlas"}, status=1)
+    assert "unknown BLAS 'atlas'" in failed.stderr
+
+
+def test_a_worker_brings_its_device_unless_one_is_forced(opencl, rng):
+    with vcl.use(blas="generated"):
+        assert check_product(rng, (131, 77), (77, 259), "float32") == ["generated"]
+    with vcl.use(device=opencl, blas="simd"):
+        assert check_product(rng, (131, 77), (77, 259), "float32") == ["generated"]
+    with vcl.use(device="host", blas="generated"):
+        assert check_product(rng, (131, 77), (77, 259), "int32") == ["simd"]
+
+
+def test_listing_workers_adds_no_blas_names_to_the_process():
+    run_python(
+        """
+        import ctypes, pyvcl as vcl
+        assert len(vcl.workers()) > 1
+        assert not any(hasattr(ctypes.CDLL(None), name) for name in ("dgemm_", "cblas_dgemm"))
+        """
+    )
+
+
+def test_a_short_script_loads_no_library():
+    run_python(
+        PRELUDE
+        + """
+def loaded():
+    with open("/proc/self/maps") as maps:
+        return {line.split()[-1] for line in maps if ".so" in line}
+
+vcl.compute(vcl.ones(100_000) + 1)
+with vcl.profile():
+    before = loaded()
+assert len({worker_of_a_product() for _ in range(3)}) == 1
+assert loaded() == before
+"""
+    )
+
+
+@pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])
+def test_a_forked_child_can_multiply(name):
+    try:
+        vcl.use(blas=name)
+    except vcl.DeviceError as error:
+        unavailable(str(error))
+    run_python(
+        PRELUDE
+        + """
+import os
+worker = worker_of_a_product()
+if os.fork() == 0:
+    os._exit(worker_of_a_product() != worker)
+assert os.wait()[1] == 0
+""",
+        env={"PYVCL_BLAS": name, "PYVCL_DEVICE": "host"},
+    )
+
+
+@pytest.mark.parametrize("imports", ["threadpoolctl, pyvcl", "pyvcl, threadpoolctl"])
+def test_threadpoolctl_sees_and_limits_our_pool(imports):
+    need_module("threadpoolctl")
+    run_python(
+        f"""
+        import {imports}
+
+        def ours():
+            pools = threadpoolctl.threadpool_info()
+            return [pool["num_threads"] for pool in pools if pool["internal_api"] == "pyvcl"]
+
+        assert ours() == [3]
+        with threadpoolctl.threadpool_limits(1):
+            assert ours() == [1]
+        assert ours() == [3]
+        """,
+        env={"PYVCL_NUM_THREADS": 3},
+    )
+
+
+class Contest:
+    """The policy of csrc/engine/contest.c, fed with made-up times. Workers are numbers from 1."""
+
+    def __init__(self, library, estimates):
+        self.library, self.state = library, ctypes.create_string_buffer(4096)
+        for worker, estimate in enumerate(estimates, 1):
+            self.enter(worker, estimate)
+
+    def enter(self, worker, estimate, start=0):
+        self.library.vcl_contest_enter(
+            self.state, ctypes.c_void_p(worker), ctypes.c_double(estimate), ctypes.c_double(start)
+        )
+
+    def play(self, seconds_of, rounds):
+        chosen, work = [], ctypes.c_double(1)
+        for _ in range(rounds):
+            chosen.append(self.library.vcl_contest_choose(self.state, work))
+            seconds = ctypes.c_double(seconds_of(chosen[-1]))
+            self.library.vcl_contest_record(self.state, ctypes.c_void_p(chosen[-1]), work, seconds)
+        return chosen
+
+
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("contest")
+    source = ROOT / "csrc/engine/contest.c"
+    library = ctypes.CDLL(compile_library(folder, f"-I{ROOT / 'csrc'}", source, "-lm"))
+    library.vcl_contest_choose.restype = ctypes.c_void_p
+    return library
+
+
+def test_a_short_script_stays_with_the_best_estimate(policy):
+    assert Contest(policy, [2e-4, 1e-4]).play({1: 1e-5, 2: 1e-4}.get, 400) == [2] * 400
+
+
+def test_measurement_overrules_a_wrong_estimate(policy):
+    chosen = Contest(policy, [0.01, 0.015, 0.02]).play({1: 0.01, 2: 0.02, 3: 0.004}.get, 200)
+    assert chosen[0] == 1
+    assert chosen[100:].count(3) >= 95
+
+
+def test_trials_of_slower_workers_cost_little(policy):
+    seconds = {1: 0.01, 2: 0.012, 3: 0.2}
+    chosen = Contest(policy, [0.01, 0.011, 0.011]).play(seconds.get, 2000)
+    assert set(chosen) == {1, 2, 3}
+    assert sum(map(seconds.get, chosen)) < 1.05 * 2000 * seconds[1]
+
+
+def test_noise_does_not_change_the_leader(policy):
+    noise = iter(np.random.default_rng(0).choice([1, 1, 1, 30], 500))
+    chosen = Contest(policy, [0.01, 0.011]).play(lambda w: [0.01, 0.012][w - 1] * next(noise), 500)
+    assert chosen.count(1) > 480
+
+
+def test_a_worker_that_is_slow_to_start_waits_until_it_is_paid_for(policy):
+    contest = Contest(policy, [0.01])
+    contest.enter(2, 0.005, start=5)
+    assert 4000 < contest.play({1: 0.01, 2: 0.005}.get, 6000).index(2) < 5500

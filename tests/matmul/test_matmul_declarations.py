@@ -1,0 +1,85 @@
+"""Our declarations of CBLAS, CLBlast and CUDA agree with the makers' headers."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, need_program, unavailable
+
+PRODUCTS = ROOT / "csrc/backends/opencl/products"
+CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
+
+
+def compiler(source, *options):
+    command = [need_program("cc"), "-std=gnu11", f"-I{ROOT / 'csrc'}", *options, "-xc", "-"]
+    return subprocess.run(command, input=source, capture_output=True, text=True)
+
+
+def check(includes, facts, *options):
+    headers = "".join(f"#include <{name}>\n" for name in includes)
+    if compiler(headers, "-E", *options).returncode:
+        unavailable(f"one of {includes} is not installed")
+    asserts = "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
+    result = compiler(headers + asserts, "-fsyntax-only", *options)
+    assert facts and result.returncode == 0, result.stderr
+
+
+def has_type(function, pointer_type):
+    return f"__builtin_types_compatible_p(__typeof__(&{function}), {pointer_type})"
+
+
+@pytest.mark.parametrize("wide", [False, True], ids=["32-bit", "64-bit"])
+def test_cblas(wide):
+    integer = "int64_t" if wide else "int32_t"
+    facts = [
+        "VCL_CBLAS_ROW_MAJOR == (int)CblasRowMajor && VCL_CBLAS_UPPER == (int)CblasUpper",
+        "VCL_CBLAS_NO_TRANS == (int)CblasNoTrans && VCL_CBLAS_TRANS == (int)CblasTrans",
+    ]
+    for letter, element in zip("sdcz", ["float", "double", "void", "void"], strict=True):
+        scalar = "const void *" if element == "void" else element
+        for routine in ("gemm", "gemv", "syrk"):
+            ours = f"VCL_CBLAS_{routine.upper()}({integer}, {element}, {scalar})"
+            facts.append(has_type(f"cblas_{letter}{routine}", ours))
+        if element == "void":
+            facts.append(has_type(f"cblas_{letter}dotu_sub", f"VCL_CBLAS_DOTU_SUB({integer})"))
+        else:
+            facts.append(has_type(f"cblas_{letter}dot", f"VCL_CBLAS_DOT({integer}, {element})"))
+    check(["cblas.h", "backends/blas/cblas.h"], facts, *["-DOPENBLAS_USE64BITINT"] * wide)
+
+
+def test_clblast():
+    facts = [
+        "VCL_CLBLAST_ROW_MAJOR == (int)CLBlastLayoutRowMajor",
+        "VCL_CLBLAST_NO_TRANS == (int)CLBlastTransposeNo",
+        "VCL_CLBLAST_TRANS == (int)CLBlastTransposeYes",
+    ]
+    for letter, scalar in zip("SDCZ", ["float", "double", "cl_float2", "cl_double2"], strict=True):
+        facts.append(has_type(f"CLBlast{letter}gemm", f"VCL_CLBLAST_GEMM({scalar})"))
+        batched = f"CLBlast{letter}gemmStridedBatched"
+        facts.append(has_type(batched, f"VCL_CLBLAST_GEMM_BATCHED({scalar})"))
+    for pair in ("float2", "double2"):
+        facts += [f"{of}(cl_{pair}) == {of}(vcl_clblast_{pair})" for of in ("sizeof", "_Alignof")]
+    check(["clblast_c.h", "backends/opencl/products/clblast_api.h"], facts)
+
+
+@pytest.mark.skipif(not (CUDA / "cublas_v2.h").exists(), reason="the CUDA toolkit is not installed")
+def test_cuda_and_cublas(tmp_path):
+    table = (PRODUCTS / "cuda.def").read_text()
+    constants = re.findall(r"^CONSTANT\((\w+), (.*)\)$", table, re.MULTILINE)
+    functions = re.findall(r"^(?:DRIVER|CUBLAS)\((\w+), (.*)\)$", table, re.MULTILINE)
+    facts = [f"{name} == {value}" for name, value in constants]
+    facts += [has_type(name, f"unsigned (*){parameters}") for name, parameters in functions]
+
+    # Our structures have NVIDIA's tags, so they are compared under others.
+    header = (PRODUCTS / "cuda_api.h").read_text()
+    structures = re.findall(r"^struct (\w+) \{\n(.*?)^\};", header, re.MULTILINE | re.DOTALL)
+    ours = "".join(f"struct our_{tag} {{{body}}};\n" for tag, body in structures)
+    (tmp_path / "ours.h").write_text(ours)
+    for tag, body in structures:
+        facts.append(f"sizeof(struct {tag}) == sizeof(struct our_{tag})")
+        for field in re.findall(r"(\w+)(?:\[\d+\])?[,;]", body):
+            facts.append(f"offsetof(struct {tag}, {field}) == offsetof(struct our_{tag}, {field})")
+    check(["stddef.h", "cuda.h", "cublas_v2.h", "ours.h"], facts, f"-I{CUDA}", f"-I{tmp_path}")
