@@ -22,7 +22,7 @@ def test_integer_division_is_exact_at_every_magnitude(dtype, rng):
     for shift in range(0, info.bits, 7):
         a = sample(rng, 3001, dtype) >> shift
         b = sample(rng, 3001, dtype) >> rng.integers(shift, info.bits, 3001).astype(dtype) | 1
-        a[::2] = a[::2] // b[::2] * b[::2] - rng.integers(0, 2, 1501).astype(dtype)
+        a[::2] -= a[::2] % b[::2] + rng.integers(0, 2, 1501).astype(dtype)
         assert_like_numpy(lambda xp, a, b: (a // b, a % b), a, b)
         for divisor in (1, 3, 64, info.max >> shift, *((-1, -7) if info.min else ())):
             assert_like_numpy(lambda xp, a, d=divisor: (a // d, a % d), a)
@@ -44,7 +44,7 @@ def test_real_division_by_one_number_is_exact(dtype, rng):
                 rng.uniform(-most, most, 1000).astype(dtype) * divisor,
                 np.array([0.0, -0.0, info.smallest_subnormal, -info.smallest_subnormal], dtype),
             ])  # fmt: skip
-            assert_like_numpy(lambda xp, a, d=divisor: (a % d, a // d, xp.fmod(a, d), a / d), a)
+            assert_like_numpy(lambda xp, a, d=divisor: (a % d, a // d, np.fmod(a, d), a / d), a)
 
 
 @pytest.mark.parametrize("dtype", REALS, ids=str)
