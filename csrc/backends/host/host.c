@@ -63,8 +63,8 @@ static vcl_worker worker = {.name = "simd", .device = &device, .supports = suppo
 
 void vcl_host_start(void) {
     vcl_loops_start();
-    /* A very large cache is shared with many cores that are not ours. */
-    cache_bytes = vcl_min(vcl_cpu_cache_bytes(), INT64_C(64) << 20);
+    /* The last level is shared with other work, and a very large one with many other cores. */
+    cache_bytes = vcl_min(vcl_cpu_cache_bytes(), INT64_C(64) << 20) / 2;
     vcl_cpu_name(name, sizeof name);
     device.driver = vcl_host_level_name(vcl_host_level());
     device.memory_bytes = device.largest_buffer_bytes = vcl_cpu_memory_bytes();

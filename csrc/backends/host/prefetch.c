@@ -63,13 +63,17 @@ static void plan_operand(vcl_program *program, int index) {
     program->prefetches[program->prefetch_count++] = fetch;
 }
 
+static bool is_written(const vcl_program *program, int value) {
+    for (int i = 0; i < program->instruction_count; i++)
+        if (program->instructions[i].out == value)
+            return true;
+    return false;
+}
+
 void vcl_program_plan_prefetches(vcl_program *program) {
-    const vcl_task *task = program->task;
-    for (int i = 0; i < program->value_count; i++) {
-        const vcl_value *value = &program->values[i];
-        if (value->place == VCL_IN_MEMORY && task->buffers[task->accesses[value->slot].buffer].read)
+    for (int i = 0; i < program->value_count; i++)
+        if (program->values[i].place == VCL_IN_MEMORY && !is_written(program, i))
             plan_operand(program, i);
-    }
     int64_t bytes = 0;
     for (int i = 0; i < program->prefetch_count; i++)
         bytes += program->prefetches[i].runs * program->prefetches[i].bytes;
