@@ -14,9 +14,6 @@
 #include "engine/runtime.h"
 #include "ir/product.h"
 
-/* On the host, a product of no more multiplications is over before it could be timed. */
-enum { BRIEF_POINTS = 1 << 15 };
-
 typedef enum { OUR_LOOPS, HOST_LIBRARY, ON_DEVICE, UNKNOWN } family;
 
 static const struct {
@@ -56,7 +53,7 @@ static vcl_status find(vcl_device *device, const char *blas, vcl_worker **worker
 }
 
 static bool is_brief(const vcl_device *device, const vcl_task *task) {
-    return device->index == 0 && vcl_task_points(task) <= BRIEF_POINTS;
+    return device->index == 0 && vcl_task_points(task) <= VCL_BRIEF_PRODUCT;
 }
 
 /* A library's call costs more than ours, and repays that only on a matrix of some size. */
@@ -69,6 +66,11 @@ static vcl_worker *choose_for_brief(const vcl_task *task) {
         return vcl_blas_native();
     vcl_worker *library = vcl_blas_default();
     return library ? library : vcl_blas_native();
+}
+
+vcl_status vcl_products_run_brief(const vcl_task *task, const vcl_memory *memory) {
+    vcl_worker *worker = choose_for_brief(task);
+    return worker->run(worker, task, memory);
 }
 
 static vcl_status choose_for_plain(vcl_device *device, const char *blas, const vcl_task *task,

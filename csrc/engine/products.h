@@ -6,6 +6,9 @@
 
 #include "device/device.h"
 
+/* On the host, a product of no more multiplications is over before it could be timed. */
+enum { VCL_BRIEF_PRODUCT = 1 << 15 };
+
 /* Call once, before anything else here. Loads nothing. */
 void vcl_products_begin(const char *numpy_extension_path);
 
@@ -21,6 +24,9 @@ double vcl_products_seconds(vcl_worker *worker, const vcl_task *task);
 /* Runs a product and learns from it. `is_forced` says that the user chose the device. */
 vcl_status vcl_products_run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory,
                             bool is_forced);
+
+/* Runs a brief product with no epilogue on the host, when no worker is forced. */
+vcl_status vcl_products_run_brief(const vcl_task *task, const vcl_memory *memory);
 
 /* The fastest device that has the worker `blas`, a name or the path of a library. Fails with
  * VCL_VALUE_ERROR for an unknown name, and with VCL_DEVICE_ERROR and the reason for a worker that

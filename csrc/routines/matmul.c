@@ -1,5 +1,6 @@
 #include "routines/matmul.h"
 
+#include "engine/products.h"
 #include "engine/record.h"
 #include "routines/create.h"
 #include "routines/elementwise.h"
@@ -32,6 +33,51 @@ static vcl_status sum_of_products(const vcl_array *factors, vcl_dtype dtype, vcl
     return status;
 }
 
+static bool can_run_at_once(const vcl_work *work, const vcl_sketch *sketch) {
+    double points = 1;
+    for (int axis = 0; axis < sketch->domain.ndim; axis++)
+        points *= (double)sketch->domain.shape[axis];
+    return work->allows_shortcut && !work->target.blas && points <= VCL_BRIEF_PRODUCT &&
+           vcl_array_readable(sketch->inputs[0].array) &&
+           vcl_array_readable(sketch->inputs[1].array);
+}
+
+/* The fast path for small arrays: a task written here, with no node and no plan. */
+static vcl_status run_at_once(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result) {
+    const vcl_layout *domain = &sketch->domain;
+    char *output;
+    vcl_array_begin(result, sketch->dtype, work->pin);
+    vcl_layout_copy(&result->layout, domain);
+    result->layout.ndim--;
+    VCL_TRY(vcl_array_allocate_host(result, &output));
+
+    vcl_task task;
+    vcl_task_reset(&task, VCL_TASK_MATMUL);
+    task.ndim = domain->ndim;
+    task.reduced = sketch->reduced;
+    task.access_count = 3;
+    vcl_memory memory[3] = {(vcl_memory)vcl_array_readable(sketch->inputs[0].array),
+                            (vcl_memory)vcl_array_readable(sketch->inputs[1].array), output};
+    for (int i = 0; i < 3; i++) {
+        vcl_access *access = &task.accesses[i];
+        /* One buffer for both operands lets the worker see that a product is symmetric. */
+        access->buffer = memory[i] == memory[0] ? 0 : i;
+        access->dtype = sketch->dtype;
+        access->offset = 0;
+        for (int axis = 0; axis < domain->ndim; axis++) {
+            task.shape[axis] = domain->shape[axis];
+            access->strides[axis] = (i < 2 ? &sketch->inputs[i].layout : domain)->strides[axis];
+        }
+    }
+    task.steps[task.step_count++] = (vcl_step){.kind = VCL_STEP_PRODUCT, .dtype = sketch->dtype};
+    task.steps[task.step_count++] =
+        (vcl_step){.kind = VCL_STEP_STORE, .dtype = sketch->dtype, .slot = 2};
+    vcl_status status = vcl_products_run_brief(&task, memory);
+    if (status != VCL_OK)
+        vcl_array_release(result);
+    return status;
+}
+
 static vcl_status record_product(vcl_sketch *sketch, const vcl_array *a, const vcl_array *b,
                                  vcl_array *result) {
     const vcl_array *operands[] = {a, b};
@@ -53,7 +99,8 @@ static vcl_status record_product(vcl_sketch *sketch, const vcl_array *a, const v
         }
     }
     if (status == VCL_OK)
-        status = vcl_record(&work, sketch, result);
+        status = can_run_at_once(&work, sketch) ? run_at_once(&work, sketch, result)
+                                                : vcl_record(&work, sketch, result);
     vcl_array_release(&cast[0]);
     vcl_array_release(&cast[1]);
     return status;

@@ -78,7 +78,8 @@ SPY = """
 #define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 const char *last;
 int threads;
-#define SPY(name, T) void name(enum CBLAS_ORDER o, enum CBLAS_TRANSPOSE s, enum CBLAS_TRANSPOSE t, \\
+#define SPY(name, T) \\
+    void name(enum CBLAS_ORDER o, enum CBLAS_TRANSPOSE s, enum CBLAS_TRANSPOSE t, \\
     int m, int n, int k, T x, const T *a, int p, const T *b, int q, T y, T *c, int r) { \\
     last = "gemm", threads = openblas_get_num_threads(); \\
     NEXT(name)(o, s, t, m, n, k, x, a, p, b, q, y, c, r); }

@@ -95,6 +95,18 @@ def test_batches_broadcast(worker, left, right, rng):
         assert check_product(rng, left, right, dtype, (layout, layout)) == [worker]
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_small_products_run_at_once(dtype, rng):
+    shapes = [((3, 3), (3, 3)), ((9, 7), (7, 1)), ((30, 30), (30, 30)), ((4, 1, 2, 5), (3, 5, 6))]
+    for (left, right), layouts in itertools.product(shapes, PAIRS):
+        (a, x), (b, y) = pair(rng, left, dtype, layouts[0]), pair(rng, right, dtype, layouts[1])
+        assert not _core.is_pending(a @ b)
+        assert_equal(a @ b, x @ y)
+        assert_equal(a.mT @ a, x.mT @ x)
+        assert_equal(a[0] @ b, x[0] @ y)
+        assert_equal(a @ b.astype("bool"), x @ y.astype("bool"))
+
+
 def test_operands_larger_than_one_packed_block(worker, rng):
     for left, right in [((2100, 3), (3, 5)), ((3, 4200), (4200, 5)), ((5, 3), (3, 2100))]:
         check_product(rng, left, right, "float64", ("stepped", "reversed"))
