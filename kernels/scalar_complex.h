@@ -128,6 +128,11 @@ static inline T HELPER(log_to_base)(T a, R base) {
     return PAIR(natural.x / MATH(log)(base), natural.y / MATH(log)(base));
 }
 
+static inline T HELPER(exp2)(T a) {
+    R scale = MATH(log)((R)2);
+    return CMATH(exp)(PAIR(a.x * scale, a.y * scale));
+}
+
 static inline T HELPER(log2)(T a) {
     return HELPER(log_to_base)(a, (R)2);
 }

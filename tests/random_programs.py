@@ -30,6 +30,7 @@ SHAPES += [
     (17, 17, 17),
     (6, 7, 8, 19),
     (260, 260),
+    (41, 42, 43),
 ]
 
 # NumPy's assignment mishandles some overlaps, so its side reads a `snapshot` of the source.

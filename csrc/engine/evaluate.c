@@ -113,7 +113,15 @@ vcl_status vcl_evaluate(vcl_node *const *nodes, int count) {
 }
 
 vcl_status vcl_evaluate_node(vcl_node *node) {
-    return node->recipe ? vcl_evaluate(&node, 1) : VCL_OK;
+    if (!node->recipe)
+        return VCL_OK;
+    vcl_node_list group;
+    group.count = 0;
+    vcl_node_list_add(&group, node);
+    vcl_pending_find_siblings(node, &group);
+    vcl_status status = vcl_evaluate(group.nodes, group.count);
+    vcl_node_list_clear(&group);
+    return status;
 }
 
 vcl_status vcl_evaluate_readers(vcl_node *node) {

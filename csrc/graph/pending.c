@@ -1,5 +1,7 @@
 #include "graph/pending.h"
 
+#include <string.h>
+
 void vcl_node_list_add(vcl_node_list *list, vcl_node *node) {
     for (int i = 0; i < list->count; i++)
         if (list->nodes[i] == node)
@@ -47,6 +49,37 @@ static void find_readers(vcl_node *node, vcl_node_list *readers, int64_t visit) 
 
 void vcl_pending_find_readers(vcl_node *node, vcl_node_list *readers) {
     find_readers(node, readers, vcl_node_new_visit());
+}
+
+/* The reduction that `node` is, or that it only scales. */
+static const vcl_recipe *reduction_in(const vcl_node *node) {
+    const vcl_recipe *recipe = node->recipe;
+    if (recipe->kind == VCL_RECIPE_MAP && recipe->operand_count == 2 && recipe->operands[0].node &&
+        !recipe->operands[1].node && recipe->operands[0].node->size == node->size)
+        recipe = recipe->operands[0].node->recipe;
+    return recipe && recipe->kind == VCL_RECIPE_REDUCE ? recipe : NULL;
+}
+
+static bool fold_the_same(const vcl_recipe *a, const vcl_recipe *b) {
+    size_t bytes = (size_t)a->ndim * sizeof(int64_t);
+    return a->ndim == b->ndim && a->reduced == b->reduced &&
+           a->operands[0].offset == b->operands[0].offset &&
+           memcmp(a->shape, b->shape, bytes) == 0 &&
+           memcmp(a->operands[0].strides, b->operands[0].strides, bytes) == 0;
+}
+
+void vcl_pending_find_siblings(const vcl_node *node, vcl_node_list *siblings) {
+    const vcl_recipe *own = reduction_in(node);
+    const vcl_operand *edge = own ? own->operands[0].node->readers : NULL;
+    /* The newest readers come first; a long list is not searched to its end. */
+    for (int seen = 0; edge && seen < VCL_MAX_LISTED_NODES; edge = edge->next, seen++) {
+        vcl_node *other = edge->reader;
+        if (!other->owner && other->readers)
+            other = other->readers->reader;
+        const vcl_recipe *theirs = other->owner && other != node ? reduction_in(other) : NULL;
+        if (theirs == edge->reader->recipe && fold_the_same(own, theirs))
+            vcl_node_list_add(siblings, other);
+    }
 }
 
 /* A few orphans of any size are the inputs of an ordinary expression. Past that, holding them

@@ -26,6 +26,10 @@ int vcl_pending_count_operations(vcl_node *const *nodes, int count);
  * there are none, nobody can tell if its contents change. */
 void vcl_pending_find_readers(vcl_node *node, vcl_node_list *readers);
 
+/* Lists the reductions, or means, that arrays stand for and that fold the very same elements as
+ * `node` does, if it is one of those. Whoever wants one soon wants the others. */
+void vcl_pending_find_siblings(const vcl_node *node, vcl_node_list *siblings);
+
 /* An orphan is a sizeable buffer that only pending work keeps alive. */
 void vcl_orphans_consider(vcl_node *node);
 void vcl_orphans_remove(vcl_node *node);
