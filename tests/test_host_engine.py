@@ -96,3 +96,28 @@ def test_searches_put_nan_last(dtype, rng):
         ]
 
     assert_like_numpy(search, np.sort(table), keys)
+
+
+@pytest.mark.parametrize("place", [0, 70_001, 999_999])
+def test_one_element_decides_any_and_all_wherever_it_is(place):
+    mask = np.zeros(1_000_000, bool)
+    mask[place] = True
+
+    def program(xp, mask):
+        return xp.any(mask), xp.all(~mask), xp.argmax(mask), xp.any(mask & ~mask), xp.all(mask | ~mask)
+
+    assert_like_numpy(program, mask)
+    assert_like_numpy(lambda xp, mask: xp.any(mask.reshape(4, -1), axis=1), mask)
+
+
+def test_the_first_of_equal_extremes_is_found_in_any_order_of_tiles(rng):
+    steps = np.arange(600_000) // 50_001
+    for a in (steps, steps[::-1], steps % 3, rng.integers(0, 100_000, 600_000)):
+        assert_like_numpy(lambda xp, a: (xp.argmax(a * 0.5), xp.argmin(a * 0.5), xp.argmax(a)), a)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64", "complex128"])
+def test_transposes_and_picked_rows_of_every_element_size(dtype, rng):
+    for shape in ((131, 517), (1030, 75), (40, 19)):
+        a, rows = sample(rng, shape, dtype), rng.integers(-shape[0], shape[0], 700)
+        assert_like_numpy(lambda xp, a, rows: (a.T.flatten(), a[rows], a[rows, 2:-1]), a, rows)

@@ -107,6 +107,9 @@ typedef struct {
      * stay close at hand until it has been folded. */
     bool resident_rows;
     int threads; /* The most host threads to use; at least 1. */
+    /* NULL, or what the host calls now and then during long work, on the thread that gave it the
+     * task. A failure abandons the task, with its stores partly done, and is returned. */
+    vcl_status (*poll)(void);
 
     int step_count, access_count, buffer_count, scalar_count;
     vcl_step steps[VCL_MAX_STEPS];

@@ -60,6 +60,32 @@ static void check_task(int64_t seed) {
     vcl_pool_give(pair, 2 * sizeof *pair);
 }
 
+static vcl_status refuse(void) {
+    return VCL_RAISED;
+}
+
+/* A poll ends a task that would otherwise take days: the sum of 2^48 positions. */
+static void check_poll(void) {
+    static vcl_task task;
+    int64_t result;
+    vcl_task_reset(&task, VCL_TASK_REDUCE);
+    task.ndim = task.reduced = task.buffer_count = 1;
+    task.shape[0] = INT64_C(1) << 48;
+    task.step_count = 3;
+    task.steps[0] = (vcl_step){.kind = VCL_STEP_INDEX, .dtype = VCL_INT64};
+    task.steps[1] = (vcl_step){.kind = VCL_STEP_REDUCE, .dtype = VCL_INT64, .per_row = true};
+    task.steps[2] = (vcl_step){VCL_STEP_STORE, VCL_INT64, 0, true, 1, {1}};
+    task.access_count = 2;
+    task.accesses[0] = (vcl_access){.buffer = -1, .dtype = VCL_INT64, .strides = {1}};
+    task.accesses[1] = (vcl_access){.buffer = 0, .dtype = VCL_INT64};
+    task.buffers[0] = (vcl_task_buffer){sizeof result, false, true};
+    task.threads = 3;
+    task.poll = refuse;
+    vcl_worker *worker = vcl_host_worker();
+    if (worker->run(worker, &task, (vcl_memory[]){&result}) != VCL_RAISED)
+        report(&task, -1);
+}
+
 static void *call(void *unused) {
     int64_t first = first_seed + count * next_caller++;
     for (int64_t seed = first; seed < first + count; seed++) {
@@ -79,6 +105,7 @@ int main(int argc, char **argv) {
     if (callers < 1 || callers > MOST_CALLERS)
         return 2;
     vcl_host_start();
+    check_poll();
     pthread_t threads[MOST_CALLERS];
     for (int i = 0; i < callers; i++)
         if (pthread_create(&threads[i], NULL, call, NULL) != 0)

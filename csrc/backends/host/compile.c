@@ -175,21 +175,23 @@ static int compile_apply(compiler *c, const vcl_step *step) {
     return out;
 }
 
-static int compile_index(compiler *c, int slot) {
+/* `directions` can leave out one, to get only the first position along it. */
+static int compile_index(compiler *c, int slot, unsigned directions) {
     vcl_value shape = *value_at(c, add_memory(c, slot, VCL_INT64));
     c->program->value_count--;
-    vcl_instruction *index = emit_pure(c, VCL_DO_INDEX, VCL_INT64, shape.spread, shape.lasting);
+    vcl_instruction *index =
+        emit_pure(c, VCL_DO_INDEX, VCL_INT64, shape.spread & directions, shape.lasting);
     index->slot = (uint8_t)slot;
     return index->out;
 }
 
 /* The positions in its buffer that a gather or a scatter reaches. */
-static int compile_positions(compiler *c, int slot, int offsets) {
+static int compile_positions(compiler *c, int slot, int offsets, unsigned directions) {
     const vcl_access *access = &c->task->accesses[slot];
     bool at_start = access->offset == 0;
     for (int axis = 0; axis < c->task->ndim; axis++)
         at_start &= access->strides[axis] == 0;
-    return at_start ? offsets : emit_add(c, compile_index(c, slot), offsets);
+    return at_start ? offsets : emit_add(c, compile_index(c, slot, directions), offsets);
 }
 
 static int add_table(compiler *c, int slot, int64_t first, int64_t count) {
@@ -206,11 +208,25 @@ static int add_whole_buffer(compiler *c, int slot) {
     return add_table(c, slot, 0, bytes / vcl_dtype_size(access->dtype));
 }
 
+/* Whether each line of a gather is a run of neighbours, as in picking the rows of a matrix. */
+static bool gathers_runs(const compiler *c, int slot, int offsets) {
+    const vcl_tile_side *across = &c->program->tiling.sides[VCL_ACROSS];
+    return across->count == 1 && c->task->accesses[slot].strides[across->axes[0]] == 1 &&
+           !(value_at(c, offsets)->spread & VCL_VARIES_ACROSS);
+}
+
 static int compile_gather(compiler *c, const vcl_step *step) {
-    int positions = compile_positions(c, step->slot, argument(c, step, 0));
-    vcl_loop loop = vcl_loops->gather[vcl_size_class(vcl_dtype_size(step->dtype))];
-    return emit_loop(c, loop, step->dtype, positions, add_whole_buffer(c, step->slot),
-                     VCL_NO_VALUE);
+    int offsets = argument(c, step, 0);
+    bool runs = gathers_runs(c, step->slot, offsets);
+    int positions =
+        compile_positions(c, step->slot, offsets, runs ? VCL_VARIES_DOWN : VCL_VARIES_BOTH);
+    const vcl_value *at = value_at(c, positions);
+    vcl_instruction *gather = emit_pure(c, VCL_DO_LOOP, step->dtype,
+                                        at->spread | (runs ? VCL_VARIES_ACROSS : 0), at->lasting);
+    gather->loop = vcl_loops->gather[vcl_size_class(vcl_dtype_size(step->dtype))];
+    gather->args[0] = (int16_t)positions;
+    gather->args[1] = (int16_t)add_whole_buffer(c, step->slot);
+    return gather->out;
 }
 
 static int compile_search(compiler *c, const vcl_step *step) {
@@ -221,7 +237,8 @@ static int compile_search(compiler *c, const vcl_step *step) {
 }
 
 static void compile_scatter(compiler *c, const vcl_step *step) {
-    int positions = expand(c, compile_positions(c, step->slot, argument(c, step, 1)));
+    int positions =
+        expand(c, compile_positions(c, step->slot, argument(c, step, 1), VCL_VARIES_BOTH));
     int values = expand(c, argument(c, step, 0));
     vcl_instruction *scatter = emit(c, VCL_DO_SCATTER, VCL_NO_VALUE, values);
     scatter->args[1] = (int16_t)positions;
@@ -319,7 +336,7 @@ static int compile_step(compiler *c, const vcl_step *step) {
     switch (step->kind) {
     case VCL_STEP_LOAD: return compile_load(c, step);
     case VCL_STEP_SCALAR: return add_constant(c, step->dtype, &c->task->scalars[step->slot]);
-    case VCL_STEP_INDEX: return compile_index(c, step->slot);
+    case VCL_STEP_INDEX: return compile_index(c, step->slot, VCL_VARIES_BOTH);
     case VCL_STEP_CAST:
         return emit_loop(c, vcl_loops->cast[steps[step->args[0]].dtype][step->dtype], step->dtype,
                          argument(c, step, 0), VCL_NO_VALUE, VCL_NO_VALUE);

@@ -5,6 +5,7 @@
 #include "base/numeric.h"
 
 enum {
+    CACHE_LINE = 64,
     SHORT_LINE = 8,     /* Too few elements to pay for starting a loop. */
     MEMCPY_BYTES = 512, /* From here memcpy, which aligns its stores, beats a plain loop. */
     STRIP = 8,          /* No more streams than the ways of an L1 cache. */
@@ -20,15 +21,34 @@ static vcl_plane moved(vcl_plane plane, int64_t line, int64_t column) {
     return plane;
 }
 
+/* Transposes what it can in whole squares, and copies the two edges that are left. */
+static void transpose_strip(vcl_plane to, vcl_plane from, int64_t lines, int64_t width, int size) {
+    int class = vcl_size_class(size);
+    int64_t done_lines = 0, done_width = 0;
+    if (vcl_loops->transpose[class] && from.pitch == size && to.step == size) {
+        done_lines = lines & -(VCL_TRANSPOSE_BYTES >> class);
+        done_width = width & -(VCL_TRANSPOSE_BYTES >> class);
+        vcl_loops->transpose[class](&to, &from, done_lines, done_width);
+    }
+    if (done_lines > 0 && done_width < width) {
+        vcl_plane target = flipped(moved(to, 0, done_width));
+        vcl_plane source = flipped(moved(from, 0, done_width));
+        vcl_loops->copy[class](&target, &source, width - done_width, done_lines);
+    }
+    if (done_lines < lines) {
+        vcl_plane target = moved(to, done_lines, 0), source = moved(from, done_lines, 0);
+        vcl_loops->copy[class](&target, &source, lines - done_lines, width);
+    }
+}
+
 /* The source runs down the lines. Reading it across would touch a cache line for each element, and
  * at a step of a power of two those evict each other before their other elements are wanted. */
 static void transpose(vcl_plane to, vcl_plane from, int64_t lines, int64_t width, int size) {
+    int64_t strip = vcl_max(STRIP, VCL_TRANSPOSE_BYTES / size);
     for (int64_t line = 0; line < lines; line += BAND)
-        for (int64_t column = 0; column < width; column += STRIP) {
-            vcl_plane target = moved(to, line, column), source = moved(from, line, column);
-            vcl_loops->copy[vcl_size_class(size)](&target, &source, vcl_min(BAND, lines - line),
-                                                  vcl_min(STRIP, width - column));
-        }
+        for (int64_t column = 0; column < width; column += strip)
+            transpose_strip(moved(to, line, column), moved(from, line, column),
+                            vcl_min(BAND, lines - line), vcl_min(strip, width - column), size);
 }
 
 static void copy_lines(vcl_plane to, vcl_plane from, int64_t lines, int64_t width, int size) {
@@ -37,7 +57,7 @@ static void copy_lines(vcl_plane to, vcl_plane from, int64_t lines, int64_t widt
             memmove(to.start + line * to.pitch, from.start + line * from.pitch,
                     (size_t)(width * size));
     } else if (lines >= STRIP && from.pitch && vcl_abs(from.pitch) < vcl_abs(from.step) &&
-               vcl_abs(from.step) >= MEMCPY_BYTES) {
+               vcl_abs(from.step) >= CACHE_LINE) {
         transpose(to, from, lines, width, size);
     } else {
         vcl_loops->copy[vcl_size_class(size)](&to, &from, lines, width);

@@ -58,6 +58,19 @@ static void multiply_down(char *out, vcl_lines in, vcl_dtype dtype) {
                        0, in.width);
 }
 
+/* Whether earlier tiles have already reached this tile's one extreme, so that nobody will ask where
+ * it is. That is so for all but a few tiles of a long row. */
+static bool is_beaten(const vcl_frame *frame, const vcl_instruction *fold) {
+    const vcl_value *value = vcl_frame_value(frame, fold->out);
+    if (!frame->earlier || value->spread != VCL_UNIFORM)
+        return false;
+    const char *earlier = frame->earlier + value->offset;
+    vcl_scalar best;
+    vcl_loop_call2(combining_loop(fold->reduction, value->dtype), &best, earlier,
+                   frame->at[fold->out], 0, 1);
+    return memcmp(&best, earlier, value->size) == 0;
+}
+
 static void find_positions(const vcl_frame *frame, const vcl_instruction *fold, vcl_lines in) {
     vcl_dtype dtype = vcl_frame_value(frame, fold->out)->dtype;
     const char *extremes = frame->at[fold->out];
@@ -98,8 +111,26 @@ void vcl_frame_fold(vcl_frame *frame, const vcl_instruction *fold) {
         vcl_loops->fold_across[reduction][dtype](work, &in);
         vcl_loops->fold_across[reduction][dtype](out, &(vcl_lines){work, 0, 1, in.count});
     }
-    if (fold->args[2] != VCL_NO_VALUE)
+    if (fold->args[2] != VCL_NO_VALUE && !is_beaten(frame, fold))
         find_positions(frame, fold, in);
+}
+
+bool vcl_frame_is_decided(const vcl_frame *frame) {
+    const vcl_program *program = frame->program;
+    for (int i = program->body_count - 1; i >= 0; i--) {
+        const vcl_instruction *instruction = &program->instructions[i];
+        const vcl_value *out = vcl_frame_value(frame, instruction->out);
+        if (out->place == VCL_IN_MEMORY)
+            return false;
+        if (instruction->action != VCL_DO_FOLD)
+            continue;
+        vcl_reduction reduction = on_values(instruction->reduction);
+        bool decisive = reduction == VCL_REDUCE_MAX || reduction == VCL_REDUCE_SUM;
+        if (out->dtype != VCL_BOOL || out->spread != VCL_UNIFORM ||
+            (*frame->at[instruction->out] != 0) != decisive)
+            return false;
+    }
+    return true;
 }
 
 static void merge_fold(const vcl_frame *frame, const vcl_instruction *fold, char *earlier,

@@ -209,6 +209,7 @@ void vcl_frame_open(vcl_frame *frame, const vcl_program *program, char **at, cha
     frame->program = program;
     frame->at = at;
     frame->partials = scratch + program->register_bytes;
+    frame->earlier = NULL;
     frame->resumes = false;
     frame->tile = 0;
     for (int axis = 0; axis < task->ndim; axis++)

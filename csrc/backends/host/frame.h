@@ -5,10 +5,12 @@
 
 typedef struct {
     const vcl_program *program;
+    int thread;     /* 0 for the one that was given the task. */
     char **at;      /* Where each value starts. */
     char *partials; /* Scratch space after the registers. */
 
-    bool resumes; /* A scan goes on from its carry. */
+    const char *earlier; /* The partial of some earlier tiles of these rows, or NULL. */
+    bool resumes;        /* A scan goes on from its carry. */
 
     int64_t tile;
     int64_t lines, width;              /* Of this tile. */
@@ -37,6 +39,8 @@ void vcl_frame_scan(vcl_frame *frame, const vcl_instruction *scan);
 void vcl_frame_exchange_carry(vcl_frame *frame, char *carry, bool has_earlier);
 /* Then makes the scan of the current tile include those earlier tiles. */
 void vcl_frame_offset_scan(vcl_frame *frame);
+/* Whether the tile just folded makes the rest of its row irrelevant, as a true does for `any`. */
+bool vcl_frame_is_decided(const vcl_frame *frame);
 /* Folds the partial of some tiles into that of the tiles just before them, and spoils it. */
 void vcl_frame_merge(const vcl_frame *frame, char *earlier, char *later);
 

@@ -6,6 +6,7 @@
 
 #include "backends/host/frame.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/numeric.h"
 #include "base/threads.h"
 
@@ -17,7 +18,11 @@ enum {
     TILES_PER_PIECE = 16, /* But starting a piece costs about as much as a tile. */
     /* A chunk of a relay waits in the L2 cache for its turn. */
     RELAY_BYTES = 128 << 10,
+    /* Nobody polls while the last pieces finish, so they must not be long. */
+    MOST_TILES_PER_PIECE = 4096,
+    TILES_PER_GLANCE = 256, /* At the clock. */
 };
+static const double POLL_SECONDS = 0.05;
 
 typedef struct schedule schedule;
 
@@ -35,6 +40,11 @@ struct schedule {
     /* Where there are too few bundles, the tiles of each are taken in chunks. */
     int64_t chunks_per_row, tiles_per_chunk;
     _Atomic int64_t turn; /* The chunk of a relay that may use the carry. */
+
+    _Atomic vcl_status status;
+    /* Written all the time by thread 0, so kept away from what the others read. */
+    _Alignas(64) int64_t tiles_started;
+    double next_poll;
 };
 
 /* Partials are merged like the digits of a binary counter: two that cover equally many tiles become
@@ -87,12 +97,31 @@ static void collapse(partial_stack *stack) {
     select_partial(stack, 0);
 }
 
-static void fold_tiles(vcl_frame *frame, int64_t first, int64_t end) {
+/* Whether to start another tile. Now and then the caller's thread asks whether to give up. */
+static bool goes_on(schedule *s, const vcl_frame *frame) {
+    vcl_status (*poll)(void) = s->program->task->poll;
+    if (!poll)
+        return true;
+    if (frame->thread == 0 && ++s->tiles_started % TILES_PER_GLANCE == 0 && s->status == VCL_OK) {
+        double now = vcl_clock_seconds();
+        if (now >= s->next_poll) {
+            if (s->next_poll > 0)
+                s->status = poll();
+            s->next_poll = now + POLL_SECONDS;
+        }
+    }
+    return s->status == VCL_OK;
+}
+
+static void fold_tiles(schedule *s, vcl_frame *frame, int64_t first, int64_t end) {
     partial_stack stack = {.frame = frame};
-    for (int64_t tile = first; tile < end; tile++) {
+    bool is_decided = false;
+    for (int64_t tile = first; tile < end && !is_decided && goes_on(s, frame); tile++) {
         vcl_frame_seek(frame, tile);
         select_partial(&stack, stack.depth);
+        frame->earlier = stack.depth > 0 ? partial_at(&stack, 0) : NULL;
         vcl_frame_run_body(frame);
+        is_decided = vcl_frame_is_decided(frame);
         push_partial(&stack);
     }
     collapse(&stack);
@@ -100,24 +129,26 @@ static void fold_tiles(vcl_frame *frame, int64_t first, int64_t end) {
 
 /* The kinds of piece */
 
-static void run_bundles(schedule *s, vcl_frame *frame, int64_t piece) {
-    int64_t per_row = s->program->tiling.tiles_per_row;
-    int64_t first = s->bundles * piece / s->pieces * per_row;
-    int64_t end = s->bundles * (piece + 1) / s->pieces * per_row;
+static void run_bundle(schedule *s, vcl_frame *frame, int64_t bundle) {
+    int64_t per_row = s->program->tiling.tiles_per_row, first = bundle * per_row;
     if (s->program->partial_bytes) {
-        for (int64_t tile = first; tile < end; tile += per_row) {
-            fold_tiles(frame, tile, tile + per_row);
+        fold_tiles(s, frame, first, first + per_row);
+        if (s->status == VCL_OK)
             vcl_frame_run_epilogue(frame);
-        }
         return;
     }
-    for (int64_t row_start = first; row_start < end; row_start += per_row) {
-        for (int64_t tile = row_start; tile < row_start + per_row; tile++) {
-            vcl_frame_seek(frame, tile);
-            frame->resumes = tile > row_start;
-            vcl_frame_run_body(frame);
-        }
+    for (int64_t tile = first; tile < first + per_row && goes_on(s, frame); tile++) {
+        vcl_frame_seek(frame, tile);
+        frame->resumes = tile > first;
+        vcl_frame_run_body(frame);
     }
+}
+
+static void run_bundles(schedule *s, vcl_frame *frame, int64_t piece) {
+    int64_t each = s->bundles / s->pieces, longer = s->bundles % s->pieces;
+    int64_t first = piece * each + vcl_min(piece, longer), end = first + each + (piece < longer);
+    for (int64_t bundle = first; bundle < end && s->status == VCL_OK; bundle++)
+        run_bundle(s, frame, bundle);
 }
 
 static void locate_chunk(const schedule *s, int64_t chunk, int64_t *first, int64_t *end) {
@@ -130,7 +161,7 @@ static void locate_chunk(const schedule *s, int64_t chunk, int64_t *first, int64
 static void fold_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
     int64_t first, end, bytes = s->program->partial_bytes;
     locate_chunk(s, chunk, &first, &end);
-    fold_tiles(frame, first, end);
+    fold_tiles(s, frame, first, end);
     memcpy(s->shared + chunk * bytes, frame->partials, (size_t)bytes);
 }
 
@@ -157,7 +188,7 @@ static void relay_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
     int64_t first, end, bytes = s->program->partial_bytes;
     locate_chunk(s, chunk, &first, &end);
     char **scanned = &frame->at[vcl_program_relayed_scan(s->program)->out];
-    for (int64_t tile = first; tile < end; tile++) {
+    for (int64_t tile = first; tile < end && goes_on(s, frame); tile++) {
         vcl_frame_seek(frame, tile);
         *scanned = frame->partials + (tile - first) * bytes;
         frame->resumes = tile > first;
@@ -167,7 +198,7 @@ static void relay_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
     vcl_threads_await(&s->turn, chunk);
     vcl_frame_exchange_carry(frame, s->shared, has_earlier);
     atomic_store_explicit(&s->turn, chunk + 1, memory_order_release);
-    for (int64_t tile = first; tile < end; tile++) {
+    for (int64_t tile = first; tile < end && s->status == VCL_OK; tile++) {
         vcl_frame_seek(frame, tile);
         *scanned = frame->partials + (tile - first) * bytes;
         if (has_earlier)
@@ -178,12 +209,16 @@ static void relay_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
 
 static void run_piece(void *context, int64_t piece, int thread) {
     schedule *s = context;
+    /* A relay's turn has to be passed on whatever happens. */
+    if (s->status != VCL_OK && s->work != relay_chunk)
+        return;
     char local[s->scratch ? 1 : s->scratch_bytes + 64];
     char *scratch =
         s->scratch ? s->scratch + thread * s->scratch_bytes : local + -(uintptr_t)local % 64;
     char *at[s->program->value_count];
     vcl_frame frame;
     vcl_frame_open(&frame, s->program, at, scratch);
+    frame.thread = thread;
     s->work(s, &frame, piece);
     if (s->program->streams)
         vcl_loops_finish_streams();
@@ -216,7 +251,7 @@ static void divide(schedule *s, int threads) {
         s->shared_bytes = s->pieces * program->partial_bytes;
     } else {
         s->work = run_bundles;
-        s->pieces = vcl_min(s->bundles, wanted);
+        s->pieces = vcl_min(s->bundles, vcl_max(wanted, tiling->tiles / MOST_TILES_PER_PIECE));
     }
     s->scratch_bytes = program->register_bytes + partials * program->partial_bytes;
 }
@@ -226,7 +261,7 @@ vcl_status vcl_schedule_program(const vcl_program *program, int threads) {
     schedule s = {.program = program, .bundles = tiling->tiles / tiling->tiles_per_row};
     bool is_serial = program->task->kind == VCL_TASK_SCATTER && program->in_order;
     divide(&s, is_serial ? 1 : threads);
-    threads = (int)vcl_min(threads, s.pieces);
+    threads = is_serial ? 1 : (int)vcl_min(threads, s.pieces);
 
     int64_t own_bytes = s.scratch_bytes > STACK_SCRATCH_BYTES ? threads * s.scratch_bytes : 0;
     char *heap = NULL;
@@ -238,10 +273,10 @@ vcl_status vcl_schedule_program(const vcl_program *program, int threads) {
         s.shared = heap + own_bytes;
     }
     vcl_threads_run(run_piece, &s, s.pieces, threads);
-    if (s.work == fold_chunk) {
+    if (s.work == fold_chunk && s.status == VCL_OK) {
         s.work = merge_chunks;
         run_piece(&s, 0, 0);
     }
     free(heap);
-    return VCL_OK;
+    return s.status;
 }

@@ -3,6 +3,6 @@
 
 #include "backends/host/program.h"
 
-/* Both fail only for want of memory, and before they write anything. */
+/* Both fail only by the task's poll, or for want of memory before they write anything. */
 vcl_status vcl_schedule_program(const vcl_program *program, int threads);
 vcl_status vcl_schedule_nonzero(const vcl_task *task, const vcl_memory *memory, int threads);

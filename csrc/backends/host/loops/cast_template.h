@@ -14,6 +14,12 @@
 #define AS_INTEGER(helper) a
 #endif
 
+#if defined(IS_64_BITS) && VECTOR_BYTES == 32
+#define AS_DOUBLE wide_to_double((uint64_t)a, DTYPE == VCL_INT64)
+#else
+#define AS_DOUBLE (double)REAL_PART
+#endif
+
 #define EACH_CAST(X)                                                                               \
     X(BOOL, uint8_t, (REAL_PART != 0) | (IMAGINARY_PART != 0))                                     \
     X(INT8, int8_t, (int8_t)AS_INTEGER(to_int32))                                                  \
@@ -25,7 +31,7 @@
     X(UINT32, uint32_t, (uint32_t)AS_INTEGER(to_int64))                                            \
     X(UINT64, uint64_t, (uint64_t)AS_INTEGER(to_uint64))                                           \
     X(FLOAT32, float, (float)REAL_PART)                                                            \
-    X(FLOAT64, double, (double)REAL_PART)                                                          \
+    X(FLOAT64, double, AS_DOUBLE)                                                                  \
     X(COMPLEX64, complex64, ((complex64){(float)REAL_PART, (float)IMAGINARY_PART}))                \
     X(COMPLEX128, complex128, ((complex128){(double)REAL_PART, (double)IMAGINARY_PART}))
 
@@ -48,3 +54,4 @@ static void TYPED(install_casts)(vcl_loop_table *table) {
 #undef REAL_PART
 #undef IMAGINARY_PART
 #undef AS_INTEGER
+#undef AS_DOUBLE

@@ -39,6 +39,7 @@
 #define KIND KIND_INTEGER
 #define T int64_t
 #define UNSIGNED uint64_t
+#define IS_64_BITS
 #include "one_dtype.h"
 
 #define NAME uint8
@@ -67,6 +68,7 @@
 #define KIND KIND_INTEGER
 #define T uint64_t
 #define UNSIGNED uint64_t
+#define IS_64_BITS
 #include "one_dtype.h"
 
 #define NAME float32

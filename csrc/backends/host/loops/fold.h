@@ -2,6 +2,7 @@
  * install_folds. */
 #pragma once
 
+#include "backends/host/loops/transpose.h"
 #include "backends/host/loops/vocabulary.h"
 
 #ifdef __x86_64__
@@ -9,6 +10,13 @@
 #endif
 
 #define LINE(lines, index) ((const T *)((lines)->start + (index) * (lines)->pitch))
+
+/* Positions are nearly always in range, so a branch is cheaper than two selections. */
+static inline int64_t clamp_position(int64_t position, int64_t last) {
+    if (__builtin_expect((uint64_t)position <= (uint64_t)last, 1))
+        return position;
+    return position < 0 ? 0 : last;
+}
 
 #define TEMPLATE "fold_template.h"
 #include "each_dtype.h"
@@ -105,6 +113,7 @@ static void install_folds(vcl_loop_table *table) {
     install_moves_uint32(table);
     install_moves_uint64(table);
     install_moves_complex128(table);
+    install_transposes(table);
     table->sum_bytes = sum_bytes;
     table->count_from = count_from;
     table->stream = stream;

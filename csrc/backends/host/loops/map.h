@@ -104,6 +104,14 @@ static inline int64_t small_from_double(double a) {
     return (double_bits){a + UNIT_PLACE.real}.bits - UNIT_PLACE.bits;
 }
 
+/* Any 64-bit integer, as its two halves: each is converted exactly, and their sum rounds once. */
+static inline double wide_to_double(uint64_t a, bool is_signed) {
+    double_bits low = {0x1p52}, high = {0x1p84};
+    low.bits |= (int64_t)(a & UINT32_MAX);
+    high.bits |= (int64_t)((a >> 32) ^ (is_signed ? UINT64_C(1) << 31 : 0));
+    return (high.real - (0x1p84 + 0x1p52 + (is_signed ? 0x1p63 : 0))) + low.real;
+}
+
 /* The quotient, rounded towards zero, and the exact rest, of |a| and |b|, for a quotient below
  * 2^25. Each half of the divisor times such a quotient is exact, and so is each difference. */
 static inline double divide_magnitudes(double a, double b, double *quotient) {

@@ -4,14 +4,23 @@
 typedef T TYPED(item) __attribute__((aligned(sizeof(T) < 4 ? sizeof(T) : 4)));
 #define ITEM TYPED(item)
 
-static void TYPED(gather)(void *out, const void *const *inputs, unsigned uniform UNUSED,
-                          int64_t count) {
+static void TYPED(gather)(void *out, const void *const *inputs, unsigned uniform, int64_t count) {
     const int64_t *positions = inputs[0];
     const vcl_table *table = inputs[1];
     const ITEM *items = (const ITEM *)table->start;
     int64_t last = table->count - 1;
+    if (!(uniform & 1)) {
+        FOR_EACH (i, count)
+            ((ITEM *)out)[i] = items[clamp_position(positions[i], last)];
+        return;
+    }
+    int64_t first = *positions;
+    if (first >= 0 && first <= table->count - count) {
+        memcpy(out, items + first, (size_t)count * sizeof(T));
+        return;
+    }
     for (int64_t i = 0; i < count; i++)
-        ((ITEM *)out)[i] = items[vcl_min(vcl_max(positions[i], 0), last)];
+        ((ITEM *)out)[i] = items[clamp_position(vcl_min(first, last) + i, last)];
 }
 
 static void TYPED(scatter)(const vcl_table *table, const int64_t *positions, const void *values,
@@ -19,7 +28,7 @@ static void TYPED(scatter)(const vcl_table *table, const int64_t *positions, con
     ITEM *items = (ITEM *)table->start;
     int64_t last = table->count - 1;
     for (int64_t i = 0; i < count; i++)
-        items[vcl_min(vcl_max(positions[i], 0), last)] = ((const ITEM *)values)[i];
+        items[clamp_position(positions[i], last)] = ((const ITEM *)values)[i];
 }
 
 /* With a constant step the compiler reads whole vectors and shuffles them. */

@@ -4,6 +4,7 @@
  * KIND         KIND_BOOL, KIND_INTEGER, KIND_REAL or KIND_COMPLEX
  * T, R         the C type of an element, and of its real part
  * UNSIGNED     for integers: a type in which their arithmetic wraps
+ * IS_64_BITS   defined for int64 and uint64
  * PRECISION    for floating types: the suffix of libm's functions
  * PART_NAME    for complex types: the NAME of a part
  *
@@ -69,5 +70,6 @@ FROM_LIBM(sinh) FROM_LIBM(cosh) FROM_LIBM(tanh) FROM_LIBM(asinh) FROM_LIBM(acosh
 #undef T
 #undef R
 #undef UNSIGNED
+#undef IS_64_BITS
 #undef PRECISION
 #undef PART_NAME

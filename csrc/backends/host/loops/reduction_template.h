@@ -5,6 +5,7 @@
  * IN_ORDER   whether values must be joined from first to last
  * BEATS      for an extreme only: the comparison that picks it */
 
+#define IS_SUM (JOIN(VCL_REDUCE_, REDUCTION) == VCL_REDUCE_SUM)
 #define OURS(name) JOIN(JOIN(name##_, REDUCTION), JOIN(_, NAME))
 
 #if KIND == KIND_REAL && defined(BEATS)
@@ -52,19 +53,18 @@ static inline T OURS(fold_onto)(T total, const T *values, int64_t count) {
     return total;
 }
 
-#if KIND < KIND_REAL
-/* Integers are associative, so the compiler may regroup them into vectors by itself. */
+#if KIND < KIND_REAL && !(defined(BEATS) && defined(IS_64_BITS))
+/* Integers are associative, so the compiler may regroup them into vectors by itself. The extremes
+ * of 64 bits are left to the tree, as few CPUs have them as one instruction. */
 static inline T OURS(fold_line)(const T *values, int64_t count) {
-    T start = JOIN(VCL_REDUCE_, REDUCTION) == VCL_REDUCE_SUM    ? 0
-              : JOIN(VCL_REDUCE_, REDUCTION) == VCL_REDUCE_PROD ? 1
-                                                                : values[0];
+    T start = IS_SUM ? 0 : JOIN(VCL_REDUCE_, REDUCTION) == VCL_REDUCE_PROD ? 1 : values[0];
     return OURS(fold_onto)(start, values, count);
 }
 #elif !IN_ORDER
 /* A tree of halves, whose leaves fold trees of eight vectors into one vector of partial results.
  * That vector has the same length on every level, so all give the same bits. */
 static T OURS(fold_line)(const T *values, int64_t count) {
-    enum { LANES = sizeof(T) == 4 ? 16 : 8, GROUP = 8 * LANES, LEAF = 8 * GROUP };
+    enum { LANES = sizeof(T) == 4 ? 16 : 8, GROUP = 8 * LANES, LEAF = (IS_SUM ? 8 : 128) * GROUP };
     if (count > LEAF) {
         int64_t half = INT64_C(1) << (63 - __builtin_clzll((uint64_t)count - 1));
         return COMBINE(OURS(fold_line)(values, half), OURS(fold_line)(values + half, count - half));
@@ -132,6 +132,7 @@ static void OURS(scan_across)(vcl_plane out, const vcl_lines *lines, const void 
         int64_t i = 1;
         if (KIND == KIND_REAL && !IN_ORDER && width >= LONG_LINE)
             i += OURS(scan_groups)(to + 1, values + 1, width - 1, &total);
+#pragma GCC unroll 4
         for (; i < width; i++)
             to[i] = total = COMBINE(total, values[i]);
     }

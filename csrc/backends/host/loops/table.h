@@ -11,6 +11,7 @@
 enum { VCL_FOLD_COUNT = VCL_REDUCE_MAX + 1 };
 /* Elements have 1, 2, 4, 8 or 16 bytes. */
 enum { VCL_SIZE_COUNT = 5 };
+enum { VCL_TRANSPOSE_BYTES = 16 };
 
 static inline int vcl_size_class(int size) {
     return __builtin_ctz((unsigned)size);
@@ -74,13 +75,17 @@ typedef struct {
 
     /* Inputs are keys and a vcl_table. The first index says on which side of equal elements. */
     vcl_loop search[2][VCL_DTYPE_COUNT];
-    /* Inputs are int64 positions and a vcl_table. */
+    /* Inputs are int64 positions and a vcl_table. A uniform position is the first of a run. */
     vcl_loop gather[VCL_SIZE_COUNT];
     void (*scatter[VCL_SIZE_COUNT])(const vcl_table *table, const int64_t *positions,
                                     const void *values, int64_t count);
     /* Copies a rectangle whose two places are the same or do not overlap. */
     void (*copy[VCL_SIZE_COUNT])(const vcl_plane *to, const vcl_plane *from, int64_t lines,
                                  int64_t width);
+    /* The same, or NULL, where `from` is dense down its lines and `to` across them. Both sides are
+     * multiples of VCL_TRANSPOSE_BYTES long. */
+    void (*transpose[VCL_SIZE_COUNT])(const vcl_plane *to, const vcl_plane *from, int64_t lines,
+                                      int64_t width);
     /* Writes first, first + step, ... */
     void (*count_from)(int64_t *out, int64_t first, int64_t step, int64_t count);
     /* Copies bytes past the caches. Other threads see them after vcl_loops_finish_streams. */
