@@ -104,7 +104,13 @@ def test_one_element_decides_any_and_all_wherever_it_is(place):
     mask[place] = True
 
     def program(xp, mask):
-        return xp.any(mask), xp.all(~mask), xp.argmax(mask), xp.any(mask & ~mask), xp.all(mask | ~mask)
+        return (
+            xp.any(mask),
+            xp.all(~mask),
+            xp.argmax(mask),
+            xp.any(mask & ~mask),
+            xp.all(mask | ~mask),
+        )
 
     assert_like_numpy(program, mask)
     assert_like_numpy(lambda xp, mask: xp.any(mask.reshape(4, -1), axis=1), mask)
