@@ -10,8 +10,8 @@
 vcl_status vcl_evaluate(vcl_node *const *nodes, int count);
 vcl_status vcl_evaluate_node(vcl_node *node);
 
-/* Evaluates whatever some array still has to read from `node`. */
-vcl_status vcl_evaluate_readers(vcl_node *node);
+/* Evaluates what vcl_pending_find_readers lists, until it lists nothing. */
+vcl_status vcl_evaluate_readers(vcl_node *node, const vcl_footprint *written);
 
 /* One attempt to write a pending node to `into`. If the result is VCL_PLAN_BLOCKED, something else
  * was done instead, and the caller checks its destination and tries again. */

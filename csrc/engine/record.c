@@ -84,7 +84,7 @@ static vcl_status bound_operations(const vcl_sketch *sketch) {
 
 static vcl_status make_room(const vcl_sketch *sketch) {
     for (vcl_node *orphan; (orphan = vcl_orphans_take_excess());)
-        VCL_TRY(vcl_evaluate_readers(orphan));
+        VCL_TRY(vcl_evaluate_readers(orphan, NULL));
     for (int i = 0; i < sketch->count; i++) {
         vcl_node *node = node_of(&sketch->inputs[i]);
         if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))

@@ -10,19 +10,20 @@ enum { LEAST_REBUILT_BYTES = 512 << 10 };
 /* A chain of updates is cut at this many operations, well inside the bound on all chains. */
 enum { MOST_DEFERRED = VCL_MAX_PENDING_OPERATIONS / 2 };
 
-static bool has_named_readers(vcl_node *node) {
+static bool has_named_readers(vcl_node *node, const vcl_footprint *written) {
     vcl_node_list readers;
     readers.count = 0;
-    vcl_pending_find_readers(node, &readers);
+    vcl_pending_find_readers(node, written, &readers);
     bool found = readers.count > 0;
     vcl_node_list_clear(&readers);
     return found;
 }
 
-vcl_status vcl_write_prepare(vcl_base *base) {
-    while (base->node->recipe || has_named_readers(base->node)) {
+/* Makes the contents of a base a buffer, of which nothing pending reads the part `written`. */
+static vcl_status clear_the_way(vcl_base *base, const vcl_footprint *written) {
+    while (base->node->recipe || has_named_readers(base->node, written)) {
         VCL_TRY(vcl_evaluate_node(base->node));
-        VCL_TRY(vcl_evaluate_readers(base->node));
+        VCL_TRY(vcl_evaluate_readers(base->node, written));
     }
     vcl_base_forget_selection(base);
     return VCL_OK;
@@ -30,9 +31,10 @@ vcl_status vcl_write_prepare(vcl_base *base) {
 
 vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
                               bool *overlaps) {
+    vcl_footprint written = {layout, 0, vcl_dtype_size(value->dtype)};
     vcl_plan_state result = VCL_PLAN_BLOCKED;
     while (result == VCL_PLAN_BLOCKED) {
-        VCL_TRY(vcl_write_prepare(base));
+        VCL_TRY(clear_the_way(base, value->recipe->kind == VCL_RECIPE_SCATTER ? NULL : &written));
         VCL_TRY(vcl_evaluate_into(value, &(vcl_destination){base->node->storage, layout}, &result));
     }
     *overlaps = result == VCL_PLAN_OVERLAPS;
@@ -182,7 +184,8 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
         return VCL_OK;
     }
     box place;
-    if ((base->node->recipe || has_named_readers(base->node)) &&
+    vcl_footprint written = {&to->layout, 0, vcl_dtype_size(to->dtype)};
+    if ((base->node->recipe || has_named_readers(base->node, &written)) &&
         is_worth_rebuilding(to, value, &place))
         return rebuild(base, &place, value);
     bool overlaps;
@@ -198,8 +201,8 @@ static vcl_status step_home(vcl_base *base) {
     vcl_node *node = base->node, *home = base->home;
     if (node->recipe)
         return vcl_evaluate_node(node);
-    if (has_named_readers(home))
-        return vcl_evaluate_readers(home);
+    if (has_named_readers(home, NULL))
+        return vcl_evaluate_readers(home, NULL);
     vcl_layout flat = {.ndim = 1, .shape = {node->size}, .strides = {1}};
     vcl_node *copy = copy_of(node, &flat, (vcl_target){.device = vcl_host_device()});
     if (!copy)
@@ -217,8 +220,8 @@ vcl_status vcl_share_begin(vcl_base *base) {
         vcl_storage *storage = base->node->storage;
         if (base->home && base->node != base->home)
             VCL_TRY(step_home(base));
-        else if (!storage || has_named_readers(base->node))
-            VCL_TRY(vcl_write_prepare(base));
+        else if (!storage || has_named_readers(base->node, NULL))
+            VCL_TRY(clear_the_way(base, NULL));
         else if (storage->has_writer || !(storage->valid & VCL_ON_HOST))
             VCL_TRY(vcl_evaluate_on(base, vcl_host_device()));
         else if (storage->readers > 0 && storage->shares == 0)

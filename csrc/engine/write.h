@@ -13,9 +13,6 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value);
 vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
                               bool *overlaps);
 
-/* Makes the contents of a base a buffer that nothing pending reads. */
-vcl_status vcl_write_prepare(vcl_base *base);
-
 /* Lets an outsider read and write the host bytes of a base, until it calls vcl_share_end. Meanwhile
  * every operation on them runs at once. */
 vcl_status vcl_share_begin(vcl_base *base);

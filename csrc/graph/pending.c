@@ -33,22 +33,39 @@ int vcl_pending_count_operations(vcl_node *const *nodes, int count) {
     return operations;
 }
 
-static void find_readers(vcl_node *node, vcl_node_list *readers, int64_t visit) {
+static bool may_read(const vcl_operand *edge, const vcl_footprint *part) {
+    const vcl_recipe *recipe = edge->reader->recipe;
+    if (recipe->kind == VCL_RECIPE_GATHER || recipe->kind == VCL_RECIPE_SEARCH)
+        return true;
+    vcl_layout layout;
+    layout.ndim = 0;
+    layout.offset = edge->offset;
+    for (int axis = 0; axis < recipe->ndim; axis++)
+        vcl_layout_append(&layout, recipe->shape[axis], edge->strides[axis]);
+    return vcl_may_overlap((vcl_footprint){&layout, 0, vcl_dtype_size(edge->dtype)}, *part);
+}
+
+static void find_readers(vcl_node *node, const vcl_footprint *written, vcl_node_list *readers,
+                         int64_t visit) {
+    /* Only so many are passed over, or each write in a loop would look at them all again. */
+    int spared = 0;
     for (vcl_operand *edge = node->readers; edge && readers->count < VCL_MAX_LISTED_NODES;
          edge = edge->next) {
         vcl_node *reader = edge->reader;
-        if (reader->visit == visit)
+        if (reader->visit == visit ||
+            (written && !may_read(edge, written) && spared++ < VCL_MAX_LISTED_NODES))
             continue;
         reader->visit = visit;
         if (reader->owner)
             vcl_node_list_add(readers, reader);
         else
-            find_readers(reader, readers, visit);
+            find_readers(reader, NULL, readers, visit);
     }
 }
 
-void vcl_pending_find_readers(vcl_node *node, vcl_node_list *readers) {
-    find_readers(node, readers, vcl_node_new_visit());
+void vcl_pending_find_readers(vcl_node *node, const vcl_footprint *written,
+                              vcl_node_list *readers) {
+    find_readers(node, written, readers, vcl_node_new_visit());
 }
 
 /* The reduction that `node` is, or that it only scales. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/node.h"
+#include "ir/overlap.h"
 
 enum {
     /* The most pending nodes beneath any one. It also bounds every recursion over operands. */
@@ -22,9 +23,10 @@ void vcl_node_list_clear(vcl_node_list *list);
 /* Counts the pending nodes at and beneath `nodes`, each once. */
 int vcl_pending_count_operations(vcl_node *const *nodes, int count);
 
-/* Lists the nearest pending nodes that read `node` and that some array still stands for. Once
- * there are none, nobody can tell if its contents change. */
-void vcl_pending_find_readers(vcl_node *node, vcl_node_list *readers);
+/* Lists the nearest pending nodes that read the part `written` of `node`, or any of it if that is
+ * NULL, and that some array still stands for. Once there are none, nobody can tell if it changes.
+ * The part's origin is 0. */
+void vcl_pending_find_readers(vcl_node *node, const vcl_footprint *written, vcl_node_list *readers);
 
 /* Lists the reductions, or means, that arrays stand for and that fold the very same elements as
  * `node` does, if it is one of those. Whoever wants one soon wants the others. */
