@@ -20,6 +20,7 @@ DTypeLike: TypeAlias = Any  # numpy.typing has a narrower one, but is slow to im
 ALL = slice(None)
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
 DTYPES = frozenset(_core.DTYPES)
+_ARRAY_TYPES = (Array, np.ndarray)
 
 # The rows of ops.def that most modules compose with.
 select: Elementwise = _core.elementwise["where"]
@@ -119,7 +120,7 @@ def store(result: Array, out: Any, casting: Any = "same_kind") -> Array:
     """Honours an `out` argument, which may be None, an Array or a NumPy array."""
     if out is None:
         return result
-    if not isinstance(out, Array | np.ndarray):
+    if not isinstance(out, _ARRAY_TYPES):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     if out.shape != result.shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")

@@ -226,7 +226,7 @@ def linspace(
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
     if device is None:
         device = common_pin(bound for bound in (start, stop) if type(bound) is Array)
-    bounds = [b if np.isscalar(b) else np.asarray(_on_host(b)) for b in (start, stop)]
+    bounds = [b if np.isscalar(b) else np.asarray(b) for b in map(_on_host, (start, stop))]
     computed = promoted_dtype(*bounds, 1.0)
     first, last = (np.asarray(bound, computed) for bound in bounds)
     span, intervals = last - first, num - 1 if endpoint else num

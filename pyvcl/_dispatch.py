@@ -43,8 +43,8 @@ _SAME_NAME = {
     _nan_statistics: """nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmin nanprod
         nanstd nansum nanvar""",
     _numpy_functions: """allclose angle append argwhere array_equal array_split atleast_1d
-        atleast_2d average column_stack compress copy copyto diag fill_diagonal fliplr flipud
-        gradient hstack inner isclose nan_to_num ptp put put_along_axis split trapezoid vdot
+        atleast_2d average column_stack compress copy copyto diag dstack fill_diagonal fliplr flipud
+        gradient hstack inner isclose nan_to_num ptp put put_along_axis putmask split trapezoid vdot
         vstack""",
     _products: "cross dot outer tensordot trace",
     _searching: "count_nonzero flatnonzero nonzero searchsorted take take_along_axis where",
@@ -74,6 +74,7 @@ NATIVE |= {
     np.amin: _statistics.min,
     np.around: _elementwise.round,
     np.asarray: _core.asarray,
+    np.select: _numpy_functions.select_first,
     np.sort: partial(_sorting.sort, stable=False),
     np.argsort: partial(_sorting.argsort, stable=False),
     np.lib.stride_tricks.sliding_window_view: _views.sliding_window_view,

@@ -66,6 +66,10 @@ def column_stack(tup: Sequence[Operand]) -> Array:
     return concat([x if x.ndim > 1 else x.reshape(-1, 1) for x in map(operand, tup)], 1)
 
 
+def dstack(tup: Sequence[Operand]) -> Array:
+    return concat([x if x.ndim > 2 else atleast_2d(x)[..., None] for x in map(operand, tup)], 2)
+
+
 def append(arr: Operand, values: Operand, axis: int | None = None) -> Array:
     return concat((arr, values), axis)
 
@@ -192,6 +196,20 @@ def angle(z: Operand, deg: bool = False) -> Array:
     return radians * (180 / np.pi) if deg else radians  # type: ignore[no-any-return]
 
 
+def select_first(
+    condlist: Sequence[Operand], choicelist: Sequence[Operand], default: Operand = 0
+) -> Any:
+    masks = [operand(mask) for mask in condlist]
+    if not 0 < len(masks) == len(choicelist) or any(mask.dtype.kind != "b" for mask in masks):
+        return NotImplemented
+    choices = [x if type(x) in PYTHON_SCALARS else operand(x) for x in (*choicelist, default)]
+    dtype = promoted_dtype(*choices)
+    *choices, result = (_core.asarray(x, dtype) for x in choices)
+    for mask, choice in zip(masks[::-1], choices[::-1], strict=True):
+        result = select(mask, choice, result)
+    return result
+
+
 def nan_to_num(
     x: Operand, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
@@ -240,6 +258,12 @@ def copyto(dst: Any, src: Operand, casting: Any = "same_kind", where: Operand = 
         source = select(where, cast(source, dst.dtype), dst)
     dst[...] = source
     return None
+
+
+def putmask(a: Any, /, mask: Operand, values: Operand) -> Any:
+    if type(a) is not Array or np.shape(mask) != a.shape or np.shape(values) not in ((), a.shape):
+        return NotImplemented
+    return copyto(a, values, "safe", cast(operand(mask), np.bool_))
 
 
 def fill_diagonal(a: Any, val: Operand, wrap: bool = False) -> Any:

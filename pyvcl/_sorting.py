@@ -41,6 +41,12 @@ def _sort_stably(array: NumpyArray) -> NumpyArray:
     return result
 
 
+def _sort_quickly(array: NumpyArray) -> NumpyArray:
+    result = array.copy()
+    result.sort()
+    return result
+
+
 def _ascending(x: Array, positions: bool, stable: bool) -> Array:
     """Sorts along the last axis."""
     result = _core.sort(x, positions)
@@ -49,7 +55,7 @@ def _ascending(x: Array, positions: bool, stable: bool) -> Array:
     if positions:
         result = run_on_host("sort", np.ndarray.argsort, x, -1, "stable" if stable else None)
     else:
-        result = run_on_host("sort", _sort_stably if stable else np.sort, x)
+        result = run_on_host("sort", _sort_stably if stable else _sort_quickly, x)
     return result  # type: ignore[no-any-return]
 
 
@@ -64,7 +70,7 @@ def _sorted(
     x = operand(a)
     if axis is None or (positions and x.ndim == 0):
         x, axis = flat(x), axis or 0
-    if axis_index(axis, x.ndim) != x.ndim - 1:
+    if (axis != -1 or x.ndim == 0) and axis_index(axis, x.ndim) != x.ndim - 1:
         lines = _sorted(swapaxes(x, axis, -1), -1, None, positions, stable, descending)
         return swapaxes(lines, axis, -1).copy()
     if not descending:

@@ -37,7 +37,7 @@ _ELEMENTWISE |= {
     np.heaviside: lambda x, at_zero: select(x == 0, at_zero, select(x != x, x, x > 0)),
 }
 
-_PLAIN_TYPES = frozenset({Array, np.ndarray, type(None), *PYTHON_SCALARS})
+_OUR_TYPES = frozenset({Array, type(None), *PYTHON_SCALARS})
 
 _REDUCTIONS: dict[Any, Any] = {
     np.add: "sum",
@@ -55,10 +55,11 @@ def array_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> An
         if type(x) is Array and x.dtype.kind == "f":  # There is no promotion to work out.
             return _ELEMENTWISE[ufunc](x)
     everything = (*inputs, *kwargs.get("out", ()), kwargs.get("where"))
-    if any(map(_overrides_ufuncs, everything)):
+    is_plain = _OUR_TYPES.issuperset(map(type, everything))
+    if not is_plain and any(map(_overrides_ufuncs, everything)):
         return NotImplemented
     native = _METHODS.get(method)
-    if native is not None and all(map(_can_hold, everything)):
+    if native is not None and (is_plain or all(map(_can_hold, everything))):
         result = native(ufunc, *inputs, **kwargs)
         if result is not NotImplemented:
             return result
@@ -79,16 +80,13 @@ def call_with_options(function: Elementwise, *operands: Operand, **kwargs: Any) 
 
 def _overrides_ufuncs(value: Any) -> bool:
     """Whether `value` belongs to a library, such as xarray, that wraps arrays like ours."""
-    kind = type(value)
-    if kind in _PLAIN_TYPES:
-        return False
-    default = np.ndarray.__array_ufunc__
-    return getattr(kind, "__array_ufunc__", default) is not default
+    kind, default = type(value), np.ndarray.__array_ufunc__
+    return kind not in _OUR_TYPES and getattr(kind, "__array_ufunc__", default) is not default
 
 
 def _can_hold(value: Any) -> bool:
     kind = type(value)
-    if kind is Array or kind in PYTHON_SCALARS or value is None:
+    if kind in _OUR_TYPES:
         return True
     if kind is list or kind is tuple:
         return all(map(_can_hold, value))
@@ -131,7 +129,9 @@ def _call(
         result = select(mask, result if target is None else cast(result, target.dtype), kept)
     if target is None:
         return as_scalar(result)
-    return store(_core.broadcast_to(result, target.shape), target, "unsafe")
+    if result.shape != target.shape:
+        result = _core.broadcast_to(result, target.shape)
+    return store(result, target, "unsafe")
 
 
 def _converted(x: Any, dtype: Any) -> Any:

@@ -147,6 +147,14 @@ static PyObject *get_is_writable(PyObject *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(!vclpy_array(self)->is_readonly);
 }
 
+/* Unchanged NumPy code tells scalars from arrays with isinstance and np.isscalar, which ask this.
+ */
+static PyObject *get_class(PyObject *self, void *Py_UNUSED(closure)) {
+    const vcl_array *array = vclpy_array(self);
+    bool poses = array->is_scalar && vclpy_is_accelerating();
+    return Py_NewRef((PyObject *)(poses ? vclpy_descr(array->dtype)->typeobj : vclpy_array_type));
+}
+
 static bool may_become_writable(const vcl_array *array) {
     const vcl_storage *storage = array->base ? array->base->node->storage : NULL;
     for (int axis = 0; axis < array->layout.ndim; axis++)
@@ -207,6 +215,7 @@ static PyGetSetDef attributes[] = {
     {"mT", get_matrix_transpose, NULL, "A view with the last two axes swapped.", NULL},
     {"real", get_part, set_part, "A view of the real parts.", NULL},
     {"imag", get_part, set_part, "A view of the imaginary parts.", "imaginary"},
+    {"__class__", get_class, NULL, NULL, NULL},
     {"_device_id", get_device_id, NULL, NULL, NULL},
     {"_is_scalar", get_is_scalar, NULL, NULL, NULL},
     {"_is_writable", get_is_writable, set_is_writable, NULL, NULL},

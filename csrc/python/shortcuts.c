@@ -20,6 +20,14 @@ static PyObject *dot(PyObject *const *args) {
     return vclpy_apply(VCLPY_MATMUL, args, NULL, NULL);
 }
 
+static PyObject *dot_of_real_vectors(PyObject *const *args) {
+    const vcl_array *a = vclpy_array(args[0]);
+    if (!vclpy_is_array(args[1]) || a->layout.ndim != 1 || vclpy_array(args[1])->layout.ndim != 1 ||
+        vcl_dtype_is(a->dtype, VCL_KIND_COMPLEX))
+        Py_RETURN_NOTIMPLEMENTED;
+    return dot(args);
+}
+
 static PyObject *where(PyObject *const *args) {
     return vclpy_apply(VCL_OP_WHERE, args, NULL, NULL);
 }
@@ -99,6 +107,8 @@ static struct {
     PyObject *function; /* NumPy's. */
 } shortcuts[] = {
     {"dot", 2, dot, NULL},
+    {"vdot", 2, dot_of_real_vectors, NULL},
+    {"inner", 2, dot_of_real_vectors, NULL},
     {"where", 3, where, NULL},
     {"where", 1, nonzero, NULL},
     {"nonzero", 1, nonzero, NULL},

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from support import LARGE, assert_same
+from support import LARGE, assert_same, need_module
 
 Pair = namedtuple("Pair", "first second")
 
@@ -123,6 +123,19 @@ def test_containers_that_the_body_changes(size):
         np.float64,
         2 * size,
     )
+
+
+def test_the_body_takes_our_scalars_for_numpys():
+    sparse = need_module("scipy.sparse")
+
+    @vcl.accelerate
+    def f(a):
+        step = a.max()
+        assert np.isscalar(step) and isinstance(step, float) and not np.isscalar(a)
+        return (step * sparse.eye(2)) @ a
+
+    assert f(np.array([1.0, 2.0])).tolist() == [2, 4]
+    assert not np.isscalar(vcl.ones(2).max())
 
 
 def test_the_body_may_ask_for_dtypes_that_we_lack():

@@ -80,6 +80,8 @@ np.put(m, [0, -1, 5], [1, 2]) ;; np.put(f, [7, 99999], 3, 'clip')
 np.put_along_axis(m, np.argmax(m, 1, keepdims=True), 0, 1)
 np.outer(w, m) ;; np.outer(k, [1, 2]) ;; np.cross(m[:, :3], m[:, 3:])
 np.cross(t, t[::-1], axis=1)
+np.select([b, i > 0], [h, 2]) ;; np.select([b], [u], -1.5) ;; np.dstack([m, f]) ;; np.dstack([w, w])
+np.putmask(m, b, 0) ;; np.putmask(m, i, f) ;; np.vdot(v, v * 0) ;; np.inner(k, k)
 np.fft.fftshift(t) ;; np.fft.ifftshift(m, 0)
 """)
 

@@ -43,15 +43,15 @@ np.median(m) ;; np.percentile(m, [10, 90], axis=0) ;; np.histogram(v, 5)
 np.interp(w, np.sort(v), v) ;; np.cov(m.T) ;; np.bincount(k)
 np.linalg.svd(s) ;; np.linalg.solve(s, w) ;; np.linalg.norm(s, 2) ;; np.linalg.lstsq(m, m[:, 0])[0]
 np.fft.rfft(m) ;; np.fft.fft(m, out=z)
-np.putmask(m, b, 0) ;; np.place(m, b, [1, 2]) ;; np.nan_to_num(n, copy=False)
+np.putmask(m, b, w) ;; np.place(m, b, [1, 2]) ;; np.nan_to_num(n, copy=False)
 np.median(m, 0, out=w) ;; np.add.at(w, k, 1)
 np.rot90(m).fill(1) ;; np.hsplit(m, 2)[1].fill(2) ;; r = np.rollaxis(t, 2); r += 1; r
 r = np.rot90(m); m[0] = 5; r
-y = m * 2; np.putmask(m, b, 0); y ;; np.gcd(i, 6) ;; np.modf(m)
+y = m * 2; np.place(m, b, 0); y ;; np.gcd(i, 6) ;; np.modf(m)
 np.frexp(m, out=(f, i.astype('int32'))) ;; np.add.reduceat(v, [0, 4])
 np.subtract.reduce(m) ;; np.unique(i, axis=0) ;; np.pad(m, 1, 'mean') ;; np.block([[m, m]])
 np.apply_along_axis(np.sum, 0, m)
-np.einsum(m, [0, 1], [1]) ;; np.atleast_1d(o, m) ;; np.select([b, ~b], [m, f]) ;; m.partition(2)
+np.einsum(m, [0, 1], [1]) ;; np.atleast_1d(o, m) ;; np.kron(w, s) ;; m.partition(2)
 k.choose(w) ;; np.shares_memory(m, m[1:])
 """)
 
@@ -73,7 +73,7 @@ class TestAgainstNumpy:
 
 def test_numpy_writes_reach_an_array_on_a_device(opencl):
     x = vcl.asarray(np.arange(6.0), device=opencl) * 2
-    np.putmask(x, x > 5, -1)
+    np.place(x, x > 5, -1)
     rotated = np.rot90(x.reshape(2, 3))
     assert rotated.device == np.median(x).device == opencl
     assert_same(x * 2, np.array([0.0, 4, 8, -2, -2, -2]))
