@@ -38,7 +38,7 @@ def flags_for(source: Path) -> list[str]:
     flags = list(FLAGS)
     if "host" in source.parts:
         flags += ["-O3", "-falign-loops=32"]  # A tight loop runs slower across two fetch blocks.
-    if source.name == "parameters.c":  # Tuning results are stored by version.
+    if source.name in ("parameters.c", "machine.c"):  # They store results by version.
         version = tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"]
         flags.append(f'-DVCL_VERSION="{version}"')
     if platform.machine() in ("x86_64", "AMD64"):

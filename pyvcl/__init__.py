@@ -5,6 +5,7 @@ plain NumPy code with `accelerate`, or make arrays with `asarray` and keep them 
 """
 
 import atexit as _atexit
+import os as _os
 import typing as _typing
 
 import numpy as _np
@@ -87,6 +88,7 @@ from ._views import (
 
 if _typing.TYPE_CHECKING:
     from . import fft
+    from ._explain import explain
     from ._tuning import tune
 
 __version__ = "0.1.0"
@@ -196,8 +198,8 @@ true_divide = divide
 
 __all__ = [  # noqa: RUF022
     # pyvcl's own
-    "Array", "CompileError", "DeviceError", "accelerate", "compute", "devices", "profile", "tune",
-    "use", "workers",
+    "Array", "CompileError", "DeviceError", "accelerate", "compute", "devices", "explain",
+    "profile", "tune", "use", "workers",
     # The standard: extensions, constants and dtypes
     "__array_api_version__", "__array_namespace_info__", "fft", "linalg", "e", "inf", "nan",
     "newaxis", "pi", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32",
@@ -231,7 +233,7 @@ __all__ = [  # noqa: RUF022
 ]  # fmt: skip
 
 # Loaded on first use, to keep the import quick: the module that holds each name.
-_LAZY = {"fft": "fft", "tune": "_tuning"}
+_LAZY = {"explain": "_explain", "fft": "fft", "tune": "_tuning"}
 
 # xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.
 _FOR_XARRAY = ("cross", "gradient", "lib", "quantile")
@@ -257,3 +259,4 @@ _methods.install()
 _dispatch.install()
 _threadpool.install()
 _atexit.register(_core.shutdown)
+_os.register_at_fork(before=_core.before_fork)

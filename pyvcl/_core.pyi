@@ -318,7 +318,29 @@ def set_opencl_parameters(device: str, parameters: dict[str, int], save: bool, /
 def opencl_counters(device: str, /) -> dict[str, int]:
     """For tests: vcl_cl_memory_counters and vcl_cl_program_counters by field."""
 
+# Placement. A device's index is 0 for the host and N + 1 for "opencl:N".
+
+def explain(x: Array, /) -> list[dict[str, Any]]:
+    """The tasks that would evaluate x. Starts OpenCL."""
+
+def prices(index: int, changes: dict[str, float] = ..., store: bool = False, /) -> dict[str, float]:
+    """A device's prices in seconds, after any changes. `store` keeps them for later processes."""
+
+def before_fork() -> None:
+    """Copies back what "auto" put on a device, and waits until no driver call is under way."""
+
 # For tests.
+
+def await_investments() -> dict[str, Any]:
+    """Waits for the background thread. Gives `credit`, `started` and the mask `candidates`."""
+
+def pretend_candidates(mask: int, /) -> None:
+    """Lets "auto" use exactly these devices, and makes it forget all but their prices."""
+
+def fake_clock(step: float, /) -> None:
+    """Makes everything that placement times take `step` seconds; if negative, its real time."""
+
+def limit_memory(device: Any, total: int, largest_buffer: int, /) -> None: ...
 
 def counters() -> dict[str, int]:
     """vcl_pool_counters by field, and the live `nodes` and `storages`."""

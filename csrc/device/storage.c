@@ -5,7 +5,10 @@
 #include "base/alloc.h"
 #include "device/pool.h"
 
+void (*vcl_storage_leave_family)(vcl_storage *storage);
+
 static int64_t live_count;
+static vcl_storage *oldest, *newest;
 
 vcl_storage *vcl_storage_new(int64_t bytes) {
     vcl_storage *storage = vcl_alloc(sizeof *storage);
@@ -32,10 +35,32 @@ static int64_t pooled_bytes(const vcl_storage *storage) {
     return storage->bytes ? storage->bytes : 1;
 }
 
+static void unlist(vcl_storage *storage) {
+    if (!storage->older && oldest != storage)
+        return;
+    *(storage->older ? &storage->older->newer : &oldest) = storage->newer;
+    *(storage->newer ? &storage->newer->older : &newest) = storage->older;
+    storage->older = storage->newer = NULL;
+}
+
+void vcl_storage_touch(vcl_storage *storage) {
+    unlist(storage);
+    storage->older = newest;
+    *(newest ? &newest->newer : &oldest) = storage;
+    newest = storage;
+}
+
+vcl_storage *vcl_storage_least_recent(void) {
+    return oldest;
+}
+
 void vcl_storage_release(vcl_storage *storage) {
     if (--storage->references > 0)
         return;
     live_count--;
+    unlist(storage);
+    if (storage->family)
+        vcl_storage_leave_family(storage);
     if (storage->copies) {
         vcl_storage_keep_only(storage, 0);
         free(storage->copies);
@@ -95,6 +120,14 @@ void vcl_storage_keep_only(vcl_storage *storage, uint32_t places) {
             *copy = (vcl_copy){0};
         }
     }
+}
+
+void vcl_storage_take_copies(vcl_storage *to, vcl_storage *from) {
+    to->copies = from->copies;
+    to->valid = from->valid & ~(uint32_t)VCL_ON_HOST;
+    from->copies = NULL;
+    from->valid = VCL_ON_HOST;
+    vcl_storage_touch(to);
 }
 
 int64_t vcl_storage_count(void) {

@@ -11,6 +11,8 @@ typedef struct {
     vcl_memory memory;
 } vcl_copy;
 
+typedef struct vcl_family vcl_family;
+
 typedef struct vcl_storage {
     int references;
     int64_t bytes;
@@ -31,7 +33,19 @@ typedef struct vcl_storage {
     /* Set if the host bytes are not from our pool: releases their owner. */
     void (*release_owner)(void *owner);
     void *owner;
+
+    /* Among the storages that have been on a device, in the order of their last use. */
+    struct vcl_storage *older, *newer;
+
+    /* Placement's own; see engine/family.h. */
+    vcl_family *family;
+    struct vcl_storage *previous_kin, *next_kin;
+    uint32_t supposed; /* Where it would be valid, had all the family's work run there. */
+    bool is_unread;    /* The family wrote it, and the host has not looked since. */
 } vcl_storage;
+
+/* Called as a storage that has a family dies. */
+extern void (*vcl_storage_leave_family)(vcl_storage *storage);
 
 enum { VCL_ON_HOST = 1 };
 
@@ -72,6 +86,13 @@ vcl_status vcl_storage_download(vcl_storage *storage);
 vcl_status vcl_storage_upload(vcl_storage *storage, vcl_device *device);
 /* Frees the copies on devices that are not in the mask `places`. */
 void vcl_storage_keep_only(vcl_storage *storage, uint32_t places);
+
+/* Hands the device copies of `from`, which is valid on the host, to a new storage of its size. */
+void vcl_storage_take_copies(vcl_storage *to, vcl_storage *from);
+
+/* Makes a storage that has copies the most recently used. Follow `newer` from the least. */
+void vcl_storage_touch(vcl_storage *storage);
+vcl_storage *vcl_storage_least_recent(void);
 
 /* The number alive, for tests. */
 int64_t vcl_storage_count(void);

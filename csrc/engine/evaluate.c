@@ -4,20 +4,25 @@
 
 #include "backends/host/host.h"
 #include "base/alloc.h"
+#include "engine/machine.h"
 #include "engine/place.h"
 #include "engine/run.h"
 #include "engine/runtime.h"
 
-/* After so many single elements have been read from a device, the rest probably will be too. */
-enum { MOST_PEEKS = 16 };
+/* After so many single elements have been read from a device, the rest probably will be too. A
+ * large array gets one more for each stretch that takes as long to download as an element does. */
+enum { MOST_PEEKS = 16, BYTES_PER_PEEK = 256 << 10 };
 
-/* Sends work that nobody asked a device to do back to the host, when the device fails at it. */
-static vcl_status retreat(const vcl_plan *plan, vcl_node *root, vcl_status failure) {
+/* Sends work that nobody asked a device to do back to the host, when the device fails at it.
+ * `target` is what the next attempt will go by, or NULL if there is to be none. */
+static vcl_status retreat(const vcl_plan *plan, vcl_target *target, vcl_status failure) {
     static uint32_t warned;
     const vcl_device *device = plan->worker->device;
-    if (plan->target.device || device->index == 0 || failure == VCL_RAISED || !root->recipe)
+    if (plan->target.device || device->index == 0 || failure == VCL_RAISED || !target)
         return failure;
-    root->recipe->target.device = vcl_host_device();
+    target->device = vcl_host_device();
+    if (failure != VCL_MEMORY_ERROR)
+        vcl_machine_distrust(device->index);
     if (warned >> device->index & 1U)
         return VCL_OK;
     warned |= 1U << device->index;
@@ -36,7 +41,7 @@ static vcl_status attempt(vcl_node *const *roots, int count, const vcl_destinati
         bool done;
         status = vcl_run_plan(&plan, &done);
         if (status != VCL_OK)
-            status = retreat(&plan, roots[0], status);
+            status = retreat(&plan, roots[0]->recipe ? &roots[0]->recipe->target : NULL, status);
         plan.state = done ? VCL_PLAN_READY : VCL_PLAN_BLOCKED;
     }
     *result = plan.state;
@@ -165,8 +170,12 @@ vcl_status vcl_evaluate_whole(vcl_task_kind kind, const vcl_layout *shape, vcl_t
         add_dense_access(plan.jobs, from, false);
         add_dense_access(plan.jobs, to, true);
         status = vcl_place(&plan);
-        if (status == VCL_OK && plan.worker)
+        if (status == VCL_OK && plan.worker) {
             status = vcl_run_plan(&plan, ran);
+            status = status == VCL_OK ? status : retreat(&plan, &target, status);
+        } else if (status == VCL_OK) {
+            vcl_place_commit(&plan);
+        }
         vcl_plan_end(&plan);
         if (!plan.worker)
             break;
@@ -190,13 +199,15 @@ vcl_status vcl_evaluate_element(const vcl_array *array, vcl_scalar *value) {
         const char *data = vcl_array_readable(array);
         if (data) {
             memcpy(value, data, (size_t)size);
+            if (array->base)
+                vcl_family_note_read(array->base->node->storage, size);
             break;
         }
         vcl_storage *storage = array->base->node->storage;
         if (!storage)
             VCL_TRY(vcl_evaluate_node(array->base->node));
         else if (!storage->has_writer && storage->valid && storage->bytes > size &&
-                 storage->peeks++ < MOST_PEEKS)
+                 storage->peeks++ < MOST_PEEKS + storage->bytes / BYTES_PER_PEEK)
             VCL_TRY(vcl_run_peek(storage, array->layout.offset * size, size, value, &done));
         else
             VCL_TRY(vcl_evaluate_on(array->base, vcl_host_device()));

@@ -5,65 +5,90 @@
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
 #include "base/threads.h"
+#include "engine/history.h"
+#include "engine/invest.h"
+#include "engine/machine.h"
 #include "engine/products.h"
 
-static double task_seconds(const vcl_task *task, vcl_worker *worker) {
-    if (task->kind == VCL_TASK_MATMUL)
-        return vcl_products_seconds(worker, task);
-    if (worker->estimate)
-        return worker->estimate(worker, task);
-    const vcl_device_speeds *speeds = &worker->device->speeds;
-    double rate = vcl_task_needs_float64(task) ? speeds->additions64 : speeds->additions32;
-    return speeds->launch_seconds + fmax((double)vcl_task_bytes(task) / speeds->bytes_per_second,
-                                         vcl_task_arithmetic(task) / rate);
+enum {
+    /* No device could start on less than this before the host had finished. */
+    SLIGHT_POINTS = 16384,
+    SLIGHT_BYTES = 128 << 10,
+    /* Work that has no choice of device is timed only if that is lost in its own time. */
+    LEAST_TIMED_POINTS = 1 << 18,
+};
+
+static bool is_product(const vcl_plan *plan) {
+    return plan->jobs->task.kind == VCL_TASK_MATMUL;
 }
 
-double vcl_place_run_seconds(const vcl_plan *plan, vcl_worker *worker) {
-    double seconds = 0;
+static double count_points(const vcl_plan *plan) {
+    double points = 0;
     for (const vcl_job *job = plan->jobs; job; job = job->next)
-        seconds += task_seconds(&job->task, worker);
-    return seconds;
+        points += (double)vcl_task_points(&job->task);
+    return points;
 }
 
-static double transfer_seconds(const vcl_storage *storage, bool written, const vcl_device *device) {
-    double seconds = 0, bytes = (double)storage->bytes;
-    bool is_remote = vcl_storage_place(device) != VCL_ON_HOST;
-    if (storage->valid && !vcl_storage_is_on(storage, device)) {
-        if (!(storage->valid & VCL_ON_HOST))
-            seconds +=
-                bytes / vcl_storage_device_copy(storage)->device->speeds.transfer_bytes_per_second;
-        if (is_remote)
-            seconds += bytes / device->speeds.transfer_bytes_per_second;
+/* A few elements of a family's large array are not slight: writing them on the host would undo the
+ * array's upload. */
+static bool is_slight(const vcl_plan *plan) {
+    for (const vcl_job *job = plan->jobs; job; job = job->next) {
+        for (int i = 0; i < job->task.buffer_count; i++) {
+            const vcl_storage *storage = job->storages[i];
+            if ((storage->valid && !(storage->valid & VCL_ON_HOST)) ||
+                (storage->family && storage->bytes > SLIGHT_BYTES))
+                return false;
+        }
     }
-    if (is_remote && written && vcl_storage_is_tied_to_host(storage))
-        seconds += bytes / device->speeds.transfer_bytes_per_second;
-    return seconds;
+    return count_points(plan) < SLIGHT_POINTS;
 }
 
-static double total_seconds(const vcl_plan *plan, vcl_worker *worker) {
-    const vcl_job *job = plan->jobs;
-    double seconds = vcl_place_run_seconds(plan, worker);
-    if (worker->is_prepared && !worker->is_prepared(worker, &job->task))
-        seconds += worker->device->speeds.compile_seconds;
-    for (int i = 0; i < job->task.buffer_count; i++)
-        seconds += transfer_seconds(job->storages[i], job->task.buffers[i].written, worker->device);
-    return seconds;
+static void list_uses(const vcl_plan *plan, vcl_uses *uses) {
+    uses->count = 0;
+    for (const vcl_job *job = plan->jobs; job; job = job->next) {
+        for (int buffer = 0; buffer < job->task.buffer_count; buffer++) {
+            int i = 0;
+            while (i < uses->count && uses->items[i].storage != job->storages[buffer])
+                i++;
+            if (i == uses->count) {
+                uses->items[uses->count++].storage = job->storages[buffer];
+                uses->items[i].is_needed = plan->updates;
+                uses->items[i].is_written = false;
+            }
+            uses->items[i].is_needed |= job->task.buffers[buffer].read;
+            uses->items[i].is_written |= job->task.buffers[buffer].written;
+        }
+    }
+}
+
+static void measure(vcl_plan *plan) {
+    if (!plan->quote.has_demand)
+        vcl_demand_measure(plan->jobs, &plan->quote.demand);
+    plan->quote.has_demand = true;
 }
 
 static bool can_hold(const vcl_device *device, const vcl_plan *plan) {
     for (const vcl_job *job = plan->jobs; job; job = job->next) {
         if (!device->has_float64 && vcl_task_needs_float64(&job->task))
             return false;
-        for (int i = 0; i < job->task.buffer_count; i++)
+        int64_t bytes = 0;
+        for (int i = 0; i < job->task.buffer_count; i++) {
             if (job->task.buffers[i].bytes > device->largest_buffer_bytes)
                 return false;
+            bytes += job->task.buffers[i].bytes;
+        }
+        if (!device->shares_host_memory && bytes > device->memory_bytes)
+            return false;
     }
     return true;
 }
 
 /* The worker that would run the plan on a device; NULL if there is none. */
 static vcl_status worker_on(vcl_device *device, const vcl_plan *plan, vcl_worker **worker) {
-    if (plan->jobs->task.kind == VCL_TASK_MATMUL)
+    *worker = NULL;
+    if (device->index != 0 && !can_hold(device, plan))
+        return VCL_OK;
+    if (is_product(plan))
         return vcl_products_choose(device, plan->target.blas, &plan->jobs->task, worker);
     *worker = device->index == 0 ? vcl_host_worker() : vcl_opencl_worker(device);
     for (const vcl_job *job = plan->jobs; job && *worker; job = job->next)
@@ -72,39 +97,182 @@ static vcl_status worker_on(vcl_device *device, const vcl_plan *plan, vcl_worker
     return VCL_OK;
 }
 
+/* The host does a sort without a worker, and the stand-in is taken to do anything. */
+static vcl_status price_run(const vcl_plan *plan, int index, vcl_worker **worker, double *seconds) {
+    vcl_device *device = vcl_machine_device(index);
+    const vcl_history *history = vcl_history_find(index, plan->quote.demand.signature);
+    *worker = NULL;
+    if (device && !(history && history->has_failed))
+        VCL_TRY(worker_on(device, plan, worker));
+    if (*worker && is_product(plan))
+        *seconds = vcl_products_seconds(*worker, &plan->jobs->task);
+    else if (*worker || index == 0 || !device)
+        *seconds = vcl_history_task_seconds(index, &plan->quote.demand);
+    else
+        *seconds = INFINITY;
+    return VCL_OK;
+}
+
+/* The copies that running on `device` takes, if the results have to end up on `home`. Those that
+ * will serve later tasks too count only if `counts_lasting`. */
+static double transfer_seconds(const vcl_uses *uses, int device, int home, bool counts_lasting) {
+    double seconds = 0;
+    for (int i = 0; i < uses->count; i++) {
+        const vcl_storage *storage = uses->items[i].storage;
+        bool is_tied = vcl_storage_is_tied_to_host(storage);
+        if (uses->items[i].is_needed && (counts_lasting || is_tied))
+            seconds += vcl_family_move_seconds(storage, storage->valid, device);
+        if (uses->items[i].is_written)
+            seconds +=
+                vcl_family_move_seconds(storage, vcl_machine_place(device), is_tied ? 0 : home);
+    }
+    return seconds;
+}
+
+/* At home, uploads are an investment that the family's books have justified already. */
+static double trip_seconds(const vcl_quote *quote, int device) {
+    int home = quote->books.home;
+    return quote->run[device] + transfer_seconds(&quote->uses, device, home, device != home);
+}
+
+static int choose_wish(const vcl_quote *quote) {
+    int wish = quote->books.home;
+    double least = trip_seconds(quote, wish);
+    FOR_EACH_DEVICE (device, quote->books.devices) {
+        double seconds = quote->run[device] < least ? trip_seconds(quote, device) : INFINITY;
+        if (seconds < least) {
+            least = seconds;
+            wish = device;
+        }
+    }
+    return wish;
+}
+
+static bool is_prepared(const vcl_plan *plan, vcl_worker *worker) {
+    for (const vcl_job *job = plan->jobs; job && worker && worker->is_prepared; job = job->next)
+        if (!worker->is_prepared(worker, &job->task))
+            return false;
+    return worker != NULL;
+}
+
+/* A loop that moved with some of its kernels missing would go back and forth at every step. It has
+ * them all once a task comes round again with none found missing in between. */
+static bool has_every_kernel(const vcl_quote *quote) {
+    const vcl_history *history = vcl_history_find(quote->wish, quote->demand.signature);
+    return quote->books.has_moved || quote->books.last_miss == 0 ||
+           (history && history->last_wish >= quote->books.last_miss);
+}
+
+static vcl_reason reason_for(const vcl_plan *plan) {
+    const vcl_quote *quote = &plan->quote;
+    int home = quote->books.home;
+    if (quote->wish != 0 && !is_prepared(plan, quote->wished_worker))
+        return VCL_REASON_UNREADY;
+    if (quote->wish != home)
+        return quote->run[home] < INFINITY ? VCL_REASON_EXCURSION : VCL_REASON_UNSUPPORTED;
+    return home == 0 || has_every_kernel(quote) ? VCL_REASON_HOME : VCL_REASON_GATHERING;
+}
+
+static bool is_put_off(const vcl_quote *quote) {
+    return quote->reason == VCL_REASON_UNREADY || quote->reason == VCL_REASON_GATHERING;
+}
+
+static vcl_status place_by_cost(vcl_plan *plan, uint32_t candidates) {
+    vcl_quote *quote = &plan->quote;
+    vcl_worker *workers[VCL_MAX_DEVICES] = {NULL};
+    vcl_invest_collect();
+    measure(plan);
+    list_uses(plan, &quote->uses);
+    FOR_EACH_DEVICE (device, candidates)
+        VCL_TRY(price_run(plan, device, &workers[device], &quote->run[device]));
+    vcl_family_forecast(&quote->uses, quote->demand.signature, candidates, quote->run,
+                        &quote->books);
+    quote->is_weighed = true;
+    quote->wish = choose_wish(quote);
+    quote->wished_worker = workers[quote->wish];
+    quote->reason = reason_for(plan);
+    plan->worker = workers[is_put_off(quote) ? 0 : quote->wish];
+    return VCL_OK;
+}
+
 static vcl_status place_forced(vcl_plan *plan) {
     vcl_device *device = plan->target.device;
     if (!device->has_float64 && vcl_task_needs_float64(&plan->jobs->task))
         return vcl_fail(VCL_DEVICE_ERROR, "%s (%s) cannot compute in float64", device->id,
                         device->name);
-    if (device->index == 0 || can_hold(device, plan))
-        VCL_TRY(worker_on(device, plan, &plan->worker));
-    return plan->worker ? VCL_OK : worker_on(vcl_host_device(), plan, &plan->worker);
-}
-
-static vcl_status place_by_cost(vcl_plan *plan) {
-    VCL_TRY(worker_on(vcl_host_device(), plan, &plan->worker));
-    int count = vcl_opencl_device_count();
-    double best =
-        count == 0 ? 0 : total_seconds(plan, plan->worker ? plan->worker : vcl_host_worker());
-    for (int number = 0; number < count; number++) {
-        vcl_device *device = vcl_opencl_device(number);
-        vcl_worker *worker = NULL;
-        if (can_hold(device, plan))
-            VCL_TRY(worker_on(device, plan, &worker));
-        double seconds = worker ? total_seconds(plan, worker) : INFINITY;
-        if (seconds < best) {
-            best = seconds;
-            plan->worker = worker;
-        }
-    }
-    return VCL_OK;
+    VCL_TRY(worker_on(device, plan, &plan->worker));
+    bool is_obeyed = plan->worker || device->index == 0;
+    plan->quote.reason = is_obeyed ? VCL_REASON_FORCED : VCL_REASON_UNSUPPORTED;
+    return is_obeyed ? VCL_OK : worker_on(vcl_host_device(), plan, &plan->worker);
 }
 
 vcl_status vcl_place(vcl_plan *plan) {
     for (vcl_job *job = plan->jobs; job; job = job->next)
         job->task.threads = plan->target.threads ? plan->target.threads : vcl_threads_limit();
-    if (!plan->target.device && plan->target.blas && plan->jobs->task.kind == VCL_TASK_MATMUL)
+    if (!plan->target.device && plan->target.blas && is_product(plan))
         VCL_TRY(vcl_products_home(plan->target.blas, &plan->target.device));
-    return plan->target.device ? place_forced(plan) : place_by_cost(plan);
+    if (plan->target.device)
+        return place_forced(plan);
+    uint32_t candidates = is_slight(plan) ? 0 : vcl_machine_candidates();
+    if (candidates > 1)
+        return place_by_cost(plan, candidates);
+    plan->quote.reason = candidates ? VCL_REASON_ALONE : VCL_REASON_SLIGHT;
+    return worker_on(vcl_host_device(), plan, &plan->worker);
+}
+
+/* To a family, work that was not weighed is the outside world reading and writing its arrays. */
+static void commit_unweighed(vcl_plan *plan) {
+    bool is_on_host = !plan->worker || plan->worker->device->index == 0;
+    for (const vcl_job *job = plan->jobs; job; job = job->next) {
+        for (int i = 0; i < job->task.buffer_count; i++) {
+            vcl_storage *storage = job->storages[i];
+            if (storage->family && is_on_host && (job->task.buffers[i].read || plan->updates))
+                vcl_family_note_read(storage, storage->bytes);
+            if (storage->family && job->task.buffers[i].written)
+                vcl_family_leave(storage);
+        }
+    }
+    if (plan->quote.reason != VCL_REASON_SLIGHT && count_points(plan) >= LEAST_TIMED_POINTS) {
+        vcl_machine_candidates();
+        measure(plan);
+    }
+}
+
+static void note_wish(const vcl_plan *plan, vcl_books *books) {
+    const vcl_quote *quote = &plan->quote;
+    uint64_t now = vcl_history_tick();
+    vcl_history_enter(quote->wish, quote->demand.signature)->last_wish = now;
+    if (quote->reason == VCL_REASON_UNREADY)
+        books->last_miss = now;
+    books->has_moved |= quote->reason == VCL_REASON_HOME;
+    if (!is_put_off(quote))
+        return;
+    /* Results have to go back to the device only if the family is there. */
+    double on_host =
+        quote->run[0] + transfer_seconds(&quote->uses, 0, books->has_moved ? books->home : 0, true);
+    vcl_invest_forgo(quote->wish, quote->wished_worker, plan->jobs, quote->demand.signature,
+                     on_host - trip_seconds(quote, quote->wish));
+}
+
+void vcl_place_commit(vcl_plan *plan) {
+    vcl_quote *quote = &plan->quote;
+    if (!quote->is_weighed) {
+        commit_unweighed(plan);
+        return;
+    }
+    if (quote->wish != 0)
+        note_wish(plan, &quote->books);
+    vcl_family_record(&quote->uses, quote->demand.signature, quote->run, &quote->books);
+}
+
+vcl_status vcl_place_estimate(vcl_plan *plan, int device, vcl_estimate *estimate) {
+    vcl_uses uses;
+    vcl_machine_candidates();
+    measure(plan);
+    list_uses(plan, &uses);
+    VCL_TRY(price_run(plan, device, &estimate->worker, &estimate->run));
+    estimate->transfers = transfer_seconds(&uses, device, device, true);
+    estimate->set_up =
+        estimate->worker ? vcl_invest_outstanding(device, estimate->worker, plan->jobs) : 0;
+    return VCL_OK;
 }

@@ -36,6 +36,8 @@ void vcl_plan_begin(vcl_plan *plan, vcl_target target) {
     plan->jobs = NULL;
     plan->target = target;
     plan->worker = NULL;
+    plan->quote.reason = VCL_REASON_SLIGHT;
+    plan->quote.is_weighed = plan->quote.has_demand = false;
     plan->updates = plan->is_unreported = false;
 }
 

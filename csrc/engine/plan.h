@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/job.h"
+#include "engine/quote.h"
 #include "graph/pending.h"
 
 enum { VCL_MAX_OUTPUTS = 24, VCL_MAX_CHARGES = 32 };
@@ -39,6 +40,7 @@ typedef struct {
     vcl_job *jobs;
     vcl_target target;
     vcl_worker *worker; /* NULL until the plan is placed. */
+    vcl_quote quote;
     /* Parts of the written buffers that the jobs do not write have to survive. */
     bool updates;
     bool is_unreported; /* A copy to or from the embedding language, which no profile shows. */

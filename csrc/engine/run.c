@@ -1,81 +1,27 @@
 #include "engine/run.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
-#include "base/clock.h"
-#include "base/numeric.h"
 #include "device/pool.h"
-#include "engine/claims.h"
+#include "engine/evict.h"
 #include "engine/hazards.h"
+#include "engine/history.h"
+#include "engine/journal.h"
+#include "engine/place.h"
 #include "engine/products.h"
-#include "engine/runtime.h"
 #include "graph/array.h"
 
 /* Host work on fewer points than this is over before another thread could use the lock. */
 enum { FEW_POINTS = 16384 };
 
-/* Profile lines wait here until the lock is held again. */
+/* How a run went, for when the lock is held again. */
 typedef struct {
-    bool is_on;
-    int count;
-    vcl_report reports[2 * VCL_MAX_CLAIMED + 2];
-} journal;
-
-static vcl_status journal_open(journal *log) {
-    vcl_settings settings;
-    VCL_TRY(vcl_runtime.settings(&settings));
-    log->is_on = settings.is_profiling;
-    log->count = 0;
-    return VCL_OK;
-}
-
-static double journal_now(const journal *log) {
-    return log->is_on ? vcl_clock_seconds() : 0;
-}
-
-static void journal_add(journal *log, vcl_report report) {
-    if (log->is_on && log->count < VCL_COUNT_OF(log->reports)) {
-        report.seconds = vcl_clock_seconds() - report.start;
-        log->reports[log->count++] = report;
-    }
-}
-
-static vcl_status journal_close(const journal *log) {
-    for (int i = 0; i < log->count; i++)
-        VCL_TRY(vcl_runtime.report(&log->reports[i]));
-    return VCL_OK;
-}
-
-static void journal_transfer(journal *log, const vcl_device *to, int64_t bytes, double start) {
-    journal_add(log, (vcl_report){"transfer", to->id, "copy", .start = start, .bytes = bytes});
-}
-
-/* Makes room for a storage where `device` computes, and copies its contents there if `needed`. */
-static vcl_status bring(vcl_storage *storage, vcl_device *device, bool needed, journal *log) {
-    bool is_remote = vcl_storage_place(device) != VCL_ON_HOST;
-    if (vcl_storage_is_on(storage, device))
-        return VCL_OK;
-    if (!needed || !storage->valid) {
-        VCL_TRY(is_remote ? vcl_storage_reserve(storage, device)
-                          : vcl_storage_reserve_host(storage));
-        if (needed)
-            storage->valid = vcl_storage_place(device);
-        return VCL_OK;
-    }
-    if (!(storage->valid & VCL_ON_HOST)) {
-        double start = journal_now(log);
-        VCL_TRY(vcl_storage_download(storage));
-        journal_transfer(log, vcl_host_device(), storage->bytes, start);
-    }
-    if (is_remote) {
-        double start = journal_now(log);
-        VCL_TRY(vcl_storage_upload(storage, device));
-        journal_transfer(log, device, storage->bytes, start);
-    }
-    return VCL_OK;
-}
+    bool is_timed, has_written;
+    double queuing_seconds, seconds;
+} outcome;
 
 /* Drivers forbid wrappings that overlap, so a buffer that overlaps another is read from a copy. */
 static bool needs_own_copy(const vcl_job *job, int buffer) {
@@ -135,12 +81,12 @@ static vcl_status run_job(const vcl_plan *plan, const vcl_job *job) {
 }
 
 /* Does all that can fail before the first byte is written. */
-static vcl_status prepare(const vcl_plan *plan, journal *log, bool *compiled) {
+static vcl_status prepare(const vcl_plan *plan, vcl_journal *log, bool *compiled) {
     vcl_worker *worker = plan->worker;
     for (const vcl_job *job = plan->jobs; job; job = job->next) {
         for (int i = 0; i < job->task.buffer_count; i++)
-            VCL_TRY(bring(job->storages[i], worker->device,
-                          job->task.buffers[i].read || plan->updates, log));
+            VCL_TRY(vcl_journal_bring(log, job->storages[i], worker->device,
+                                      job->task.buffers[i].read || plan->updates));
         bool compiled_now = false;
         if (worker->prepare)
             VCL_TRY(worker->prepare(worker, &job->task, &compiled_now));
@@ -150,7 +96,7 @@ static vcl_status prepare(const vcl_plan *plan, journal *log, bool *compiled) {
 }
 
 /* What was written is now valid only where it was written, unless outsiders have to see it. */
-static vcl_status note_writes(const vcl_plan *plan, journal *log) {
+static vcl_status note_writes(const vcl_plan *plan, vcl_journal *log) {
     vcl_device *device = plan->worker->device;
     const vcl_job *job = plan->jobs; /* Every region writes the same buffers. */
     for (int i = 0; i < job->task.buffer_count; i++) {
@@ -158,29 +104,69 @@ static vcl_status note_writes(const vcl_plan *plan, journal *log) {
         if (!job->task.buffers[i].written)
             continue;
         storage->valid = vcl_storage_place(device);
+        storage->peeks = 0;
         if (storage->copies)
             vcl_storage_keep_only(storage, storage->valid);
         if (vcl_storage_is_tied_to_host(storage))
-            VCL_TRY(bring(storage, vcl_host_device(), true, log));
+            VCL_TRY(vcl_journal_bring(log, storage, vcl_host_device(), true));
     }
     return VCL_OK;
 }
 
-static vcl_status execute(const vcl_plan *plan, journal *log) {
-    vcl_worker *worker = plan->worker;
-    vcl_report report = {.device = worker->device->id, .worker = worker->name};
-    VCL_TRY(prepare(plan, log, &report.compiled));
-    report.start = journal_now(log);
+static vcl_status finish(vcl_device *device) {
+    return device->shares_host_memory ? VCL_OK : device->finish(device);
+}
+
+static vcl_status run_jobs(const vcl_plan *plan, bool waits, outcome *result) {
+    vcl_device *device = plan->worker->device;
+    double start = result->is_timed ? vcl_history_now() : 0;
     for (const vcl_job *job = plan->jobs; job; job = job->next) {
         VCL_TRY(run_job(plan, job));
-        report.kind = vcl_task_kind_name(job->task.kind);
-        report.bytes += log->is_on ? vcl_task_bytes(&job->task) : 0;
+        result->has_written = true;
     }
-    if (log->is_on && worker->device->finish)
-        VCL_TRY(worker->device->finish(worker->device));
-    if (!plan->is_unreported)
-        journal_add(log, report);
+    if (result->is_timed)
+        result->seconds = result->queuing_seconds = vcl_history_now() - start;
+    if (waits)
+        VCL_TRY(finish(device));
+    if (result->is_timed && !device->shares_host_memory)
+        result->seconds = vcl_history_now() - start;
+    return VCL_OK;
+}
+
+static vcl_status execute(const vcl_plan *plan, vcl_journal *log, outcome *result) {
+    vcl_worker *worker = plan->worker;
+    vcl_report report = {.device = worker->device->id, .worker = worker->name};
+    bool waits = log->is_profiling || result->is_timed;
+    VCL_TRY(prepare(plan, log, &report.compiled));
+    if (waits)
+        VCL_TRY(finish(worker->device));
+    report.start = vcl_journal_now(log);
+    VCL_TRY(run_jobs(plan, waits, result));
+    if (log->is_profiling && !plan->is_unreported) {
+        report.kind = vcl_task_kind_name(plan->jobs->task.kind);
+        for (const vcl_job *job = plan->jobs; job; job = job->next)
+            report.bytes += vcl_task_bytes(&job->task);
+        vcl_journal_add(log, report);
+    }
     return note_writes(plan, log);
+}
+
+/* Timing a device with a queue makes the host wait for it. That is done now and then for `auto`,
+ * but never to forced work, which may be meant to overlap with other work. Products time
+ * themselves. */
+static bool is_worth_timing(const vcl_plan *plan, const vcl_journal *log) {
+    const vcl_device *device = plan->worker->device;
+    if (!plan->quote.has_demand || plan->jobs->task.kind == VCL_TASK_MATMUL)
+        return false;
+    return device->shares_host_memory || log->is_profiling ||
+           (plan->quote.is_weighed && vcl_history_wants_time(device->index, &plan->quote.demand));
+}
+
+/* A task that is not timed is not waited for, so the wait is no part of its cost. */
+static void learn(const vcl_plan *plan, const outcome *result) {
+    int device = plan->worker->device->index;
+    double busy = result->seconds - vcl_prices_of(device)->seconds[VCL_PRICE_WAIT];
+    vcl_history_add_task(device, &plan->quote.demand, fmax(busy, result->queuing_seconds));
 }
 
 /* Lists the plan's storages, and says whether it will be over in a moment. */
@@ -223,11 +209,33 @@ static void settle(const vcl_plan *plan) {
     }
 }
 
+/* Notes the use of the storages that are on a device, and gives them up. */
+static void release(vcl_claim *claim, const vcl_device *device) {
+    for (int i = 0; i < claim->count && !device->shares_host_memory; i++)
+        vcl_storage_touch(claim->storages[i]);
+    vcl_claim_release(claim);
+}
+
+/* Answers a device's failure to allocate for the claimed storages, and releases them. Succeeds if
+ * the work is worth another try. */
+static vcl_status make_room(vcl_claim *claim, vcl_device *device) {
+    int64_t missing = 1;
+    for (int i = 0; i < claim->count; i++) {
+        const vcl_storage *storage = claim->storages[i];
+        missing += storage->copies && storage->copies[device->index].device ? 0 : storage->bytes;
+    }
+    bool may_retry = false;
+    vcl_status status = vcl_evict(device, missing, &may_retry);
+    release(claim, device);
+    return status == VCL_OK && !may_retry ? VCL_MEMORY_ERROR : status;
+}
+
 vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
-    journal log;
+    vcl_device *device = plan->worker->device;
+    vcl_journal log;
     vcl_claim claim;
     *done = false;
-    VCL_TRY(journal_open(&log));
+    VCL_TRY(vcl_journal_open(&log));
     bool is_brief = list_storages(plan, &claim);
     if (!vcl_claim_take(&claim))
         return VCL_OK;
@@ -235,18 +243,26 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
         const vcl_charge *charge = &plan->charges[i];
         charge->node->recipe->wasted += charge->additions / (double)charge->node->size;
     }
+    vcl_place_commit(plan);
 
+    outcome result = {.is_timed = is_worth_timing(plan, &log)};
     void *token = is_brief ? NULL : vcl_runtime.unlock();
-    vcl_status status = execute(plan, &log);
+    vcl_status status = execute(plan, &log, &result);
     forget_passing_copies(&claim);
     if (!is_brief)
         vcl_runtime.lock(token);
 
+    if (status == VCL_MEMORY_ERROR && !device->shares_host_memory && !result.has_written) {
+        VCL_TRY(make_room(&claim, device));
+        return vcl_journal_close(&log);
+    }
+    if (status == VCL_OK && result.is_timed)
+        learn(plan, &result);
     if (status == VCL_OK)
         settle(plan);
-    vcl_claim_release(&claim);
+    release(&claim, device);
     *done = status == VCL_OK;
-    return *done ? journal_close(&log) : status;
+    return *done ? vcl_journal_close(&log) : status;
 }
 
 static bool claim_one(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
@@ -256,41 +272,48 @@ static bool claim_one(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
 }
 
 vcl_status vcl_run_transfer(vcl_storage *storage, vcl_device *device, bool *done) {
+    if (device->index == 0)
+        vcl_family_note_read(storage, storage->bytes);
     *done = !storage->has_writer && vcl_storage_is_on(storage, device);
     if (*done)
         return VCL_OK;
-    journal log;
+    vcl_journal log;
     vcl_claim claim;
-    VCL_TRY(journal_open(&log));
+    VCL_TRY(vcl_journal_open(&log));
     if (!claim_one(&claim, storage, true))
         return VCL_OK;
     void *token = vcl_runtime.unlock();
-    vcl_status status = bring(storage, device, true, &log);
+    vcl_status status = vcl_journal_bring(&log, storage, device, true);
     vcl_runtime.lock(token);
-    vcl_claim_release(&claim);
+    if (status == VCL_MEMORY_ERROR && !device->shares_host_memory)
+        status = make_room(&claim, device);
+    else
+        release(&claim, device);
     /* `done` stays false: the lock was released, so the caller has to look again. */
-    return status == VCL_OK ? journal_close(&log) : status;
+    return status == VCL_OK ? vcl_journal_close(&log) : status;
 }
 
 vcl_status vcl_run_peek(vcl_storage *storage, int64_t offset, int64_t bytes, void *to, bool *done) {
-    journal log;
+    vcl_journal log;
     vcl_claim claim;
     *done = false;
-    VCL_TRY(journal_open(&log));
+    VCL_TRY(vcl_journal_open(&log));
     if (!claim_one(&claim, storage, false))
         return VCL_OK;
+    vcl_family_note_read(storage, bytes);
     const vcl_copy *copy = vcl_storage_device_copy(storage);
-    double start = journal_now(&log);
+    double start = vcl_journal_now(&log);
     void *token = vcl_runtime.unlock();
     vcl_status status = copy->device->download(copy->device, to, copy->memory, offset, bytes);
     vcl_runtime.lock(token);
     vcl_claim_release(&claim);
-    journal_transfer(&log, vcl_host_device(), bytes, start);
+    vcl_journal_add_transfer(&log, vcl_host_device(), bytes, start);
     *done = status == VCL_OK;
-    return *done ? journal_close(&log) : status;
+    return *done ? vcl_journal_close(&log) : status;
 }
 
 vcl_status vcl_run_finish(uint32_t places) {
+    vcl_family_note_wait();
     vcl_status status = VCL_OK;
     for (int number = 0; number < vcl_opencl_device_count() && status == VCL_OK; number++) {
         vcl_device *device = vcl_opencl_device(number);

@@ -2,7 +2,8 @@
  * the work is too short to be worth it.
  *
  * Where another thread is using a storage these do nothing but wait a moment, and leave `done`
- * false; the caller looks at the graph afresh and calls again. */
+ * false; the caller looks at the graph afresh and calls again. So it is too when a device was full
+ * and they have made room on it. */
 #pragma once
 
 #include "engine/plan.h"

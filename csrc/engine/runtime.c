@@ -6,6 +6,7 @@
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
 #include "engine/claims.h"
+#include "engine/family.h"
 #include "engine/products.h"
 
 vcl_runtime_hooks vcl_runtime;
@@ -15,6 +16,7 @@ void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extensi
     vcl_host_start();
     vcl_products_begin(numpy_extension_path);
     vcl_claims_start();
+    vcl_storage_leave_family = vcl_family_leave;
 }
 
 int vcl_runtime_start_opencl(void) {

@@ -230,6 +230,8 @@ vcl_status vcl_share_begin(vcl_base *base) {
             break;
     }
     vcl_base_forget_selection(base);
+    vcl_family_note_read(base->node->storage, base->node->storage->bytes);
+    vcl_family_leave(base->node->storage);
     if (base->node->storage->shares++ == 0)
         vcl_storage_keep_only(base->node->storage, VCL_ON_HOST);
     return VCL_OK;

@@ -73,7 +73,7 @@ extern PyMethodDef vclpy_array_methods[], vclpy_reduction_methods[], vclpy_scala
 extern PyMethodDef vclpy_routine_functions[], vclpy_reduction_functions[],
     vclpy_exchange_functions[], vclpy_dispatch_functions[], vclpy_accelerate_functions[],
     vclpy_handover_functions[], vclpy_device_functions[], vclpy_testing_functions[],
-    vclpy_tuning_functions[];
+    vclpy_tuning_functions[], vclpy_placement_functions[];
 
 /* scalars.c */
 
@@ -110,6 +110,11 @@ PyObject *vclpy_try_shortcut(PyObject *function, PyObject *args);
 /* settings.c */
 
 bool vclpy_add_settings(PyObject *module);
+
+/* placement.c */
+
+/* Stores what has been learnt, and ends the work in the background. */
+void vclpy_close_placement(void);
 
 /* accelerate.c */
 

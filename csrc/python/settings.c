@@ -209,6 +209,7 @@ static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignore
 }
 
 static PyObject *shutdown_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    vclpy_close_placement();
     void *token = unlock();
     vcl_opencl_stop();
     lock(token);

@@ -91,11 +91,7 @@ static bool is_whole(const vcl_array *array) {
 static vcl_status upload(const vcl_array *foreign, vcl_array *result) {
     VCL_TRY(vcl_evaluate_on(foreign->base, result->pin));
     VCL_TRY(vcl_array_allocate(result));
-    vcl_storage *from = foreign->base->node->storage, *to = result->base->node->storage;
-    to->copies = from->copies;
-    to->valid = from->valid & ~(uint32_t)VCL_ON_HOST;
-    from->copies = NULL;
-    from->valid = VCL_ON_HOST;
+    vcl_storage_take_copies(result->base->node->storage, foreign->base->node->storage);
     return VCL_OK;
 }
 

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "backends/opencl/opencl.h"
 #include "base/alloc.h"
 #include "engine/evaluate.h"
+#include "engine/machine.h"
 #include "routines/create.h"
 #include "routines/reduce.h"
 #include "routines/small.h"
@@ -138,7 +138,7 @@ vcl_status vcl_sort(const vcl_array *array, bool positions, vcl_array *result, b
     const vcl_device *device = work.target.device;
     int ndim = array->layout.ndim;
     if (ndim == 0 || vcl_array_size(array) == 0 ||
-        (device ? device->index == 0 : vcl_opencl_device_count() == 0))
+        (device ? device->index == 0 : vcl_machine_candidates() == 1))
         return VCL_OK;
     vcl_array dense;
     VCL_TRY(vcl_as_contiguous(array, array->dtype, &dense));

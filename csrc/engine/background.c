@@ -1,0 +1,160 @@
+#include "engine/background.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "backends/opencl/opencl.h"
+#include "base/alloc.h"
+#include "engine/history.h"
+
+enum {
+    CAPACITY = 64,
+    /* Large enough for a backend to set up whatever its large buffers and transfers need. */
+    WARMING_BUFFER_BYTES = 16 << 20,
+    WARMING_TRANSFER_BYTES = 2 << 20,
+};
+
+typedef struct {
+    vcl_background_outcome outcome;
+    vcl_task *task;
+} request;
+
+/* A ring. Of the requests so far added, the first so many have been begun, finished and collected.
+ */
+static request requests[CAPACITY];
+static uint64_t added, begun;
+static _Atomic uint64_t finished, collected;
+static atomic_bool has_thread;
+static bool has_fork_handler;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+/* A device's first allocation and first transfer take far longer than any later one. */
+static vcl_status warm_up(vcl_device *device) {
+    static uint32_t warm;
+    if (device->shares_host_memory || (warm >> device->index & 1U))
+        return VCL_OK;
+    warm |= 1U << device->index;
+    vcl_memory memory;
+    VCL_TRY(device->allocate(device, WARMING_BUFFER_BYTES, &memory));
+    void *zeros = vcl_alloc_zeroed(WARMING_TRANSFER_BYTES);
+    vcl_status status =
+        zeros ? device->upload(device, memory, zeros, WARMING_TRANSFER_BYTES) : VCL_MEMORY_ERROR;
+    free(zeros);
+    device->release(device, memory, WARMING_BUFFER_BYTES);
+    return status;
+}
+
+static void serve(request *work) {
+    vcl_worker *worker = work->outcome.worker;
+    /* Whatever makes this fail will show, and be reported, if the device is really used. */
+    if (worker)
+        (void)warm_up(worker->device);
+    bool compiled = false;
+    double start = vcl_history_now();
+    if (worker)
+        work->outcome.status = worker->prepare(worker, work->task, &compiled);
+    else
+        vcl_opencl_start();
+    work->outcome.seconds = vcl_history_now() - start;
+    free(work->task);
+}
+
+static void *serve_for_ever(void *unused) {
+    pthread_mutex_lock(&lock);
+    for (;;) {
+        while (begun == added)
+            pthread_cond_wait(&changed, &lock);
+        request *work = &requests[begun++ % CAPACITY];
+        pthread_mutex_unlock(&lock);
+        serve(work);
+        pthread_mutex_lock(&lock);
+        finished++;
+        pthread_cond_broadcast(&changed);
+    }
+    return unused;
+}
+
+static void forget_in_child(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    has_thread = false;
+    collected = finished = begun = added;
+}
+
+/* The thread blocks every signal, so that they reach the program's own threads. */
+static bool create_thread(void) {
+    if (!has_fork_handler)
+        has_fork_handler = pthread_atfork(NULL, NULL, forget_in_child) == 0;
+    sigset_t all, saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    pthread_t thread;
+    bool created = has_fork_handler && pthread_create(&thread, NULL, serve_for_ever, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (created)
+        pthread_detach(thread);
+    return created;
+}
+
+static bool submit(request work) {
+    has_thread = has_thread || create_thread();
+    if (!has_thread)
+        return false;
+    pthread_mutex_lock(&lock);
+    bool has_room = added - collected < CAPACITY;
+    if (has_room) {
+        requests[added++ % CAPACITY] = work;
+        pthread_cond_broadcast(&changed);
+    }
+    pthread_mutex_unlock(&lock);
+    return has_room;
+}
+
+bool vcl_background_start_opencl(void) {
+    return !vcl_background_is_queued(NULL, 0) && submit((request){0});
+}
+
+bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature) {
+    vcl_task *copy = vcl_alloc(sizeof *copy);
+    if (!copy)
+        return false;
+    *copy = *task;
+    bool is_queued = submit((request){{.worker = worker, .signature = signature}, copy});
+    if (!is_queued)
+        free(copy);
+    return is_queued;
+}
+
+bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature) {
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (uint64_t i = collected; i < added; i++) {
+        const vcl_background_outcome *other = &requests[i % CAPACITY].outcome;
+        found |= other->worker == worker && other->signature == signature;
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+bool vcl_background_collect(vcl_background_outcome *outcome) {
+    if (collected == finished)
+        return false;
+    *outcome = requests[collected % CAPACITY].outcome;
+    collected++;
+    return true;
+}
+
+void vcl_background_finish(bool drops) {
+    /* Before any request there is no fork handler, so the lock must not be taken. */
+    if (!has_thread)
+        return;
+    pthread_mutex_lock(&lock);
+    while (drops && added > begun)
+        free(requests[--added % CAPACITY].task);
+    while (finished < added)
+        pthread_cond_wait(&changed, &lock);
+    pthread_mutex_unlock(&lock);
+}

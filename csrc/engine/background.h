@@ -1,0 +1,25 @@
+/* One thread that starts OpenCL and compiles kernels, so that `auto` waits for neither. It is
+ * created on first need, and touches nothing that the graph's lock guards. */
+#pragma once
+
+#include "device/device.h"
+
+/* Both return at once, and say whether they added to the queue. `signature` names the task to
+ * vcl_background_is_queued and in the outcome. */
+bool vcl_background_start_opencl(void);
+bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature);
+bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature);
+
+typedef struct {
+    vcl_worker *worker; /* NULL for the start of OpenCL. */
+    uint64_t signature;
+    vcl_status status;
+    double seconds;
+} vcl_background_outcome;
+
+/* Takes the outcome of one finished request, if there is any. Very cheap if there is none. */
+bool vcl_background_collect(vcl_background_outcome *outcome);
+
+/* Waits for the request under way, and for the others too unless it `drops` them. A driver survives
+ * neither a fork nor an exit in the middle of its work. Call it without the graph's lock. */
+void vcl_background_finish(bool drops);

@@ -1,0 +1,126 @@
+#include "engine/history.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum {
+    SLOT_COUNT = 2048,
+    PROBES = 4,
+    /* A task teaches the prices this many times, so that no one loop comes to set them. */
+    MOST_LESSONS = 8,
+    EARLY_TIMED_RUNS = 4,
+    RUNS_BETWEEN_TIMINGS = 256,
+    /* Shorter transfers show the wait rather than the speed of the bus. */
+    LEAST_TELLING_BYTES = 8 << 20,
+};
+
+static vcl_history slots[SLOT_COUNT];
+static uint64_t ticks;
+static _Atomic double fake_step = -1;
+static atomic_llong fake_readings;
+
+static uint64_t key_of(int device, uint64_t signature) {
+    return vcl_hash_word(signature ^ signature >> 31, (uint64_t)device) | 1;
+}
+
+/* The key's own slot, or else the one near it that was used least recently. */
+static vcl_history *slot_for(uint64_t key) {
+    vcl_history *oldest = NULL;
+    for (int i = 0; i < PROBES; i++) {
+        vcl_history *slot = &slots[((key >> 32) + i) % SLOT_COUNT];
+        if (slot->key == key)
+            return slot;
+        if (!oldest || slot->last_use < oldest->last_use)
+            oldest = slot;
+    }
+    return oldest;
+}
+
+const vcl_history *vcl_history_find(int device, uint64_t signature) {
+    uint64_t key = key_of(device, signature);
+    const vcl_history *slot = slot_for(key);
+    return slot->key == key ? slot : NULL;
+}
+
+vcl_history *vcl_history_enter(int device, uint64_t signature) {
+    uint64_t key = key_of(device, signature);
+    vcl_history *slot = slot_for(key);
+    if (slot->key != key)
+        *slot = (vcl_history){.key = key};
+    slot->last_use = vcl_history_tick();
+    return slot;
+}
+
+uint64_t vcl_history_tick(void) {
+    return ++ticks;
+}
+
+void vcl_history_clear(void) {
+    memset(slots, 0, sizeof slots);
+}
+
+static bool is_measured(const vcl_history *history) {
+    return history && history->timed_runs >= 2;
+}
+
+/* The median, which no one sample can move far. Of two, the first has paid for fresh pages. */
+static double pace_of(const vcl_history *history) {
+    const double *paces = history->paces;
+    double low = fmin(paces[0], paces[1]), high = fmax(paces[0], paces[1]);
+    return history->timed_runs == 2 ? low : fmax(low, fmin(high, paces[2]));
+}
+
+/* Says whether the pace is now a lesson for the prices. */
+static bool add_sample(vcl_history *history, double pace) {
+    if (!(pace > 0))
+        return false;
+    history->paces[history->timed_runs++ % VCL_HISTORY_SAMPLES] = pace;
+    return is_measured(history) && history->timed_runs <= MOST_LESSONS;
+}
+
+double vcl_history_task_seconds(int device, const vcl_demand *demand) {
+    const vcl_history *history = vcl_history_find(device, demand->signature);
+    return is_measured(history) ? pace_of(history) * demand->points
+                                : vcl_prices_predict(device, demand);
+}
+
+bool vcl_history_wants_time(int device, const vcl_demand *demand) {
+    uint64_t runs = ++vcl_history_enter(device, demand->signature)->runs;
+    return runs <= EARLY_TIMED_RUNS || runs % RUNS_BETWEEN_TIMINGS == 0 || !(runs & (runs - 1));
+}
+
+void vcl_history_add_task(int device, const vcl_demand *demand, double seconds) {
+    vcl_history *history = vcl_history_enter(device, demand->signature);
+    if (add_sample(history, seconds / demand->points))
+        vcl_prices_learn_task(device, demand, pace_of(history) * demand->points);
+}
+
+static uint64_t transfer_signature(vcl_price way, int64_t bytes) {
+    return vcl_hash_word(vcl_hash_word(VCL_HASH_SEED, way), vcl_size_class(bytes));
+}
+
+double vcl_history_transfer_seconds(int device, vcl_price way, int64_t bytes) {
+    const vcl_history *history = vcl_history_find(device, transfer_signature(way, bytes));
+    const double *prices = vcl_prices_of(device)->seconds;
+    return is_measured(history) ? pace_of(history) * (double)bytes
+                                : prices[VCL_PRICE_WAIT] + prices[way] * (double)bytes;
+}
+
+void vcl_history_add_transfer(int device, vcl_price way, int64_t bytes, double seconds) {
+    vcl_history *history = vcl_history_enter(device, transfer_signature(way, bytes));
+    if (add_sample(history, seconds / (double)bytes) && bytes >= LEAST_TELLING_BYTES)
+        vcl_prices_learn(device, way, pace_of(history));
+}
+
+double vcl_history_now(void) {
+    double step = fake_step;
+    return step < 0 ? vcl_clock_seconds() : step * (double)++fake_readings;
+}
+
+void vcl_history_fake_clock(double step) {
+    fake_step = step;
+}

@@ -1,0 +1,180 @@
+#include "engine/machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "backends/host/host.h"
+#include "backends/opencl/opencl.h"
+#include "backends/opencl/store.h"
+#include "base/numeric.h"
+#include "base/threads.h"
+
+#define SHELF "prices"
+
+enum { HOST = 1, STAND_IN = 1 };
+
+/* What starting OpenCL found. */
+typedef struct {
+    int64_t has_gpu;
+    vcl_prices prices; /* Those of the first. */
+} finding;
+
+static struct {
+    bool is_surveyed, is_started, is_closed;
+    int device_count;
+    uint32_t candidates, distrusted, pretended;
+    int host_threads;
+    bool was_found; /* An earlier process stored a finding for these drivers. */
+} machine;
+
+/* OpenCL takes long to say that there is no GPU, and the kernel's device files say it at once. */
+static bool has_gpu_files(void) {
+    static const char *const paths[] = {"/dev/nvidiactl", "/dev/nvidia0", "/dev/dri",
+                                        "/dev/kfd",       "/dev/dxg",     "/dev/accel",
+                                        "/dev/mali0",     "/dev/nvmap",   "/dev/kgsl-3d0"};
+    for (int i = 0; i < VCL_COUNT_OF(paths); i++)
+        if (access(paths[i], F_OK) == 0)
+            return true;
+    return false;
+}
+
+/* Changes with whatever decides which devices the loader lists. */
+static void write_finding_key(vcl_text *key) {
+    static const char *const variables[] = {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
+                                            "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"};
+    struct stat vendors = {0};
+    (void)stat("/etc/OpenCL/vendors", &vendors);
+    vcl_text_append(key, "machine %s\nversion %s\nfiles %d\nvendors %lld\n",
+                    vcl_host_device()->name, VCL_VERSION, has_gpu_files(),
+                    (long long)vendors.st_mtime);
+    for (int i = 0; i < VCL_COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        vcl_text_append(key, "%s %s\n", variables[i], value ? value : "unset");
+    }
+}
+
+static void write_device_key(const vcl_device *device, vcl_text *key) {
+    vcl_text_append(key, "machine %s\nversion %s\ndevice %s\ndriver %s\nthreads %d\nshares %d\n",
+                    vcl_host_device()->name, VCL_VERSION, device->name, device->driver,
+                    device->index == 0 ? machine.host_threads : 0, device->shares_host_memory);
+}
+
+/* Both of these free the key. */
+static bool read_record(vcl_text *key, void *record, size_t size) {
+    size_t bytes = 0;
+    void *stored = key->failed ? NULL : vcl_cl_store_read(SHELF, key->data, &bytes);
+    bool is_found = stored && bytes == size;
+    if (is_found)
+        memcpy(record, stored, size);
+    free(stored);
+    vcl_text_free(key);
+    return is_found;
+}
+
+static vcl_status write_record(vcl_text *key, const void *record, size_t size) {
+    vcl_status status = vcl_text_status(key);
+    if (status == VCL_OK)
+        status = vcl_cl_store_write(SHELF, key->data, record, size);
+    vcl_text_free(key);
+    return status;
+}
+
+static void load_prices(const vcl_device *device) {
+    vcl_prices *prices = vcl_prices_of(device->index);
+    vcl_text key = {0};
+    write_device_key(device, &key);
+    if (!read_record(&key, prices, sizeof *prices))
+        *prices = vcl_prices_guess(device);
+}
+
+static void survey(void) {
+    machine.is_surveyed = true;
+    machine.host_threads = vcl_threads_limit();
+    load_prices(vcl_host_device());
+    finding last = {has_gpu_files(), vcl_prices_guess(NULL)};
+    vcl_text key = {0};
+    write_finding_key(&key);
+    machine.was_found = read_record(&key, &last, sizeof last);
+    *vcl_prices_of(STAND_IN) = last.prices;
+    machine.candidates = HOST | (last.has_gpu ? 1U << STAND_IN : 0);
+}
+
+static void meet_devices(void) {
+    machine.is_started = true;
+    machine.device_count = vcl_opencl_device_count();
+    machine.candidates = HOST;
+    for (int number = 0; number < machine.device_count; number++) {
+        const vcl_device *device = vcl_opencl_device(number);
+        if (!(machine.pretended >> device->index & 1U))
+            load_prices(device);
+        if (device->kind != VCL_DEVICE_CPU)
+            machine.candidates |= 1U << device->index;
+    }
+}
+
+uint32_t vcl_machine_candidates(void) {
+    if (!machine.is_surveyed)
+        survey();
+    /* The count falls to zero in a forked child. */
+    if (vcl_opencl_is_started() &&
+        (!machine.is_started || machine.device_count != vcl_opencl_device_count()))
+        meet_devices();
+    if (machine.is_closed)
+        return HOST;
+    uint64_t present = (UINT64_C(2) << (machine.is_started ? machine.device_count : STAND_IN)) - 1;
+    uint32_t chosen = machine.pretended ? machine.pretended : machine.candidates;
+    return chosen & (uint32_t)present & ~machine.distrusted;
+}
+
+vcl_device *vcl_machine_device(int index) {
+    if (index == 0)
+        return vcl_host_device();
+    return index <= machine.device_count ? vcl_opencl_device(index - 1) : NULL;
+}
+
+uint32_t vcl_machine_place(int index) {
+    const vcl_device *device = vcl_machine_device(index);
+    return device ? vcl_storage_place(device) : 1U << index;
+}
+
+void vcl_machine_distrust(int index) {
+    machine.distrusted |= 1U << index;
+}
+
+static vcl_status store_finding(void) {
+    finding found = {machine.candidates != HOST, *vcl_prices_of(STAND_IN)};
+    vcl_text key = {0};
+    write_finding_key(&key);
+    return write_record(&key, &found, sizeof found);
+}
+
+vcl_status vcl_machine_store(int index) {
+    vcl_text key = {0};
+    write_device_key(vcl_machine_device(index), &key);
+    VCL_TRY(write_record(&key, vcl_prices_of(index), sizeof(vcl_prices)));
+    return index == STAND_IN ? store_finding() : VCL_OK;
+}
+
+/* A cache that cannot be written only makes the next process learn again. */
+void vcl_machine_close(void) {
+    if (machine.is_closed || (!machine.is_surveyed && !vcl_opencl_is_started()))
+        return;
+    vcl_machine_candidates();
+    machine.is_closed = true;
+    if (machine.pretended)
+        return;
+    for (int index = 0; index <= machine.device_count; index++)
+        if (vcl_prices_have_news(index))
+            (void)vcl_machine_store(index);
+    /* Finding no device at all may be a passing fault of the driver, or the mark of a fork. */
+    if (machine.device_count > 0 && (!machine.was_found || machine.candidates == HOST))
+        (void)store_finding();
+}
+
+void vcl_machine_pretend(uint32_t candidates) {
+    vcl_machine_candidates();
+    machine.pretended = candidates | HOST;
+    machine.distrusted = 0;
+}

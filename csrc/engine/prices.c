@@ -1,0 +1,186 @@
+#include "engine/prices.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/threads.h"
+
+/* No one measurement moves a price by more than this factor. */
+static const double LARGEST_STEP = 1.15;
+/* Below this, a task shows the speed of the caches rather than that of memory. */
+static const double LEAST_UNCACHED_BYTES = 32 << 20;
+
+enum { LEAST_DIVIDE_COST = 4, LEAST_FUNCTION_COST = 12, LESSONS_WORTH_STORING = 4 };
+
+const char *const vcl_price_names[VCL_PRICE_COUNT] = {
+    "start",      "compile",  "launch",   "wait",     "upload",   "download",
+    "memory",     "simple32", "simple64", "divide32", "divide64", "function32",
+    "function64", "indexed",  "sort",     "argsort",
+};
+
+/* A mid-range card. It only has to say whether starting the driver might pay. */
+static const vcl_device typical_gpu = {
+    .index = 1,
+    .kind = VCL_DEVICE_GPU,
+    .speeds = {.launch_seconds = 14e-6,
+               .compile_seconds = 0.15,
+               .bytes_per_second = 600e9,
+               .transfer_bytes_per_second = 12e9,
+               .additions32 = 1e13,
+               .additions64 = 1e12},
+};
+
+static vcl_prices prices[VCL_MAX_DEVICES];
+static int lessons[VCL_MAX_DEVICES];
+
+static vcl_price class_of(const vcl_task *task, const vcl_step *step) {
+    if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SCATTER ||
+        step->kind == VCL_STEP_SEARCH)
+        return VCL_PRICE_INDEXED;
+    bool applies = step->kind == VCL_STEP_APPLY;
+    vcl_dtype dtype = applies ? task->steps[step->args[0]].dtype : step->dtype;
+    int cost = applies ? vcl_ops[step->op].cost : 1;
+    vcl_price narrow = cost >= LEAST_FUNCTION_COST ? VCL_PRICE_FUNCTION32
+                       : cost >= LEAST_DIVIDE_COST ? VCL_PRICE_DIVIDE32
+                                                   : VCL_PRICE_SIMPLE32;
+    return narrow + (vcl_dtype_size(vcl_dtype_real(dtype)) == 8);
+}
+
+static void add_arithmetic(const vcl_task *task, double points, double *units) {
+    if (task->kind == VCL_TASK_SORT || task->kind == VCL_TASK_ARGSORT)
+        units[task->kind == VCL_TASK_SORT ? VCL_PRICE_SORT : VCL_PRICE_ARGSORT] +=
+            points * log2((double)task->shape[1] + 1);
+    if (task->kind == VCL_TASK_NONZERO)
+        units[VCL_PRICE_SIMPLE64] += vcl_task_arithmetic(task);
+    double rows = points / (double)vcl_task_row_length(task);
+    for (const vcl_step *step = task->steps; step < task->steps + task->step_count; step++) {
+        bool folds = step->kind == VCL_STEP_REDUCE || step->kind == VCL_STEP_PRODUCT;
+        units[class_of(task, step)] +=
+            vcl_step_cost(task, step) * (step->per_row && !folds ? rows : points);
+    }
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    return vcl_hash_word(hash ^ hash >> 29, word);
+}
+
+static uint64_t sign(uint64_t hash, const vcl_task *task) {
+    hash = mix(hash, (uint64_t)task->reduced << 32 | (uint64_t)task->threads << 8 | task->kind);
+    for (int axis = 0; axis < task->ndim; axis++)
+        hash = mix(hash, vcl_size_class(task->shape[axis]));
+    for (int i = 0; i < task->access_count; i++) {
+        const vcl_access *access = &task->accesses[i];
+        int64_t stride = access->strides[task->ndim - 1];
+        hash = mix(hash, (uint64_t)access->dtype << 2 | (stride == 0) << 1 | (stride == 1));
+    }
+    for (int i = 0; i < task->step_count; i++) {
+        uint64_t word;
+        memcpy(&word, &task->steps[i], sizeof word);
+        hash = mix(hash, word);
+    }
+    return hash;
+}
+
+void vcl_demand_measure(const vcl_job *jobs, vcl_demand *demand) {
+    *demand = (vcl_demand){.threads = jobs->task.threads, .signature = VCL_HASH_SEED};
+    for (const vcl_job *job = jobs; job; job = job->next) {
+        double points = (double)vcl_task_points(&job->task);
+        demand->points += points;
+        demand->units[VCL_PRICE_LAUNCH] += 1;
+        demand->units[VCL_PRICE_MEMORY] += (double)vcl_task_bytes(&job->task);
+        add_arithmetic(&job->task, points, demand->units);
+        demand->signature = sign(demand->signature, &job->task);
+    }
+}
+
+vcl_prices *vcl_prices_of(int device) {
+    return &prices[device];
+}
+
+vcl_prices vcl_prices_guess(const vcl_device *device) {
+    device = device ? device : &typical_gpu;
+    const vcl_device_speeds *speeds = &device->speeds;
+    bool is_host = device->index == 0, is_cpu = device->kind == VCL_DEVICE_CPU;
+    double narrow = 1 / speeds->additions32, wide = 1 / speeds->additions64;
+    /* A GPU has no wide divider and no wide functions, and builds both from many additions. */
+    double slow = is_cpu ? 1 : 3;
+    /* The host's sorts are NumPy's, on one thread. */
+    double sort = is_host ? 6e-10 : (is_cpu ? 40 : 250) * narrow;
+    return (vcl_prices){{
+        [VCL_PRICE_START] = is_host  ? 0
+                            : is_cpu ? 0.1
+                                     : 0.7,
+        [VCL_PRICE_COMPILE] = speeds->compile_seconds,
+        [VCL_PRICE_LAUNCH] = speeds->launch_seconds * (device->shares_host_memory ? 1 : 0.5),
+        [VCL_PRICE_WAIT] = device->shares_host_memory ? 0 : speeds->launch_seconds,
+        [VCL_PRICE_UPLOAD] = device->shares_host_memory ? 0 : 1 / speeds->transfer_bytes_per_second,
+        [VCL_PRICE_DOWNLOAD] =
+            device->shares_host_memory ? 0 : 1 / speeds->transfer_bytes_per_second,
+        [VCL_PRICE_MEMORY] = 1 / speeds->bytes_per_second,
+        [VCL_PRICE_SIMPLE32] = narrow,
+        [VCL_PRICE_SIMPLE64] = wide,
+        [VCL_PRICE_DIVIDE32] = slow * narrow,
+        [VCL_PRICE_DIVIDE64] = slow * wide,
+        [VCL_PRICE_FUNCTION32] = slow * narrow,
+        [VCL_PRICE_FUNCTION64] = slow * wide,
+        [VCL_PRICE_INDEXED] = is_cpu ? wide : 20 * narrow,
+        [VCL_PRICE_SORT] = sort,
+        [VCL_PRICE_ARGSORT] = (is_host ? 8 : 2) * sort,
+    }};
+}
+
+/* The host's prices are those of all its threads. */
+static double seconds_for(int device, const vcl_demand *demand, vcl_price price) {
+    double seconds = demand->units[price] * prices[device].seconds[price];
+    bool is_threaded = device == 0 && price > VCL_PRICE_MEMORY && price < VCL_PRICE_SORT;
+    return is_threaded && seconds > 0
+               ? seconds * fmax(1, (double)vcl_threads_limit() / demand->threads)
+               : seconds;
+}
+
+static double arithmetic_seconds(int device, const vcl_demand *demand, vcl_price *dearest) {
+    double total = 0, most = -1;
+    for (vcl_price price = VCL_PRICE_SIMPLE32; price < VCL_PRICE_COUNT; price++) {
+        double seconds = seconds_for(device, demand, price);
+        total += seconds;
+        if (seconds > most) {
+            most = seconds;
+            *dearest = price;
+        }
+    }
+    return total;
+}
+
+double vcl_prices_predict(int device, const vcl_demand *demand) {
+    vcl_price dearest;
+    return seconds_for(device, demand, VCL_PRICE_LAUNCH) +
+           fmax(seconds_for(device, demand, VCL_PRICE_MEMORY),
+                arithmetic_seconds(device, demand, &dearest));
+}
+
+void vcl_prices_learn(int device, vcl_price price, double seconds) {
+    double *known = &prices[device].seconds[price];
+    if (!(seconds > 0 && *known > 0))
+        return;
+    *known *= fmin(fmax(sqrt(seconds / *known), 1 / LARGEST_STEP), LARGEST_STEP);
+    lessons[device]++;
+}
+
+void vcl_prices_learn_task(int device, const vcl_demand *demand, double seconds) {
+    vcl_price dearest = VCL_PRICE_SIMPLE32;
+    double arithmetic = arithmetic_seconds(device, demand, &dearest);
+    double memory = seconds_for(device, demand, VCL_PRICE_MEMORY);
+    double launch = seconds_for(device, demand, VCL_PRICE_LAUNCH);
+    vcl_price price = launch > fmax(memory, arithmetic) ? VCL_PRICE_LAUNCH
+                      : memory > arithmetic             ? VCL_PRICE_MEMORY
+                                                        : dearest;
+    double predicted = launch + fmax(memory, arithmetic);
+    if (predicted > 0 &&
+        (price != VCL_PRICE_MEMORY || demand->units[price] >= LEAST_UNCACHED_BYTES))
+        vcl_prices_learn(device, price, prices[device].seconds[price] * seconds / predicted);
+}
+
+bool vcl_prices_have_news(int device) {
+    return lessons[device] >= LESSONS_WORTH_STORING;
+}

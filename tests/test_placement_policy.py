@@ -1,0 +1,292 @@
+"""How `auto` chooses, on a device with invented prices and with a clock that stands still.
+
+Each test runs in a process of its own, in which the first OpenCL device has separate memory. The
+prices make a step over N float32 elements take 1 s on the host and 0.01 s on the device.
+"""
+
+import functools
+import os
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pyvcl as vcl
+from pyvcl import _core
+from support import run_python, unavailable
+
+DEVICE = "opencl:0"
+N = 2**16
+BYTES = 4 * N
+DATA = np.arange(N, dtype="float32") % 7
+
+
+def isolated(test):
+    @functools.wraps(test)
+    def in_new_process():
+        if len(vcl.devices()) < 2:
+            unavailable("no OpenCL device")
+        code = f"import {__name__} as tests; tests.{test.__name__}.__wrapped__()"
+        run_python(code, env={"_PYVCL_TEST_SEPARATE_MEMORY": 1}, timeout=120)
+
+    return in_new_process
+
+
+def invent_prices(*, start=0.0, compile=0.0, copy=0.0):
+    """`copy` is the time to move N elements either way."""
+    _core.fake_clock(0)
+    _core.pretend_candidates(0b11)
+    free = dict.fromkeys(_core.prices(0), 0.0)
+    _core.prices(0, free | {"memory": 1 / (2 * BYTES), "sort": 1e-6})
+    device = {"memory": 0.01 / (2 * BYTES), "upload": copy / BYTES, "download": copy / BYTES}
+    _core.prices(1, free | device | {"start": start, "compile": compile})
+
+
+def step(x):
+    return x * 0.5 + 1
+
+
+def compile_ahead(program):
+    """A result that takes over its operand's memory has a kernel of its own."""
+    kept = vcl.asarray(DATA)
+    with vcl.use(device=DEVICE):
+        vcl.compute(program(kept))
+        vcl.compute(program(vcl.asarray(DATA)))
+
+
+def trace(action):
+    """A letter for each task: Host or Device, Up or down (v)."""
+    with vcl.profile() as profile:
+        action()
+    _core.await_investments()
+    assert not any(task.compiled for task in profile.tasks), "auto waited for a compiler"
+    letters = {(False, False): "H", (False, True): "D", (True, True): "U", (True, False): "v"}
+    return "".join(
+        letters[task.kind == "transfer", task.device != "host"] for task in profile.tasks
+    )
+
+
+class Loop:
+    """An array that is renewed at each step, with NumPy's beside it."""
+
+    def __init__(self, data=DATA):
+        self.x, self.expected = vcl.asarray(data), data.copy()
+
+    def run(self, count, program=step):
+        def once():
+            self.x = program(self.x)
+            vcl.compute(self.x)
+
+        for _ in range(count):
+            self.expected = program(self.expected)
+        return "".join(trace(once) for _ in range(count))
+
+    def check(self):
+        np.testing.assert_array_equal(np.asarray(self.x), self.expected)
+
+
+@isolated
+def test_the_driver_and_the_kernel_are_bought_with_the_time_lost():
+    invent_prices(start=4.5, compile=2.5)
+    loop = Loop()
+    assert loop.run(4) == "HHHH"
+    assert "OpenCL" not in Path("/proc/self/maps").read_text()
+    assert loop.run(1) == "H"
+    assert _core.await_investments()["started"]
+    assert loop.run(6) == "HHHUDDD"
+    loop.check()
+
+
+@isolated
+def test_a_loop_moves_once_it_would_have_paid_for_both_copies():
+    compile_ahead(step)
+    invent_prices(copy=2.2)
+    loop = Loop()
+    assert loop.run(20) == "HHHHU" + 16 * "D"
+    loop.check()
+
+
+@isolated
+def test_work_whose_data_always_has_to_travel_stays_on_the_host():
+    compile_ahead(step)
+    invent_prices(copy=0.6)
+    assert trace(lambda: [np.asarray(step(vcl.asarray(DATA))) for _ in range(30)]) == 30 * "H"
+    shared = vcl.asarray(DATA.copy(), copy=False)
+    assert trace(lambda: [np.asarray(shared * 3) for _ in range(30)]) == 30 * "H"
+    assert _core.await_investments()["credit"] == 0
+
+    invent_prices(copy=1.1)
+    resident = vcl.asarray(DATA)
+    assert trace(lambda: [np.asarray(step(resident)) for _ in range(30)]) == 30 * "H"
+
+    invent_prices(copy=0.3)
+    assert trace(lambda: np.asarray(step(vcl.asarray(DATA)))) == "UDv"
+
+
+@isolated
+def test_a_loop_waits_for_all_its_kernels_and_never_goes_back_and_forth():
+    def with_boundary(x):
+        x = step(x)
+        vcl.compute(x)
+        x[:2] = x[2:4]
+        return x
+
+    invent_prices(compile=2.5, copy=1)
+    vcl.devices()
+    loop = Loop()
+    tasks = loop.run(15, with_boundary)
+    before, after = tasks.split("U")
+    assert set(before) == {"H"} and set(after) == {"D"} and len(after) > 8, tasks
+    loop.check()
+
+
+@isolated
+def test_small_reads_leave_the_state_where_it_is():
+    compile_ahead(step)
+    invent_prices(copy=1)
+    loop = Loop()
+    loop.run(5)
+    with vcl.profile() as profile:
+        for _ in range(40):
+            assert loop.run(1) == "D"
+            assert float(loop.x[5]) == loop.expected[5]
+            assert np.asarray(loop.x[10:20]).tolist() == loop.expected[10:20].tolist()
+    assert max(task.bytes for task in profile.tasks if task.kind == "transfer") == 40
+
+
+@isolated
+def test_a_loop_returns_when_the_host_starts_reading_every_step():
+    compile_ahead(step)
+    invent_prices(copy=2)
+    loop = Loop()
+    assert loop.run(100).endswith("DDD")
+    tasks = "".join(loop.run(1) + trace(loop.check) for _ in range(30))
+    assert tasks.startswith("Dv") and tasks.endswith(15 * "H"), tasks
+
+
+@isolated
+def test_under_accelerate_later_calls_start_where_earlier_ones_ended_up():
+    def relax(u):
+        for _ in range(12):
+            u[...] = step(u)
+            vcl.compute(u)
+
+    compile_ahead(step)
+    invent_prices(copy=2.2)
+    calls = []
+    for _ in range(4):
+        ours, expected = DATA.copy(), DATA.copy()
+        calls.append(trace(functools.partial(vcl.accelerate(relax), ours)))
+        relax(expected)
+        np.testing.assert_array_equal(ours, expected)
+    assert calls[0] == calls[1] and calls[0].startswith("HHHHUD"), calls
+    assert calls[2] == calls[3] and calls[2].startswith("U" + 12 * "D" + "v"), calls
+
+
+@isolated
+def test_timings_correct_the_prices_but_one_noisy_sample_does_not():
+    def predicted():
+        return vcl.explain(step(x)).tasks[0].costs["host"].run
+
+    def run_taking(seconds):
+        _core.fake_clock(seconds)
+        vcl.compute(step(x))
+
+    vcl.devices()
+    invent_prices(compile=1e9)
+    x = vcl.asarray(DATA)
+    assert predicted() == pytest.approx(1)
+    run_taking(500)
+    assert predicted() == pytest.approx(1)
+    for seconds in (3, 3, 3, 500, 3, 3, 1e-6, 3):
+        run_taking(seconds)
+        assert predicted() == pytest.approx(3)
+    run_taking(7)
+    run_taking(7)
+    assert predicted() == pytest.approx(7)
+
+
+@isolated
+def test_a_device_that_proves_slow_loses_the_loop():
+    compile_ahead(step)
+    invent_prices(copy=1)
+    loop = Loop()
+    assert loop.run(4).endswith("D")
+    _core.fake_clock(3)
+    tasks = ""
+    while not tasks.endswith("H") and len(tasks) < 20:
+        tasks += loop.run(1)
+    _core.fake_clock(0)
+    assert tasks.endswith("DDvH") and loop.run(20) == 20 * "H", tasks
+    loop.check()
+
+
+@isolated
+def test_a_full_device_gives_up_what_was_used_longest_ago():
+    compile_ahead(step)
+    invent_prices()
+    _core.limit_memory(DEVICE, 4 * BYTES, 2 * BYTES)
+    warnings.simplefilter("error")
+    loops = [Loop(DATA + number) for number in range(6)]
+    assert [loop.run(1) for loop in loops[:3]] == ["UD"] * 3
+    assert all(loop.run(1).endswith("D") for loop in loops[3:])
+    assert loops[-1].run(1) == "D"
+    assert "U" in loops[0].run(1)
+    for loop in loops:
+        loop.check()
+
+    pinned = [vcl.asarray(DATA + number, device=DEVICE) for number in range(6)]
+    for number, x in enumerate(pinned):
+        assert trace(lambda x=x: vcl.compute(step(x))).endswith("D")
+        np.testing.assert_array_equal(np.asarray(x), DATA + number)
+
+    too_large = Loop(np.tile(DATA, 3))
+    assert too_large.run(3) == "HHH"
+    too_large.check()
+
+
+@isolated
+def test_a_sort_is_weighed_against_numpys():
+    invent_prices(compile=2.5)
+    x = vcl.asarray(DATA)
+    workers = []
+    for _ in range(8):
+        with vcl.profile() as profile:
+            np.testing.assert_array_equal(np.asarray(vcl.sort(x)), np.sort(DATA))
+        _core.await_investments()
+        workers += [task.worker for task in profile.tasks if task.kind == "sort"]
+    assert workers[0] == "numpy" and workers[-1] == "generated", workers
+
+
+@isolated
+def test_a_forked_child_has_what_auto_moved_and_goes_on_with_the_host():
+    compile_ahead(step)
+    invent_prices()
+    loop = Loop()
+    assert loop.run(2) == "UDD"
+    vcl.compute(vcl.exp(vcl.asarray(DATA)))  # Sets the background thread to work.
+    child = os.fork()
+    if child == 0:
+        assert loop.run(2) == "HH"
+        loop.check()
+        sys.exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    assert loop.run(1) == "D"
+    loop.check()
+
+
+@isolated
+def test_exit_is_clean_while_the_driver_starts():
+    invent_prices()
+    assert float(step(vcl.asarray(DATA))[0]) == 1
+
+
+@isolated
+def test_exit_is_clean_while_kernels_compile():
+    vcl.devices()
+    invent_prices()
+    for function in (vcl.exp, vcl.sin, vcl.tanh):
+        vcl.compute(function(vcl.asarray(DATA)))
+    assert "OpenCL" in Path("/proc/self/maps").read_text()
