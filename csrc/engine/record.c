@@ -160,9 +160,10 @@ void vcl_record_estimate(vcl_recipe *recipe) {
     }
 }
 
-void vcl_record_as_update(vcl_recipe *recipe) {
-    recipe->is_update = true;
-    recipe->cost = MOST_COST;
+void vcl_record_as_update(vcl_node *node) {
+    node->recipe->is_update = true;
+    node->recipe->cost = MOST_COST;
+    node->recipe->operations = vcl_pending_count_operations(&node, 1);
 }
 
 vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_node **node) {

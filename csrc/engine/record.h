@@ -52,7 +52,7 @@ void vcl_record_estimate(vcl_recipe *recipe);
 
 /* Marks an array's contents after a write. They are computed once, whoever reads them; only a later
  * write to the same array fuses with them. */
-void vcl_record_as_update(vcl_recipe *recipe);
+void vcl_record_as_update(vcl_node *node);
 
 /* Restates a reduction as the combination of two, over the first `length` elements of a reduced
  * axis and over the rest. */

@@ -149,7 +149,7 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
         if (!node)
             return VCL_MEMORY_ERROR;
     }
-    vcl_record_as_update(node->recipe);
+    vcl_record_as_update(node);
     bool is_due = vcl_reads_shared_memory(value) || node->recipe->operations > MOST_DEFERRED;
     /* Replaced first, so that another thread's write to the borders cannot be lost. */
     vcl_node_retain(old);
