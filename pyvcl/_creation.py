@@ -29,6 +29,8 @@ _UNSET: Any = object()
 def _new(shape: Shape, value: Operand, dtype: Any, device: Any) -> Array:
     if value is _UNSET:
         return _core.empty(shape, dtype, device)
+    if type(value) is Array and device in (None, "auto"):
+        device = value._device_id
     return _core.full(shape, value, dtype, device)
 
 

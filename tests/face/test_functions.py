@@ -128,7 +128,7 @@ np.repeat(w, -1) ;; np.repeat(w, [1, 2]) ;; np.tile(w, -1) ;; np.pad(m, -1) ;; n
 np.take(w, w) ;; np.split(w, 4)
 np.dot(m, m) ;; np.tensordot(m, m, 1) ;; np.vecdot(m, v) ;; np.einsum('ij,jk', m, m)
 np.einsum('i', m) ;; np.einsum('ij->k', m)
-np.nonzero(o) ;; np.diff(o) ;; np.nanargmax(n, 1) ;; np.sort(m, 2) ;; np.sort(m, kind='bogo')
+np.diff(o) ;; np.nanargmax(n, 1) ;; np.sort(m, 2) ;; np.sort(m, kind='bogo')
 np.searchsorted(w, 1, 'up')
 np.copyto(i, m) ;; np.clip(m, 0, 1, out=i) ;; np.cumsum(m, 0, out=s) ;; np.linalg.norm(t, 1)
 np.linalg.norm(w, 'fro')

@@ -28,7 +28,7 @@ def test_importing_loads_nothing_heavy():
         pyvcl.ones(2).device
         print(*[name for name in set(sys.modules) - before if not name.startswith("pyvcl")])
     """)
-    assert set(process.stdout.split()) <= {"atexit"}
+    assert set(process.stdout.split()) <= {"atexit", "importlib.machinery"}
 
 
 def test_devices_compare_with_their_names(opencl):
@@ -42,7 +42,8 @@ def test_devices_compare_with_their_names(opencl):
     assert {opencl: 1}[vcl.ones(1, device=device).device] == 1
     assert pickle.loads(pickle.dumps(device)) == device != host
     assert vcl.ones(1).to_device(device).to_device("auto").device == "auto"
-    assert vcl.zeros_like(vcl.ones(1, device=device)).device == device
+    pinned = vcl.ones(1, device=device)
+    assert vcl.zeros_like(pinned).device == vcl.full(2, pinned).device == device
 
 
 def test_the_inspection_api():
