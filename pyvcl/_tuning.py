@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
+from ._calibration import calibrate
 from ._devices import Device, devices, use
 
 Parameters = dict[str, int]
@@ -18,6 +19,7 @@ Parameters = dict[str, int]
 # A candidate has to win by this factor, twice, so that noise does not displace a default.
 MARGIN = 0.97
 TIMED_RUNS = 5
+CALIBRATION_SHARE = 0.3
 TOLERANCE = 1e-3
 
 
@@ -225,7 +227,8 @@ def tune_family(family: Family, device: Device, deadline: float) -> float:
 def tune(
     seconds: float = 60.0, *, device: str | Device | None = None, progress: bool = True
 ) -> dict[str, Parameters]:
-    """Tunes the kernels of every OpenCL device, or of one, and stores the results.
+    """Tunes the kernels of every OpenCL device, or of one, then measures the prices that "auto"
+    goes by, and stores the results.
 
     The search starts from the stored results and starts nothing new after `seconds`, so another
     call refines them. A candidate counts only if it gives NumPy's answers. Progress goes to
@@ -235,7 +238,8 @@ def tune(
         raise TypeError(f"seconds must be a number, not {type(seconds).__name__}")
     if not seconds > 0:
         raise ValueError(f"seconds must be positive, not {seconds}")
-    end = time.monotonic() + float(seconds)
+    deadline = time.monotonic() + float(seconds)
+    end = deadline - CALIBRATION_SHARE * float(seconds)
     chosen = devices() if device is None or str(device) == "auto" else [Device(device)]
     targets = [each for each in chosen if each.id != "host"]
     for target in targets:  # A cache that cannot be written should fail before the search.
@@ -246,7 +250,7 @@ def tune(
             print(text, file=sys.stderr, flush=True)
 
     if not targets:
-        say("Nothing to tune: only OpenCL devices have tunable kernels.")
+        say("No kernels to tune: only OpenCL devices have tunable kernels.")
     jobs = [(target, family) for target in targets for family in families_of(target)]
     for done, (target, family) in enumerate(jobs):
         label = f"[{done + 1}/{len(jobs)}] {target.id} {family.name}"
@@ -257,4 +261,7 @@ def tune(
         with use(device=target, blas="generated"):
             gain = tune_family(family, target, now + (end - now) / (len(jobs) - done))
         say(f"{label}: {gain:.2f}x faster" if gain > 1 else f"{label}: nothing faster found")
+    for each in chosen:
+        count = calibrate(each, side_for(each) ** 2 * (4 if each.kind == "cpu" else 1), deadline)
+        say(f"{each.id}: measured {count} prices")
     return {target.id: _core.opencl_parameters(target.id) for target in targets}

@@ -56,6 +56,7 @@ def test_winners_reach_later_processes(tmp_path):
         families = _tuning.families_of
         _tuning.families_of = lambda device: families(device)[:1]
         _tuning.side_for = lambda device: 16
+        _tuning.calibrate = lambda *arguments: 0
         _tuning.Bench.seconds = lambda self, p: p.get("map.width", 4) / self.is_right(p)
         assert vcl.tune() == {"opencl:0": {"map.width": 1}}
     """
