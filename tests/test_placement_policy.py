@@ -155,6 +155,13 @@ def test_small_reads_leave_the_state_where_it_is():
             assert np.asarray(loop.x[10:20]).tolist() == loop.expected[10:20].tolist()
     assert max(task.bytes for task in profile.tasks if task.kind == "transfer") == 40
 
+    for _ in range(3):
+        assert loop.run(1) == "D"
+        with vcl.profile() as profile:
+            assert np.asarray(loop.x[::4096]).tolist() == loop.expected[::4096].tolist()
+        _core.await_investments()
+    assert [task.bytes for task in profile.tasks if task.kind == "transfer"] == [64]
+
 
 @isolated
 def test_a_loop_returns_when_the_host_starts_reading_every_step():

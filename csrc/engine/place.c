@@ -256,6 +256,8 @@ static void note_wish(const vcl_plan *plan, vcl_books *books) {
 
 void vcl_place_commit(vcl_plan *plan) {
     vcl_quote *quote = &plan->quote;
+    if (plan->is_unreported)
+        return; /* Its maker knows how much of the array it reads. */
     if (!quote->is_weighed) {
         commit_unweighed(plan);
         return;

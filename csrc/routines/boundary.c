@@ -7,6 +7,7 @@
 #include "engine/evaluate.h"
 #include "engine/record.h"
 #include "engine/run.h"
+#include "routines/elementwise.h"
 
 static const vcl_path *path_of(const vcl_layout *layout, vcl_path *path) {
     *path = (vcl_path){.offset = layout->offset};
@@ -55,6 +56,8 @@ static vcl_status try_fill(const vcl_array *from, const vcl_array *result, bool 
     const char *data = vcl_array_readable(from);
     char *to = result->base->node->storage->host;
     *done = size == 0 || (data && size <= VCL_SMALL && from->dtype == result->dtype);
+    if (data && from->base)
+        vcl_family_note_read(from->base->node->storage, size * item_size);
     if (*done) {
         if (size > 0)
             vcl_host_copy(to, result->layout.strides, data, from->layout.strides,
@@ -66,6 +69,8 @@ static vcl_status try_fill(const vcl_array *from, const vcl_array *result, bool 
         return vcl_evaluate_node(from->base->node);
     if (!data && !storage->has_writer && storage->valid && vcl_layout_is_dense(&from->layout))
         return vcl_run_peek(storage, from->layout.offset * item_size, size * item_size, to, done);
+    if (!data)
+        vcl_family_note_read(storage, storage->bytes);
     return try_copy(from, result, done);
 }
 
@@ -126,11 +131,31 @@ static vcl_status compute_into_copy(vcl_node *node, vcl_array *result) {
     return status;
 }
 
+/* A few scattered elements of an array that may be on a device, such as a column, are better
+ * gathered there than downloaded with all the rest. */
+static bool is_worth_gathering(const vcl_array *array) {
+    const vcl_node *node = array->base ? array->base->node : NULL;
+    return node && node->storage && node->storage->is_unread &&
+           vcl_array_size(array) < node->size / 8 && !vcl_layout_is_dense(&array->layout);
+}
+
+static vcl_status copy_gathered(const vcl_array *array, vcl_array *result) {
+    vcl_array gathered;
+    VCL_TRY(vcl_copy_array(array, array->dtype, VCL_ORDER_KEEP, &gathered));
+    vcl_status status = copy_on_host(&gathered, result);
+    vcl_array_release(&gathered);
+    return status;
+}
+
 vcl_status vcl_copy_out(const vcl_array *array, bool is_last_use, vcl_array *result) {
     begin_like(array, array->dtype, NULL, result);
     const vcl_base *base = array->base;
     if (is_last_use && base && base->references == 1 && base->node->references == 1 &&
         base->node->recipe && base->node->recipe->wasted == 0 && is_whole(array))
         VCL_TRY(compute_into_copy(base->node, result));
-    return result->base ? VCL_OK : copy_on_host(array, result);
+    if (result->base)
+        return VCL_OK;
+    if (base)
+        VCL_TRY(vcl_evaluate_node(base->node));
+    return is_worth_gathering(array) ? copy_gathered(array, result) : copy_on_host(array, result);
 }
