@@ -1,11 +1,13 @@
 /* A template: the loops for every dtype at one instruction set, which defines VECTOR_BYTES and
  * names the LOOP_TABLE. */
 
-/* Unlike elementwise arithmetic, a matrix product may use fused multiply-adds. */
+/* Unlike elementwise arithmetic, a matrix product may use fused multiply-adds. Vectors are
+ * written out here, and GCC 12 must add none: its own read past the end of a strided complex row.
+ */
 #ifdef __clang__
 #pragma clang fp contract(fast)
 #else
-#pragma GCC optimize("fp-contract=fast")
+#pragma GCC optimize("fp-contract=fast", "no-tree-vectorize")
 #endif
 
 #include <string.h>

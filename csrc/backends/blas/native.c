@@ -1,5 +1,5 @@
 /* The worker "simd": cuts a product into pieces for the thread pool, and those into blocks that
- * fit the cache. Only rows, columns and batches are shared out, so the order of every sum, and with
+ * fit the cache. The cuts follow from the shape alone, so the order of every sum, and with
  * it every bit of the result, is the same on any number of threads. */
 #include <pthread.h>
 
@@ -8,6 +8,7 @@
 #include "backends/host/host.h"
 #include "base/numeric.h"
 #include "base/threads.h"
+#include "device/pool.h"
 
 enum {
     PIECE_ROWS = 96,
@@ -20,6 +21,9 @@ enum {
      * it as the prefetcher can. */
     STREAMING_DEPTH = 16,
     DOT_DEPTH = 8192,
+    MOST_SPLIT_AREA = 128 * 128,
+    LEAST_PART_DEPTH = 2048,
+    MOST_PARTS = 64,
 };
 
 typedef struct {
@@ -128,21 +132,85 @@ static int64_t cut_into_pieces(job *work) {
            work->column_pieces;
 }
 
+static void multiply(job *work, int threads) {
+    choose_loop(work);
+    if (work->product.batch_size == 1 && vcl_product_flops(&work->product) < PIECE_WORK) {
+        work->rows = work->product.m;
+        work->columns = work->product.n;
+        multiply_block(work, 0, 1, 0, 0);
+        return;
+    }
+    int64_t pieces = cut_into_pieces(work);
+    vcl_threads_run(run_piece, work, pieces, (int)vcl_min(threads, vcl_ceil_div(pieces, 2)));
+}
+
+/* How many parts to cut the sums into, when a small output gives threads nothing else to share. */
+static int64_t count_parts(const vcl_product *product) {
+    int64_t area = product->m * product->n;
+    if (product->k < INT64_C(2) * LEAST_PART_DEPTH || product->batch_size > 1 ||
+        area > MOST_SPLIT_AREA)
+        return 1;
+    int64_t parts = vcl_min(product->k / LEAST_PART_DEPTH, MOST_PARTS);
+    return vcl_max(vcl_min(parts, product->k / vcl_ceil_div(PIECE_WORK, area)), 1);
+}
+
+/* Three products in turn: the parts, as a batch, into scratch; a row of ones times those, for each
+ * row of the output; and the terms that were left over. */
+static vcl_status multiply_in_parts(const job *whole, int64_t parts, int threads) {
+    const vcl_product *product = &whole->product;
+    int64_t depth = product->k / parts, area = product->m * product->n;
+    int64_t bytes = parts * area * vcl_dtype_size(product->dtype);
+    vcl_scalar one = vcl_dtype_real(product->dtype) == VCL_FLOAT32   ? (vcl_scalar){.c64 = {1}}
+                     : vcl_dtype_real(product->dtype) == VCL_FLOAT64 ? (vcl_scalar){.c128 = {1}}
+                                                                     : (vcl_scalar){.u64 = 1};
+    enum { A, B, C, SCRATCH, ONE };
+    vcl_memory memory[] = {whole->memory[product->a.buffer], whole->memory[product->b.buffer],
+                           whole->memory[product->c.buffer], vcl_pool_take(bytes), &one};
+    if (!memory[SCRATCH])
+        return VCL_MEMORY_ERROR;
+    job rest = {.product = *product, .memory = memory};
+    rest.product.a.buffer = A;
+    rest.product.b.buffer = B;
+    rest.product.c.buffer = C;
+    job split = rest, join = rest;
+
+    split.product.mode = VCL_PRODUCT_ASSIGN;
+    split.product.k = depth;
+    split.product.c = (vcl_matrix){SCRATCH, .row = product->n, .column = 1};
+    split.product.batch[split.product.batch_ndim++] = (vcl_batch_axis){
+        .length = parts, .a = depth * product->a.column, .b = depth * product->b.row, .c = area};
+    split.product.batch_size = parts;
+    multiply(&split, threads);
+
+    join.product.m = 1;
+    join.product.k = parts;
+    join.product.a = (vcl_matrix){.buffer = ONE};
+    join.product.b = (vcl_matrix){SCRATCH, .row = area, .column = 1};
+    join.product.batch[join.product.batch_ndim++] =
+        (vcl_batch_axis){.length = product->m, .b = product->n, .c = product->c.row};
+    join.product.batch_size = product->m;
+    multiply(&join, threads);
+    vcl_pool_give(memory[SCRATCH], bytes);
+
+    rest.product.mode = product->mode == VCL_PRODUCT_ASSIGN ? VCL_PRODUCT_ADD : product->mode;
+    rest.product.k -= parts * depth;
+    rest.product.a.offset += parts * depth * product->a.column;
+    rest.product.b.offset += parts * depth * product->b.row;
+    if (rest.product.k > 0)
+        multiply(&rest, threads);
+    return VCL_OK;
+}
+
 static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
     (void)worker;
     job work;
     work.memory = memory;
     vcl_product_read(task, &work.product);
     orient(&work.product);
-    choose_loop(&work);
-    if (work.product.batch_size == 1 && vcl_product_flops(&work.product) < PIECE_WORK) {
-        work.rows = work.product.m;
-        work.columns = work.product.n;
-        multiply_block(&work, 0, 1, 0, 0);
-        return VCL_OK;
-    }
-    int64_t pieces = cut_into_pieces(&work);
-    vcl_threads_run(run_piece, &work, pieces, (int)vcl_min(task->threads, vcl_ceil_div(pieces, 2)));
+    int64_t parts = count_parts(&work.product);
+    if (parts > 1)
+        return multiply_in_parts(&work, parts, task->threads);
+    multiply(&work, task->threads);
     return VCL_OK;
 }
 
