@@ -14,6 +14,9 @@
 #include "engine/runtime.h"
 #include "ir/product.h"
 
+/* A smaller gain is not worth compiling a kernel for. */
+static const double COMPILING_MARGIN = 1.1;
+
 typedef enum { OUR_LOOPS, HOST_LIBRARY, ON_DEVICE, UNKNOWN } family;
 
 static const struct {
@@ -106,8 +109,10 @@ static vcl_worker *weigh_fusion(vcl_worker *best, const vcl_task *task, const vc
         vcl_task_points(task) / vcl_task_row_length(task) * vcl_dtype_size(task->steps[0].dtype);
     double pass =
         device->speeds.launch_seconds + 2 * (double)bytes / device->speeds.bytes_per_second;
-    return vcl_rivals_seconds(fusing, plain) < vcl_rivals_seconds(best, plain) + pass ? fusing
-                                                                                      : best;
+    double margin = fusing->is_prepared(fusing, task) ? 1 : COMPILING_MARGIN;
+    return margin * vcl_rivals_seconds(fusing, plain) < vcl_rivals_seconds(best, plain) + pass
+               ? fusing
+               : best;
 }
 
 vcl_status vcl_products_choose(vcl_device *device, const char *blas, const vcl_task *task,

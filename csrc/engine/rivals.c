@@ -100,13 +100,14 @@ static int list_workers(vcl_device *device, vcl_dtype dtype, vcl_worker **worker
     return 1 + vcl_blas_loaded(workers + 1, VCL_CONTEST_MAX_ENTRANTS - 1);
 }
 
-/* A second BLAS has threads of its own to start, and CLBlast compiles for seconds. */
+/* A second BLAS has threads of its own to start, and a product's kernels are slow to compile. */
 static double start_seconds(vcl_worker *worker, const vcl_task *task) {
     if (worker->device->index == 0)
         return worker->library && worker != vcl_blas_default() ? 0.002 : 0;
-    if (strcmp(worker->name, "clblast") != 0)
-        return 0;
-    return worker->is_prepared(worker, task) ? 0.5 : 5;
+    bool is_prepared = !worker->is_prepared || worker->is_prepared(worker, task);
+    if (strcmp(worker->name, "clblast") == 0)
+        return is_prepared ? 0.5 : 5;
+    return is_prepared ? 0 : 4 * worker->device->speeds.compile_seconds;
 }
 
 /* Takes the lock, and gives the task's contest with every worker that can do the task entered. */
