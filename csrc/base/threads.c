@@ -94,14 +94,70 @@ static bool start_helper(helper *self) {
     return started;
 }
 
+/* OpenBLAS spins for about 0.1 s after any job, ours included. Its threads, unlike ours, all have
+ * to turn up. So a loan ends when one is late, as on a crowded machine, and none is taken for a
+ * time. */
+static const double FOREIGN_SPIN_SECONDS = 0.1, LOAN_SECONDS = 1, LATE_SECONDS = 2e-3;
+
+static struct {
+    _Atomic vcl_foreign_pool run;
+    atomic_int threads;
+    _Atomic double lent_at, used_at, refused_until;
+    double caller_done_at;
+    atomic_bool is_in_use;
+} loan;
+
+void vcl_threads_lend(vcl_foreign_pool foreign, int threads) {
+    loan.threads = threads;
+    loan.used_at = loan.lent_at = vcl_clock_seconds();
+    loan.run = loan.lent_at < loan.refused_until ? NULL : foreign;
+}
+
+static void serve_on_loan(void *argument) {
+    run_pieces((int)((helper *)argument - pool.helpers));
+    if (argument == pool.helpers)
+        loan.caller_done_at = vcl_clock_seconds();
+}
+
+/* Runs the pool's job on lent threads; false if there are none, or too few. */
+static bool run_on_loan(int threads) {
+    if (!loan.run || loan.threads < threads)
+        return false;
+    loan.is_in_use = true;
+    vcl_foreign_pool foreign = loan.run;
+    double now = vcl_clock_seconds();
+    bool holds =
+        foreign && now < loan.used_at + FOREIGN_SPIN_SECONDS && now < loan.lent_at + LOAN_SECONDS;
+    if (holds) {
+        foreign(threads, serve_on_loan, pool.helpers, sizeof(helper));
+        loan.used_at = vcl_clock_seconds();
+        if (loan.used_at - loan.caller_done_at > LATE_SECONDS + (loan.caller_done_at - now) / 2)
+            loan.refused_until = loan.used_at + LOAN_SECONDS / 4;
+    }
+    if (!holds || now < loan.refused_until)
+        loan.run = NULL;
+    loan.is_in_use = false;
+    return holds;
+}
+
+/* OpenBLAS stops its threads before a fork, and they must be idle by then. The wait is bounded
+ * because the borrower may itself be waiting for a lock that the forking thread holds. */
+static void end_loan(void) {
+    loan.run = NULL;
+    for (int waits = 0; loan.is_in_use && waits < 2000; waits++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
 /* Only the thread that forked exists in the child, and it was not inside a job. */
 static void forget_helpers(void) {
     pool.started = 0;
+    loan.run = NULL;
+    loan.is_in_use = false;
     atomic_store(&pool.busy, false);
 }
 
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, forget_helpers);
+    pthread_atfork(end_loan, NULL, forget_helpers);
 }
 
 void vcl_threads_await(const _Atomic int64_t *counter, int64_t value) {
@@ -113,21 +169,10 @@ void vcl_threads_await(const _Atomic int64_t *counter, int64_t value) {
     }
 }
 
-void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
-    int helpers = (int)vcl_min(vcl_min(threads, VCL_MAX_THREADS), count) - 1;
-    if (helpers < 1 || atomic_exchange(&pool.busy, true)) {
-        for (int64_t piece = 0; piece < count; piece++)
-            run(context, piece, 0);
-        return;
-    }
+static void run_with_helpers(int helpers) {
     while (pool.started < helpers && start_helper(&pool.helpers[pool.started + 1]))
         pool.started++;
     helpers = (int)vcl_min(helpers, pool.started);
-
-    pool.run = run;
-    pool.context = context;
-    pool.count = count;
-    atomic_store(&pool.next, 0);
     atomic_store(&pool.unanswered, helpers);
     for (int i = 1; i <= helpers; i++)
         if (atomic_exchange(&pool.helpers[i].state, OFFERED) == ASLEEP)
@@ -137,6 +182,21 @@ void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
         if (change_state(&pool.helpers[i], OFFERED, IDLE))
             atomic_fetch_sub(&pool.unanswered, 1);
     vcl_threads_await(&pool.unanswered, 0);
+}
+
+void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
+    int helpers = (int)vcl_min(vcl_min(threads, VCL_MAX_THREADS), count) - 1;
+    if (helpers < 1 || atomic_exchange(&pool.busy, true)) {
+        for (int64_t piece = 0; piece < count; piece++)
+            run(context, piece, 0);
+        return;
+    }
+    pool.run = run;
+    pool.context = context;
+    pool.count = count;
+    atomic_store(&pool.next, 0);
+    if (!run_on_loan(helpers + 1))
+        run_with_helpers(helpers);
     atomic_store(&pool.busy, false);
 }
 

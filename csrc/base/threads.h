@@ -25,3 +25,11 @@ void vcl_threads_set_limit(int threads);
 /* The same two under exported names, which threadpoolctl finds in the loaded library. */
 __attribute__((visibility("default"))) int pyvcl_get_num_threads(void);
 __attribute__((visibility("default"))) void pyvcl_set_num_threads(int threads);
+
+/* Runs `job` once for each of `threads` arguments, `stride` bytes apart, the first on the calling
+ * thread and the rest on a library's own; and waits. */
+typedef int (*vcl_foreign_pool)(int threads, void (*job)(void *), void *arguments, int stride);
+
+/* Says that another pool's `threads` threads have just worked, and will now spin for a while. Ours
+ * would have to fight them for the processors, so until they sleep they run our loops instead. */
+void vcl_threads_lend(vcl_foreign_pool foreign, int threads);

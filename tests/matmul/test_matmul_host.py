@@ -1,8 +1,10 @@
 """One suite for every worker on the host, with the real libraries."""
 
+import ctypes
 import glob
 import itertools
 import mmap
+import os
 import platform
 
 import numpy as np
@@ -11,7 +13,7 @@ from products import LAYOUTS, assert_equal, check_product, exact, pair, workers_
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import COMPLEXES, DTYPES, REALS, unavailable
+from support import COMPLEXES, DTYPES, REALS, run_python, unavailable
 
 FLOATING = [*REALS, *COMPLEXES]
 REFERENCE_BLAS = next(iter(glob.glob("/usr/lib/*/blas/libblas.so.3")), "/missing/libblas.so.3")
@@ -236,6 +238,37 @@ def test_integers_go_to_our_loops_whatever_is_forced(worker, rng):
     assert check_product(rng, (60, 70), (70, 80), "int64") == ["simd"]
 
 
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_long_sums_into_small_outputs(host, dtype, rng):
+    with vcl.use(blas="simd"):
+        for (m, k, n), layout in itertools.product([(9, 20_003, 7), (40, 8192, 1)], LAYOUTS):
+            (a, x), (b, y) = pair(rng, (m, k), dtype, layout), pair(rng, (k, n), dtype)
+            assert_equal(a @ b, x @ y)
+            c, z = pair(rng, (m, n), dtype, layout)
+            c += a @ b
+            assert_equal(c, z + x @ y)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="OpenBLAS would start no thread")
+def test_elementwise_work_after_a_product_runs_on_the_threads_of_openblas():
+    run_python(
+        """
+        import glob, numpy as np, pyvcl as vcl
+
+        def has_own_threads():
+            return "pyvcl\\n" in [open(name).read() for name in glob.glob("/proc/self/task/*/comm")]
+
+        x = np.ones((1000, 1000))
+        with vcl.use(threads=1):
+            a = vcl.asarray(x)
+        with vcl.use(blas="openblas"):
+            result = np.asarray(vcl.sqrt(a @ a) + 1, copy=False)
+        assert (result == np.sqrt(1000) + 1).all() and not has_own_threads()
+        """,
+        env={"OPENBLAS_THREAD_TIMEOUT": None, "OPENBLAS_NUM_THREADS": 2, "PYVCL_NUM_THREADS": 2},
+    )
+
+
 def test_our_bits_do_not_depend_on_the_thread_count(host, rng):
     a, b = (vcl.asarray(rng.standard_normal(shape)) for shape in [(300, 700), (700, 600)])
     results = []
@@ -244,6 +277,26 @@ def test_our_bits_do_not_depend_on_the_thread_count(host, rng):
             results.append(np.asarray(a @ b))
         assert workers_of(profile) == ["simd"]
     assert (results[0] == results[1]).all() and (results[0] == results[2]).all()
+
+
+def between_forbidden_pages(values):
+    """A copy of the values, which fill whole pages, between two that cannot be read."""
+    pages = np.frombuffer(mmap.mmap(-1, values.nbytes + 2 * mmap.PAGESIZE), "uint8")
+    for start in (0, mmap.PAGESIZE + values.nbytes):
+        address = ctypes.c_void_p(pages.ctypes.data + start)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    copy = pages[mmap.PAGESIZE : -mmap.PAGESIZE].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+def test_our_loops_read_nothing_outside_their_operands(host, dtype, rng):
+    for width, step in itertools.product([1, 3, 37], [1, -1]):
+        x = between_forbidden_pages(exact(rng, (mmap.PAGESIZE, width), dtype))[::step, ::step]
+        for a, b in [(x.T, x), (x.T, x[:, -1]), (x, x[-1]), (x[:, -1], x), (x[-9:], x[-7:].T)]:
+            with vcl.use(blas="simd"):
+                assert_equal(vcl.matmul(a, b), a.copy() @ b.copy())
 
 
 def zeros_in_no_memory(count):

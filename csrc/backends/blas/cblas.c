@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/numeric.h"
 
@@ -68,6 +69,8 @@ static vcl_cblas_routine find_spin_control(void) {
     return runtime ? (vcl_cblas_routine)dlsym(runtime, "kmp_set_blocktime") : NULL;
 }
 
+enum { OPENBLAS_SERIAL, OPENBLAS_PTHREADS };
+
 static void identify(const spelling *names, vcl_cblas *library) {
     const spelling plain = {names->handle, "", ""};
     vcl_cblas_routine parallel = find(names, "openblas_get_parallel");
@@ -76,7 +79,11 @@ static void identify(const spelling *names, vcl_cblas *library) {
         library->get_threads = find(names, "openblas_get_num_threads");
         library->set_threads = find(names, "openblas_set_num_threads");
         /* A build without threads may have been made without locks too. */
-        library->is_reentrant = ((int (*)(void))parallel)() != 0;
+        int threading = ((int (*)(void))parallel)();
+        library->is_reentrant = threading != OPENBLAS_SERIAL;
+        /* Whoever sets the variable has made the spin brief. */
+        if (threading == OPENBLAS_PTHREADS && !getenv("OPENBLAS_THREAD_TIMEOUT"))
+            library->run_on_threads = (vcl_foreign_pool)find(&plain, "gotoblas_pthread");
     } else if ((library->set_threads = find(&plain, "MKL_Set_Num_Threads_Local"))) {
         library->maker = VCL_CBLAS_MKL;
         library->get_threads = find(&plain, "MKL_Get_Max_Threads");
@@ -271,6 +278,11 @@ void vcl_cblas_restore_threads(vcl_cblas *library, int token) {
     if (--library->limit_holders == 0)
         set_threads(library, library->unlimited_threads);
     pthread_mutex_unlock(&limit_lock);
+}
+
+void vcl_cblas_lend_threads(const vcl_cblas *library) {
+    if (library->run_on_threads && library->get_threads)
+        vcl_threads_lend(library->run_on_threads, get_threads(library));
 }
 
 void vcl_cblas_forget_threads(vcl_cblas *library) {

@@ -4,6 +4,7 @@
  * printing a message and doing nothing, or by ending the process. */
 #pragma once
 
+#include "base/threads.h"
 #include "device/device.h"
 #include "ir/product.h"
 
@@ -45,6 +46,8 @@ typedef struct {
     vcl_cblas_routine gemm[4], gemv[4], syrk[4], dot[4];
     /* NULL where the library has none. */
     vcl_cblas_routine get_threads, set_threads, set_spin;
+    /* Runs our jobs on its threads, where they spin between calls; else NULL. */
+    vcl_foreign_pool run_on_threads;
     /* Whether several threads are known to be able to call it at once. */
     bool is_reentrant;
     /* Its threads belong to an OpenMP runtime that was loaded before a fork, and are gone. */
@@ -79,6 +82,8 @@ void vcl_cblas_multiply_upper(const vcl_cblas *library, const vcl_cblas_call *ca
  * vcl_cblas_restore_threads. */
 int vcl_cblas_limit_threads(vcl_cblas *library, int threads);
 void vcl_cblas_restore_threads(vcl_cblas *library, int token);
+/* Call after a product that was large enough for its threads, while any limit still holds. */
+void vcl_cblas_lend_threads(const vcl_cblas *library);
 /* For the child of a fork. */
 void vcl_cblas_forget_threads(vcl_cblas *library);
 

@@ -15,6 +15,8 @@ enum {
     PACKED_SIDE = 2048,
     /* Libraries run a product of up to this many flops on the calling thread. */
     SERIAL_FLOPS = 2 * 64 * 64 * 64,
+    /* With fewer in each call, our threads would queue for the lock on its buffers. */
+    CONTENDED_FLOPS = 1 << 15,
     /* No library starts threads for fewer. */
     TRIVIAL_FLOPS = 8192,
 };
@@ -175,12 +177,17 @@ static void run_piece(void *context, int64_t piece, int thread) {
     multiply_batch(work, first, vcl_min(first + work->matrices, work->product.batch_size));
 }
 
+/* Whether the library starts its threads for each matrix. */
+static bool is_large(const job *work, double flops) {
+    return flops > (double)work->product.batch_size * SERIAL_FLOPS;
+}
+
 /* The library would leave all cores but one idle on a batch of small matrices. */
 static bool suits_our_pool(const job *work, double flops) {
     const vcl_product *product = &work->product;
     return work->library->is_reentrant && !packs(work) && !work->is_symmetric && product->m > 1 &&
-           product->n > 1 && flops > 8.0 * SERIAL_FLOPS &&
-           flops <= (double)product->batch_size * SERIAL_FLOPS;
+           product->n > 1 && flops > 8.0 * SERIAL_FLOPS && !is_large(work, flops) &&
+           flops >= (double)product->batch_size * CONTENDED_FLOPS;
 }
 
 static void multiply(job *work, vcl_cblas *library, int threads) {
@@ -197,6 +204,8 @@ static void multiply(job *work, vcl_cblas *library, int threads) {
             threads = (int)fmin(threads, 1 + flops / (double)batch_size / (8.0 * SERIAL_FLOPS));
         int token = vcl_cblas_limit_threads(library, threads);
         multiply_batch(work, 0, batch_size);
+        if (is_large(work, flops))
+            vcl_cblas_lend_threads(library);
         vcl_cblas_restore_threads(library, token);
     }
 }
@@ -230,8 +239,7 @@ static double estimate(vcl_worker *worker, const vcl_task *task) {
     double flops = vcl_product_flops(product) / (work.is_symmetric ? 2 : 1);
     double seconds = 1e-7 * (double)product->batch_size +
                      flops * vcl_dtype_size(vcl_dtype_real(product->dtype)) / VCL_BLAS_BYTE_FLOPS;
-    bool is_threaded =
-        flops > (double)product->batch_size * SERIAL_FLOPS || suits_our_pool(&work, flops);
+    bool is_threaded = is_large(&work, flops) || suits_our_pool(&work, flops);
     int64_t narrowest = vcl_min(product->m, product->n);
     double passes = packs(&work) ? 4 : narrowest > 1 && narrowest <= 32 ? 1.5 : 1;
     return seconds /
