@@ -31,23 +31,32 @@ static inline int TYPED(is_at)(T value, T extreme) {
 #define LANE_INTEGER                                                                               \
     __typeof__(_Generic((R)0, float : INT32_C(0), double : INT64_C(0), default : (R)0))
 
-/* Looks at a group of elements at a time, with no branch inside it. */
+static inline bool TYPED(has_extreme)(const T *values, int count, T extreme) {
+    LANE_INTEGER found = 0;
+    FOR_EACH_LANE (i, count)
+        found |= -(LANE_INTEGER)TYPED(is_at)(values[i], extreme);
+    return found != 0;
+}
+
+/* Has no branch, as the place of the extreme cannot be predicted. */
+static inline int64_t TYPED(first_extreme)(const T *values, int64_t count, T extreme) {
+    LANE_INTEGER rank = (LANE_INTEGER)count, best = 1; /* The first element ranks highest. */
+    for (int64_t i = 0; i < count; i++, rank--) {
+        LANE_INTEGER match = rank & -(LANE_INTEGER)TYPED(is_at)(values[i], extreme);
+        best = match > best ? match : best;
+    }
+    return count - (int64_t)best;
+}
+
 static void TYPED(find_across)(int64_t *positions, const vcl_lines *lines, const void *extremes) {
     enum { GROUP = 64 };
-    for (int64_t line = 0; line < lines->count; line++) {
+    for (int64_t line = 0, width = lines->width; line < lines->count; line++) {
         const T *values = LINE(lines, line), extreme = ((const T *)extremes)[line];
-        /* Counts down from the group's start, so that its first match is the greatest. */
-        LANE_INTEGER found = 0;
-        int64_t done = 0;
-        for (; !found && done < lines->width; done += GROUP) {
-            LANE_INTEGER rank = GROUP;
-            for (int64_t i = done, end = vcl_min(done + GROUP, lines->width); i < end;
-                 i++, rank--) {
-                LANE_INTEGER match = rank & -(LANE_INTEGER)TYPED(is_at)(values[i], extreme);
-                found = match > found ? match : found;
-            }
-        }
-        positions[line] = found ? done - (int64_t)found : 0;
+        int64_t passed = 0;
+        while (passed + GROUP < width && !TYPED(has_extreme)(values + passed, GROUP, extreme))
+            passed += GROUP;
+        positions[line] =
+            passed + TYPED(first_extreme)(values + passed, vcl_min(GROUP, width - passed), extreme);
     }
 }
 
