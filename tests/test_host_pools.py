@@ -149,3 +149,36 @@ def test_idle_blocks_make_way_when_memory_is_short():
             print("refused")
     """
     assert run(code) == "refused"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_ctrl_c_ends_a_task_that_would_take_hours(axis, threads):
+    code = f"""
+        import threading
+        x = vcl.asarray(np.linspace(0, 1, 2_000_000))
+        pending = vcl.sin(x[:, None] * x).sum(axis={axis})
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            vcl.compute(pending)
+        except KeyboardInterrupt:
+            work()
+            print(_core.is_pending(pending))
+    """
+    assert run(code, PYVCL_NUM_THREADS=threads) == "True"
+
+
+def test_a_handler_that_does_not_raise_leaves_results_right():
+    code = """
+        import threading
+        a = np.linspace(0, 1, 20_000_000)
+        x, seen = vcl.asarray(a), []
+        pending = vcl.cumsum(vcl.atan2(x, x + 1) ** x)
+        signal.signal(signal.SIGINT, lambda *_: seen.append(float(x[-1])))
+        timer = threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT))
+        timer.start()
+        total = float(pending[-1])
+        timer.join()
+        assert seen == [1] and np.isclose(total, np.sum(np.arctan2(a, a + 1) ** a), rtol=1e-12)
+    """
+    run(code, PYVCL_NUM_THREADS=2)

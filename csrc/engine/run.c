@@ -230,6 +230,21 @@ static vcl_status make_room(vcl_claim *claim, vcl_device *device) {
     return status == VCL_OK && !may_retry ? VCL_MEMORY_ERROR : status;
 }
 
+static vcl_status poll_for_interrupt(void) {
+    return vcl_runtime.is_interrupted() ? VCL_RAISED : VCL_OK;
+}
+
+/* Lets Ctrl-C abandon a plan if it writes only new memory, so that no array is left half written.
+ */
+static void allow_interrupts(const vcl_plan *plan) {
+    const vcl_job *first = plan->jobs; /* Every region writes the same buffers. */
+    for (int i = 0; i < first->task.buffer_count; i++)
+        if (first->task.buffers[i].written && (plan->updates || first->storages[i]->valid))
+            return;
+    for (vcl_job *job = plan->jobs; job; job = job->next)
+        job->task.poll = poll_for_interrupt;
+}
+
 vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     vcl_device *device = plan->worker->device;
     vcl_journal log;
@@ -244,6 +259,8 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
         charge->node->recipe->wasted += charge->additions / (double)charge->node->size;
     }
     vcl_place_commit(plan);
+    if (!is_brief)
+        allow_interrupts(plan);
 
     outcome result = {.is_timed = is_worth_timing(plan, &log)};
     void *token = is_brief ? NULL : vcl_runtime.unlock();
@@ -261,6 +278,10 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     if (status == VCL_OK)
         settle(plan);
     release(&claim, device);
+    /* Only now, as a handler may use the same arrays. If it lets us go on, the plan is made again.
+     */
+    if (status == VCL_RAISED && plan->jobs->task.poll)
+        return vcl_runtime.handle_interrupt();
     *done = status == VCL_OK;
     return *done ? vcl_journal_close(&log) : status;
 }

@@ -23,13 +23,19 @@ typedef struct {
     bool compiled;
 } vcl_report;
 
-/* Anything may happen to the graph during a call to `unlock`, `report` or `warn`. */
+/* Anything may happen to the graph during a call to `unlock`, `report`, `warn` or
+ * `handle_interrupt`. */
 typedef struct {
     void *(*unlock)(void); /* Releases the graph's lock, and returns a token for `lock`. */
     void (*lock)(void *token);
     vcl_status (*settings)(vcl_settings *settings);
     vcl_status (*report)(const vcl_report *report);
     vcl_status (*warn)(const char *message);
+    /* Whether the user has pressed Ctrl-C. Called without the lock; runs none of the user's code.
+     */
+    bool (*is_interrupted)(void);
+    /* Runs the user's handler for that, which may fail. */
+    vcl_status (*handle_interrupt)(void);
 } vcl_runtime_hooks;
 
 extern vcl_runtime_hooks vcl_runtime;

@@ -8,6 +8,9 @@
 #include "engine/runtime.h"
 #include "python/arguments.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 typedef struct {
     PyObject_HEAD vcl_target target;
     PyObject *log; /* None outside a profile. */
@@ -112,6 +115,22 @@ static void lock(void *token) {
     PyEval_RestoreThread(token);
 }
 
+/* Only the main thread handles signals. Reading the flag clears it, so it is set again. */
+static bool is_interrupted(void) {
+    if (syscall(SYS_gettid) != getpid())
+        return false;
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool interrupted = PyOS_InterruptOccurred();
+    if (interrupted)
+        PyErr_SetInterrupt();
+    PyGILState_Release(state);
+    return interrupted;
+}
+
+static vcl_status handle_interrupt(void) {
+    return PyErr_CheckSignals() == 0 ? VCL_OK : VCL_RAISED;
+}
+
 static vcl_status current_settings(vcl_settings *settings) {
     PyObject *log;
     VCL_TRY(read_current(&settings->target, &log));
@@ -139,7 +158,9 @@ static bool start_engine(void) {
                                             .lock = lock,
                                             .settings = current_settings,
                                             .report = report,
-                                            .warn = warn};
+                                            .warn = warn,
+                                            .is_interrupted = is_interrupted,
+                                            .handle_interrupt = handle_interrupt};
     PyObject *extension = PyImport_ImportModule("numpy._core._multiarray_umath");
     PyObject *name = extension ? PyModule_GetFilenameObject(extension) : NULL;
     PyObject *path = name ? PyUnicode_EncodeFSDefault(name) : NULL;
