@@ -132,15 +132,15 @@ static void add_store(uint8_t value, vcl_axes still) {
     vcl_task *task = &current->task;
     vcl_dtype dtype = task->steps[value].dtype;
     int slot = add_access(dtype, still, true);
-    /* Sometimes the store overwrites the task's first load. */
-    const vcl_step *first = &task->steps[0];
-    bool fits = first->kind == VCL_STEP_LOAD && first->dtype == dtype &&
-                !task->buffers[first->slot].written;
+    /* Sometimes the store overwrites one of the loads. */
+    const vcl_step *load = &task->steps[below(2) ? 0 : below(task->step_count)];
+    bool fits =
+        load->kind == VCL_STEP_LOAD && load->dtype == dtype && !task->buffers[load->slot].written;
     for (int axis = 0; fits && axis < task->ndim; axis++)
-        fits = !task->accesses[first->slot].strides[axis] == vcl_axes_has(still, axis);
+        fits = !task->accesses[load->slot].strides[axis] == vcl_axes_has(still, axis);
     if (fits && below(2)) {
-        task->accesses[slot] = task->accesses[first->slot];
-        task->buffers[first->slot].written = true;
+        task->accesses[slot] = task->accesses[load->slot];
+        task->buffers[load->slot].written = true;
     }
     uint8_t store = add_step((vcl_step){VCL_STEP_STORE, dtype, .slot = slot, .args = {value}});
     task->steps[store].per_row = task->kind == VCL_TASK_REDUCE && still;

@@ -158,11 +158,18 @@ static bool is_shared_with(const vcl_task *task, int slot, vcl_step_kind kind) {
     return false;
 }
 
+/* Whether a load is stored as it is, after another store may have overwritten it, as in a swap. */
+static bool must_be_saved(const compiler *c, const vcl_step *load) {
+    const vcl_task *task = c->task;
+    for (int i = task->step_count - c->store_count; i < task->step_count; i++)
+        if (&task->steps[task->steps[i].args[0]] == load)
+            return is_shared_with(task, load->slot, VCL_STEP_STORE);
+    return false;
+}
+
 static int compile_load(compiler *c, const vcl_step *step) {
     int memory = add_memory(c, step->slot, step->dtype);
-    /* A single store comes after every use of what it overwrites. One of several may not. */
-    bool overwritten = c->store_count > 1 && is_shared_with(c->task, step->slot, VCL_STEP_STORE);
-    if (is_usable(c, value_at(c, memory)) && !overwritten)
+    if (is_usable(c, value_at(c, memory)) && !must_be_saved(c, step))
         return memory;
     return emit_copy(c, memory, value_at(c, memory)->spread);
 }
@@ -301,29 +308,41 @@ static int compile_scan(compiler *c, const vcl_step *step) {
     return out;
 }
 
-/* Whether the instruction that makes a value could write it straight to `target` instead. */
+static bool reads_from(const compiler *c, const vcl_instruction *instruction, int slot) {
+    const vcl_access *accesses = c->task->accesses;
+    for (int i = 0; i < 3 && instruction->args[i] != VCL_NO_VALUE; i++) {
+        const vcl_value *arg = value_at(c, instruction->args[i]);
+        if (arg->place == VCL_IN_MEMORY &&
+            vcl_access_equal(&accesses[arg->slot], &accesses[slot], c->task->ndim))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the instruction that makes a value could write it straight to `target` instead, with no
+ * later one wanting what was there. */
 static bool can_redirect(const compiler *c, int index, const vcl_value *target) {
     const vcl_value *value = value_at(c, index);
     if (value->place != VCL_IN_REGISTER || value->lasting || value->spread != target->spread ||
         !is_usable(c, target))
         return false;
     const vcl_instruction *maker = &c->program->instructions[c->program->instruction_count - 1];
-    while (maker->out != index && maker->args[2] != index)
-        maker--;
+    for (; maker->out != index && maker->args[2] != index; maker--)
+        if (reads_from(c, maker, target->slot))
+            return false;
     return maker->out == index && maker->action != VCL_DO_FOLD && maker->action != VCL_DO_INDEX;
 }
 
 static void compile_store(compiler *c, const vcl_step *step) {
     int value = argument(c, step, 0), memory = add_memory(c, step->slot, step->dtype);
     const vcl_value *target = value_at(c, memory);
-    bool may_update = c->store_count > 1 || c->exceeds_cache;
-    bool updates = may_update && is_shared_with(c->task, step->slot, VCL_STEP_LOAD);
     /* Streaming saves reading the target before overwriting it, unless it is read anyway. */
-    if (c->exceeds_cache && !updates && !step->per_row && is_usable(c, target) &&
-        target->spread == c->program->tiling.spread && (target->spread & VCL_VARIES_ACROSS)) {
+    if (c->exceeds_cache && !is_shared_with(c->task, step->slot, VCL_STEP_LOAD) && !step->per_row &&
+        is_usable(c, target) && target->spread == c->program->tiling.spread &&
+        (target->spread & VCL_VARIES_ACROSS)) {
         emit(c, VCL_DO_STREAM, memory, expand(c, value));
         c->program->streams = true;
-    } else if ((c->store_count == 1 || !updates) && can_redirect(c, value, target)) {
+    } else if (can_redirect(c, value, target)) {
         *value_at(c, value) = *target;
         c->program->value_count--;
     } else {

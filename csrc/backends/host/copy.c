@@ -6,10 +6,11 @@
 
 enum {
     CACHE_LINE = 64,
-    SHORT_LINE = 8,     /* Too few elements to pay for starting a loop. */
-    MEMCPY_BYTES = 512, /* From here memcpy, which aligns its stores, beats a plain loop. */
-    STRIP = 8,          /* No more streams than the ways of an L1 cache. */
-    BAND = 256,         /* Lines whose ends stay in the cache from one strip to the next. */
+    SHORT_LINE = 8, /* Too few elements to pay for starting a loop. */
+    /* From here libc may stream. Below, its `rep movsb` can be far slower than a loop on AMD. */
+    MEMCPY_BYTES = 1 << 20,
+    STRIP = 8,  /* No more streams than the ways of an L1 cache. */
+    BAND = 256, /* Lines whose ends stay in the cache from one strip to the next. */
 };
 
 static vcl_plane flipped(vcl_plane plane) {

@@ -8,8 +8,8 @@
 /* What one core does in a second, roughly: bytes moved to or from memory and within the caches, and
  * float64 additions. */
 static const double MEMORY_SPEED = 12e9, CACHE_SPEED = 60e9, ADDITION_SPEED = 8e9;
-/* The least work that pays for handing some to another thread. */
-static const double SECONDS_PER_THREAD = 8e-6;
+/* The least work that pays for waking another thread, and for moving data to its caches. */
+static const double SECONDS_PER_THREAD = 20e-6;
 /* A task of fewer points is a tile or two, and is not even weighed. */
 enum { FEW_POINTS = 1024 };
 /* Memory stops getting faster at about this many threads. */

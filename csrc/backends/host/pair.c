@@ -75,13 +75,18 @@ void vcl_program_join_pairs(vcl_program *program) {
             if (instructions[i].args[k] != VCL_NO_VALUE)
                 values[instructions[i].args[k]].uses++;
 
+    /* The first of a pair is put off until the second, and so must not pass a write to memory. */
+    const vcl_instruction *barrier = instructions;
     for (int i = 0; i < program->instruction_count; i++) {
         vcl_instruction *second = &instructions[i];
+        if (i > 0 && program->values[second[-1].out].place == VCL_IN_MEMORY)
+            barrier = second;
         if (second->action != VCL_DO_LOOP)
             continue;
         for (int lead = 0; lead < 2 && second->op != VCL_OP_COUNT; lead++) {
             int arg = second->args[lead];
             if (arg != VCL_NO_VALUE && values[arg].uses == 1 && values[arg].maker &&
+                values[arg].maker >= barrier &&
                 try_to_join(program, values[arg].maker, second, lead))
                 dropped[values[arg].maker - instructions] = true;
         }
