@@ -13,7 +13,6 @@ enum {
     GPU_RUN_BYTES = 16, /* The widest load. */
     GPU_VECTOR_BYTES = 128,
     GPU_LEAST_WIDTH = 4,
-    WORD_BYTES = 4,
 };
 
 /* Leaves room for a loop to step past its end. */
@@ -174,8 +173,7 @@ static int choose_run(const vcl_cl_plan *plan) {
         return 1;
     int run = (int)vcl_min(form->width, GPU_RUN_BYTES / widest);
     for (int i = 0; i < task->access_count; i++)
-        while (run > 1 && run * widest > WORD_BYTES && is_dense(plan, i) &&
-               !is_aligned_to(plan, i, run))
+        while (run > 1 && is_dense(plan, i) && !is_aligned_to(plan, i, run))
             run /= 2;
     return run;
 }
@@ -185,16 +183,9 @@ static vcl_cl_lanes classify(const vcl_cl_plan *plan, int walk) {
     int64_t stride = vcl_cl_plan_stride(plan, walk, 0);
     if (stride != 1)
         return stride == 0 ? VCL_CL_LANES_SAME : VCL_CL_LANES_STRIDED;
-    if (!is_dense(plan, walk) || !form->is_aligned)
-        return VCL_CL_LANES_ADJACENT;
-    if (is_aligned_to(plan, walk, form->run))
-        return VCL_CL_LANES_ALIGNED;
-    /* Whole words include elements of other items, so those must not be changing. */
-    const vcl_access *access = &plan->task->accesses[walk];
-    return form->is_gpu_style && form->run * vcl_dtype_size(access->dtype) == WORD_BYTES &&
-                   !plan->task->buffers[access->buffer].written
-               ? VCL_CL_LANES_SKEWED
-               : VCL_CL_LANES_ADJACENT;
+    bool is_aligned =
+        form->is_aligned && is_dense(plan, walk) && is_aligned_to(plan, walk, form->run);
+    return is_aligned ? VCL_CL_LANES_ALIGNED : VCL_CL_LANES_ADJACENT;
 }
 
 static void describe_accesses(vcl_cl_plan *plan) {

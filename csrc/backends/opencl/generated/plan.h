@@ -10,7 +10,7 @@
  *
  *     0 0 1 1 2 2 0 0 1 1 2 2
  *
- * A CPU wants one run. A GPU wants runs of 16 bytes where they are aligned, and of one word
+ * A CPU wants one run. A GPU wants runs of 16 bytes where they are aligned, and of one element
  * where they are not: either way, a wavefront's load covers consecutive memory. */
 #pragma once
 
@@ -28,7 +28,6 @@ enum {
 typedef enum {
     VCL_CL_LANES_SAME,
     VCL_CL_LANES_ALIGNED, /* Adjacent, and every run is aligned to its size. */
-    VCL_CL_LANES_SKEWED,  /* Adjacent, and every run is four bytes, cut from two aligned words. */
     VCL_CL_LANES_ADJACENT,
     VCL_CL_LANES_STRIDED,
 } vcl_cl_lanes;

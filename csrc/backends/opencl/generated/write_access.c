@@ -75,31 +75,10 @@ static int run_of(const vcl_cl_writer *w, vcl_cl_scope scope, int access, bool c
     return is_dense && !clamped && scope.width > 1 ? w->form->run : 1;
 }
 
-/* A map ignores its missing lanes, and an aligned word cannot straddle the end of a buffer. So its
- * tails can be loaded a run at a time, which for small elements takes far fewer registers. */
-static bool loads_partial_runs(const vcl_cl_writer *w, int access) {
-    bool by_words =
-        lanes_of(w, access) == VCL_CL_LANES_ALIGNED || lanes_of(w, access) == VCL_CL_LANES_SKEWED;
-    return by_words && w->form->kind == VCL_TASK_MAP &&
-           !w->task->buffers[w->task->accesses[access].buffer].written;
-}
-
-static void write_skewed(const vcl_cl_writer *w, int access, int lane, bool clamped) {
-    int run = w->form->run, offset = vcl_cl_lane_offset(w->form, lane);
-    PUT(w, "as_%s(skewed_word((global const uint *)m%d", vcl_cl_type(dtype_of(w, access), run),
-        access);
-    if (clamped)
-        PUT(w, ", at%d + LANE(%d), at%d + min(LANE(%d) + %d, left - 1), %d))", access, offset,
-            access, offset, run - 1, run);
-    else
-        PUT(w, " + %d, at%d, at%d + %d, %d))", offset / run, access, access, run - 1, run);
-}
-
 static void write_load(const vcl_cl_writer *w, vcl_cl_scope scope, int number, bool clamped) {
     const vcl_step *step = &w->task->steps[number];
-    int access = step->slot, run = 1;
-    if (step->kind == VCL_STEP_LOAD)
-        run = run_of(w, scope, access, clamped && !loads_partial_runs(w, access));
+    int access = step->slot;
+    int run = step->kind == VCL_STEP_INDEX ? 1 : run_of(w, scope, access, clamped);
     int lanes = lanes_of(w, access) == VCL_CL_LANES_SAME ? 1 : scope.width;
     PUT(w, "%c%d = (%s)(", scope.letter, number, vcl_cl_type(step->dtype, scope.width));
     for (int lane = 0; lane < lanes; lane += run) {
@@ -111,8 +90,6 @@ static void write_load(const vcl_cl_writer *w, vcl_cl_scope scope, int number, b
         else if (lanes_of(w, access) == VCL_CL_LANES_ALIGNED)
             PUT(w, "*(global const %s *)(m%d + %s)", vcl_cl_type(step->dtype, run), access,
                 element.text);
-        else if (lanes_of(w, access) == VCL_CL_LANES_SKEWED)
-            write_skewed(w, access, lane, clamped);
         else
             PUT(w, "vload%d(0, m%d + %s)", run, access, element.text);
         PUT(w, lane + run < lanes ? ", " : ");\n");

@@ -19,28 +19,12 @@ static const char *constness(const vcl_cl_writer *w, int buffer) {
     return (w->form->written >> buffer) & 1U ? "" : "const ";
 }
 
-/* A GPU loads a byte no faster than a word. The second word is read only if it holds a part of the
- * run, so it never lies outside the buffer. */
-static void write_skewed_load(const vcl_cl_writer *w) {
-    bool is_used = false;
-    for (int i = 0; i < w->task->access_count; i++)
-        is_used |= w->form->accesses[i].lanes == VCL_CL_LANES_SKEWED;
-    if (is_used)
-        PUT(w, "static inline uint skewed_word(global const uint *words, index first, index last, "
-               "int run) {\n"
-               "const int skew = first & (run - 1), halvings = run / 2;\n"
-               "const uint low = words[first >> halvings], high = words[last >> halvings];\n"
-               "return (uint)(upsample(high, low) >> (skew * 32 / run));\n"
-               "}\n");
-}
-
 static void write_definitions(const vcl_cl_writer *w) {
     if (w->form->is_wide && vcl_cl_task_orders_writes(w->task))
         PUT(w, "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n");
     PUT(w, "typedef %s index;\n", vcl_cl_type(vcl_cl_form_index(w->form), 1));
     if (w->form->width > 1)
         PUT(w, "#define LANE(offset) ((offset) < left ? (index)(offset) : 0)\n");
-    write_skewed_load(w);
     vcl_cl_arguments_declare(w->plan, w->out);
     if (w->form->is_indirect)
         PUT(w, "#define p (*stored)\n");
