@@ -60,9 +60,17 @@ static int64_t serial_of(const vcl_node *node) {
     return node->recipe ? node->recipe->serial : 0;
 }
 
+static bool is_only_queued(const vcl_node *node) {
+    const vcl_device *device = node->recipe ? node->recipe->target.device : NULL;
+    return device && !device->shares_host_memory;
+}
+
+/* Work that is only queued goes before work that is waited for, so that the two overlap. */
 static int newest_first(const void *a, const void *b) {
-    int64_t first = serial_of(*(vcl_node *const *)a), second = serial_of(*(vcl_node *const *)b);
-    return (first < second) - (first > second);
+    const vcl_node *x = *(vcl_node *const *)a, *y = *(vcl_node *const *)b;
+    if (is_only_queued(x) != is_only_queued(y))
+        return is_only_queued(x) ? -1 : 1;
+    return (serial_of(x) < serial_of(y)) - (serial_of(x) > serial_of(y));
 }
 
 /* The first node, and those of the next few that can share its pass. */

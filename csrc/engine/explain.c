@@ -17,6 +17,7 @@ typedef struct disguise {
 typedef struct {
     vcl_explained **end;
     disguise *disguises;
+    bool has_rewritten; /* The planner has cut a reduction in two, which lasts. */
 } explainer;
 
 static vcl_status put_on(explainer *self, vcl_node *node, const vcl_device *device) {
@@ -119,6 +120,7 @@ static vcl_status explain_list(explainer *self, const vcl_node_list *list) {
         status = vcl_plan_build(&plan, roots, count, NULL);
         if (status == VCL_OK && plan.state == VCL_PLAN_READY)
             status = explain_plan(self, &plan);
+        self->has_rewritten |= plan.state == VCL_PLAN_BLOCKED && plan.needs.count == 0;
         vcl_plan_end(&plan);
         if (status == VCL_OK)
             status = explain_list(self, &plan.needs);
@@ -128,14 +130,21 @@ static vcl_status explain_list(explainer *self, const vcl_node_list *list) {
     return status;
 }
 
+/* Evaluation will start from the rewritten graph, so the list that counts does too. */
 vcl_status vcl_explain(vcl_node *node, vcl_explained **tasks) {
-    *tasks = NULL;
-    explainer self = {.end = tasks};
     vcl_node_list list;
     list.count = 0;
     vcl_node_list_add(&list, node);
-    vcl_status status = explain_list(&self, &list);
-    take_off(self.disguises);
+    vcl_status status = VCL_OK;
+    *tasks = NULL;
+    for (bool is_stale = true; is_stale && status == VCL_OK;) {
+        vcl_explain_free(*tasks);
+        *tasks = NULL;
+        explainer self = {.end = tasks};
+        status = explain_list(&self, &list);
+        take_off(self.disguises);
+        is_stale = self.has_rewritten;
+    }
     vcl_node_list_clear(&list);
     return status;
 }

@@ -1,0 +1,122 @@
+"""What placement knows of the machine: its devices, and the prices that it stores."""
+
+import ast
+
+import pytest
+
+from support import run_python, unavailable
+
+READ_PRICES = "from pyvcl import _core; print(_core.prices(0))"
+
+LONG_LOOP = """
+    import numpy as np, pyvcl as vcl
+    from pyvcl import _core
+    _core.fake_clock(10)
+    x = vcl.asarray(np.ones(2**22))
+    with vcl.profile() as profile:
+        for _ in range(12):
+            x = x + 1
+            vcl.compute(x)
+    assert {task.device for task in profile.tasks} == {"host"}
+"""
+
+
+@pytest.fixture
+def pocl_alone(tmp_path):
+    """An environment with an empty cache, in which the loader finds only PoCL."""
+    drivers = tmp_path / "vendors"
+    drivers.mkdir()
+    (drivers / "pocl.icd").write_text("libpocl.so.2\n")
+    env = {"PYVCL_CACHE_DIR": tmp_path, "OCL_ICD_VENDORS": drivers, "OCL_ICD_FILENAMES": None}
+    code = "import pyvcl as vcl; print(*(device.kind for device in vcl.devices()))"
+    if run_python(code, env=env).stdout.split() != ["cpu", "cpu"]:
+        unavailable("PoCL is not installed")
+    return env
+
+
+def read_prices(env):
+    return ast.literal_eval(run_python(READ_PRICES, env=env).stdout)
+
+
+def test_a_machine_without_a_gpu_does_not_start_opencl_again(pocl_alone):
+    run_python(LONG_LOOP + '    assert not _core.await_investments()["started"]', env=pocl_alone)
+
+
+def test_opencl_on_the_cpu_gets_no_work_unasked(pocl_alone):
+    code = "    import pyvcl; pyvcl.devices()" + LONG_LOOP
+    run_python(code + '    assert _core.await_investments()["candidates"] == 1', env=pocl_alone)
+
+
+def test_learnt_prices_reach_later_processes_and_damaged_ones_do_not(pocl_alone, tmp_path):
+    guessed = read_prices(pocl_alone)
+    run_python(LONG_LOOP, env=pocl_alone)
+    learnt = read_prices(pocl_alone)
+    assert guessed["memory"] < learnt["memory"] < 3 * guessed["memory"]
+    assert learnt | {"memory": guessed["memory"]} == guessed
+    for stored in (tmp_path / "prices").iterdir():
+        stored.write_bytes(stored.read_bytes()[:-1] + b"!")
+    assert read_prices(pocl_alone) == guessed
+
+
+def test_a_short_script_stores_nothing(tmp_path):
+    code = "import pyvcl as vcl; assert float(vcl.ones(10**6).sum()) == 10**6"
+    run_python(code, env={"PYVCL_CACHE_DIR": tmp_path})
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_tune_measures_every_price_of_the_host(tmp_path):
+    env = {"PYVCL_CACHE_DIR": tmp_path}
+    guessed = read_prices(env)
+    code = """
+        from pyvcl import _tuning
+        _tuning.side_for = lambda device: 256
+        _tuning.tune(600, device="host")
+    """
+    run_python(code, env=env)
+    measured = read_prices(env)
+    unchanged = {name for name in guessed if measured[name] == guessed[name]}
+    assert unchanged == {"start", "compile", "wait", "upload", "download"}
+
+
+@pytest.mark.parametrize("separate", [0, 1], ids=["shared memory", "separate memory"])
+def test_two_devices_work_in_one_process(separate, pocl_alone):
+    code = """
+        import numpy as np, pyvcl as vcl
+        from concurrent.futures import ThreadPoolExecutor
+        _, first, second = vcl.devices()
+        data = np.arange(100_000, dtype="float32")
+        a = vcl.asarray(data, device=first) + 1
+        b = a.to_device(second)
+        with vcl.profile() as profile:
+            a, b = a + 1, b + 2
+            vcl.compute(a, b)
+        assert {task.device for task in profile.tasks if task.kind == "map"} == {first, second}
+
+        def count_on(x):
+            for _ in range(50):
+                x = x + 1
+                vcl.compute(x)
+            return x
+
+        with ThreadPoolExecutor(2) as pool:
+            a, b = pool.map(count_on, (a, b))
+        assert (a.device, b.device) == (first, second)
+        assert np.array_equal(np.asarray(a), data + 52)
+        assert np.array_equal(np.asarray(b.to_device(first)), data + 53)
+    """
+    extra = {"POCL_DEVICES": "pthread pthread", "_PYVCL_TEST_SEPARATE_MEMORY": separate}
+    run_python(code, env=pocl_alone | extra)
+
+
+def test_queued_work_starts_before_work_that_is_waited_for(opencl):
+    code = f"""
+        import numpy as np, pyvcl as vcl
+        data = np.ones(100_000, "float32")
+        queued = vcl.asarray(data, device="{opencl}") + 1
+        waited_for = vcl.asarray(data, device="host") + 1
+        with vcl.profile() as profile:
+            vcl.compute(waited_for, queued)
+        print(*(task.device for task in profile.tasks))
+    """
+    printed = run_python(code, env={"_PYVCL_TEST_SEPARATE_MEMORY": 1}).stdout
+    assert printed.split() == [opencl, "host"]
