@@ -1,5 +1,6 @@
 """`explain` tells what evaluation will do, and does none of it."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -72,10 +73,8 @@ def test_a_failed_allocation_leaves_the_graph_whole(host):
     expected = vcl.explain(result).tasks
     for count in range(1000):
         _core.fail_allocation(count)
-        try:
+        with contextlib.suppress(MemoryError):
             vcl.explain(result)
-        except MemoryError:
-            pass
         if _core.fail_allocation(-1) >= 0:
             break
     assert 3 < count < 999 and vcl.explain(result).tasks == expected
