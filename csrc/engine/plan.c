@@ -334,6 +334,27 @@ static vcl_status plan_epilogue(planner *self, vcl_node *product) {
     return VCL_OK;
 }
 
+/* A long sum of products would need room for all of them at once, so it goes a term at a time. */
+static void shorten_run_of_products(vcl_plan *plan, const vcl_node *root) {
+    enum { MOST_PRODUCTS = 3 };
+    int products = 0;
+    for (int i = 0; i < plan->needs.count; i++) {
+        const vcl_recipe *needed = plan->needs.nodes[i]->recipe;
+        products += needed && needed->kind == VCL_RECIPE_MATMUL;
+    }
+    vcl_node *longest = NULL;
+    for (int i = 0; i < root->recipe->operand_count && products > MOST_PRODUCTS; i++) {
+        vcl_node *operand = root->recipe->operands[i].node;
+        if (operand && operand->recipe && operand->size <= root->size &&
+            (!longest || operand->recipe->operations > longest->recipe->operations))
+            longest = operand;
+    }
+    if (longest && longest->recipe->kind == VCL_RECIPE_MAP) {
+        vcl_node_list_clear(&plan->needs);
+        vcl_node_list_add(&plan->needs, longest);
+    }
+}
+
 static bool can_be_claimed(const vcl_plan *plan) {
     vcl_claim claim;
     claim.count = 0;
@@ -357,6 +378,7 @@ vcl_status vcl_plan_build(vcl_plan *plan, vcl_node *const *roots, int count,
         vcl_node *product = lone_product(&self);
         if (product && find_epilogue_paths(&self, product))
             VCL_TRY(plan_epilogue(&self, product));
+        shorten_run_of_products(plan, roots[0]);
     }
     plan->updates = into != NULL;
     if (plan->state == VCL_PLAN_READY && self.regions > 1 && !can_be_claimed(plan)) {

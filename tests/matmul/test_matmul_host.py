@@ -147,6 +147,16 @@ def test_accumulating_is_one_task_and_needs_no_temporary(worker, shape, rng):
         assert_equal(c, z - x @ y)
 
 
+def test_a_running_sum_of_products_holds_only_a_few(host, rng):
+    a, x = pair(rng, (100, 100), "float64")
+    total, before = a, _core.counters()["live_bytes"]
+    for _ in range(100):
+        total = total + a @ a
+    vcl.compute(total)
+    assert _core.counters()["peak_bytes"] - before < 8 * x.nbytes
+    assert_equal(total, x + 100 * (x @ x))
+
+
 def test_writing_into_views(worker, rng):
     for layout in LAYOUTS:
         (a, x), (b, y) = pair(rng, (90, 80), "float64"), pair(rng, (80, 70), "float64")
