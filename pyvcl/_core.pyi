@@ -341,7 +341,6 @@ def fake_clock(step: float, /) -> None:
     """Makes everything that placement times take `step` seconds; if negative, its real time."""
 
 def limit_memory(device: Any, total: int, largest_buffer: int, /) -> None: ...
-
 def counters() -> dict[str, int]:
     """vcl_pool_counters by field, and the live `nodes` and `storages`."""
 

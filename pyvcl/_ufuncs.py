@@ -37,6 +37,7 @@ _ELEMENTWISE |= {
     np.heaviside: lambda x, at_zero: select(x == 0, at_zero, select(x != x, x, x > 0)),
 }
 
+_REALS = frozenset(dtype for dtype in DTYPES if dtype.kind == "f")
 _OUR_TYPES = frozenset({Array, type(None), *PYTHON_SCALARS})
 
 _REDUCTIONS: dict[Any, Any] = {
@@ -50,10 +51,16 @@ _REDUCTIONS: dict[Any, Any] = {
 
 
 def array_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    if len(inputs) == 1 and not kwargs and method == "__call__" and ufunc in _ELEMENTWISE:
-        (x,) = inputs
-        if type(x) is Array and x.dtype.kind == "f":  # There is no promotion to work out.
-            return _ELEMENTWISE[ufunc](x)
+    # float_power is the one that does not keep a real dtype.
+    function = None if ufunc is np.float_power else _ELEMENTWISE.get(ufunc)
+    if function is not None and method == "__call__" and _are_alike(inputs):
+        if not kwargs:
+            return function(*inputs)
+        if len(kwargs) == 2 and _is_masked_write(kwargs):
+            (out,) = kwargs["out"]
+            result = function(*inputs)
+            if result.dtype is out.dtype and result.shape == out.shape:
+                return select(kwargs["where"], result, out, out=out)
     everything = (*inputs, *kwargs.get("out", ()), kwargs.get("where"))
     is_plain = _OUR_TYPES.issuperset(map(type, everything))
     if not is_plain and any(map(_overrides_ufuncs, everything)):
@@ -65,6 +72,19 @@ def array_ufunc(ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> An
             return result
     name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
     return fall_back(name, getattr(ufunc, method), inputs, kwargs, written=int(method == "at"))
+
+
+def _are_alike(inputs: tuple[Any, ...]) -> bool:
+    """Whether all are Arrays of one real dtype, so that there is no promotion to work out."""
+    first, last = inputs[0], inputs[-1]
+    return (
+        type(first) is type(last) is Array and first.dtype is last.dtype and first.dtype in _REALS
+    )
+
+
+def _is_masked_write(kwargs: dict[str, Any]) -> bool:
+    mask, out = kwargs.get("where"), kwargs.get("out", (None,))[0]
+    return type(mask) is type(out) is Array and mask.dtype.kind == "b" and not out._is_scalar
 
 
 def call_with_options(function: Elementwise, *operands: Operand, **kwargs: Any) -> Any:

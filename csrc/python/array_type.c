@@ -8,19 +8,22 @@
 
 PyTypeObject *vclpy_array_type;
 
-/* Objects for lone elements, kept for reuse: a loop over elements makes and drops one each step. */
-static vclpy_array_object *spare_elements[16];
-static int spare_count;
+/* Objects kept for reuse, since a loop makes and drops some at each step: first those for lone
+ * elements, then those with axes, which are too large for Python's quick allocator. */
+static struct {
+    vclpy_array_object *objects[16];
+    int count;
+} spares[2];
 
-static vclpy_array_object *allocate(const vcl_array *array) {
-    if (array->base)
-        return PyObject_Malloc(sizeof(vclpy_array_object));
-    return spare_count > 0 ? spare_elements[--spare_count]
-                           : PyObject_Malloc(offsetof(vclpy_array_object, array.layout.shape));
+static vclpy_array_object *allocate(bool has_axes) {
+    if (spares[has_axes].count > 0)
+        return spares[has_axes].objects[--spares[has_axes].count];
+    return PyObject_Malloc(has_axes ? sizeof(vclpy_array_object)
+                                    : offsetof(vclpy_array_object, array.layout.shape));
 }
 
 PyObject *vclpy_wrap(vcl_array *array) {
-    vclpy_array_object *object = allocate(array);
+    vclpy_array_object *object = allocate(array->base != NULL);
     if (!object) {
         vcl_array_release(array);
         return PyErr_NoMemory();
@@ -38,12 +41,12 @@ static void dealloc(PyObject *self) {
         object->array.base->first_handle = NULL;
     if (object->weak_references)
         PyObject_ClearWeakRefs(self);
-    if (!object->array.base && spare_count < VCL_COUNT_OF(spare_elements)) {
-        spare_elements[spare_count++] = object;
-    } else {
-        vcl_array_release(&object->array);
+    bool has_axes = object->array.base != NULL;
+    vcl_array_release(&object->array);
+    if (spares[has_axes].count < VCL_COUNT_OF(spares[0].objects))
+        spares[has_axes].objects[spares[has_axes].count++] = object;
+    else
         PyObject_Free(self);
-    }
     Py_DECREF(vclpy_array_type);
 }
 

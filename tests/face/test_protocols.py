@@ -14,6 +14,7 @@ from .expressions import check, lines
 NATIVE = lines("""
 np.add(m, f, out=m, where=b) ;; np.divide(m, i, out=np.zeros_like(m), where=i != 0)
 np.sqrt(w, out=m, where=b)
+np.less(m, f, out=m, where=b) ;; np.float_power(abs(h), h) ;; np.exp(m, out=m, where=b[0])
 np.add(u, u, dtype='int32') ;; np.multiply(m, 3, out=i, casting='unsafe')
 np.less(u, 200, out=b, where=i > 0)
 np.fabs(i) ;; np.radians(m) ;; np.degrees(h) ;; np.float_power(u, 2) ;; np.heaviside(n * i, 0.5)
