@@ -79,9 +79,15 @@ static vcl_cl_range range_of(const vcl_cl_plan *plan, vcl_cl_stage stage) {
                                   vcl_cl_form_group(&plan->form));
 }
 
-/* `arguments` holds the buffers, and has room for the struct after them. */
 static vcl_status launch(const job *work, vcl_cl_program *program, vcl_cl_stage stage,
-                         vcl_cl_argument *arguments, int count) {
+                         const vcl_memory *memory, vcl_memory scratch) {
+    vcl_cl_argument arguments[VCL_MAX_BUFFERS + 2];
+    int count = work->plan.task->buffer_count;
+    for (int i = 0; i < count; i++)
+        arguments[i] = VCL_CL_ARGUMENT(memory[i]);
+    if (vcl_cl_plan_has_scratch(&work->plan))
+        arguments[count++] = VCL_CL_ARGUMENT(scratch);
+
     char bytes[VCL_CL_MAX_ARGUMENT_BYTES];
     size_t length = vcl_cl_arguments_fill(&work->plan, stage, bytes);
     vcl_cl_range range = range_of(&work->plan, stage);
@@ -102,22 +108,15 @@ static vcl_status launch(const job *work, vcl_cl_program *program, vcl_cl_stage 
 static vcl_status launch_stages(const job *work, vcl_cl_program *program, const vcl_memory *memory,
                                 vcl_memory scratch) {
     const vcl_cl_plan *plan = &work->plan;
-    vcl_cl_argument arguments[VCL_MAX_BUFFERS + 2];
-    int count = plan->task->buffer_count;
-    for (int i = 0; i < count; i++)
-        arguments[i] = VCL_CL_ARGUMENT(memory[i]);
-    if (vcl_cl_plan_has_scratch(plan))
-        arguments[count++] = VCL_CL_ARGUMENT(scratch);
-
     bool has_rows = vcl_cl_form_has_rows(&plan->form);
     int last = has_rows ? plan->schedule.folding_passes : VCL_CL_SCATTER_WRITE;
     if (!scratch) { /* A scan in one part has no totals to gather. */
         vcl_cl_stage whole = {.first = plan->form.kind == VCL_TASK_SCAN, .last = last};
-        return launch(work, program, whole, arguments, count);
+        return launch(work, program, whole, memory, scratch);
     }
     for (int pass = 0; pass <= last; pass++) {
         vcl_cl_stage stage = {pass, pass, has_rows && pass > plan->schedule.store_pass};
-        VCL_TRY(launch(work, program, stage, arguments, count));
+        VCL_TRY(launch(work, program, stage, memory, scratch));
     }
     return VCL_OK;
 }
