@@ -59,6 +59,21 @@ def test_signal_handlers_survive_the_driver(opencl):
     """)
 
 
+def test_a_handler_set_while_drivers_load_is_kept(opencl):
+    """SIGALRM is one that no driver takes, so only our own restoring could lose it."""
+    run_python("""
+        import os, signal, threading, pyvcl as vcl
+        seen = []
+        starter = threading.Thread(target=vcl.devices)
+        starter.start()
+        starter.join(0.01)
+        signal.signal(signal.SIGALRM, lambda number, frame: seen.append(number))
+        starter.join()
+        os.kill(os.getpid(), signal.SIGALRM)
+        assert seen == [signal.SIGALRM]
+    """)
+
+
 def test_a_forked_child_is_told_to_spawn(opencl):
     code = f"""
         import os, pytest, pyvcl as vcl

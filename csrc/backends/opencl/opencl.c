@@ -1,7 +1,6 @@
 /* Finds the devices, and keeps drivers from harming the process: its signals, forks and exit. */
 #include "backends/opencl/opencl.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,8 +9,9 @@
 #include "backends/opencl/memory.h"
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/properties.h"
+#include "backends/opencl/signals.h"
 
-enum { MAX_PLATFORMS = 16, MAX_FOUND = VCL_MAX_DEVICES - 1, STANDARD_SIGNALS = 32 };
+enum { MAX_PLATFORMS = 16, MAX_FOUND = VCL_MAX_DEVICES - 1 };
 
 #define IN_A_FORK                                                                                  \
     "in a process that was forked after OpenCL had started; use the 'spawn' or 'forkserver' "      \
@@ -50,7 +50,11 @@ static void add_platform(cl_platform_id platform) {
     cl_device_id ids[MAX_FOUND];
     cl_uint count = 0;
     cl_ulong types = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR;
-    if (vcl_cl.GetDeviceIDs(platform, types, MAX_FOUND, ids, &count) != CL_SUCCESS)
+    vcl_cl_signals signals;
+    vcl_cl_signals_save(&signals);
+    cl_int error = vcl_cl.GetDeviceIDs(platform, types, MAX_FOUND, ids, &count);
+    vcl_cl_signals_restore(&signals);
+    if (error != CL_SUCCESS)
         return;
     for (cl_uint i = 0; i < count && i < MAX_FOUND; i++)
         add_device(platform, ids[i]);
@@ -60,7 +64,12 @@ static vcl_status find_devices(void) {
     VCL_TRY(vcl_cl_api_load());
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
-    if (vcl_cl.GetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0)
+    /* Some loaders list each driver's devices here. */
+    vcl_cl_signals signals;
+    vcl_cl_signals_save(&signals);
+    cl_int error = vcl_cl.GetPlatformIDs(MAX_PLATFORMS, platforms, &count);
+    vcl_cl_signals_restore(&signals);
+    if (error != CL_SUCCESS || count == 0)
         return vcl_fail(VCL_DEVICE_ERROR,
                         "no OpenCL driver is installed; install your GPU vendor's, or for the CPU "
                         "PoCL (pocl-opencl-icd on Debian and Ubuntu)");
@@ -71,20 +80,6 @@ static vcl_status find_devices(void) {
                         "the OpenCL drivers report no usable device; PoCL does so when it cannot "
                         "write its cache folder, which POCL_CACHE_DIR sets");
     return VCL_OK;
-}
-
-/* PoCL and its LLVM install handlers for fifteen signals when the devices are first listed. One of
- * them hides integer division by zero, which our kernels guard against themselves. */
-static vcl_status find_devices_keeping_signals(void) {
-    struct sigaction saved[STANDARD_SIGNALS];
-    bool is_saved[STANDARD_SIGNALS];
-    for (int signal = 1; signal < STANDARD_SIGNALS; signal++)
-        is_saved[signal] = sigaction(signal, NULL, &saved[signal]) == 0;
-    vcl_status status = find_devices();
-    for (int signal = 1; signal < STANDARD_SIGNALS; signal++)
-        if (is_saved[signal])
-            sigaction(signal, &saved[signal], NULL);
-    return status;
 }
 
 static void connect_device(vcl_cl_device *device, int number) {
@@ -112,7 +107,7 @@ static void disown_in_child(void) {
 
 static void start(void) {
     pthread_atfork(NULL, NULL, disown_in_child);
-    if (find_devices_keeping_signals() != VCL_OK)
+    if (find_devices() != VCL_OK)
         (void)snprintf(absence, sizeof absence, "%s", vcl_status_message());
     for (int number = 0; number < device_count; number++)
         connect_device(&devices[number], number);
