@@ -76,12 +76,14 @@ def runners(device, names, left, right):
     return found
 
 
-def median_seconds(run, expected, budget):
-    """Each runner keeps the machine for a while, so that the last one's threads have gone idle."""
+def check(run, expected):
     result, _ = run(1)
     values = result.get() if hasattr(result, "get") else np.asarray(result)
     assert np.linalg.norm(values - expected) <= 1e-4 * np.linalg.norm(expected)
-    del result, values
+
+
+def median_seconds(run, budget):
+    """The first third is dropped: the last runner's threads may still have been spinning."""
     repeats = max(1, int(2e-4 / run(1)[1]))
     samples, end = [], time.perf_counter() + budget
     while len(samples) < 3 or time.perf_counter() < end:
@@ -98,7 +100,8 @@ def main():
     parser.add_argument("--dtype", default="float64")
     parser.add_argument("--largest", type=int, default=2048, help="the side of the largest square")
     parser.add_argument("--workers", help="comma-separated (default: all on the device)")
-    parser.add_argument("--seconds", type=float, default=0.3, help="for each figure")
+    parser.add_argument("--seconds", type=float, default=0.3, help="for each turn")
+    parser.add_argument("--turns", type=int, default=1, help="keep the best of so many turns each")
     options = parser.parse_args()
 
     device = vcl.empty(0, device=options.device).device
@@ -113,10 +116,14 @@ def main():
             continue
         left, right = (s and rng.random(s, "float32").astype(options.dtype) for s in shapes)
         expected = np.matmul(*operands(np.asarray, left, right))
-        times = {
-            runner: median_seconds(run, expected, options.seconds)
-            for runner, run in runners(device, names, left, right).items()
-        }
+        runs = runners(device, names, left, right)
+        for run in runs.values():
+            check(run, expected)
+        turns = [
+            [median_seconds(run, options.seconds) for run in runs.values()]
+            for _ in range(options.turns)
+        ]
+        times = dict(zip(runs, np.min(turns, axis=0), strict=True))
         if not has_heading:
             print(f"| Shape | {' | '.join(times)} |\n|---|{'--:|' * len(times)}")
             has_heading = True
