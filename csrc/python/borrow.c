@@ -41,8 +41,16 @@ static bool share_group(const argument *group, Py_ssize_t count, PyObject *stand
     return true;
 }
 
+static PyObject *root_of(PyArrayObject *array) {
+    return PyArray_BASE(array) ? PyArray_BASE(array) : (PyObject *)array;
+}
+
+/* One view of an array keeps all of it alive. */
 static PyObject *owner_of(const argument *group, Py_ssize_t count) {
-    if (count == 1)
+    Py_ssize_t related = 1;
+    while (related < count && root_of(group[related].array) == root_of(group->array))
+        related++;
+    if (related == count)
         return Py_NewRef(group->array);
     PyObject *owner = PyTuple_New(count);
     for (Py_ssize_t i = 0; owner && i < count; i++)
@@ -129,4 +137,16 @@ vcl_status vclpy_repay(PyObject *loans, PyObject *results) {
         status = status == VCL_OK ? repaid : status;
     }
     return status;
+}
+
+/* A view of an argument is based on that argument, so NumPy shortens the chain of bases. Through a
+ * lease, `a = f(a)` in a loop would add a link each time, and freeing them would overflow the
+ * stack. */
+PyObject *vclpy_hand_out(PyObject *loans, const vcl_array *array) {
+    for (Py_ssize_t i = 0; array->base->home && i < PyList_GET_SIZE(loans); i++) {
+        PyObject *owner = array->base->home->storage->owner;
+        if (vclpy_array(PyList_GET_ITEM(loans, i))->base == array->base && PyArray_Check(owner))
+            return vclpy_numpy_view(array, true, Py_NewRef(owner));
+    }
+    return vclpy_share(array, true);
 }

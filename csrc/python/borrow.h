@@ -11,3 +11,6 @@ bool vclpy_borrow(PyObject *arrays, PyObject *stand_ins, PyObject *loans);
 /* Finishes all work on the borrowed bases, together with the Arrays in the list `results`, and puts
  * their contents back in the lenders' memory. Any Array that outlives the call shares it. */
 vcl_status vclpy_repay(PyObject *loans, PyObject *results);
+
+/* A NumPy array over the memory of a result that is not a scalar, once the loans are repaid. */
+PyObject *vclpy_hand_out(PyObject *loans, const vcl_array *array);

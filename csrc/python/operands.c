@@ -142,6 +142,26 @@ static PyObject *copy_of_scalar(const vcl_array *array) {
     return copy;
 }
 
+PyObject *vclpy_numpy_view(const vcl_array *array, bool writable, PyObject *owner) {
+    const vcl_layout *layout = &array->layout;
+    int item_size = vcl_dtype_size(array->dtype);
+    npy_intp shape[VCL_MAX_DIMS], strides[VCL_MAX_DIMS];
+    for (int axis = 0; axis < layout->ndim; axis++) {
+        shape[axis] = layout->shape[axis];
+        strides[axis] = layout->strides[axis] * item_size;
+    }
+    char *data =
+        array->base->node->storage->host + (vcl_array_size(array) ? layout->offset : 0) * item_size;
+    PyObject *view = PyArray_NewFromDescr(
+        &PyArray_Type, (PyArray_Descr *)Py_NewRef(vclpy_descr(array->dtype)), layout->ndim, shape,
+        strides, data, writable && !array->is_readonly ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    if (!view)
+        Py_DECREF(owner);
+    else if (PyArray_SetBaseObject((PyArrayObject *)view, owner) < 0)
+        Py_CLEAR(view);
+    return view;
+}
+
 PyObject *vclpy_share(const vcl_array *array, bool writable) {
     if (array->is_scalar)
         return copy_of_scalar(array);
@@ -154,24 +174,7 @@ PyObject *vclpy_share(const vcl_array *array, bool writable) {
         return NULL;
     }
     base->references++;
-
-    const vcl_layout *layout = &array->layout;
-    int item_size = vcl_dtype_size(array->dtype);
-    npy_intp shape[VCL_MAX_DIMS], strides[VCL_MAX_DIMS];
-    for (int axis = 0; axis < layout->ndim; axis++) {
-        shape[axis] = layout->shape[axis];
-        strides[axis] = layout->strides[axis] * item_size;
-    }
-    char *data =
-        base->node->storage->host + (vcl_array_size(array) ? layout->offset : 0) * item_size;
-    PyObject *view = PyArray_NewFromDescr(
-        &PyArray_Type, (PyArray_Descr *)Py_NewRef(vclpy_descr(array->dtype)), layout->ndim, shape,
-        strides, data, writable && !array->is_readonly ? NPY_ARRAY_WRITEABLE : 0, NULL);
-    if (!view)
-        Py_DECREF(lease);
-    else if (PyArray_SetBaseObject((PyArrayObject *)view, lease) < 0)
-        Py_CLEAR(view);
-    return view;
+    return vclpy_numpy_view(array, writable, lease);
 }
 
 static bool read_integer(PyObject *object, vcl_array *room) {

@@ -44,5 +44,7 @@ bool vclpy_wrap_numpy(PyArrayObject *source, bool is_private, vcl_array *result)
 /* The same for any array of numbers, through a copy if it is not usable; steals `source`. */
 bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *result);
 
+/* A NumPy array over memory that is already shared, and that `owner` keeps so; steals `owner`. */
+PyObject *vclpy_numpy_view(const vcl_array *array, bool writable, PyObject *owner);
 /* A NumPy array over the same memory. A scalar is copied. */
 PyObject *vclpy_share(const vcl_array *array, bool writable);

@@ -217,3 +217,17 @@ def test_small_arguments_can_imply_large_work():
         result = vcl.accelerate(lambda a: np.abs(a[:, None] - a).sum(axis=1))(a)
     assert_same(result, np.abs(a[:, None] - a).sum(axis=1))
     assert [task.bytes < 100_000 for task in profile.tasks] == [True]
+
+
+def test_views_passed_round_a_loop_do_not_pile_up():
+    @vcl.accelerate
+    def turn(whole, corner):
+        corner += 1
+        return whole.T, corner.T
+
+    a = np.zeros((3, 3))
+    whole, corner = a, a[:2, :2]
+    for _ in range(10):
+        whole, corner = turn(whole, corner)
+    assert whole.base is a and corner.base is a
+    assert a.sum() == 40
