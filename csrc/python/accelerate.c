@@ -13,7 +13,7 @@ bool vclpy_is_accelerating(void) {
 }
 
 typedef struct {
-    PyObject *arrays;    /* The NumPy arguments. */
+    PyObject *arrays;    /* The arguments in NumPy's memory. */
     PyObject *loans;     /* See vclpy_borrow. */
     PyObject *mutables;  /* (original, the body's) for each list and dict among the arguments. */
     PyObject *results;   /* The Arrays that are leaving. */
@@ -33,7 +33,9 @@ static PyObject *find_arguments(void *context, PyObject *object, int depth) {
     call *self = context;
     if (vclpy_is_array(object)) {
         self->got_arrays = true;
-        vclpy_set_by_id(self->originals, object, object);
+        const vcl_base *base = vclpy_array(object)->base;
+        if (is_new(self->originals, object) && base && vcl_node_is_shared(base->node))
+            PyList_Append(self->arrays, object);
     } else if (PyArray_Check(object)) {
         if (is_new(self->stand_ins, object))
             PyList_Append(self->arrays, object);

@@ -7,9 +7,18 @@
 #include "python/operands.h"
 
 typedef struct {
-    PyArrayObject *array;
+    PyArrayObject *array; /* NULL for an Array on shared memory, which is never usable. */
     vclpy_extent extent;
 } argument;
+
+static argument argument_of(PyObject *object) {
+    if (!vclpy_is_array(object))
+        return (argument){(PyArrayObject *)object, vclpy_extent_of((PyArrayObject *)object)};
+    const vcl_storage *storage = vclpy_array(object)->base->node->storage;
+    if (!storage || !storage->shares) /* The sharing has ended since it was listed. */
+        return (argument){0};
+    return (argument){.extent = {.low = storage->host, .high = storage->host + storage->bytes}};
+}
 
 static int by_address(const void *a, const void *b) {
     const char *first = ((const argument *)a)->extent.low,
@@ -91,10 +100,8 @@ bool vclpy_borrow(PyObject *arrays, PyObject *stand_ins, PyObject *loans) {
     argument *given = vcl_alloc((size_t)count * sizeof *given);
     if (!given)
         return vclpy_check(VCL_MEMORY_ERROR);
-    for (Py_ssize_t i = 0; i < count; i++) {
-        given[i].array = (PyArrayObject *)PyList_GET_ITEM(arrays, i);
-        given[i].extent = vclpy_extent_of(given[i].array);
-    }
+    for (Py_ssize_t i = 0; i < count; i++)
+        given[i] = argument_of(PyList_GET_ITEM(arrays, i));
     qsort(given, (size_t)count, sizeof *given, by_address);
     bool borrowed = true;
     for (Py_ssize_t first = 0, end = 0; borrowed && first < count; first = end) {

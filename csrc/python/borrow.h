@@ -5,7 +5,8 @@
 
 /* Wraps those of the NumPy arrays in the list `arrays` that we can hold, and stores each Array in
  * `stand_ins` under the id of its original. Arrays that overlap become views of one base. One Array
- * of each borrowed base is appended to the list `loans`, even if this fails. */
+ * of each borrowed base is appended to the list `loans`, even if this fails. The list also has
+ * the Arrays on shared memory, as what overlaps one of those cannot be read lazily. */
 bool vclpy_borrow(PyObject *arrays, PyObject *stand_ins, PyObject *loans);
 
 /* Finishes all work on the borrowed bases, together with the Arrays in the list `results`, and puts

@@ -231,3 +231,18 @@ def test_views_passed_round_a_loop_do_not_pile_up():
         whole, corner = turn(whole, corner)
     assert whole.base is a and corner.base is a
     assert a.sum() == 40
+
+
+def test_an_argument_may_overlap_an_array_of_ours(size):
+    @vcl.accelerate
+    def f(ours, theirs):
+        before = theirs * 2
+        ours += 1
+        theirs += 10
+        return before, ours + 0
+
+    a = np.zeros(size)
+    before, after = f(vcl.asarray(a, copy=False), a)
+    assert_same(before, np.zeros(size))
+    assert_same(after, np.full(size, 11.0))
+    assert_same(a, after)
