@@ -158,11 +158,14 @@ static PyObject *finish(call *self, PyObject *result) {
     return give_back(self, result, 0);
 }
 
-/* The body's exception is the one that the caller gets, after its writes have been finished. */
+/* The caller gets the first exception, be it the body's or Ctrl-C during the work on its results,
+ * after the body's writes have been finished. */
 static void finish_after_exception(call *self) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    if (!succeeded(finish(self, Py_None)))
+    /* A result that nobody will get need not be computed before its inputs are overwritten. */
+    if (PyList_SetSlice(self->results, 0, PY_SSIZE_T_MAX, NULL) < 0 ||
+        !succeeded(finish(self, Py_None)))
         PyErr_WriteUnraisable(NULL);
     PyErr_Restore(type, value, traceback);
 }
@@ -182,7 +185,7 @@ static PyObject *run(call *self, PyObject *function, PyObject *args, PyObject *k
         open_calls--;
         if (result)
             Py_SETREF(result, finish(self, result));
-        else
+        if (!result)
             finish_after_exception(self);
     }
     Py_XDECREF(lent_args);

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from support import LARGE, assert_same, need_module
+from support import LARGE, assert_same, need_module, run_python
 
 Pair = namedtuple("Pair", "first second")
 
@@ -246,3 +246,27 @@ def test_an_argument_may_overlap_an_array_of_ours(size):
     assert_same(before, np.zeros(size))
     assert_same(after, np.full(size, 11.0))
     assert_same(a, after)
+
+
+def test_writes_arrive_when_ctrl_c_ends_the_work_on_a_result():
+    run_python("""
+        import os, signal, threading
+        import numpy as np, pyvcl as vcl
+
+        @vcl.accelerate
+        def f(a, b):
+            a += 1
+            endless = np.sin(b[:, None] * b).sum()
+            b += 1
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            return endless
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        a, b = np.zeros(9000), np.zeros(2_000_000)
+        try:
+            with vcl.use(device="host"):
+                f(a, b)
+        except KeyboardInterrupt:
+            pass
+        assert (a == 1).all() and (b == 1).all()
+    """)
