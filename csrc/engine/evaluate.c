@@ -31,8 +31,11 @@ static vcl_status retreat(const vcl_plan *plan, vcl_target *target, vcl_status f
     return vcl_runtime.warn(vcl_status_message());
 }
 
-static vcl_status attempt(vcl_node *const *roots, int count, const vcl_destination *into,
-                          vcl_plan_state *result) {
+/* Not inlined, so that the plan is off the stack before evaluation recurses into `needs`. */
+__attribute__((noinline)) static vcl_status plan_and_run(vcl_node *const *roots, int count,
+                                                         const vcl_destination *into,
+                                                         vcl_plan_state *result,
+                                                         vcl_node_list *needs) {
     vcl_plan plan;
     vcl_status status = vcl_plan_build(&plan, roots, count, into);
     if (status == VCL_OK && plan.state == VCL_PLAN_READY && !plan.worker)
@@ -46,9 +49,17 @@ static vcl_status attempt(vcl_node *const *roots, int count, const vcl_destinati
     }
     *result = plan.state;
     vcl_plan_end(&plan);
-    if (status == VCL_OK && plan.needs.count > 0)
-        status = vcl_evaluate(plan.needs.nodes, plan.needs.count);
-    vcl_node_list_clear(&plan.needs);
+    *needs = plan.needs;
+    return status;
+}
+
+static vcl_status attempt(vcl_node *const *roots, int count, const vcl_destination *into,
+                          vcl_plan_state *result) {
+    vcl_node_list needs;
+    vcl_status status = plan_and_run(roots, count, into, result, &needs);
+    if (status == VCL_OK && needs.count > 0)
+        status = vcl_evaluate(needs.nodes, needs.count);
+    vcl_node_list_clear(&needs);
     return status;
 }
 

@@ -27,8 +27,9 @@ typedef struct {
     int64_t start[VCL_MAX_DIMS], shape[VCL_MAX_DIMS];
 } region;
 
-/* Planning never releases the lock, so one of these serves every thread. */
+/* Too large for the stack. Planning never releases the lock, so one of each serves every thread. */
 static vcl_fusion fusion;
+static vcl_writes writes;
 
 void vcl_plan_begin(vcl_plan *plan, vcl_target target) {
     plan->state = VCL_PLAN_READY;
@@ -135,9 +136,9 @@ static bool job_fits(planner *self) {
     return plan->state == VCL_PLAN_READY;
 }
 
-static vcl_status finish_job(planner *self, vcl_writes *writes) {
+static vcl_status finish_job(planner *self) {
     vcl_plan *plan = self->plan;
-    VCL_TRY(vcl_outputs_write(plan, &fusion, writes, self->into, self->regions == 1));
+    VCL_TRY(vcl_outputs_write(plan, &fusion, &writes, self->into, self->regions == 1));
     if (job_fits(self)) {
         plan->target = fusion.target;
         vcl_job_finish(plan->jobs);
@@ -172,7 +173,6 @@ static vcl_status cut_at_seam(planner *self, const region *box) {
 
 static vcl_status plan_region(planner *self, const region *box) {
     VCL_TRY(add_job(self, VCL_TASK_MAP, box->ndim, box->shape));
-    vcl_writes writes;
     writes.count = self->count;
     for (int i = 0; i < self->count; i++) {
         vcl_write *write = &writes.writes[i];
@@ -187,7 +187,7 @@ static vcl_status plan_region(planner *self, const region *box) {
     }
     if (!job_fits(self))
         return VCL_OK;
-    return fusion.seam.concat ? cut_at_seam(self, box) : finish_job(self, &writes);
+    return fusion.seam.concat ? cut_at_seam(self, box) : finish_job(self);
 }
 
 static int fuse_operand(const vcl_recipe *recipe, int position, vcl_dtype dtype) {
@@ -223,7 +223,6 @@ static vcl_status plan_over_domain(planner *self, vcl_node *leader) {
     vcl_task *task = &fusion.job->task;
     fusion.target = recipe->target;
 
-    vcl_writes writes;
     vcl_write *write = &writes.writes[0];
     writes.count = 1;
     write->node = root;
@@ -254,7 +253,7 @@ static vcl_status plan_over_domain(planner *self, vcl_node *leader) {
         write->path = self->into_path;
     if (fusion.seam.concat)
         vcl_node_list_add(fusion.needs, fusion.seam.concat);
-    return job_fits(self) ? finish_job(self, &writes) : VCL_OK;
+    return job_fits(self) ? finish_job(self) : VCL_OK;
 }
 
 /* Where a product's points go in memory that has `strides` along the axes of `root`, whose plan

@@ -86,3 +86,31 @@ def test_a_forked_child_computes_on_the_host():
             os._exit(0 if float(pending.sum()) == 2 * x.size else 1)
         assert os.wait()[1] == 0
     """)
+
+
+def test_the_deepest_plans_fit_a_small_stack():
+    run_python("""
+        import threading
+        import numpy as np, pyvcl as vcl
+
+        def programs(xp):
+            x = xp.arange(50_000) % 7
+            chain = seams = scans = x
+            for i in range(1, 200):
+                chain = chain ^ i
+                seams = xp.roll(seams, i)
+                scans = xp.cumsum(scans)
+            return [np.asarray(each) for each in (chain, seams, scans)]
+
+        def work():
+            with vcl.use(device="host"):
+                results.extend(programs(vcl))
+
+        results = []
+        # A sanitizer's frames are larger.
+        threading.stack_size((1024 if "asan" in open("/proc/self/maps").read() else 256) << 10)
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+        assert np.array_equal(results, programs(np))
+    """)
