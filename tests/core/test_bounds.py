@@ -113,3 +113,12 @@ def test_nothing_is_left_when_the_arrays_are_gone(size, device):
     before = live()
     work()
     assert live() == before
+
+
+def test_an_array_too_large_to_store_does_not_fail_other_work(host):
+    x = vcl.asarray(np.arange(2.0**13))
+    vast = vcl.broadcast_to(x, (2**44, 2**13)) + 1
+    del x
+    others = [vcl.asarray(np.ones(9000)) + i for i in range(40)]
+    assert [float(other[0]) for other in others] == list(range(1, 41))
+    assert_same(vast[5, :3] * 2, np.array([2.0, 4.0, 6.0]))
