@@ -38,7 +38,8 @@ bool vcl_job_has_hazard(const vcl_job *job, const vcl_destination *into) {
                 step->kind == VCL_STEP_SEARCH)
                 return true;
             bool is_same = step->kind == VCL_STEP_LOAD &&
-                           vcl_access_equal(access, &task->accesses[write->slot], task->ndim);
+                           vcl_access_equal(access, &task->accesses[write->slot], task->ndim) &&
+                           !vcl_may_repeat(into->layout);
             if (!is_same && access_meets(task, access, origin, written))
                 return true;
         }

@@ -41,3 +41,16 @@ bool vcl_may_overlap(vcl_footprint a, vcl_footprint b) {
         return false;
     return !interleave(a, b) && !interleave(b, a);
 }
+
+bool vcl_may_repeat(const vcl_layout *layout) {
+    for (int axis = 0; axis < layout->ndim; axis++) {
+        /* A step along this axis has to clear all that the finer axes reach. */
+        int64_t stride = vcl_abs(layout->strides[axis]), finer = 0;
+        for (int other = 0; other < layout->ndim; other++)
+            if (other != axis && vcl_abs(layout->strides[other]) <= stride)
+                finer += vcl_abs(layout->strides[other]) * (layout->shape[other] - 1);
+        if (layout->shape[axis] > 1 && stride <= finer)
+            return true;
+    }
+    return false;
+}

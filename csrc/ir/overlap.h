@@ -12,3 +12,6 @@ typedef struct {
 
 /* Never wrongly false. Sees that different columns, or odd and even elements, are apart. */
 bool vcl_may_overlap(vcl_footprint a, vcl_footprint b);
+
+/* Whether two indices can name one element, as in a sliding window. Never wrongly false. */
+bool vcl_may_repeat(const vcl_layout *layout);

@@ -148,3 +148,10 @@ def test_empty_targets(device):
         x[:, :0] += x[:, 3:]
 
     assert_like_numpy(program, np.ones((4, 3)))
+
+
+def test_windows_that_overlap_are_read_before_they_are_written(host, size):
+    x = vcl.asarray(np.arange(size * 1.0))
+    windows = np.lib.stride_tricks.sliding_window_view(x, 3, writeable=True)
+    windows += 1
+    assert_same(x, np.arange(size * 1.0) + 1)
