@@ -21,6 +21,19 @@ static bool has_only_zeros_and_ones(const char *bytes, npy_intp count) {
     return (seen & ~UINT64_C(0x0101010101010101)) == 0;
 }
 
+/* The same for the elements alone, from `axis` inward, where most of the bytes are not theirs. */
+static bool picks_only_zeros_and_ones(PyArrayObject *array, const char *first, int axis) {
+    npy_intp length = PyArray_DIM(array, axis), stride = PyArray_STRIDE(array, axis);
+    bool is_last = axis == PyArray_NDIM(array) - 1;
+    if (is_last && stride == 1)
+        return has_only_zeros_and_ones(first, length);
+    for (npy_intp i = 0; i < length; i++)
+        if (is_last ? (uint8_t)first[i * stride] > 1
+                    : !picks_only_zeros_and_ones(array, first + i * stride, axis + 1))
+            return false;
+    return true;
+}
+
 vclpy_extent vclpy_extent_of(PyArrayObject *array) {
     npy_intp item_size = PyArray_ITEMSIZE(array);
     vclpy_extent extent = {.low = PyArray_BYTES(array), .high = PyArray_BYTES(array) + item_size};
@@ -38,10 +51,10 @@ vclpy_extent vclpy_extent_of(PyArrayObject *array) {
             *(stride < 0 ? &extent.low : &extent.high) += stride * (length - 1);
         }
     }
-    /* A sparse view is not worth reading whole for so rare a thing. */
-    if (extent.is_usable && extent.dtype == VCL_BOOL &&
-        extent.high - extent.low <= 4 * PyArray_SIZE(array))
-        extent.is_usable = has_only_zeros_and_ones(extent.low, extent.high - extent.low);
+    if (extent.is_usable && extent.dtype == VCL_BOOL)
+        extent.is_usable = extent.high - extent.low <= 4 * PyArray_SIZE(array)
+                               ? has_only_zeros_and_ones(extent.low, extent.high - extent.low)
+                               : picks_only_zeros_and_ones(array, PyArray_BYTES(array), 0);
     return extent;
 }
 

@@ -168,3 +168,11 @@ def test_nothing_is_read_past_either_end_of_an_array(device):
                     assert (np.asarray(vcl.exp(x[::-1]) > x)).all()
                     x *= 1
     """)
+
+
+@pytest.mark.parametrize("key", [np.s_[:, 0], np.s_[::-1, 3:5]])
+def test_a_few_columns_of_a_one_bit_image(size, key):
+    image = np.zeros((size, 16), "uint8")
+    image[::3] = 255
+    columns = image.view(bool)[key]
+    assert int(vcl.sum(columns)) == int(vcl.asarray(columns).sum()) == columns.sum()
