@@ -102,11 +102,15 @@ class ComposedMethods:
             return self[...]
         if type is None:
             try:
-                if not issubclass(dtype, np.ndarray):
-                    return _core.reinterpret(self, dtype)
+                is_dtype = not issubclass(dtype, np.ndarray)
             except TypeError:
-                if np.dtype(dtype) in _core.DTYPES:
-                    return _core.reinterpret(self, dtype)
+                is_dtype = np.dtype(dtype) in _core.DTYPES
+            if is_dtype:
+                view = _core.reinterpret(self, dtype)
+                # NumPy takes any byte but 0 for true; our bools are 0 or 1.
+                is_cast = view.dtype == bool and self.dtype != bool
+                if not (is_cast and (_core.reinterpret(view, "uint8") > 1).any()):
+                    return view
         given = [argument for argument in (dtype, type) if argument is not None]
         return share(self, self._is_writable).view(*given)
 

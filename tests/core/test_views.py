@@ -143,3 +143,15 @@ def test_iteration_gives_views_of_rows_and_copies_of_elements(block):
 def test_many_dimensions(rng):
     values = sample(rng, (2,) * 12)
     assert_like_numpy(lambda xp, x: (x.T - x[::-1]).max(axis=(1, 5, 6)), values)
+
+
+@pytest.mark.parametrize("limit", [2, 4])
+def test_bytes_seen_as_bools(rng, size, limit):
+    a = rng.integers(0, limit, size, dtype="uint8")
+    x = vcl.asarray(a)
+    mask = x.view(bool)
+    assert isinstance(mask, vcl.Array) == (limit == 2)
+    assert int(mask.sum()) == np.count_nonzero(a)
+    assert_same(x[mask], a[a != 0])
+    mask[...] = True
+    assert_same(x, np.ones_like(a))
