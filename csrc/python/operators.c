@@ -72,7 +72,8 @@ BINARY_OPERATOR(right_shift, VCL_OP_RIGHT_SHIFT)
 BINARY_OPERATOR(matmul, VCLPY_MATMUL)
 
 static bool repeats(PyObject *sequence, PyObject *count) {
-    return (PyList_Check(sequence) || PyTuple_Check(sequence) || PyUnicode_Check(sequence)) &&
+    return (PyList_Check(sequence) || PyTuple_Check(sequence) || PyUnicode_Check(sequence) ||
+            PyBytes_Check(sequence) || PyByteArray_Check(sequence)) &&
            vclpy_array(count)->is_scalar;
 }
 

@@ -270,3 +270,11 @@ def test_writes_arrive_when_ctrl_c_ends_the_work_on_a_result():
             pass
         assert (a == 1).all() and (b == 1).all()
     """)
+
+
+def test_a_scalar_repeats_a_sequence():
+    def f(a):
+        count = a.argmax()
+        return [0] * count, "-" * count, b"\0" * count, count * bytearray(1)
+
+    assert vcl.accelerate(f)(np.arange(3)) == f(np.arange(3))
