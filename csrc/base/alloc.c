@@ -11,9 +11,12 @@ int64_t vcl_alloc_fail_after(int64_t count) {
     return atomic_exchange(&until_failure, count);
 }
 
+bool vcl_alloc_is_failing(void) {
+    return atomic_load_explicit(&until_failure, memory_order_relaxed) >= 0;
+}
+
 bool vcl_alloc_must_fail(void) {
-    return atomic_load_explicit(&until_failure, memory_order_relaxed) >= 0 &&
-           atomic_fetch_sub(&until_failure, 1) == 0;
+    return vcl_alloc_is_failing() && atomic_fetch_sub(&until_failure, 1) == 0;
 }
 
 static void *checked(void *block, size_t bytes) {

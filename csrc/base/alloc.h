@@ -17,5 +17,7 @@ void *vcl_alloc_resize(void *block, size_t bytes);
 /* For tests: the allocation after `count` more fails, once. Returns what was left of the previous
  * count, negative if it ran out. A negative `count` turns this off. */
 int64_t vcl_alloc_fail_after(int64_t count);
+/* Whether such a failure is still to come. */
+bool vcl_alloc_is_failing(void);
 /* Counts one allocation made by other means, and says whether it has to fail. */
 bool vcl_alloc_must_fail(void);

@@ -2,16 +2,17 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/spares.h"
 #include "device/pool.h"
 
 void (*vcl_storage_leave_family)(vcl_storage *storage);
 
+static vcl_spares spares;
 static int64_t live_count;
 static vcl_storage *oldest, *newest;
 
 vcl_storage *vcl_storage_new(int64_t bytes) {
-    vcl_storage *storage = vcl_alloc(sizeof *storage);
+    vcl_storage *storage = vcl_spares_take(&spares, sizeof *storage);
     if (storage) {
         *storage = (vcl_storage){.references = 1, .bytes = bytes};
         live_count++;
@@ -69,7 +70,7 @@ void vcl_storage_release(vcl_storage *storage) {
         storage->release_owner(storage->owner);
     else if (storage->host)
         vcl_pool_give(storage->host, pooled_bytes(storage));
-    free(storage);
+    vcl_spares_give(&spares, storage);
 }
 
 const vcl_copy *vcl_storage_device_copy(const vcl_storage *storage) {

@@ -364,6 +364,18 @@ static bool can_be_claimed(const vcl_plan *plan) {
     return true;
 }
 
+/* A device then has work to do while the thin regions are being launched. */
+static void put_largest_job_first(vcl_plan *plan) {
+    vcl_job **largest = &plan->jobs;
+    for (vcl_job **link = largest; *link; link = &(*link)->next)
+        if (vcl_task_points(&(*link)->task) > vcl_task_points(&(*largest)->task))
+            largest = link;
+    vcl_job *job = *largest;
+    *largest = job->next;
+    job->next = plan->jobs;
+    plan->jobs = job;
+}
+
 vcl_status vcl_plan_build(vcl_plan *plan, vcl_node *const *roots, int count,
                           const vcl_destination *into) {
     planner self = {.plan = plan, .roots = roots, .count = count, .into = into, .regions = 1};
@@ -388,6 +400,8 @@ vcl_status vcl_plan_build(vcl_plan *plan, vcl_node *const *roots, int count,
         if (self.last_seam)
             vcl_node_list_add(&plan->needs, self.last_seam);
     }
+    if (plan->state == VCL_PLAN_READY && self.regions > 1)
+        put_largest_job_first(plan);
     for (const vcl_job *job = plan->jobs; into && job && plan->state == VCL_PLAN_READY;
          job = job->next)
         if (vcl_job_has_hazard(job, into))

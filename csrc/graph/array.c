@@ -2,13 +2,15 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/spares.h"
 #include "graph/pending.h"
+
+static vcl_spares spares;
 
 vcl_status vcl_array_own(vcl_array *array, vcl_node *node) {
     if (!node)
         return VCL_MEMORY_ERROR;
-    vcl_base *base = vcl_alloc(sizeof *base);
+    vcl_base *base = vcl_spares_take(&spares, sizeof *base);
     if (!base) {
         vcl_node_release(node);
         return VCL_MEMORY_ERROR;
@@ -79,6 +81,6 @@ void vcl_base_release(vcl_base *base) {
     node->owner = NULL;
     vcl_base_forget_selection(base);
     vcl_base_set_home(base, NULL);
-    free(base);
+    vcl_spares_give(&spares, base);
     let_go(node);
 }

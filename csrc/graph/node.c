@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/alloc.h"
+#include "base/spares.h"
 #include "graph/pending.h"
 
+static vcl_spares spares;
 static int64_t live_count, last_serial, last_visit;
 
 void vcl_recipe_domain(const vcl_recipe *recipe, vcl_layout *domain) {
@@ -15,7 +16,7 @@ void vcl_recipe_domain(const vcl_recipe *recipe, vcl_layout *domain) {
 }
 
 static vcl_node *allocate(vcl_dtype dtype, int64_t size) {
-    vcl_node *node = vcl_alloc(sizeof *node);
+    vcl_node *node = vcl_spares_take(&spares, sizeof *node);
     if (node) {
         *node = (vcl_node){.references = 1, .dtype = dtype, .size = size};
         live_count++;
@@ -127,7 +128,7 @@ static void bury(vcl_node *dead) {
             drop_recipe(node, &dead);
         else
             vcl_storage_release(node->storage);
-        free(node);
+        vcl_spares_give(&spares, node);
         live_count--;
     }
 }

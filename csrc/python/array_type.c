@@ -1,6 +1,7 @@
 /* The Array type: its lifetime and attributes, and the assembly of its slots. */
 
 #include "base/numeric.h"
+#include "base/spares.h"
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/create.h"
@@ -8,17 +9,12 @@
 
 PyTypeObject *vclpy_array_type;
 
-/* Objects kept for reuse, since a loop makes and drops some at each step: first those for lone
- * elements, then those with axes, which are too large for Python's quick allocator. */
-static struct {
-    vclpy_array_object *objects[16];
-    int count;
-} spares[2];
+/* Objects for lone elements, and objects with axes. */
+static vcl_spares spares[2];
 
 static vclpy_array_object *allocate(bool has_axes) {
-    if (spares[has_axes].count > 0)
-        return spares[has_axes].objects[--spares[has_axes].count];
-    return PyObject_Malloc(has_axes ? sizeof(vclpy_array_object)
+    return vcl_spares_take(&spares[has_axes],
+                           has_axes ? sizeof(vclpy_array_object)
                                     : offsetof(vclpy_array_object, array.layout.shape));
 }
 
@@ -43,10 +39,7 @@ static void dealloc(PyObject *self) {
         PyObject_ClearWeakRefs(self);
     bool has_axes = object->array.base != NULL;
     vcl_array_release(&object->array);
-    if (spares[has_axes].count < VCL_COUNT_OF(spares[0].objects))
-        spares[has_axes].objects[spares[has_axes].count++] = object;
-    else
-        PyObject_Free(self);
+    vcl_spares_give(&spares[has_axes], object);
     Py_DECREF(vclpy_array_type);
 }
 

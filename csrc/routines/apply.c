@@ -55,6 +55,10 @@ static void pack_domain(vcl_sketch *sketch, vcl_order order) {
 vcl_status vcl_apply(const vcl_application *step, vcl_order order, vcl_array *result) {
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, step->operands, step->count));
+    const vcl_array *model =
+        work.allows_shortcut && order != VCL_ORDER_F ? vcl_small_match(step) : NULL;
+    if (model)
+        return vcl_small_apply_matched(step, model, work.pin, result);
     vcl_dtype dtype = vcl_application_result(step);
     bool gives_scalar = step->kind == VCL_RECIPE_MAP || step->operands[0]->is_scalar;
     if (work.allows_shortcut && gives_scalar && vcl_small_scalars(step, result)) {

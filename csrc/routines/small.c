@@ -37,6 +37,42 @@ bool vcl_small_scalars(const vcl_application *step, vcl_array *result) {
     return true;
 }
 
+const vcl_array *vcl_small_match(const vcl_application *step) {
+    const vcl_array *model = NULL;
+    for (int i = 0; i < step->count; i++) {
+        const vcl_array *operand = step->operands[i];
+        if (!operand->base && operand->layout.ndim == 0)
+            continue;
+        if (!operand->base || operand->dtype != vcl_application_operand(step, i) ||
+            !vcl_array_readable(operand) || !vcl_layout_is_contiguous(&operand->layout) ||
+            (model && !vcl_layout_same_shape(&model->layout, &operand->layout)))
+            return NULL;
+        model = operand;
+    }
+    int64_t size = model ? vcl_array_size(model) : 0;
+    return size > 1 && size <= VCL_SMALL ? model : NULL;
+}
+
+vcl_status vcl_small_apply_matched(const vcl_application *step, const vcl_array *model,
+                                   vcl_device *pin, vcl_array *result) {
+    const void *inputs[3];
+    vcl_scalar values[3];
+    unsigned uniform = 0;
+    for (int i = 0; i < step->count; i++) {
+        const vcl_array *operand = step->operands[i];
+        uniform |= (unsigned)!operand->base << i;
+        inputs[i] = converted(vcl_array_readable(operand), operand->dtype,
+                              vcl_application_operand(step, i), 1, &values[i]);
+    }
+    char *data;
+    vcl_array_begin(result, vcl_application_result(step), pin);
+    vcl_layout_copy(&result->layout, &model->layout);
+    vcl_layout_pack(&result->layout);
+    VCL_TRY(vcl_array_allocate_host(result, &data));
+    loop_of(step)(data, inputs, uniform, vcl_array_size(model));
+    return VCL_OK;
+}
+
 bool vcl_small_can_apply(const vcl_sketch *sketch, bool is_due) {
     for (int i = 0; i < sketch->count; i++) {
         const vcl_array *array = sketch->inputs[i].array;
