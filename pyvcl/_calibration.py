@@ -61,7 +61,8 @@ class Probe:
 
     def indexed_price(self) -> float:
         table = self.array("float32")
-        positions = (self.array("float32", 4) * (table.size - 1)).astype("int64")
+        chosen = (self.values[: table.size // 4] * table.size).astype("int64")
+        positions = _core.asarray(chosen, device=self.device)
         lookup = table[positions]
         units = sum(task["demand"]["indexed"] for task in _core.explain(lookup))
         tasks = self.tasks(lambda: _core.compute(table[positions]))

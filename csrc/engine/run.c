@@ -88,7 +88,7 @@ static vcl_status prepare(const vcl_plan *plan, vcl_journal *log, bool *compiled
             VCL_TRY(vcl_journal_bring(log, job->storages[i], worker->device,
                                       job->task.buffers[i].read || plan->updates));
         bool compiled_now = false;
-        if (worker->prepare)
+        if (worker->prepare && !plan->quote.is_weighed) /* Placement has checked already. */
             VCL_TRY(worker->prepare(worker, &job->task, &compiled_now));
         *compiled |= compiled_now;
     }
