@@ -24,6 +24,7 @@ import time
 import numpy as np
 
 import pyvcl as vcl
+from pyvcl import _core
 
 from .programs import PROGRAMS
 from .workloads import WORKLOADS, Workload, squares
@@ -31,7 +32,8 @@ from .workloads import WORKLOADS, Workload, squares
 EXPRESSIONS = WORKLOADS | {"matmul": Workload(lambda xp, a, b: a @ b, squares(2), None, None)}
 LARGEST_PRODUCT = 2**24
 SMALLEST_PROGRAM = 2**9
-WARMING_CALLS = 4
+WARMING_CALLS = 3
+LONGEST_WARMING_SECONDS = 20
 
 
 def timed(function, *arguments):
@@ -80,12 +82,22 @@ def repeat(trial, device, seconds, least):
     return times
 
 
+def settle(trial, seconds):
+    """Repeats a trial under "auto" until it no longer misses any kernel, within reason."""
+    end, credit = time.perf_counter() + LONGEST_WARMING_SECONDS, None
+    while time.perf_counter() < end:
+        repeat(trial, "auto", seconds, WARMING_CALLS)
+        before, credit = credit, _core.await_investments()["credit"]
+        if credit == before:
+            return
+
+
 def measure(set_up, devices, seconds):
     """The median seconds on each device and under "auto". Those far behind drop out early, and the
     rest take turns, so that they suffer the same noise."""
     trials = {device: set_up() for device in [*devices, "auto"]}
     times = {device: min(repeat(trials[device], device, 0, 2)) for device in devices}
-    repeat(trials["auto"], "auto", 2 * seconds, WARMING_CALLS)
+    settle(trials["auto"], seconds)
     samples = {device: [] for device in devices if times[device] < 3 * min(times.values())}
     samples["auto"] = []
     for _ in range(3):

@@ -14,6 +14,7 @@ REASONS = {
     "home": "the work on these arrays so far, this task and its transfers included, "
     "has not been quicker anywhere else by enough to pay for a move",
     "excursion": "it is quickest there, even with the copies there and back",
+    "audit": "{wish} seems only a little quicker, so the host is being timed afresh",
     "unready": "{wish} would be quicker but has no kernel for it yet; one is compiled in the "
     "background once its absence has cost as much as compiling does",
     "gathering": "{wish} would be quicker, and takes over once it has every kernel of the loop",

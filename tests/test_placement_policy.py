@@ -193,6 +193,35 @@ def test_under_accelerate_later_calls_start_where_earlier_ones_ended_up():
 
 
 @isolated
+def test_calls_too_short_to_repay_a_move_stop_trying_it():
+    @vcl.accelerate
+    def relax(u):
+        kept = []
+        for _ in range(2):
+            kept.append(step(u))
+            vcl.compute(kept[-1])
+        u[...] = step(kept[-1])
+        return kept
+
+    compile_ahead(step)
+    invent_prices(copy=0.9)
+    calls = [trace(lambda: relax(DATA.copy())) for _ in range(5)]
+    assert "D" in calls[0] and set("".join(calls[2:])) == {"H"}, calls
+
+
+@isolated
+def test_the_host_is_timed_afresh_in_a_close_contest():
+    def call():
+        return trace(lambda: np.asarray(step(vcl.asarray(DATA))))
+
+    compile_ahead(step)
+    invent_prices(copy=0.4)
+    assert [call() for _ in range(8)] == 8 * ["UDv"]
+    _core.fake_clock(0.5)
+    assert [call() for _ in range(20)] == 20 * ["H"]
+
+
+@isolated
 def test_timings_correct_the_prices_but_one_noisy_sample_does_not():
     def predicted():
         return vcl.explain(step(x)).tasks[0].costs["host"].run

@@ -26,6 +26,7 @@ struct vcl_family {
 typedef struct {
     uint64_t origin;
     int device, wins;
+    uint64_t last_miss;
 } omen;
 
 static omen omens[OMEN_COUNT];
@@ -60,7 +61,8 @@ static omen *omen_for(uint64_t origin) {
     return &omens[(origin >> 32) % OMEN_COUNT];
 }
 
-static int first_home(const vcl_uses *uses, uint64_t signature) {
+/* Gives the home of a new family. */
+static int found(const vcl_uses *uses, uint64_t signature, vcl_books *books) {
     const vcl_storage *largest = uses->items[0].storage;
     for (int i = 1; i < uses->count; i++) {
         const vcl_storage *storage = uses->items[i].storage;
@@ -71,7 +73,11 @@ static int first_home(const vcl_uses *uses, uint64_t signature) {
         return __builtin_ctz(largest->valid);
     uint64_t origin = origin_of(uses, signature);
     const omen *known = omen_for(origin);
-    return known->origin == origin && known->wins >= WINS_TO_TRUST ? known->device : 0;
+    if (known->origin != origin)
+        return 0;
+    books->last_miss = known->last_miss;
+    books->is_wary = known->wins >= WINS_TO_TRUST && known->device == 0;
+    return known->wins >= WINS_TO_TRUST ? known->device : 0;
 }
 
 static bool is_first_of_its_family(const vcl_uses *uses, int position) {
@@ -106,23 +112,26 @@ static void open_books(const vcl_uses *uses, uint64_t signature, vcl_books *book
         }
     }
     books->peak_bytes = vcl_max(books->peak_bytes, books->bytes);
-    int home = largest ? largest->home : first_home(uses, signature);
+    int home = largest ? largest->home : found(uses, signature, books);
     books->home = books->devices >> home & 1U ? home : 0;
+    books->is_wary |= largest && largest->is_wary;
     books->has_moved = largest && largest->has_moved && books->home == home;
 }
 
-/* However far behind a world has fallen, it could have caught up by moving everything. */
+/* However far behind a world has fallen, it could have caught up by moving everything, there and
+ * back. The bound is twice that, which leaves room for every toll. */
 static void forgive(vcl_books *books) {
-    double least = INFINITY, dearest_move = 0;
+    double least = INFINITY, bound = 0;
     FOR_EACH_DEVICE (device, books->devices) {
-        const double *prices = vcl_prices_of(device)->seconds;
-        least = fmin(least, books->lag[device]);
-        dearest_move = fmax(dearest_move, download_seconds(device, books->peak_bytes) +
-                                              prices[VCL_PRICE_UPLOAD] * (double)books->peak_bytes);
-        dearest_move = fmax(dearest_move, prices[VCL_PRICE_LAUNCH]);
+        double move = 4 * download_seconds(device, books->peak_bytes) +
+                      vcl_prices_of(device)->seconds[VCL_PRICE_LAUNCH];
+        least = books->lag[device] < least ? books->lag[device] : least;
+        bound = move > bound ? move : bound;
     }
-    FOR_EACH_DEVICE (device, books->devices)
-        books->lag[device] = fmin(books->lag[device] - least, dearest_move);
+    FOR_EACH_DEVICE (device, books->devices) {
+        double lag = books->lag[device] - least;
+        books->lag[device] = lag < bound ? lag : bound;
+    }
 }
 
 /* A family too large for the device would be evicted piece by piece, and uploaded again. */
@@ -150,11 +159,12 @@ static double world_seconds(const vcl_uses *uses, const vcl_books *books, const 
 }
 
 /* The lead that `device` needs. Leaving a device means fetching the family from it. On leaving the
- * host the uploads are in the books already, but the task may be the last, its results wanted. */
+ * host the uploads are in the books already, but the task may be the last, its results wanted.
+ * A wary family expects a short life, and asks for a round trip of all its arrays on top. */
 static double toll(const vcl_uses *uses, const vcl_books *books, int device) {
     if (is_remote(books->home))
         return download_seconds(books->home, books->bytes);
-    double seconds = 0;
+    double seconds = books->is_wary ? 2 * download_seconds(device, books->bytes) : 0;
     for (int i = 0; i < uses->count; i++)
         if (uses->items[i].is_written && !vcl_storage_is_tied_to_host(uses->items[i].storage))
             seconds += download_seconds(device, uses->items[i].storage->bytes);
@@ -286,7 +296,7 @@ static void leave_omens(const vcl_family *family) {
     for (int i = 0; i < family->origin_count; i++) {
         omen *known = omen_for(family->origins[i]);
         bool repeats = known->origin == family->origins[i] && known->device == winner;
-        *known = (omen){family->origins[i], winner, repeats ? WINS_TO_TRUST : 1};
+        *known = (omen){family->origins[i], winner, repeats ? WINS_TO_TRUST : 1, books->last_miss};
     }
 }
 

@@ -24,6 +24,7 @@ typedef struct {
     uint32_t devices;
     int home;
     bool has_moved;     /* Work has run at home since that became its home. */
+    bool is_wary;       /* Families like it have done best on the host. */
     uint64_t last_miss; /* The latest tick at which home lacked a kernel. */
     int64_t bytes, peak_bytes;
     double total[VCL_MAX_DEVICES]; /* Seconds since the family began. */

@@ -1,6 +1,5 @@
 #include "engine/history.h"
 
-#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -70,8 +69,10 @@ static bool is_measured(const vcl_history *history) {
 /* The median, which no one sample can move far. Of two, the first has paid for fresh pages. */
 static double pace_of(const vcl_history *history) {
     const double *paces = history->paces;
-    double low = fmin(paces[0], paces[1]), high = fmax(paces[0], paces[1]);
-    return history->timed_runs == 2 ? low : fmax(low, fmin(high, paces[2]));
+    double low = paces[paces[1] < paces[0]], high = paces[paces[1] >= paces[0]];
+    if (history->timed_runs == 2 || paces[2] < low)
+        return low;
+    return paces[2] < high ? paces[2] : high;
 }
 
 /* Says whether the pace is now a lesson for the prices. */

@@ -16,6 +16,8 @@ enum {
     SLIGHT_BYTES = 128 << 10,
     /* Work that has no choice of device is timed only if that is lost in its own time. */
     LEAST_TIMED_POINTS = 1 << 18,
+    FIRST_AUDIT = 8,
+    AUDIT_PERIOD = 128,
 };
 
 static bool is_product(const vcl_plan *plan) {
@@ -163,6 +165,19 @@ static bool has_every_kernel(const vcl_quote *quote) {
            (history && history->last_wish >= quote->books.last_miss);
 }
 
+/* The host's first times are its worst, and a task that has left never corrects them. So in a close
+ * contest, while the arrays are still on the host, it gets a few runs now and then. */
+static bool is_due_for_audit(const vcl_quote *quote) {
+    const vcl_uses *uses = &quote->uses;
+    int wish = quote->wish;
+    if (quote->books.has_moved || transfer_seconds(uses, 0, 0, true) > 0 ||
+        quote->run[0] > 2 * (quote->run[wish] + transfer_seconds(uses, wish, 0, true)))
+        return false;
+    const vcl_history *history = vcl_history_find(wish, quote->demand.signature);
+    uint64_t phase = history ? history->wishes % AUDIT_PERIOD : 0;
+    return phase >= FIRST_AUDIT && phase < FIRST_AUDIT + VCL_HISTORY_SAMPLES;
+}
+
 static vcl_reason reason_for(const vcl_plan *plan) {
     const vcl_quote *quote = &plan->quote;
     int home = quote->books.home;
@@ -170,7 +185,9 @@ static vcl_reason reason_for(const vcl_plan *plan) {
         return VCL_REASON_UNREADY;
     if (quote->wish != home)
         return quote->run[home] < INFINITY ? VCL_REASON_EXCURSION : VCL_REASON_UNSUPPORTED;
-    return home == 0 || has_every_kernel(quote) ? VCL_REASON_HOME : VCL_REASON_GATHERING;
+    if (home != 0 && !has_every_kernel(quote))
+        return VCL_REASON_GATHERING;
+    return home != 0 && is_due_for_audit(quote) ? VCL_REASON_AUDIT : VCL_REASON_HOME;
 }
 
 static bool is_put_off(const vcl_quote *quote) {
@@ -191,7 +208,8 @@ static vcl_status place_by_cost(vcl_plan *plan, uint32_t candidates) {
     quote->wish = choose_wish(quote);
     quote->wished_worker = workers[quote->wish];
     quote->reason = reason_for(plan);
-    plan->worker = workers[is_put_off(quote) ? 0 : quote->wish];
+    plan->worker =
+        workers[is_put_off(quote) || quote->reason == VCL_REASON_AUDIT ? 0 : quote->wish];
     return VCL_OK;
 }
 
@@ -241,7 +259,9 @@ static void commit_unweighed(vcl_plan *plan) {
 static void note_wish(const vcl_plan *plan, vcl_books *books) {
     const vcl_quote *quote = &plan->quote;
     uint64_t now = vcl_history_tick();
-    vcl_history_enter(quote->wish, quote->demand.signature)->last_wish = now;
+    vcl_history *history = vcl_history_enter(quote->wish, quote->demand.signature);
+    history->last_wish = now;
+    history->wishes++;
     if (quote->reason == VCL_REASON_UNREADY)
         books->last_miss = now;
     books->has_moved |= quote->reason == VCL_REASON_HOME;

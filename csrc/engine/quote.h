@@ -12,6 +12,7 @@ typedef enum {
     /* The rest are weighed. */
     VCL_REASON_HOME,      /* Its family belongs there. */
     VCL_REASON_EXCURSION, /* Quicker than at home, even with the copies there and back. */
+    VCL_REASON_AUDIT,     /* A device is only a little quicker, so the host is timed afresh. */
     VCL_REASON_UNREADY,   /* A device would be quicker, but lacks its driver or this kernel. */
     VCL_REASON_GATHERING, /* The same, but what it lacks is another kernel of the loop. */
 } vcl_reason;

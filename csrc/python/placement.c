@@ -65,6 +65,7 @@ static PyObject *describe(const vcl_explained *line) {
         [VCL_REASON_FORCED] = "forced",   [VCL_REASON_UNSUPPORTED] = "unsupported",
         [VCL_REASON_HOME] = "home",       [VCL_REASON_EXCURSION] = "excursion",
         [VCL_REASON_UNREADY] = "unready", [VCL_REASON_GATHERING] = "gathering",
+        [VCL_REASON_AUDIT] = "audit",
     };
     const vcl_task *task = &line->task;
     PyObject *shape = vclpy_integer_tuple(task->shape, task->ndim, 1);
