@@ -18,6 +18,7 @@ typedef struct {
 
 static PyTypeObject *settings_type;
 static PyObject *settings_variable;
+static Py_ssize_t settings_alive; /* While there are none, the variable need not be looked up. */
 
 /* Recipes keep a BLAS's name for as long as they like, so each is stored once, for good. */
 static vcl_status choose_blas(const char *name, const char **chosen) {
@@ -56,9 +57,9 @@ static vcl_status read_environment(vcl_target *target) {
 
 /* The context keeps `log` alive. */
 static vcl_status read_current(vcl_target *target, PyObject **log) {
-    PyObject *value;
+    PyObject *value = NULL;
     *log = Py_None;
-    if (PyContextVar_Get(settings_variable, NULL, &value) < 0)
+    if (settings_alive > 0 && PyContextVar_Get(settings_variable, NULL, &value) < 0)
         return VCL_RAISED;
     if (!value)
         return read_environment(target);
@@ -95,6 +96,7 @@ static PyObject *new_settings(PyTypeObject *type, PyObject *args, PyObject *keyw
         return NULL;
     settings_object *self = PyObject_New(settings_object, type);
     if (self) {
+        settings_alive++;
         self->target = target;
         self->log = Py_NewRef(log == Py_None ? inherited_log : log);
     }
@@ -102,6 +104,7 @@ static PyObject *new_settings(PyTypeObject *type, PyObject *args, PyObject *keyw
 }
 
 static void dealloc_settings(PyObject *self) {
+    settings_alive--;
     Py_DECREF(((settings_object *)self)->log);
     PyObject_Free(self);
     Py_DECREF(settings_type);

@@ -2,6 +2,7 @@
 
 #include "backends/host/host.h"
 #include "engine/evaluate.h"
+#include "engine/hazards.h"
 #include "engine/write.h"
 #include "routines/create.h"
 #include "routines/small.h"
@@ -24,6 +25,33 @@ static inline void move_elements(char *view, const int64_t *offsets, char *dense
     }
 }
 
+static void move_each(char *view, const int64_t *offsets, char *dense, int64_t count, int size,
+                      bool writes) {
+    switch (size) {
+    case 4: move_elements(view, offsets, dense, count, 4, writes); break;
+    case 8: move_elements(view, offsets, dense, count, 8, writes); break;
+    case 16: move_elements(view, offsets, dense, count, 16, writes); break;
+    default: move_elements(view, offsets, dense, count, size, writes); break;
+    }
+}
+
+/* The commonest small index is its own offsets: a dense vector of int64, all within a dense vector.
+ * Returns them, or NULL for any other, or if no shortcut is allowed. */
+static const int64_t *plain_offsets(const vcl_array *view, const vcl_picks *picks) {
+    const vcl_array *index = picks->indices[0];
+    const vcl_layout *from = &view->layout, *by = &index->layout;
+    vcl_work work;
+    if (picks->count != 1 || index->dtype != VCL_INT64 || index->pin || from->ndim != 1 ||
+        from->strides[0] != 1 || by->ndim != 1 || by->strides[0] != 1 || by->shape[0] > VCL_SMALL ||
+        vcl_work_begin(&work, &view, 1) != VCL_OK || !work.allows_shortcut)
+        return NULL;
+    const int64_t *offsets = (const int64_t *)vcl_array_readable(index);
+    uint64_t signs = 0; /* The top bit is set by any index below 0 or above the last. */
+    for (int64_t i = 0; offsets && i < by->shape[0]; i++)
+        signs |= (uint64_t)offsets[i] | ((uint64_t)from->shape[0] - 1 - (uint64_t)offsets[i]);
+    return signs >> 63 ? NULL : offsets;
+}
+
 /* Copies between the picked elements and `dense`, which is laid out as the domain. */
 static void move_small(const vcl_picked *picked, int position, char *view, char *dense, int size,
                        bool writes) {
@@ -35,12 +63,7 @@ static void move_small(const vcl_picked *picked, int position, char *view, char 
     const int64_t *offsets = vcl_small_dense(indices, &indices->layout, &packed, VCL_INT64, 1);
     int64_t count = vcl_layout_size(&packed);
     if (vcl_layout_size(rest) == 1) {
-        switch (size) {
-        case 4: move_elements(view, offsets, dense, count, 4, writes); break;
-        case 8: move_elements(view, offsets, dense, count, 8, writes); break;
-        case 16: move_elements(view, offsets, dense, count, 16, writes); break;
-        default: move_elements(view, offsets, dense, count, size, writes); break;
-        }
+        move_each(view, offsets, dense, count, size, writes);
         return;
     }
     int64_t step = packed.ndim ? picked->domain.strides[position + packed.ndim - 1] : 0;
@@ -87,6 +110,18 @@ static vcl_status gather(const vcl_array *view, const vcl_picked *picked, int po
 }
 
 vcl_status vcl_index_read(const vcl_array *view, const vcl_picks *picks, vcl_array *result) {
+    const char *data = vcl_array_readable(view);
+    const int64_t *offsets = data ? plain_offsets(view, picks) : NULL;
+    if (offsets) {
+        char *dense;
+        vcl_array_begin(result, view->dtype, view->pin);
+        vcl_layout_copy(&result->layout, &picks->indices[0]->layout);
+        result->layout.offset = 0;
+        VCL_TRY(vcl_array_allocate_host(result, &dense));
+        move_each((char *)data, offsets, dense, vcl_array_size(result), vcl_dtype_size(view->dtype),
+                  false);
+        return VCL_OK;
+    }
     vcl_picked picked;
     VCL_TRY(vcl_picks_resolve(view, picks, &picked));
     vcl_status status = gather(view, &picked, picks->position, result);
@@ -94,9 +129,11 @@ vcl_status vcl_index_read(const vcl_array *view, const vcl_picks *picks, vcl_arr
     return status;
 }
 
+/* Both are on the host. */
 static bool may_alias(const vcl_array *a, const vcl_array *b) {
-    return a->base && (a->base == b->base || a->base->node->storage->release_owner ||
-                       b->base->node->storage->release_owner);
+    int64_t a_origin, b_origin;
+    return a->base &&
+           vcl_storages_meet(a->base->node->storage, b->base->node->storage, &a_origin, &b_origin);
 }
 
 /* Replaces an array by an evaluated copy that shares memory with nothing. */
@@ -178,11 +215,29 @@ static vcl_status write_where(const vcl_array *view, const vcl_array *mask, int 
     return vcl_apply_into(&step, view);
 }
 
+/* Writes one value for each of some plain offsets; false if that is not the case. */
+static bool write_plainly(const vcl_array *view, const vcl_picks *picks, const vcl_array *value) {
+    const vcl_array *index = picks->indices[0];
+    char *data = vcl_array_writable(view);
+    const char *dense = vcl_array_readable(value);
+    const int64_t *offsets = data && dense ? plain_offsets(view, picks) : NULL;
+    if (!offsets || value->dtype != view->dtype || value->pin ||
+        !vcl_layout_same_shape(&value->layout, &index->layout) ||
+        !vcl_layout_is_contiguous(&value->layout) || may_alias(value, view) ||
+        may_alias(index, view))
+        return false;
+    move_each(data, offsets, (char *)dense, vcl_array_size(index), vcl_dtype_size(view->dtype),
+              true);
+    return true;
+}
+
 vcl_status vcl_index_write(const vcl_array *view, const vcl_picks *picks, const vcl_array *value) {
     VCL_TRY(vcl_check_writable(view));
     VCL_TRY(vcl_check_weak_fits(value, view->dtype));
     if (picks->count == 1 && picks->indices[0]->dtype == VCL_BOOL && value->layout.ndim == 0)
         return write_where(view, picks->indices[0], picks->axes[0], value);
+    if (write_plainly(view, picks, value))
+        return VCL_OK;
     vcl_picked picked;
     bool overlaps;
     VCL_TRY(vcl_picks_resolve(view, picks, &picked));

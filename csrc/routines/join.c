@@ -1,5 +1,6 @@
 #include "routines/join.h"
 
+#include "backends/host/host.h"
 #include "base/numeric.h"
 #include "engine/record.h"
 #include "routines/create.h"
@@ -26,15 +27,23 @@ static vcl_status joined_shape(const vcl_array *const *arrays, int count, int ax
     return VCL_OK;
 }
 
-static vcl_status copy_pieces(const vcl_array *const *arrays, int count, int axis,
-                              const vcl_array *result) {
+static vcl_status copy_pieces(const vcl_work *work, const vcl_array *const *arrays, int count,
+                              int axis, const vcl_array *result) {
     vcl_array window;
     vcl_array_move(&window, result);
     window.layout.shape[axis] = 0;
     for (int i = 0; i < count; i++) {
         vcl_layout_narrow(&window.layout, axis, window.layout.shape[axis],
                           arrays[i]->layout.shape[axis]);
-        VCL_TRY(vcl_assign(&window, arrays[i]));
+        const vcl_layout *piece = &arrays[i]->layout;
+        int64_t size = vcl_layout_size(piece);
+        const char *from = size ? vcl_array_readable(arrays[i]) : NULL;
+        char *to = from && work->allows_shortcut ? vcl_array_writable(&window) : NULL;
+        if (to && size <= VCL_SMALL && arrays[i]->dtype == window.dtype)
+            vcl_host_copy(to, window.layout.strides, from, piece->strides, piece->shape,
+                          piece->ndim, vcl_dtype_size(window.dtype));
+        else
+            VCL_TRY(vcl_assign(&window, arrays[i]));
     }
     return VCL_OK;
 }
@@ -55,7 +64,7 @@ vcl_status vcl_concat(const vcl_array *const *arrays, int count, int axis, vcl_a
 
     if (count > VCL_MAX_INPUTS || vcl_layout_size(&sketch.domain) <= VCL_SMALL) {
         VCL_TRY(vcl_create_empty(&sketch.domain, sketch.dtype, work.pin, result));
-        vcl_status status = copy_pieces(arrays, count, axis, result);
+        vcl_status status = copy_pieces(&work, arrays, count, axis, result);
         if (status != VCL_OK)
             vcl_array_release(result);
         return status;
