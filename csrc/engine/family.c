@@ -114,6 +114,7 @@ static void open_books(const vcl_uses *uses, uint64_t signature, vcl_books *book
     books->peak_bytes = vcl_max(books->peak_bytes, books->bytes);
     int home = largest ? largest->home : found(uses, signature, books);
     books->home = books->devices >> home & 1U ? home : 0;
+    books->is_new = !largest;
     books->is_wary |= largest && largest->is_wary;
     books->has_moved = largest && largest->has_moved && books->home == home;
 }

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     uint32_t devices;
     int home;
+    bool is_new;        /* The latest task was its first. */
     bool has_moved;     /* Work has run at home since that became its home. */
     bool is_wary;       /* Families like it have done best on the host. */
     uint64_t last_miss; /* The latest tick at which home lacked a kernel. */

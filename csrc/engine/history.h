@@ -9,7 +9,8 @@ enum { VCL_HISTORY_SAMPLES = 3 };
 typedef struct {
     uint64_t key;
     uint64_t last_use, last_wish; /* Ticks. */
-    uint64_t wishes, runs, timed_runs;
+    uint64_t runs, timed_runs;
+    uint64_t foundings; /* Families that it began, and that were to start on the device. */
     double paces[VCL_HISTORY_SAMPLES]; /* The latest, in seconds for a point or a byte. */
     bool has_failed;                   /* Its kernel would not build. */
 } vcl_history;

@@ -166,15 +166,15 @@ static bool has_every_kernel(const vcl_quote *quote) {
 }
 
 /* The host's first times are its worst, and a task that has left never corrects them. So in a close
- * contest, while the arrays are still on the host, it gets a few runs now and then. */
+ * contest it gets a few runs now and then, as the first task of a family that is still there. */
 static bool is_due_for_audit(const vcl_quote *quote) {
     const vcl_uses *uses = &quote->uses;
     int wish = quote->wish;
-    if (quote->books.has_moved || transfer_seconds(uses, 0, 0, true) > 0 ||
+    if (!quote->books.is_new || transfer_seconds(uses, 0, 0, true) > 0 ||
         quote->run[0] > 2 * (quote->run[wish] + transfer_seconds(uses, wish, 0, true)))
         return false;
     const vcl_history *history = vcl_history_find(wish, quote->demand.signature);
-    uint64_t phase = history ? history->wishes % AUDIT_PERIOD : 0;
+    uint64_t phase = history ? history->foundings % AUDIT_PERIOD : 0;
     return phase >= FIRST_AUDIT && phase < FIRST_AUDIT + VCL_HISTORY_SAMPLES;
 }
 
@@ -261,7 +261,7 @@ static void note_wish(const vcl_plan *plan, vcl_books *books) {
     uint64_t now = vcl_history_tick();
     vcl_history *history = vcl_history_enter(quote->wish, quote->demand.signature);
     history->last_wish = now;
-    history->wishes++;
+    history->foundings += books->is_new;
     if (quote->reason == VCL_REASON_UNREADY)
         books->last_miss = now;
     books->has_moved |= quote->reason == VCL_REASON_HOME;
