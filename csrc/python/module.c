@@ -2,6 +2,7 @@
 #define VCLPY_IMPORTS_NUMPY
 #include "base/numeric.h"
 #include "python/arguments.h"
+#include "python/lease.h"
 
 static bool add_constants(PyObject *module) {
     PyObject *dtypes = PyTuple_New(VCL_DTYPE_COUNT);
@@ -34,8 +35,8 @@ PyMODINIT_FUNC PyInit__core(void) {
         return NULL;
     PyObject *module = PyModule_Create(&definition);
     if (module && !(vclpy_add_errors(module) && vclpy_add_array_type(module) &&
-                    vclpy_add_elementwise(module) && vclpy_add_settings(module) &&
-                    add_constants(module) && add_functions(module)))
+                    vclpy_make_lease_type() && vclpy_add_elementwise(module) &&
+                    vclpy_add_settings(module) && add_constants(module) && add_functions(module)))
         Py_CLEAR(module);
     return module;
 }

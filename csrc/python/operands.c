@@ -3,10 +3,8 @@
 #include <numpy/arrayscalars.h>
 
 #include "engine/evaluate.h"
-#include "engine/write.h"
 #include "python/arguments.h"
-
-static const char lease_name[] = "pyvcl.lease";
+#include "python/lease.h"
 
 /* NumPy takes any byte but 0 for true, and Pillow's one-bit images do hold 255. */
 static bool has_only_zeros_and_ones(const char *bytes, npy_intp count) {
@@ -86,9 +84,9 @@ static vcl_base *lender_of(PyArrayObject *source, const vclpy_extent *extent) {
     PyObject *owner = PyArray_BASE(source);
     while (owner && PyArray_Check(owner))
         owner = PyArray_BASE((PyArrayObject *)owner);
-    if (!owner || !PyCapsule_IsValid(owner, lease_name))
+    vcl_base *base = vclpy_lease_base(owner);
+    if (!base)
         return NULL;
-    vcl_base *base = PyCapsule_GetPointer(owner, lease_name);
     const vcl_storage *storage = base->node->storage;
     bool fits = extent->low >= storage->host && extent->high <= storage->host + storage->bytes &&
                 (extent->low - storage->host) % vcl_dtype_size(extent->dtype) == 0;
@@ -139,12 +137,6 @@ bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *resul
     return imported;
 }
 
-static void end_lease(PyObject *lease) {
-    vcl_base *base = PyCapsule_GetPointer(lease, lease_name);
-    vcl_share_end(base);
-    vcl_base_release(base);
-}
-
 static PyObject *copy_of_scalar(const vcl_array *array) {
     vcl_scalar value;
     if (!vclpy_check(vcl_evaluate_element(array, &value)))
@@ -178,16 +170,8 @@ PyObject *vclpy_numpy_view(const vcl_array *array, bool writable, PyObject *owne
 PyObject *vclpy_share(const vcl_array *array, bool writable) {
     if (array->is_scalar)
         return copy_of_scalar(array);
-    vcl_base *base = array->base;
-    if (!vclpy_check(vcl_share_begin(base)))
-        return NULL;
-    PyObject *lease = PyCapsule_New(base, lease_name, end_lease);
-    if (!lease) {
-        vcl_share_end(base);
-        return NULL;
-    }
-    base->references++;
-    return vclpy_numpy_view(array, writable, lease);
+    PyObject *lease = vclpy_lease_new(array->base, writable && !array->is_readonly);
+    return lease ? vclpy_numpy_view(array, writable, lease) : NULL;
 }
 
 static bool read_integer(PyObject *object, vcl_array *room) {

@@ -176,3 +176,15 @@ def test_a_few_columns_of_a_one_bit_image(size, key):
     image[::3] = 255
     columns = image.view(bool)[key]
     assert int(vcl.sum(columns)) == int(vcl.asarray(columns).sum()) == columns.sum()
+
+
+def test_a_result_can_be_frozen_and_thawed():
+    result = np.asarray(vcl.ones(5))
+    result.flags.writeable = False
+    result.flags.writeable = True
+    result[0] = 2
+    assert result.sum() == 6
+
+    broadcast = np.asarray(vcl.broadcast_to(vcl.ones(5), (2, 5)), copy=False)
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        broadcast.flags.writeable = True
