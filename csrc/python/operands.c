@@ -282,21 +282,36 @@ static bool casts_as_assigned(const vcl_array *number, vcl_dtype dtype) {
     return vcl_dtype_same_kind(number->dtype, dtype);
 }
 
+/* Sets `room` to a number, converted as NumPy's assignment does. */
+static bool pack(PyObject *number, vcl_dtype dtype, vclpy_operand *operand) {
+    vcl_array_of_value(&operand->room, dtype, (vcl_scalar){0});
+    operand->array = &operand->room;
+    return PyArray_Pack(vclpy_descr(dtype), &operand->room.value, number) == 0;
+}
+
+static bool pack_our_scalar(const vcl_array *scalar, vcl_dtype dtype, vclpy_operand *operand) {
+    PyObject *number = vclpy_numpy_scalar(scalar);
+    bool packed = number && pack(number, dtype, operand);
+    Py_XDECREF(number);
+    operand->room.pin = scalar->pin;
+    return packed;
+}
+
 bool vclpy_operand_read_as(PyObject *object, vcl_dtype dtype, vclpy_operand *operand) {
     vclpy_reading reading = read_directly(object, operand);
     if (reading == VCLPY_FAILED)
         return false;
-    if (reading == VCLPY_READ &&
-        (vclpy_is_array(object) || casts_as_assigned(&operand->room, dtype)))
-        return true;
+    if (vclpy_is_array(object)) {
+        const vcl_array *value = operand->array;
+        bool may_be_refused = value->is_scalar && vcl_dtype_is(value->dtype, VCL_KIND_REAL) &&
+                              vcl_dtype_is(dtype, VCL_KIND_INTEGER);
+        return !may_be_refused || pack_our_scalar(value, dtype, operand);
+    }
+    if (reading == VCLPY_READ)
+        return casts_as_assigned(&operand->room, dtype) || pack(object, dtype, operand);
     vcl_dtype own;
     PyArray_Descr *descr = vclpy_descr(dtype);
     PyObject *source;
-    if (reading == VCLPY_READ) {
-        operand->room.is_weak = false;
-        operand->room.dtype = dtype;
-        return PyArray_Pack(descr, &operand->room.value, object) == 0;
-    }
     if (PyArray_Check(object) && vclpy_dtype_of(PyArray_DESCR((PyArrayObject *)object), &own))
         source = Py_NewRef(object);
     else

@@ -155,3 +155,13 @@ def test_windows_that_overlap_are_read_before_they_are_written(host, size):
     windows = np.lib.stride_tricks.sliding_window_view(x, 3, writeable=True)
     windows += 1
     assert_same(x, np.arange(size * 1.0) + 1)
+
+
+@pytest.mark.parametrize(("value", "error"), [(np.nan, ValueError), (1e30, OverflowError)])
+def test_a_real_scalar_that_no_integer_holds_is_refused(host, size, value, error):
+    counts, x = vcl.zeros(3, dtype="int64"), vcl.full(size, value)
+    for scalar in (x[0], x.max()):
+        with pytest.raises(error):
+            counts[0] = scalar
+    counts[1] = vcl.full(size, -2.5).max()
+    assert_same(counts, np.array([0, -2, 0]))
