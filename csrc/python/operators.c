@@ -1,5 +1,6 @@
 /* Python's operators on Arrays. */
 #include "python/core.h"
+#include "python/operands.h"
 #include "routines/elementwise.h"
 #include "routines/matmul.h"
 
@@ -115,17 +116,27 @@ static PyObject *invert(PyObject *self) {
     return vclpy_apply(VCL_OP_BITWISE_INVERT, &self, NULL, NULL);
 }
 
+/* Numbers are simply unequal to what they cannot be compared with, such as strings. NumPy says so
+ * for each element. */
+static PyObject *compare_unlike(PyObject *self, PyObject *other, int relation) {
+    if (!PyArray_IsAnyScalar(other) && !PyArray_CheckExact(other))
+        Py_RETURN_NOTIMPLEMENTED;
+    PyObject *view = vclpy_share(vclpy_array(self), false);
+    if (view)
+        Py_SETREF(view, PyObject_RichCompare(view, other, relation));
+    return view;
+}
+
 static PyObject *compare(PyObject *self, PyObject *other, int relation) {
     static const vcl_op ops[] = {
         [Py_LT] = VCL_OP_LESS,    [Py_LE] = VCL_OP_LESS_EQUAL,    [Py_EQ] = VCL_OP_EQUAL,
         [Py_GT] = VCL_OP_GREATER, [Py_GE] = VCL_OP_GREATER_EQUAL, [Py_NE] = VCL_OP_NOT_EQUAL,
     };
     PyObject *result = apply(ops[relation], self, other, NULL);
-    /* Numbers are simply unequal to what they cannot be compared with, such as strings. */
     if (!result && (relation == Py_EQ || relation == Py_NE) &&
         PyErr_ExceptionMatches(PyExc_TypeError)) {
         PyErr_Clear();
-        Py_RETURN_NOTIMPLEMENTED;
+        return compare_unlike(self, other, relation);
     }
     return result;
 }

@@ -278,3 +278,12 @@ def test_a_scalar_repeats_a_sequence():
         return [0] * count, "-" * count, b"\0" * count, count * bytearray(1)
 
     assert vcl.accelerate(f)(np.arange(3)) == f(np.arange(3))
+
+
+def test_each_number_is_unequal_to_a_string():
+    def f(a):
+        return a[a != "NA"], a == np.array([["x"], ["y"]])
+
+    a = np.arange(3.0)
+    for ours, expected in zip(vcl.accelerate(f)(a), f(a), strict=True):
+        assert_same(ours, expected)
