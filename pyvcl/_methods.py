@@ -31,6 +31,18 @@ from ._dtypes import API_VERSIONS
 from ._fallback import fall_back
 
 
+def _reinterpreted(x: Array, dtype: Any) -> Array | None:
+    """The bytes of `x` as another dtype, or None where only NumPy could make such a view."""
+    try:
+        view = _core.reinterpret(x, dtype)
+    except ValueError:  # Our views start, and step, at whole elements of their memory.
+        return None
+    # NumPy takes any byte but 0 for true; our bools are 0 or 1.
+    if view.dtype == bool and x.dtype != bool and (_core.reinterpret(view, "uint8") > 1).any():
+        return None
+    return view
+
+
 class ComposedMethods:
     """Never instantiated: `install` copies these onto Array, whose stub inherits them."""
 
@@ -105,12 +117,8 @@ class ComposedMethods:
                 is_dtype = not issubclass(dtype, np.ndarray)
             except TypeError:
                 is_dtype = np.dtype(dtype) in _core.DTYPES
-            if is_dtype:
-                view = _core.reinterpret(self, dtype)
-                # NumPy takes any byte but 0 for true; our bools are 0 or 1.
-                is_cast = view.dtype == bool and self.dtype != bool
-                if not (is_cast and (_core.reinterpret(view, "uint8") > 1).any()):
-                    return view
+            if is_dtype and (view := _reinterpreted(self, dtype)) is not None:
+                return view
         given = [argument for argument in (dtype, type) if argument is not None]
         return share(self, self._is_writable).view(*given)
 

@@ -155,3 +155,12 @@ def test_bytes_seen_as_bools(rng, size, limit):
     assert_same(x[mask], a[a != 0])
     mask[...] = True
     assert_same(x, np.ones_like(a))
+
+
+def test_a_view_that_starts_within_an_element():
+    x = vcl.asarray(np.arange(12.0).reshape(4, 3))
+    points = x[:, 1:].view("complex128")
+    points *= 1j
+    assert_same(x[1], np.array([3.0, -5.0, 4.0]))
+    with pytest.raises(ValueError, match="size"):
+        x.view("complex128")
