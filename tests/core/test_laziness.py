@@ -8,7 +8,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import LARGE, assert_like_numpy, assert_same
+from support import LARGE, OLD_NUMPY, assert_like_numpy, assert_same
 
 pytestmark = pytest.mark.usefixtures("host")
 
@@ -132,6 +132,8 @@ def test_shared_input_is_read_at_once_and_written_through(share, values):
     y = x * 2
     values[:] = 1
     assert_same((y, x), (original * 2, values))
+    if OLD_NUMPY and share is vcl.from_dlpack:
+        pytest.skip("this NumPy's DLPack may not say that the memory is writable")
     x[1:] += y[1:]
     assert_same(values[1:], 1 + original[1:] * 2)
 

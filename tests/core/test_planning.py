@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-from support import assert_like_numpy, assert_same
 
 import pyvcl as vcl
 from pyvcl import _core
+from support import assert_like_numpy, assert_same
 
 SIDE = 400  # Large enough for a write to an array's interior to be recorded.
 

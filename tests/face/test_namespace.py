@@ -22,7 +22,7 @@ def test_the_public_names_are_those_listed():
 
 def test_importing_loads_nothing_heavy():
     process = run_python("""
-        import sys, numpy
+        import importlib, sys, numpy
         before = set(sys.modules)
         import pyvcl
         pyvcl.ones(2).device
