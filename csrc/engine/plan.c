@@ -371,6 +371,8 @@ static void put_largest_job_first(vcl_plan *plan) {
         if (vcl_task_points(&(*link)->task) > vcl_task_points(&(*largest)->task))
             largest = link;
     vcl_job *job = *largest;
+    if (job == plan->jobs)
+        return;
     *largest = job->next;
     job->next = plan->jobs;
     plan->jobs = job;
