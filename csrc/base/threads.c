@@ -184,7 +184,7 @@ static void run_with_helpers(int helpers) {
     vcl_threads_await(&pool.unanswered, 0);
 }
 
-void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
+static void run_job(vcl_piece run, void *context, int64_t count, int threads, bool may_borrow) {
     int helpers = (int)vcl_min(vcl_min(threads, VCL_MAX_THREADS), count) - 1;
     if (helpers < 1 || atomic_exchange(&pool.busy, true)) {
         for (int64_t piece = 0; piece < count; piece++)
@@ -195,9 +195,17 @@ void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
     pool.context = context;
     pool.count = count;
     atomic_store(&pool.next, 0);
-    if (!run_on_loan(helpers + 1))
+    if (!may_borrow || !run_on_loan(helpers + 1))
         run_with_helpers(helpers);
     atomic_store(&pool.busy, false);
+}
+
+void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
+    run_job(run, context, count, threads, true);
+}
+
+void vcl_threads_run_unlent(vcl_piece run, void *context, int64_t count, int threads) {
+    run_job(run, context, count, threads, false);
 }
 
 static atomic_int limit; /* 0 until it is first read or set. */

@@ -33,3 +33,6 @@ typedef int (*vcl_foreign_pool)(int threads, void (*job)(void *), void *argument
 /* Says that another pool's `threads` threads have just worked, and will now spin for a while. Ours
  * would have to fight them for the processors, so until they sleep they run our loops instead. */
 void vcl_threads_lend(vcl_foreign_pool foreign, int threads);
+/* vcl_threads_run for pieces that may call a BLAS, which would wait for ever for its lent threads.
+ */
+void vcl_threads_run_unlent(vcl_piece run, void *context, int64_t count, int threads);

@@ -279,6 +279,22 @@ def test_elementwise_work_after_a_product_runs_on_the_threads_of_openblas():
     )
 
 
+@pytest.mark.parametrize("worker", ["openblas32"], indirect=True)
+def test_a_batch_after_a_large_product_does_not_wait_for_its_own_threads(worker):
+    # This OpenBLAS starts its threads even for the small complex matrices of the batch.
+    run_python(
+        """
+        import numpy as np, pyvcl as vcl
+        large, batch = np.ones((200, 200), "complex64"), np.ones((40, 36, 36), "complex64")
+        with vcl.use(blas="libopenblas.so.0"):
+            for _ in range(3):
+                results = vcl.matmul(large, large), vcl.matmul(batch, batch)
+        assert (np.asarray(results[1]) == 36).all()
+        """,
+        timeout=30,
+    )
+
+
 def test_our_bits_do_not_depend_on_the_thread_count(host, rng):
     a, b = (vcl.asarray(rng.standard_normal(shape)) for shape in [(300, 700), (700, 600)])
     results = []
