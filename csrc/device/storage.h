@@ -37,7 +37,7 @@ typedef struct vcl_storage {
     /* Among the storages that have been on a device, in the order of their last use. */
     struct vcl_storage *older, *newer;
 
-    /* Placement's own; see engine/family.h. */
+    /* Placement's own; see engine/placement/family.h. */
     vcl_family *family;
     struct vcl_storage *previous_kin, *next_kin;
     uint32_t supposed; /* Where it would be valid, had all the family's work run there. */

@@ -4,8 +4,8 @@
 
 #include "backends/host/host.h"
 #include "base/alloc.h"
-#include "engine/machine.h"
-#include "engine/place.h"
+#include "engine/placement/machine.h"
+#include "engine/placement/place.h"
 #include "engine/run.h"
 #include "engine/runtime.h"
 

@@ -6,7 +6,7 @@
 
 #include "backends/opencl/opencl.h"
 #include "base/alloc.h"
-#include "engine/machine.h"
+#include "engine/placement/machine.h"
 
 typedef struct disguise {
     struct disguise *next;

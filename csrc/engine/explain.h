@@ -1,7 +1,7 @@
 /* The tasks that evaluating a node would run, and where and why, found without running any. */
 #pragma once
 
-#include "engine/place.h"
+#include "engine/placement/place.h"
 
 typedef struct vcl_explained {
     struct vcl_explained *next;

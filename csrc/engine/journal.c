@@ -3,8 +3,8 @@
 #include "backends/host/host.h"
 #include "base/clock.h"
 #include "base/numeric.h"
-#include "engine/history.h"
-#include "engine/machine.h"
+#include "engine/placement/history.h"
+#include "engine/placement/machine.h"
 
 /* Shorter transfers are all wait, which the prices know. */
 enum { LEAST_TIMED_BYTES = 32 << 10 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/claims.h"
-#include "engine/prices.h"
+#include "engine/placement/prices.h"
 #include "engine/runtime.h"
 
 enum { VCL_JOURNAL_TRANSFERS = 8 };

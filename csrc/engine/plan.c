@@ -6,7 +6,7 @@
 #include "engine/fuse.h"
 #include "engine/hazards.h"
 #include "engine/outputs.h"
-#include "engine/place.h"
+#include "engine/placement/place.h"
 #include "engine/record.h"
 
 enum { MOST_REGIONS = 64 };

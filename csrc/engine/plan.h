@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/job.h"
-#include "engine/quote.h"
+#include "engine/placement/quote.h"
 #include "graph/pending.h"
 
 enum { VCL_MAX_OUTPUTS = 24, VCL_MAX_CHARGES = 32 };

@@ -6,12 +6,12 @@
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
 #include "device/pool.h"
-#include "engine/evict.h"
 #include "engine/hazards.h"
-#include "engine/history.h"
 #include "engine/journal.h"
-#include "engine/place.h"
-#include "engine/products.h"
+#include "engine/placement/evict.h"
+#include "engine/placement/history.h"
+#include "engine/placement/place.h"
+#include "engine/products/products.h"
 #include "graph/array.h"
 
 /* Host work on fewer points than this is over before another thread could use the lock. */

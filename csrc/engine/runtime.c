@@ -6,8 +6,8 @@
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
 #include "engine/claims.h"
-#include "engine/family.h"
-#include "engine/products.h"
+#include "engine/placement/family.h"
+#include "engine/products/products.h"
 
 vcl_runtime_hooks vcl_runtime;
 

@@ -1,11 +1,11 @@
 /* The plan of a pending array, the cost model's prices, and what tests need to steer placement. */
 #include "backends/opencl/opencl.h"
-#include "engine/background.h"
-#include "engine/evict.h"
 #include "engine/explain.h"
-#include "engine/history.h"
-#include "engine/invest.h"
-#include "engine/machine.h"
+#include "engine/placement/background.h"
+#include "engine/placement/evict.h"
+#include "engine/placement/history.h"
+#include "engine/placement/invest.h"
+#include "engine/placement/machine.h"
 #include "engine/runtime.h"
 #include "python/arguments.h"
 

@@ -4,7 +4,7 @@
 #include "backends/opencl/opencl.h"
 #include "base/numeric.h"
 #include "base/threads.h"
-#include "engine/products.h"
+#include "engine/products/products.h"
 #include "engine/runtime.h"
 #include "python/arguments.h"
 

@@ -1,6 +1,6 @@
 #include "routines/matmul.h"
 
-#include "engine/products.h"
+#include "engine/products/products.h"
 #include "engine/record.h"
 #include "routines/create.h"
 #include "routines/elementwise.h"

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "engine/evaluate.h"
-#include "engine/machine.h"
+#include "engine/placement/machine.h"
 #include "routines/create.h"
 #include "routines/reduce.h"
 #include "routines/small.h"

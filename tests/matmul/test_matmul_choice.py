@@ -196,7 +196,7 @@ def test_threadpoolctl_sees_and_limits_our_pool(imports):
 
 
 class Contest:
-    """The policy of csrc/engine/contest.c, fed with made-up times. Workers are numbers from 1."""
+    """The policy of csrc/engine/products/contest.c, fed with made-up times. Workers are numbers from 1."""
 
     def __init__(self, library, estimates):
         self.library, self.state = library, ctypes.create_string_buffer(4096)
@@ -220,7 +220,7 @@ class Contest:
 @pytest.fixture(scope="module")
 def policy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("contest")
-    source = ROOT / "csrc/engine/contest.c"
+    source = ROOT / "csrc/engine/products/contest.c"
     library = ctypes.CDLL(compile_library(folder, f"-I{ROOT / 'csrc'}", source, "-lm"))
     library.vcl_contest_choose.restype = ctypes.c_void_p
     return library

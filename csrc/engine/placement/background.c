@@ -1,4 +1,4 @@
-#include "engine/background.h"
+#include "engine/placement/background.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -7,7 +7,7 @@
 
 #include "backends/opencl/opencl.h"
 #include "base/alloc.h"
-#include "engine/history.h"
+#include "engine/placement/history.h"
 
 enum {
     CAPACITY = 64,

@@ -1,4 +1,4 @@
-#include "engine/machine.h"
+#include "engine/placement/machine.h"
 
 #include <stdlib.h>
 #include <string.h>

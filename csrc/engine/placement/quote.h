@@ -1,8 +1,8 @@
 /* The figures behind the placement of one plan, kept from the choice until the plan has run. */
 #pragma once
 
-#include "engine/family.h"
-#include "engine/prices.h"
+#include "engine/placement/family.h"
+#include "engine/placement/prices.h"
 
 typedef enum {
     VCL_REASON_SLIGHT,      /* Too small to weigh. */

@@ -1,4 +1,4 @@
-#include "engine/family.h"
+#include "engine/placement/family.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -6,8 +6,8 @@
 
 #include "base/hash.h"
 #include "base/numeric.h"
-#include "engine/history.h"
-#include "engine/machine.h"
+#include "engine/placement/history.h"
+#include "engine/placement/machine.h"
 
 enum { MOST_ORIGINS = 8, OMEN_COUNT = 512, WINS_TO_TRUST = 2 };
 

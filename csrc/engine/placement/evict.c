@@ -1,4 +1,4 @@
-#include "engine/evict.h"
+#include "engine/placement/evict.h"
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"

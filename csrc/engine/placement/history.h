@@ -2,7 +2,7 @@
  * takes the place of the one predicted from prices. The graph's lock guards all of this. */
 #pragma once
 
-#include "engine/prices.h"
+#include "engine/placement/prices.h"
 
 enum { VCL_HISTORY_SAMPLES = 3 };
 

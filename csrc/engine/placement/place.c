@@ -1,14 +1,14 @@
-#include "engine/place.h"
+#include "engine/placement/place.h"
 
 #include <math.h>
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
 #include "base/threads.h"
-#include "engine/history.h"
-#include "engine/invest.h"
-#include "engine/machine.h"
-#include "engine/products.h"
+#include "engine/placement/history.h"
+#include "engine/placement/invest.h"
+#include "engine/placement/machine.h"
+#include "engine/products/products.h"
 
 enum {
     /* No device could start on less than this before the host had finished. */

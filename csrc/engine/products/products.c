@@ -1,4 +1,4 @@
-#include "engine/products.h"
+#include "engine/products/products.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 #include "backends/opencl/products/products.h"
 #include "base/alloc.h"
 #include "base/numeric.h"
-#include "engine/rivals.h"
+#include "engine/products/rivals.h"
 #include "engine/runtime.h"
 #include "ir/product.h"
 

@@ -1,4 +1,4 @@
-#include "engine/rivals.h"
+#include "engine/products/rivals.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/numeric.h"
-#include "engine/contest.h"
+#include "engine/products/contest.h"
 #include "ir/product.h"
 
 /* A library is loaded once products have taken this long, which is some multiple of what loading

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "engine/prices.h"
+#include "engine/placement/prices.h"
 
 /* Loops over the indices in a mask of devices. */
 #define FOR_EACH_DEVICE(index, mask)                                                               \

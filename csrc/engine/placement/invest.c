@@ -1,7 +1,7 @@
-#include "engine/invest.h"
+#include "engine/placement/invest.h"
 
-#include "engine/background.h"
-#include "engine/history.h"
+#include "engine/placement/background.h"
+#include "engine/placement/history.h"
 
 static double credit;
 

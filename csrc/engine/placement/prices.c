@@ -1,4 +1,4 @@
-#include "engine/prices.h"
+#include "engine/placement/prices.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "engine/history.h"
+#include "engine/placement/history.h"
 
 #include <stdatomic.h>
 #include <string.h>

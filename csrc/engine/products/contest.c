@@ -1,4 +1,4 @@
-#include "engine/contest.h"
+#include "engine/products/contest.h"
 
 #include <math.h>
 #include <stddef.h>
