@@ -196,7 +196,7 @@ def test_threadpoolctl_sees_and_limits_our_pool(imports):
 
 
 class Contest:
-    """The policy of csrc/engine/products/contest.c, fed with made-up times. Workers are numbers from 1."""
+    """The policy of contest.c, fed with made-up times. Workers are numbers from 1."""
 
     def __init__(self, library, estimates):
         self.library, self.state = library, ctypes.create_string_buffer(4096)
