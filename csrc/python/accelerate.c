@@ -216,5 +216,5 @@ static PyObject *is_accelerating(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
 PyMethodDef vclpy_accelerate_functions[] = {
     {"call_accelerated", VCLPY_FUNCTION(call_accelerated), METH_FASTCALL, NULL},
     {"is_accelerating", is_accelerating, METH_NOARGS, NULL},
-    {NULL},
+    {0},
 };

@@ -215,13 +215,13 @@ static PyGetSetDef attributes[] = {
     {"_device_id", get_device_id, NULL, NULL, NULL},
     {"_is_scalar", get_is_scalar, NULL, NULL, NULL},
     {"_is_writable", get_is_writable, set_is_writable, NULL, NULL},
-    {NULL},
+    {0},
 };
 
 static PyMemberDef members[] = {
     {"__weaklistoffset__", T_PYSSIZET, offsetof(vclpy_array_object, weak_references), READONLY,
      NULL},
-    {NULL},
+    {0},
 };
 
 static bool add_methods(PyMethodDef *methods) {

@@ -158,9 +158,9 @@ static PyTypeObject *make_elementwise_type(void) {
         {"__name__", T_STRING, offsetof(elementwise, name), READONLY, NULL},
         {"numpy_name", T_STRING, offsetof(elementwise, numpy_name), READONLY, NULL},
         {"nin", T_INT, offsetof(elementwise, arity), READONLY, NULL},
-        {NULL},
+        {0},
     };
-    static PyMethodDef methods[] = {{"__reduce__", reduce_elementwise, METH_NOARGS, NULL}, {NULL}};
+    static PyMethodDef methods[] = {{"__reduce__", reduce_elementwise, METH_NOARGS, NULL}, {0}};
     PyType_Slot slots[] = {
         {Py_tp_call, PyVectorcall_Call},
         {Py_tp_repr, describe_elementwise},
@@ -278,10 +278,10 @@ static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args, PyObject
 PyMethodDef vclpy_dispatch_methods[] = {
     {"__array_ufunc__", VCLPY_FUNCTION(array_ufunc), VCLPY_KEYWORDS, NULL},
     {"__array_function__", VCLPY_FUNCTION(array_function), METH_FASTCALL, NULL},
-    {NULL},
+    {0},
 };
 
 PyMethodDef vclpy_dispatch_functions[] = {
     {"set_hooks", VCLPY_FUNCTION(set_hooks), METH_VARARGS | METH_KEYWORDS, NULL},
-    {NULL},
+    {0},
 };

@@ -167,7 +167,7 @@ static PyObject *array_as_numpy(PyObject *self, PyObject *const *args, Py_ssize_
 PyMethodDef vclpy_exchange_methods[] = {
     {"__array__", VCLPY_FUNCTION(array_as_numpy), VCLPY_KEYWORDS,
      "An independent NumPy array; with copy=False, or inside accelerate, the same memory."},
-    {NULL},
+    {0},
 };
 
 PyMethodDef vclpy_exchange_functions[] = {
@@ -178,5 +178,5 @@ PyMethodDef vclpy_exchange_functions[] = {
     {"operand", operand, METH_O, NULL},
     {"share", share, METH_VARARGS, NULL},
     {"adopt", adopt, METH_VARARGS, NULL},
-    {NULL},
+    {0},
 };

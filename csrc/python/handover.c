@@ -165,5 +165,5 @@ static PyObject *fallback_policy(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
 PyMethodDef vclpy_handover_functions[] = {
     {"call_numpy", VCLPY_FUNCTION(call_numpy), METH_FASTCALL, NULL},
     {"fallback_policy", fallback_policy, METH_NOARGS, NULL},
-    {NULL},
+    {0},
 };

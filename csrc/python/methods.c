@@ -241,5 +241,5 @@ PyMethodDef vclpy_array_methods[] = {
     {"reshape", VCLPY_FUNCTION(reshape), VCLPY_KEYWORDS,
      "The same elements in another shape: a view if one is possible."},
     {"transpose", VCLPY_FUNCTION(transpose), METH_FASTCALL, "A view with the axes permuted."},
-    {NULL},
+    {0},
 };

@@ -197,5 +197,5 @@ PyMethodDef vclpy_placement_functions[] = {
     {"pretend_candidates", pretend_candidates, METH_VARARGS, NULL},
     {"fake_clock", fake_clock, METH_VARARGS, NULL},
     {"limit_memory", limit_memory, METH_VARARGS, NULL},
-    {NULL},
+    {0},
 };

@@ -162,11 +162,11 @@ PyMethodDef vclpy_reduction_methods[] = {
     {"any", VCLPY_FUNCTION(any), VCLPY_KEYWORDS, "Whether any element is true."},
     {"all", VCLPY_FUNCTION(all), VCLPY_KEYWORDS, "Whether every element is true."},
     {"mean", VCLPY_FUNCTION(mean), VCLPY_KEYWORDS, "The average over the given axes."},
-    {NULL},
+    {0},
 };
 
 PyMethodDef vclpy_reduction_functions[] = {
     {"reduce", VCLPY_FUNCTION(reduce), VCLPY_KEYWORDS, NULL},
     {"scan", scan, METH_VARARGS, NULL},
-    {NULL},
+    {0},
 };

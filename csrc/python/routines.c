@@ -232,5 +232,5 @@ PyMethodDef vclpy_routine_functions[] = {
     {"compute", VCLPY_FUNCTION(compute), METH_FASTCALL,
      "compute($module, /, *arrays)\n--\n\n"
      "Evaluates the arrays together and waits for them. Needed only for timing."},
-    {NULL},
+    {0},
 };

@@ -135,5 +135,5 @@ const PyType_Slot vclpy_scalar_slots[] = {
 PyMethodDef vclpy_scalar_methods[] = {
     {"item", item, METH_VARARGS, "One element as a Python number."},
     {"__complex__", as_complex, METH_NOARGS, NULL},
-    {NULL},
+    {0},
 };

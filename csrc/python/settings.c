@@ -178,7 +178,7 @@ static bool start_engine(void) {
 
 bool vclpy_add_settings(PyObject *module) {
     static PyMemberDef members[] = {
-        {"log", T_OBJECT, offsetof(settings_object, log), READONLY, NULL}, {NULL}};
+        {"log", T_OBJECT, offsetof(settings_object, log), READONLY, NULL}, {0}};
     PyType_Slot slots[] = {{Py_tp_new, new_settings},
                            {Py_tp_dealloc, dealloc_settings},
                            {Py_tp_members, members},
@@ -245,5 +245,5 @@ PyMethodDef vclpy_device_functions[] = {
     {"resolve_device", resolve_device, METH_O, NULL},
     {"workers", workers, METH_NOARGS, NULL},
     {"shutdown", shutdown_devices, METH_NOARGS, NULL},
-    {NULL},
+    {0},
 };

@@ -56,5 +56,5 @@ PyMethodDef vclpy_testing_functions[] = {
     {"simd_levels", simd_levels, METH_NOARGS, NULL},
     {"simd_level", simd_level, METH_VARARGS, NULL},
     {"fail_allocation", fail_allocation, METH_VARARGS, NULL},
-    {NULL},
+    {0},
 };

@@ -79,5 +79,5 @@ PyMethodDef vclpy_tuning_functions[] = {
     {"opencl_parameters", parameters, METH_O, NULL},
     {"set_opencl_parameters", set_parameters, METH_VARARGS, NULL},
     {"opencl_counters", counters, METH_O, NULL},
-    {NULL},
+    {0},
 };

@@ -60,7 +60,7 @@ static inline T TYPED(quick_REMAINDER)(T a, T b) {
 static inline T TYPED(quick_FLOOR_DIVIDE)(T a, T b) {
     double quotient, rest = divide_magnitudes(a, b, &quotient);
     T sign = MATH(copysign)(K(1), a) * MATH(copysign)(K(1), b);
-    return sign * (T)(quotient + ((sign < K(0)) & (rest > 0) ? 1.0 : 0.0));
+    return sign * (T)(quotient + (((sign < K(0)) & (rest > 0)) ? 1.0 : 0.0));
 }
 
 #define DEFINE_QUICK_DIVISION(ID)                                                                  \
