@@ -65,7 +65,7 @@ typedef struct {
 
 static inline float inline_hypotf(float x, float y) {
     float length = (float)sqrt((double)x * x + (double)y * y);
-    return (fabsf(x) == INFINITY) | (fabsf(y) == INFINITY) ? INFINITY : length;
+    return ((fabsf(x) == INFINITY) | (fabsf(y) == INFINITY)) ? INFINITY : length;
 }
 
 static inline double inline_hypot(double x, double y) {
@@ -77,7 +77,7 @@ static inline double inline_hypot(double x, double y) {
     scale = larger < 0x1p-400 ? 0x1p600 : scale;
     undo = larger < 0x1p-400 ? 0x1p-600 : undo;
     double length = sqrt((x * scale) * (x * scale) + (y * scale) * (y * scale)) * undo;
-    return (x == INFINITY) | (y == INFINITY) ? INFINITY : length;
+    return ((x == INFINITY) | (y == INFINITY)) ? INFINITY : length;
 }
 
 #define hypotf(x, y) inline_hypotf(x, y)
