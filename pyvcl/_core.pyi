@@ -270,8 +270,6 @@ def call_accelerated(
 ) -> Any:
     """One call of `accelerate(function)`."""
 
-def is_accelerating() -> bool: ...
-
 # Devices and settings.
 
 def devices() -> list[tuple[str, str, str, int, str, bool]]:

@@ -209,12 +209,7 @@ static PyObject *call_accelerated(PyObject *Py_UNUSED(module), PyObject *const *
     return result;
 }
 
-static PyObject *is_accelerating(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    return PyBool_FromLong(vclpy_is_accelerating());
-}
-
 PyMethodDef vclpy_accelerate_functions[] = {
     {"call_accelerated", VCLPY_FUNCTION(call_accelerated), METH_FASTCALL, NULL},
-    {"is_accelerating", is_accelerating, METH_NOARGS, NULL},
     {0},
 };
