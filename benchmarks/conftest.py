@@ -1,7 +1,5 @@
 """Options of the benchmarks, and the chart of a saved run."""
 
-from pathlib import Path
-
 import pytest
 
 from . import chart
@@ -21,10 +19,8 @@ def pytest_configure(config):
 
 
 def pytest_benchmark_update_json(config, benchmarks, output_json):
-    times = chart.times_of(output_json)
-    if times:
-        config.stash[SUMMARY] = chart.summary(times)
-        chart.draw(times, chart.title_of(output_json), Path(config.option.chart))
+    if summary := chart.report(output_json, config.option.chart):
+        config.stash[SUMMARY] = summary
 
 
 def pytest_terminal_summary(terminalreporter, config):

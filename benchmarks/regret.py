@@ -25,9 +25,9 @@ import numpy as np
 
 import pyvcl as vcl
 from pyvcl import _core
+from pyvcl._bench.workloads import WORKLOADS, Workload, squares
 
 from .programs import PROGRAMS
-from .workloads import WORKLOADS, Workload, squares
 
 EXPRESSIONS = WORKLOADS | {"matmul": Workload(lambda xp, a, b: a @ b, squares(2), None, None)}
 LARGEST_PRODUCT = 2**24

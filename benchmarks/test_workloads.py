@@ -1,21 +1,17 @@
 """Each workload in each library. A time covers building the expression and waiting for it."""
 
-import os
-
 import pytest
 
-import pyvcl as vcl
+from pyvcl._bench.chart import title_of
+from pyvcl._bench.libraries import INSTALLED, LIBRARIES
+from pyvcl._bench.workloads import WORKLOADS, agrees
 
 from .baselines import BASELINES
-from .libraries import INSTALLED, LIBRARIES
-from .workloads import WORKLOADS, agrees
 
 
 @pytest.fixture(scope="module")
 def setting(options):
-    device = vcl.asarray(0, device=options.device).device
-    cores = len(os.sched_getaffinity(0))
-    return f"{options.dtype}, 2^{options.log2n} points; {device.name}; {cores} host cores"
+    return title_of(options.device, options.dtype, options.log2n)
 
 
 @pytest.fixture(scope="module", params=WORKLOADS)

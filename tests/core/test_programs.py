@@ -7,7 +7,7 @@ import pyvcl as vcl
 from benchmarks.baselines import BASELINES
 from benchmarks.programs import PROGRAMS
 from benchmarks.speedups import check, outcome
-from benchmarks.workloads import WORKLOADS, agrees
+from pyvcl._bench.workloads import WORKLOADS, agrees
 
 
 def check_program(name, n, rng):
