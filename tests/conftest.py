@@ -10,6 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+import faulty_driver  # noqa: E402
 from support import LARGE, SMALL, unavailable  # noqa: E402
 
 # The user's settings and caches must neither affect the tests nor be affected by them.
@@ -68,6 +69,34 @@ def device(request):
 def opencl(request):
     """The id of each OpenCL device in turn. Nothing is forced."""
     return present(request.param)
+
+
+@pytest.fixture
+def vendors(tmp_path_factory):
+    """An empty folder of OpenCL drivers, to which PoCL and the faulty driver can be added."""
+    library = faulty_driver.build(tmp_path_factory.getbasetemp())
+    return faulty_driver.Vendors(tmp_path_factory.mktemp("vendors"), library)
+
+
+@pytest.fixture
+def faulty(vendors):
+    """Takes the options in faulty_driver.py, and gives an environment with only that driver."""
+
+    def install(**options):
+        vendors.add_faulty(**options)
+        return vendors.env
+
+    return install
+
+
+@pytest.fixture
+def separate_memory(request):
+    """An environment in which "opencl:0" has its own memory: a real GPU if there is one."""
+    import pyvcl as vcl
+
+    if any(device.kind == "gpu" for device in vcl.devices()):
+        return {}
+    return request.getfixturevalue("faulty")(separate_memory=1)
 
 
 @pytest.fixture
