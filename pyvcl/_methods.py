@@ -145,6 +145,11 @@ class ComposedMethods:
     def argsort(self: Any, axis: Any = -1, kind: str | None = None, *, stable: Any = None) -> Array:
         return _sorting.argsort(self, axis, kind, stable=stable)
 
+    def to_numpy(self: Any) -> Any:
+        """`np.asarray(x)`. matplotlib looks for this name, and without it would take a matrix for
+        a list of rows, where it takes NumPy's for columns."""
+        return np.asarray(self)
+
     def tolist(self: Any) -> Any:
         return share(self, False).tolist()
 
@@ -213,4 +218,5 @@ def install() -> None:
             setattr(Array, name, member)
     for name in ("argpartition", "byteswap", "choose", "getfield", "partition", "setfield"):
         setattr(Array, name, _through_numpy(name))
+    Array.__array_priority__ = 0.0  # type: ignore[attr-defined]  # As ndarray; Dask reads it.
     Array._astype_in_numpy = _through_numpy("astype")  # type: ignore[attr-defined]

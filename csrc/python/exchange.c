@@ -142,6 +142,15 @@ static PyObject *independent_copy(PyObject *self) {
     return result;
 }
 
+/* NumPy's as_strided does not dispatch: it converts its argument, then applies strides that were
+ * worked out for the original. Over a packed copy they would reach past its end. */
+static bool is_for_stride_tricks(void) {
+    PyObject *globals = PyEval_GetGlobals();
+    PyObject *module = globals ? PyDict_GetItemString(globals, "__name__") : NULL;
+    return module && PyUnicode_Check(module) &&
+           PyUnicode_CompareWithASCIIString(module, "numpy.lib._stride_tricks_impl") == 0;
+}
+
 static PyObject *array_as_numpy(PyObject *self, PyObject *const *args, Py_ssize_t count,
                                 PyObject *keywords) {
     static const char *const names[] = {"dtype", "copy", NULL};
@@ -153,8 +162,9 @@ static PyObject *array_as_numpy(PyObject *self, PyObject *const *args, Py_ssize_
         return NULL;
     const vcl_array *array = vclpy_array(self);
     bool converts = descr && !PyArray_EquivTypes(descr, vclpy_descr(array->dtype));
-    bool shares = converts || array->is_scalar || copy == VCL_COPY_NEVER ||
-                  (copy == VCL_COPY_IF_NEEDED && vclpy_is_accelerating());
+    bool shares =
+        converts || array->is_scalar || copy == VCL_COPY_NEVER ||
+        (copy == VCL_COPY_IF_NEEDED && (vclpy_is_accelerating() || is_for_stride_tricks()));
     PyObject *result = converts && copy == VCL_COPY_NEVER ? refuse_to_copy("a change of dtype")
                        : shares                           ? vclpy_share(array, true)
                                                           : independent_copy(self);

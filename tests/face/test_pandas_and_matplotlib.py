@@ -1,0 +1,67 @@
+"""pandas and matplotlib do with our arrays what they do with NumPy's."""
+
+import io
+
+import numpy as np
+import pytest
+
+import pyvcl as vcl
+from support import assert_same, need_module
+
+PANDAS = """
+    pd.Series(v); pd.Series(v > 0.5, index=i); pd.Index(i); pd.DataFrame(m, index=v)
+    pd.DataFrame({'a': v, 'b': i}); pd.DataFrame([v, v]); df.assign(e=v); df.iloc[i]; df.loc[i]
+    s + v; v + s; v.sum() * s; s > v.mean(); v < s; df - m.mean(axis=0); df @ m.T; np.add(v, s)
+    s.where(v > 0.5, v * 2); s.isin(v[:3]); s.quantile(v[:3]); s.reindex(i); pd.crosstab(i, i)
+    pd.Series(pd.cut(v, 3)); pd.to_datetime(i, unit='s'); pd.get_dummies(i)
+    pd.DataFrame(xp.asarray(df) * 2); pd.Series(v[s > 0.5])
+"""
+MATPLOTLIB = """
+    ax.plot(v, m); ax.scatter(v, v * 2, c=v, s=v * 50); ax.imshow(m, vmin=m.min(), vmax=m.max())
+    ax.hist(m, bins=xp.linspace(0, 1, 5)); ax.boxplot(m); ax.violinplot(m); ax.bar(i, v, yerr=v)
+    ax.fill_between(v, v, v * 2, where=v > 0.5); ax.contourf(*grid, m); ax.pcolormesh(*grid, m)
+    ax.quiver(m, m); ax.axvspan(v.min(), v.max()); ax.text(v[0], v[1], f'{v[2]:.2f}')
+    figure.add_subplot(projection='3d').plot_surface(*grid, m)
+"""
+
+
+def cases(text):
+    return [case.strip() for line in text.strip().splitlines() for case in line.split(";")]
+
+
+def arrays(xp):
+    rng = np.random.default_rng(0)
+    data = {"v": rng.random(30), "m": rng.random((30, 4)), "i": rng.integers(0, 5, 30)}
+    names = {name: xp.asarray(values) for name, values in data.items()}
+    return names | {"np": np, "xp": xp, "grid": xp.meshgrid(xp.arange(4.0), xp.arange(30.0))}
+
+
+@pytest.mark.parametrize("call", cases(PANDAS))
+def test_pandas(call):
+    pd, data = need_module("pandas"), arrays(np)
+    theirs = {"pd": pd, "s": pd.Series(data["v"]), "df": pd.DataFrame(data["m"])}
+    ours, expected = (eval(call, theirs | arrays(xp)) for xp in (vcl, np))
+    assert type(ours) is type(expected)
+    pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize("call", cases(MATPLOTLIB))
+def test_matplotlib_draws_the_same_pixels(call):
+    def pixels(xp):
+        figure, file = need_module("matplotlib.figure").Figure((2, 2), dpi=40), io.BytesIO()
+        eval(call, arrays(xp) | {"figure": figure, "ax": figure.subplots()})
+        figure.savefig(file, format="raw")
+        return file.getvalue()
+
+    assert pixels(vcl) == pixels(np)
+
+
+def test_as_strided_views_the_arrays_own_memory():
+    def windows(xp):
+        a = xp.arange(600.0).reshape(20, 30)
+        part = a[::4, 1::2]
+        view = np.lib.stride_tricks.as_strided(part, (4, 2, 15), part.strides[:1] + part.strides)
+        view[0] = -1
+        return view, a
+
+    assert_same(windows(vcl), windows(np))
