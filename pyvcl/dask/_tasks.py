@@ -1,0 +1,65 @@
+"""Makes a Dask task finish its work before it returns.
+
+A pending result would hold its inputs behind Dask's back, be charged to whichever task read it,
+and raise its errors there. Dask fuses operations by nesting their tasks, so only the outermost
+task evaluates, and all that it holds becomes one expression.
+
+Dask has no hook around a task that its schedulers share, so `Task.__call__` itself is wrapped.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import wraps
+from typing import Any
+
+from dask.task_spec import Task
+
+from .._core import Array, compute
+
+_WORTH_A_LOOK = (Array, tuple, list, dict)
+
+# Gives the context that a task runs in. The worker plugin replaces it.
+surroundings: Callable[[], AbstractContextManager[None]] = nullcontext
+
+
+class _Thread(threading.local):
+    is_in_task = False
+
+
+_thread = _Thread()
+
+
+def _arrays_in(result: object) -> Iterator[Array]:
+    """Reductions return dicts of arrays, and some factorisations tuples."""
+    waiting, seen = [result], set()
+    while waiting:
+        item = waiting.pop()
+        if type(item) is Array:
+            yield item
+        elif isinstance(item, tuple | list | dict) and id(item) not in seen:
+            seen.add(id(item))
+            members = item.values() if isinstance(item, dict) else item
+            # A Dask bag's partition is a long list of plain values, not worth a look at each.
+            if any(issubclass(kind, _WORTH_A_LOOK) for kind in set(map(type, members))):
+                waiting += members
+
+
+def install() -> None:
+    call = Task.__call__
+
+    @wraps(call)
+    def call_and_finish(task: Any, *args: Any, **kwargs: Any) -> Any:
+        if _thread.is_in_task:
+            return call(task, *args, **kwargs)
+        _thread.is_in_task = True
+        try:
+            with surroundings():
+                result = call(task, *args, **kwargs)
+                if arrays := list(_arrays_in(result)):
+                    compute(*arrays)
+            return result
+        finally:
+            _thread.is_in_task = False
+
+    Task.__call__ = call_and_finish
