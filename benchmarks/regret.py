@@ -11,15 +11,18 @@ diffusion  a long loop under @accelerate in such a process, against NumPy
 """
 
 import argparse
+import collections
 import copy
 import functools
 import math
+import multiprocessing
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,10 +33,13 @@ from pyvcl._bench.workloads import WORKLOADS, Workload, squares
 from .programs import PROGRAMS
 
 EXPRESSIONS = WORKLOADS | {"matmul": Workload(lambda xp, a, b: a @ b, squares(2), None, None)}
-LARGEST_PRODUCT = 2**24
-SMALLEST_PROGRAM = 2**9
-WARMING_CALLS = 3
-LONGEST_WARMING_SECONDS = 20
+# Beyond these powers of two, one call takes seconds on some device.
+LARGEST = dict.fromkeys(PROGRAMS, 24) | {"matmul": 24, "cholesky": 20, "recurrence": 10}
+SMALLEST_PROGRAM = 9
+WARMING_CALLS, LONGEST_WARMING_SECONDS = 8, 3
+FEWEST_TURNS, MOST_TURNS = 4, 24
+# A device that takes this many times as long as another is not timed again.
+HOPELESS = 1.6
 
 
 def timed(function, *arguments):
@@ -42,92 +48,174 @@ def timed(function, *arguments):
     return time.perf_counter() - start
 
 
+@functools.cache
+def random_values(position, count, dtype):
+    """A short random run, repeated: drawing a gigabyte would take longer than the timings."""
+    run = np.random.default_rng(position).uniform(0.1, 1, min(count, 100_003))
+    return np.resize((run * 255 if dtype == "uint8" else run).astype(dtype), count)
+
+
+def inputs_for(workload, power, dtype):
+    sizes = [(math.prod(shape), shape) for shape in workload.shapes(2**power)]
+    count = max(2**power, *(size for size, _ in sizes))
+    return [
+        random_values(position, count, workload.dtype or dtype)[:size].reshape(shape)
+        for position, (size, shape) in enumerate(sizes)
+    ]
+
+
 def resident(workload, inputs):
     arrays = [vcl.asarray(x) for x in inputs]
     return lambda: timed(lambda: vcl.compute(workload.function(vcl, *arrays)))
 
 
 def in_and_out(workload, inputs):
-    function = vcl.accelerate(functools.partial(workload.function, np))
-    return lambda: timed(function, *inputs)
+    return functools.partial(timed, vcl.accelerate(lambda *x: workload.function(np, *x)), *inputs)
 
 
 def whole_program(program, arguments):
-    return lambda: timed(vcl.accelerate(program), *copy.deepcopy(arguments))
+    function = vcl.accelerate(program)
+    return lambda: timed(function, *copy.deepcopy(arguments))
 
 
-def cases(name, n, dtype):
+def cases(name, power, dtype):
     """For each way to run `name`, a function that sets up a trial, which gives its own seconds."""
+    if power > LARGEST.get(name, power) or (name in PROGRAMS and power < SMALLEST_PROGRAM):
+        return {}
     if name in PROGRAMS:
         program, make_arguments = PROGRAMS[name]
-        if n < SMALLEST_PROGRAM:
-            return {}
-        arguments = make_arguments(n, np.random.default_rng(0))
+        arguments = make_arguments(2**power, np.random.default_rng(0))
         return {"program": functools.partial(whole_program, program, arguments)}
-    if name == "matmul" and n > LARGEST_PRODUCT:
-        return {}
     workload = EXPRESSIONS[name]
-    inputs = workload.inputs(n, dtype)
+    inputs = inputs_for(workload, power, dtype)
     return {
         way.__name__: functools.partial(way, workload, inputs) for way in (resident, in_and_out)
     }
 
 
-def repeat(trial, device, seconds, least):
+def repeat(trial, device, seconds, least=1):
+    end = time.perf_counter() + seconds
     with vcl.use(device=device):
         times = [trial() for _ in range(least)]
-        end = time.perf_counter() + seconds - sum(times)
         while time.perf_counter() < end:
             times.append(trial())
     return times
 
 
-def settle(trial, seconds):
-    """Repeats a trial under "auto" until it no longer misses any kernel, within reason."""
-    end, credit = time.perf_counter() + LONGEST_WARMING_SECONDS, None
+def warm_up(trial, seconds):
+    """Repeats a trial under "auto" until no task is put off for want of a kernel, within reason.
+    Gives the number of calls."""
+    end = time.perf_counter() + LONGEST_WARMING_SECONDS
+    calls = len(repeat(trial, "auto", seconds, WARMING_CALLS - 1))
     while time.perf_counter() < end:
-        repeat(trial, "auto", seconds, WARMING_CALLS)
-        before, credit = credit, _core.await_investments()["credit"]
-        if credit == before:
-            return
+        credit = _core.await_investments()["credit"]
+        calls += len(repeat(trial, "auto", seconds / 4))
+        if _core.await_investments()["credit"] == credit:
+            break
+    return calls
+
+
+def take_turn(trial, device, seconds):
+    """The mean, so that what "auto" spends on trying things counts. A short first call is left
+    out: it pays for the caches and threads that the last device's turn let go cold."""
+    times = repeat(trial, device, seconds)
+    if len(times) == 1 and times[0] < 10e-3:
+        times += repeat(trial, device, 0)
+    return statistics.fmean(times[1:] or times)
+
+
+class Result(NamedTuple):
+    times: dict  # Seconds, by device.
+    regret: float
+    noise: float  # Half the gap between the regrets of the odd and the even turns.
+    warming_calls: int
+    tasks: dict  # Those of one call under "auto", counted by device.
+
+
+def count_tasks(trial):
+    with vcl.profile() as profile:
+        trial()
+    return collections.Counter(
+        f"{'to ' if task.kind == 'transfer' else ''}{task.device}" for task in profile.tasks
+    )
 
 
 def measure(set_up, devices, seconds):
-    """The median seconds on each device and under "auto". Those far behind drop out early, and the
-    rest take turns, so that they suffer the same noise."""
-    trials = {device: set_up() for device in [*devices, "auto"]}
-    times = {device: min(repeat(trials[device], device, 0, 2)) for device in devices}
-    settle(trials["auto"], seconds)
-    samples = {device: [] for device in devices if times[device] < 3 * min(times.values())}
-    samples["auto"] = []
-    for _ in range(3):
-        for device, taken in samples.items():
-            taken += repeat(trials[device], device, seconds / 3, 1)
-    return times | {device: statistics.median(taken) for device, taken in samples.items()}
+    """Warms "auto" before any forced device has run the case. Then all take turns, so that they
+    suffer the same noise, and the regret is the median over the rounds."""
+    trials = dict.fromkeys(["auto", "host"], set_up())
+    calls = warm_up(trials["auto"], seconds / 4)
+    trials = {device: trials.get(device) or set_up() for device in ["auto", *devices]}
+    times = {device: min(repeat(trials[device], device, 1e-3, 2)) for device in devices}
+    rivals = [device for device in devices if times[device] < HOPELESS * min(times.values())]
+    turns = {device: [] for device in ["auto", *rivals]}
+    end = time.perf_counter() + seconds
+    for number in range(MOST_TURNS):
+        if number >= FEWEST_TURNS and time.perf_counter() > end:
+            break
+        for device in [*turns][:: -1 if number & 2 else 1]:
+            turns[device].append(take_turn(trials[device], device, seconds / MOST_TURNS / 2))
+    times |= {device: statistics.median(taken) for device, taken in turns.items()}
+    best = turns[min(rivals, key=times.get)]
+    ratios = [ours / theirs for ours, theirs in zip(turns["auto"], best, strict=True)]
+    noise = abs(statistics.median(ratios[::2]) - statistics.median(ratios[1::2])) / 2
+    return Result(times, statistics.median(ratios), noise, calls, count_tasks(trials["auto"]))
+
+
+def compile_kernels(name, device, powers, dtype):
+    for power in powers:
+        for set_up in cases(name, power, dtype).values():
+            repeat(set_up(), device, 0)
+
+
+def fill_caches(options, names, devices):
+    """Compiles in several processes at once, to shorten the run. Nothing else is handed on."""
+    powers = [power for power in options.sizes if power <= 22]
+    work = [(name, device, powers, options.dtype) for device in devices for name in names[::-1]]
+    with multiprocessing.get_context("spawn").Pool(options.jobs) as pool:
+        pool.starmap(compile_kernels, [job for job in work if job[1] != "host"], chunksize=1)
+
+
+def describe(result):
+    times = ", ".join(f"{device} {1e3 * seconds:.4g}" for device, seconds in result.times.items())
+    tasks = ", ".join(f"{count} {place}" for place, count in result.tasks.items())
+    return (
+        f"{result.regret:.2f} +-{result.noise:.2f}; ms: {times}; "
+        f"warmed by {result.warming_calls} calls; tasks: {tasks}"
+    )
+
+
+def print_table(results, powers):
+    print(f"{'elements':32}" + "".join(f"2^{power}".rjust(7) for power in powers))
+    for label in dict.fromkeys(label for label, _ in results):
+        row = [results.get((label, power)) for power in powers]
+        print(f"{label:32}" + "".join(f"{cell.regret:7.2f}" if cell else 7 * " " for cell in row))
+    label, power = max(results, key=lambda key: results[key].regret)
+    mean = statistics.geometric_mean(result.regret for result in results.values())
+    noise = statistics.median(result.noise for result in results.values())
+    print(f"geometric mean {mean:.3f}; median noise {noise:.3f}", end="; ")
+    print(f"worst {results[label, power].regret:.2f}, {label} at 2^{power}")
 
 
 def warm(options):
     devices = options.devices.split(",") if options.devices else [d.id for d in vcl.devices()]
-    sizes = [int(power) for power in options.sizes.split(",")]
-    regrets = {}
-    print(f"{'elements':32}" + "".join(f"2^{power}".rjust(8) for power in sizes))
-    for name in options.names or [*EXPRESSIONS, *PROGRAMS]:
-        rows = {}
-        for power in sizes:
-            for way, set_up in cases(name, 2**power, options.dtype).items():
-                label = f"{name} {way}"
-                times = measure(set_up, devices, options.seconds)
-                regret = times["auto"] / min(times[device] for device in devices)
-                rows.setdefault(label, {})[power] = regrets[label, power] = regret
+    names = options.names or [*EXPRESSIONS, *PROGRAMS]
+    if options.jobs:
+        fill_caches(options, names, devices)
+    vcl.devices()
+    results = {}
+    for power in options.sizes:
+        for name in names:
+            for way, set_up in cases(name, power, options.dtype).items():
+                result = results[f"{name} {way}", power] = measure(set_up, devices, options.seconds)
                 if options.times:
-                    figures = ", ".join(f"{key} {1e3 * value:.4g}" for key, value in times.items())
-                    print(f"{label} 2^{power}: {figures} ms", file=sys.stderr, flush=True)
-        for label, row in rows.items():
-            cells = (f"{row[power]:8.2f}" if power in row else " " * 8 for power in sizes)
-            print(f"{label:32}" + "".join(cells), flush=True)
-    label, power = max(regrets, key=regrets.get)
-    print(f"geometric mean {statistics.geometric_mean(regrets.values()):.3f}", end="; ")
-    print(f"worst {regrets[label, power]:.2f}, {label} at 2^{power}")
+                    print(f"{name} {way} 2^{power}: {describe(result)}", flush=True)
+        random_values.cache_clear()
+    print_table(results, options.sizes)
+
+
+def integers(text):
+    return [int(part) for part in text.split(",")]
 
 
 DIFFUSION = """
@@ -168,7 +256,7 @@ def diffuse_in_new_process(side, steps, device):
 
 def cold(options):
     print(f"{'steps':>8}{'host s':>9}{'auto s':>9}{'ratio':>8}")
-    for steps in map(int, options.steps.split(",")):
+    for steps in options.steps:
         best = dict.fromkeys(["host", "auto"], math.inf)
         for device in [*best] * options.repeats:
             best[device] = min(best[device], diffuse_in_new_process(options.side, steps, device)[0])
@@ -193,13 +281,14 @@ def parse_options():
         command.set_defaults(run=run, names=[])
     add = parsers[warm].add_argument
     add("names", nargs="*", help=f"of {', '.join([*EXPRESSIONS, *PROGRAMS])} (default: all)")
-    add("--sizes", default="6,10,14,18,22,27", help="powers of two, comma-separated")
+    add("--sizes", type=integers, default="6,10,14,18,22,27", help="powers of two, comma-separated")
     add("--devices", help="to force, comma-separated (default: all)")
     add("--dtype", default="float64")
-    add("--seconds", type=float, default=0.1, help="to spend on each time")
+    add("--seconds", type=float, default=0.1, help="to spend on timing each case")
+    add("--jobs", type=int, help="processes that compile the kernels beforehand")
     add("--times", action="store_true", help="show the milliseconds too")
     parsers[cold].add_argument("--side", type=int, default=2048)
-    parsers[cold].add_argument("--steps", default="1,30,300,3000", help="comma-separated")
+    parsers[cold].add_argument("--steps", type=integers, default="1,30,300,3000")
     parsers[cold].add_argument("--repeats", type=int, default=3)
     parsers[diffusion].add_argument("--side", type=int, default=4096)
     parsers[diffusion].add_argument("--steps", type=int, default=2000)
