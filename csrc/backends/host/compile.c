@@ -1,4 +1,5 @@
 /* Translates a task's steps to instructions. */
+#include <math.h>
 #include <string.h>
 
 #include "backends/host/program.h"
@@ -86,7 +87,7 @@ static vcl_instruction *emit(compiler *c, vcl_action action, int out, int first)
     vcl_instruction *instruction = &c->program->instructions[c->program->instruction_count++];
     *instruction = (vcl_instruction){
         .action = action,
-        .op = VCL_OP_COUNT,
+        .op = VCL_NO_OP,
         .out = (int16_t)out,
         .args = {(int16_t)first, VCL_NO_VALUE, VCL_NO_VALUE},
     };
@@ -174,12 +175,41 @@ static int compile_load(compiler *c, const vcl_step *step) {
     return emit_copy(c, memory, value_at(c, memory)->spread);
 }
 
-static int compile_apply(compiler *c, const vcl_step *step) {
-    vcl_dtype computed = c->task->steps[step->args[vcl_ops[step->op].arity - 1]].dtype;
-    int out = emit_loop(c, vcl_loops->op[step->op][computed], step->dtype, argument(c, step, 0),
-                        argument(c, step, 1), argument(c, step, 2));
-    c->program->instructions[c->program->instruction_count - 1].op = step->op;
+static int name_last_loop(compiler *c, int op, int out) {
+    c->program->instructions[c->program->instruction_count - 1].op = (uint8_t)op;
     return out;
+}
+
+static int compile_cast(compiler *c, const vcl_step *step) {
+    vcl_loop loop = vcl_loops->cast[c->task->steps[step->args[0]].dtype][step->dtype];
+    int out = emit_loop(c, loop, step->dtype, argument(c, step, 0), VCL_NO_VALUE, VCL_NO_VALUE);
+    return name_last_loop(c, VCL_LINK_CAST, out);
+}
+
+/* Dividing by a power of two is exactly multiplying by its reciprocal. VCL_NO_VALUE otherwise. */
+static int add_exact_reciprocal(compiler *c, const vcl_step *divisor) {
+    if (divisor->kind != VCL_STEP_SCALAR || !vcl_dtype_is(divisor->dtype, VCL_KIND_REAL))
+        return VCL_NO_VALUE;
+    const vcl_scalar *scalar = &c->task->scalars[divisor->slot];
+    bool is_single = divisor->dtype == VCL_FLOAT32;
+    double number = is_single ? scalar->f32 : scalar->f64;
+    int exponent;
+    if (fabs(frexp(number, &exponent)) != 0.5 || exponent < -120 || exponent > 120)
+        return VCL_NO_VALUE;
+    vcl_scalar *reciprocal = &c->program->reciprocals[divisor->slot];
+    *reciprocal =
+        is_single ? (vcl_scalar){.f32 = 1 / scalar->f32} : (vcl_scalar){.f64 = 1 / number};
+    return add_constant(c, divisor->dtype, reciprocal);
+}
+
+static int compile_apply(compiler *c, const vcl_step *step) {
+    const vcl_step *last = &c->task->steps[step->args[vcl_ops[step->op].arity - 1]];
+    int reciprocal = step->op == VCL_OP_DIVIDE ? add_exact_reciprocal(c, last) : VCL_NO_VALUE;
+    vcl_op op = reciprocal == VCL_NO_VALUE ? step->op : VCL_OP_MULTIPLY;
+    int second = reciprocal == VCL_NO_VALUE ? argument(c, step, 1) : reciprocal;
+    int out = emit_loop(c, vcl_loops->op[op][last->dtype], step->dtype, argument(c, step, 0),
+                        second, argument(c, step, 2));
+    return name_last_loop(c, op, out);
 }
 
 /* `directions` can leave out one, to get only the first position along it. */
@@ -335,7 +365,9 @@ static bool can_redirect(const compiler *c, int index, const vcl_value *target) 
 
 static void compile_store(compiler *c, const vcl_step *step) {
     int value = argument(c, step, 0), memory = add_memory(c, step->slot, step->dtype);
-    const vcl_value *target = value_at(c, memory);
+    vcl_value *target = value_at(c, memory);
+    target->stored = true;
+    c->program->body_stores |= !step->per_row;
     /* Streaming saves reading the target before overwriting it, unless it is read anyway. */
     if (c->exceeds_cache && !is_shared_with(c->task, step->slot, VCL_STEP_LOAD) && !step->per_row &&
         is_usable(c, target) && target->spread == c->program->tiling.spread &&
@@ -351,14 +383,11 @@ static void compile_store(compiler *c, const vcl_step *step) {
 }
 
 static int compile_step(compiler *c, const vcl_step *step) {
-    const vcl_step *steps = c->task->steps;
     switch (step->kind) {
     case VCL_STEP_LOAD: return compile_load(c, step);
     case VCL_STEP_SCALAR: return add_constant(c, step->dtype, &c->task->scalars[step->slot]);
     case VCL_STEP_INDEX: return compile_index(c, step->slot, VCL_VARIES_BOTH);
-    case VCL_STEP_CAST:
-        return emit_loop(c, vcl_loops->cast[steps[step->args[0]].dtype][step->dtype], step->dtype,
-                         argument(c, step, 0), VCL_NO_VALUE, VCL_NO_VALUE);
+    case VCL_STEP_CAST: return compile_cast(c, step);
     case VCL_STEP_APPLY: return compile_apply(c, step);
     case VCL_STEP_GATHER: return compile_gather(c, step);
     case VCL_STEP_SEARCH: return compile_search(c, step);
@@ -405,11 +434,24 @@ static void compile_section(compiler *c, section part) {
     }
 }
 
+static void choose_call(const vcl_program *program, vcl_instruction *loop) {
+    const vcl_value *out = &program->values[loop->out];
+    unsigned along = out->spread == VCL_VARIES_DOWN ? VCL_VARIES_DOWN : VCL_VARIES_ACROSS;
+    loop->flat = vcl_program_is_flat(program, out);
+    for (int i = 0; i < 3 && loop->args[i] != VCL_NO_VALUE; i++) {
+        const vcl_value *arg = &program->values[loop->args[i]];
+        if (out->spread != VCL_UNIFORM && !(arg->spread & along))
+            loop->uniform |= 1U << i;
+        if (arg->spread != VCL_UNIFORM)
+            loop->flat &= arg->spread == out->spread && vcl_program_is_flat(program, arg);
+    }
+}
+
 void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
     const vcl_task *task = program->task;
     program->value_count = program->instruction_count = program->prefetch_count = 0;
     program->partial_bytes = 0;
-    program->has_once = program->streams = false;
+    program->has_once = program->streams = program->body_stores = false;
     vcl_program_choose_tiling(program);
 
     compiler c; /* `value_of` is long, and filled as the steps go by. */
@@ -427,9 +469,13 @@ void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
         compile_section(&c, EPILOGUE);
     if (program->relays)
         program->body_count--; /* The store. */
-    if (program->tiling.tiles > 1)
-        vcl_program_join_pairs(program);
-    vcl_program_finish(program);
+    for (int i = 0; i < program->instruction_count; i++)
+        if (program->instructions[i].action == VCL_DO_LOOP)
+            choose_call(program, &program->instructions[i]);
+    /* Every level above the baseline has AVX2. */
+    if (program->tiling.tiles > 1 && vcl_host_level() > 0)
+        vcl_program_join_chains(program);
+    vcl_program_place_registers(program);
     if (exceeds_cache && program->fits_l1)
         vcl_program_plan_prefetches(program);
 }

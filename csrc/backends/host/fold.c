@@ -117,13 +117,13 @@ void vcl_frame_fold(vcl_frame *frame, const vcl_instruction *fold) {
 
 bool vcl_frame_is_decided(const vcl_frame *frame) {
     const vcl_program *program = frame->program;
+    if (program->body_stores)
+        return false;
     for (int i = program->body_count - 1; i >= 0; i--) {
         const vcl_instruction *instruction = &program->instructions[i];
-        const vcl_value *out = vcl_frame_value(frame, instruction->out);
-        if (out->place == VCL_IN_MEMORY)
-            return false;
         if (instruction->action != VCL_DO_FOLD)
             continue;
+        const vcl_value *out = vcl_frame_value(frame, instruction->out);
         vcl_reduction reduction = on_values(instruction->reduction);
         bool decisive = reduction == VCL_REDUCE_MAX || reduction == VCL_REDUCE_SUM;
         if (out->dtype != VCL_BOOL || out->spread != VCL_UNIFORM ||

@@ -156,24 +156,44 @@ static void run_scatter(const vcl_frame *frame, const vcl_instruction *scatter) 
             values.start + line * values.pitch, frame->width);
 }
 
+/* The calls that an instruction takes, and the points in each. */
+static vcl_lines lines_to_call(const vcl_frame *frame, const vcl_instruction *instruction) {
+    vcl_lines lines = vcl_frame_lines(frame, instruction->out);
+    /* Lines that the edge of the nest has cut short no longer follow each other. */
+    if (instruction->flat &&
+        lines.pitch == lines.width * vcl_frame_value(frame, instruction->out)->size)
+        return (vcl_lines){.count = 1, .width = lines.count * lines.width};
+    return lines;
+}
+
 static void run_loop(const vcl_frame *frame, const vcl_instruction *loop) {
     const void *inputs[3];
     int arity = 0;
     for (; arity < 3 && loop->args[arity] != VCL_NO_VALUE; arity++)
         inputs[arity] = frame->at[loop->args[arity]];
     char *out = frame->at[loop->out];
-    vcl_lines lines = vcl_frame_lines(frame, loop->out);
-    /* Lines that the edge of the nest has cut short no longer follow each other. */
-    if (loop->flat && lines.pitch == lines.width * vcl_frame_value(frame, loop->out)->size) {
-        loop->loop(out, inputs, loop->uniform, lines.count * lines.width);
-        return;
-    }
+    vcl_lines lines = lines_to_call(frame, loop);
     for (int64_t line = 0;; out += lines.pitch) {
         loop->loop(out, inputs, loop->uniform, lines.width);
         if (++line == lines.count)
             return;
         for (int i = 0; i < arity; i++)
             inputs[i] = (const char *)inputs[i] + vcl_frame_value(frame, loop->args[i])->pitch;
+    }
+}
+
+static void run_chain(const vcl_frame *frame, const vcl_instruction *chain) {
+    const vcl_call *call = chain->call;
+    char *operands[VCL_MAX_CHAIN_OPERANDS];
+    for (int i = 0; i < call->count; i++)
+        operands[i] = frame->at[call->operands[i]];
+    vcl_lines lines = lines_to_call(frame, chain);
+    for (int64_t line = 0;;) {
+        call->loop(operands, lines.width);
+        if (++line == lines.count)
+            return;
+        for (int i = 0; i < call->count; i++)
+            operands[i] += vcl_frame_value(frame, call->operands[i])->pitch;
     }
 }
 
@@ -186,6 +206,7 @@ static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
             continue;
         switch (instruction->action) {
         case VCL_DO_LOOP: run_loop(frame, instruction); break;
+        case VCL_DO_CHAIN: run_chain(frame, instruction); break;
         case VCL_DO_COPY: run_copy(frame, instruction); break;
         case VCL_DO_STREAM: run_stream(frame, instruction); break;
         case VCL_DO_INDEX: run_index(frame, instruction); break;

@@ -63,16 +63,9 @@ static void plan_operand(vcl_program *program, int index) {
     program->prefetches[program->prefetch_count++] = fetch;
 }
 
-static bool is_written(const vcl_program *program, int value) {
-    for (int i = 0; i < program->instruction_count; i++)
-        if (program->instructions[i].out == value)
-            return true;
-    return false;
-}
-
 void vcl_program_plan_prefetches(vcl_program *program) {
     for (int i = 0; i < program->value_count; i++)
-        if (program->values[i].place == VCL_IN_MEMORY && !is_written(program, i))
+        if (program->values[i].place == VCL_IN_MEMORY && !program->values[i].stored)
             plan_operand(program, i);
     int64_t bytes = 0;
     for (int i = 0; i < program->prefetch_count; i++)

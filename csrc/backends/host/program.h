@@ -5,6 +5,7 @@
  * caller's stack frame, and is only read while it runs. */
 #pragma once
 
+#include "backends/host/assembler/assembler.h"
 #include "backends/host/loops/table.h"
 #include "backends/host/tiling.h"
 
@@ -23,6 +24,7 @@ typedef struct {
     uint8_t slot;
     bool lasting; /* It keeps its contents from one tile to the next. */
     bool planar;  /* `pitch` and `step` locate all its elements; only memory can be otherwise. */
+    bool stored;  /* It is memory that the program writes. */
     int16_t last_use;    /* An instruction. */
     int16_t expanded;    /* A value that repeats this one over the whole tile, or VCL_NO_VALUE. */
     int64_t pitch, step; /* In bytes; 0 in a direction in which it does not vary. */
@@ -32,10 +34,11 @@ typedef struct {
     };
 } vcl_value;
 
-enum { VCL_NO_VALUE = -1 };
+enum { VCL_NO_VALUE = -1, VCL_NO_OP = VCL_LINK_CAST + 1 };
 
 typedef enum {
     VCL_DO_LOOP,    /* out = loop(args) */
+    VCL_DO_CHAIN,   /* Several loops as one call. `out` is what the last of them makes. */
     VCL_DO_COPY,    /* out = args[0]: packs, expands or stores. */
     VCL_DO_STREAM,  /* The same for a store past the caches. */
     VCL_DO_INDEX,   /* out = the positions that access `slot` names. */
@@ -45,15 +48,24 @@ typedef enum {
 } vcl_action;
 
 typedef struct {
+    vcl_chain_loop loop;
+    int count;
+    int16_t operands[VCL_MAX_CHAIN_OPERANDS]; /* The values that it reads and writes. */
+} vcl_call;
+
+typedef struct {
     uint8_t action;    /* vcl_action */
     uint8_t reduction; /* vcl_reduction */
-    uint8_t op; /* The vcl_op that a loop applies, or VCL_OP_COUNT if it does anything else. */
+    uint8_t op;        /* The vcl_op that a loop applies, VCL_LINK_CAST, or else VCL_NO_OP. */
     uint8_t slot;
     uint8_t uniform; /* The loop's argument of that name. */
     bool flat;       /* The lines of every operand follow each other, so one call does them all. */
     bool once;       /* It gives the same for every tile, and runs before the first. */
     int16_t out, args[3]; /* Values, or VCL_NO_VALUE. */
-    vcl_loop loop;
+    union {
+        vcl_loop loop;
+        const vcl_call *call;
+    };
 } vcl_instruction;
 
 /* The memory that one operand's next tile covers: `runs` of `bytes` each, `pitch` apart. */
@@ -65,7 +77,7 @@ typedef struct {
     int64_t runs, bytes, pitch;
 } vcl_prefetch;
 
-enum { VCL_MAX_PREFETCHES = 8 };
+enum { VCL_MAX_PREFETCHES = 8, VCL_MAX_CALLS = 24 };
 
 typedef struct {
     const vcl_task *task;
@@ -81,16 +93,19 @@ typedef struct {
     int body_count;
 
     int64_t register_bytes, partial_bytes;
-    bool in_order; /* The tiles of a row, or of a scatter, must be run one after the other. */
-    bool fits_l1;  /* A tile is small enough for the L1 cache. */
-    bool narrow;   /* Lines are many and short, so every loop is made flat. */
-    bool relays;   /* A scan is done in chunks, so that threads can share its rows. */
-    bool has_once; /* Some instruction runs once. */
-    bool streams;  /* Some instruction streams. */
+    bool in_order;    /* The tiles of a row, or of a scatter, must be run one after the other. */
+    bool fits_l1;     /* A tile is small enough for the L1 cache. */
+    bool narrow;      /* Lines are many and short, so every loop is made flat. */
+    bool relays;      /* A scan is done in chunks, so that threads can share its rows. */
+    bool has_once;    /* Some instruction runs once. */
+    bool streams;     /* Some instruction streams. */
+    bool body_stores; /* The body writes to memory, so no tile may be skipped. */
 
     int prefetch_count;
     vcl_prefetch prefetches[VCL_MAX_PREFETCHES];
     vcl_table tables[VCL_MAX_ACCESSES];
+    vcl_call calls[VCL_MAX_CALLS];
+    vcl_scalar reciprocals[VCL_MAX_SCALARS];
 } vcl_program;
 
 /* The room that `values` and `instructions` each need. A step can take an expansion besides itself,
@@ -106,9 +121,8 @@ void vcl_program_compile(vcl_program *program, bool exceeds_cache);
 
 /* Sets the tiling and the flags that follow from it. */
 void vcl_program_choose_tiling(vcl_program *program);
-void vcl_program_join_pairs(vcl_program *program);
-/* Places the registers, and decides how each loop is called. */
-void vcl_program_finish(vcl_program *program);
+void vcl_program_join_chains(vcl_program *program);
+void vcl_program_place_registers(vcl_program *program);
 void vcl_program_plan_prefetches(vcl_program *program);
 
 /* Whether a step sums bytes that were widened to 64 bits, as in counting a mask. */

@@ -13,6 +13,17 @@ typedef struct {
     int64_t *free_offsets;
 } allocator;
 
+typedef struct {
+    const int16_t *values;
+    int count;
+} operands;
+
+static operands operands_of(const vcl_instruction *instruction) {
+    if (instruction->action == VCL_DO_CHAIN)
+        return (operands){instruction->call->operands, instruction->call->count};
+    return (operands){instruction->args, VCL_COUNT_OF(instruction->args)};
+}
+
 static vcl_value *register_at(const vcl_program *program, int index) {
     bool is_register = index != VCL_NO_VALUE && program->values[index].place == VCL_IN_REGISTER;
     return is_register ? &program->values[index] : NULL;
@@ -60,40 +71,26 @@ static bool may_overwrite(const vcl_program *program, const vcl_instruction *ins
 
 static void place_operands(allocator *a, int index) {
     const vcl_instruction *instruction = &a->program->instructions[index];
-    for (int i = 0; i < 3; i++)
-        place(a, instruction->args[i]);
-    for (int i = 0; i < 3; i++)
-        if (may_overwrite(a->program, instruction, instruction->args[i]))
-            release_if_dead(a, instruction->args[i], index);
+    operands all = operands_of(instruction);
+    for (int i = 0; i < all.count; i++)
+        place(a, all.values[i]);
+    for (int i = 0; i < all.count; i++)
+        if (may_overwrite(a->program, instruction, all.values[i]))
+            release_if_dead(a, all.values[i], index);
     place(a, instruction->out);
-    for (int i = 0; i < 3; i++)
-        release_if_dead(a, instruction->args[i], index);
+    for (int i = 0; i < all.count; i++)
+        release_if_dead(a, all.values[i], index);
     release_if_dead(a, instruction->out, index);
 }
 
-static void choose_call(const vcl_program *program, vcl_instruction *loop) {
-    const vcl_value *out = &program->values[loop->out];
-    unsigned along = out->spread == VCL_VARIES_DOWN ? VCL_VARIES_DOWN : VCL_VARIES_ACROSS;
-    loop->flat = vcl_program_is_flat(program, out);
-    for (int i = 0; i < 3 && loop->args[i] != VCL_NO_VALUE; i++) {
-        const vcl_value *arg = &program->values[loop->args[i]];
-        if (out->spread != VCL_UNIFORM && !(arg->spread & along))
-            loop->uniform |= 1U << i;
-        if (arg->spread != VCL_UNIFORM)
-            loop->flat &= arg->spread == out->spread && vcl_program_is_flat(program, arg);
-    }
-}
-
-void vcl_program_finish(vcl_program *program) {
+void vcl_program_place_registers(vcl_program *program) {
     int64_t free_offsets[program->value_count];
     allocator a = {.program = program, .free_offsets = free_offsets};
     for (int i = 0; i < program->instruction_count; i++) {
-        vcl_instruction *instruction = &program->instructions[i];
-        note_use(&a, instruction->out, i);
-        for (int k = 0; k < 3; k++)
-            note_use(&a, instruction->args[k], i);
-        if (instruction->action == VCL_DO_LOOP)
-            choose_call(program, instruction);
+        operands all = operands_of(&program->instructions[i]);
+        note_use(&a, program->instructions[i].out, i);
+        for (int k = 0; k < all.count; k++)
+            note_use(&a, all.values[k], i);
     }
     program->register_bytes = 0;
     for (int i = 0; i < program->instruction_count; i++)

@@ -54,6 +54,7 @@ DEFINE_DIVISION(FLOOR_DIVIDE, false)
 DEFINE_DIVISION(REMAINDER, true)
 
 static void TYPED(install_shortcuts)(vcl_loop_table *table) {
+    TYPED(install_shifts)(table);
     if (VECTOR_ISA == 'b')
         return; /* SSE2 has no floor. */
     table->op[VCL_OP_FLOOR_DIVIDE][DTYPE] = TYPED(exact_FLOOR_DIVIDE);

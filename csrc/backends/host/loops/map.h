@@ -130,6 +130,4 @@ static void install_maps(vcl_loop_table *table) {
     INSTALL_EACH_DTYPE(install_ops, table);
     INSTALL_EACH_DTYPE(install_casts, table);
     INSTALL_EACH_DTYPE(install_shortcuts, table);
-    install_pairs_float32(table);
-    install_pairs_float64(table);
 }

@@ -29,9 +29,11 @@ static void TYPED(install_ops)(vcl_loop_table *table) {
 
 #include "cast_template.h"
 #if KIND == KIND_INTEGER
+#include "shift_template.h"
+
 #include "division_template.h"
 #elif KIND == KIND_REAL
-#include "pair_template.h"
+
 #include "vector_math_template.h"
 
 #include "shortcut_template.h"

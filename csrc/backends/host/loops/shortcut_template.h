@@ -1,19 +1,5 @@
 /* Real operations that have a cheaper form for the operands that they usually get. */
 
-/* Dividing by a power of two is exactly multiplying by its reciprocal. */
-LOOP_HEAD(TYPED(shortcut_DIVIDE)) {
-    enum { WORTH_CHECKING = 64 };
-    if (uniform == 2 && count >= WORTH_CHECKING) {
-        int exponent;
-        T divisor = *(const T *)inputs[1], reciprocal = K(1) / divisor;
-        if (isnormal(reciprocal) && MATH(fabs)(MATH(frexp)(divisor, &exponent)) == K(0.5)) {
-            TYPED(loop_MULTIPLY)(out, (const void *[]){inputs[0], &reciprocal}, uniform, count);
-            return;
-        }
-    }
-    TYPED(loop_DIVIDE)(out, inputs, uniform, count);
-}
-
 static vcl_loop TYPED(general_pow);
 
 /* Up to the fourth power, the roundings of repeated products stay within 3 ULP. */
@@ -82,7 +68,7 @@ static void TYPED(install_shortcuts)(vcl_loop_table *table) {
     TYPED(install_vector_math)(table);
     TYPED(general_pow) = table->op[VCL_OP_POW][DTYPE];
     table->op[VCL_OP_POW][DTYPE] = TYPED(shortcut_POW);
-    table->op[VCL_OP_DIVIDE][DTYPE] = TYPED(shortcut_DIVIDE);
+
     table->op[VCL_OP_FMOD][DTYPE] = TYPED(shortcut_FMOD);
     table->op[VCL_OP_REMAINDER][DTYPE] = TYPED(shortcut_REMAINDER);
     table->op[VCL_OP_FLOOR_DIVIDE][DTYPE] = TYPED(shortcut_FLOOR_DIVIDE);

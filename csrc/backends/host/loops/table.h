@@ -29,18 +29,6 @@ typedef struct {
     int64_t pitch, step; /* To the next line, and to the next element of a line. */
 } vcl_plane;
 
-/* What either half of a pair does to its leading operand x, given another, y. */
-typedef enum {
-    VCL_HALF_ADD,
-    VCL_HALF_SUBTRACT,
-    VCL_HALF_SUBTRACT_FROM, /* y - x */
-    VCL_HALF_MULTIPLY,
-    VCL_HALF_DIVIDE,
-    VCL_HALF_DIVIDE_INTO, /* y / x */
-    VCL_HALF_SQUARE,
-    VCL_HALF_COUNT,
-} vcl_half;
-
 /* The dense elements that a gather, scatter or search reaches. */
 typedef struct {
     char *start;
@@ -50,8 +38,6 @@ typedef struct {
 typedef struct {
     vcl_loop op[VCL_OP_COUNT][VCL_DTYPE_COUNT];
     vcl_loop cast[VCL_DTYPE_COUNT][VCL_DTYPE_COUNT];
-    /* Two operations in one pass, or NULL. The count is not zero. */
-    vcl_loop pair[VCL_DTYPE_COUNT][VCL_HALF_COUNT][VCL_HALF_COUNT];
 
     /* Folds each line into one element of `out`. Sums are pairwise. A floating product instead
      * multiplies its line, in order, into what `out` already holds. */

@@ -1,0 +1,254 @@
+/* Chooses the vector instructions for each link. A bool is a lane of all ones or all zeros. */
+#include "backends/host/assembler/listing.h"
+
+/* How an operation's one main instruction is applied. */
+typedef enum {
+    PLAIN,
+    SWAPPED,
+    UNARY,
+    ON_ITSELF,
+    /* With a constant as its first operand. */
+    ON_ZERO,
+    ON_ONE,
+    ON_SIGN_BIT,
+    ON_ALL_ONES,
+    KEEPS_NAN, /* The instruction gives its second operand if either is NaN. */
+    SELECTS,
+} form;
+
+typedef struct {
+    vcl_opcode by_size[4]; /* For lanes of 1, 2, 4 and 8 bytes; 0 where AVX2 has none. */
+    form form;
+    bool negated;
+} recipe;
+
+// clang-format off
+#define OLD(code) OPCODE(66, 0F, code)
+#define NEW(code) OPCODE(66, 0F38, code)
+#define EVERY(opcode) {opcode, opcode, opcode, opcode}
+#define REAL(code) {0, 0, OPCODE(NONE, 0F, code), OLD(code)}
+#define COMPARE(how) REAL(0xC2 | WITH_BYTE(how))
+#define ROUND(how) {0, 0, OPCODE(66, 0F3A, 8 | WITH_BYTE(how)), OPCODE(66, 0F3A, 9 | WITH_BYTE(how))}
+
+enum {
+    AND = OLD(0xDB), AND_NOT = OLD(0xDF), OR = OLD(0xEB), XOR = OLD(0xEF),
+    BLEND = OPCODE(66, 0F3A, 0x4C),
+    SWAP_HALVES = OPCODE(66, 0F3A, 0x46 | WITH_BYTE(1)), HALVE_LANES = OLD(0x63), ABS_BYTES = NEW(0x1C),
+};
+#define SUBTRACT {OLD(0xF8), OLD(0xF9), OLD(0xFA), OLD(0xFB)}
+#define MULTIPLY {0, OLD(0xD5), NEW(0x40), 0}
+#define EQUAL {OLD(0x74), OLD(0x75), OLD(0x76), NEW(0x29)}
+#define GREATER {OLD(0x64), OLD(0x65), OLD(0x66), NEW(0x37)}
+
+static const recipe on_reals[VCL_OP_COUNT] = {
+    [VCL_OP_ADD]            = {.by_size = REAL(0x58)},
+    [VCL_OP_SUBTRACT]       = {.by_size = REAL(0x5C)},
+    [VCL_OP_MULTIPLY]       = {.by_size = REAL(0x59)},
+    [VCL_OP_DIVIDE]         = {.by_size = REAL(0x5E)},
+    [VCL_OP_SQUARE]         = {.by_size = REAL(0x59), .form = ON_ITSELF},
+    [VCL_OP_RECIPROCAL]     = {.by_size = REAL(0x5E), .form = ON_ONE},
+    [VCL_OP_SQRT]           = {.by_size = REAL(0x51), .form = UNARY},
+    [VCL_OP_NEGATIVE]       = {.by_size = EVERY(XOR), .form = ON_SIGN_BIT},
+    [VCL_OP_ABS]            = {.by_size = EVERY(AND_NOT), .form = ON_SIGN_BIT},
+    [VCL_OP_MAXIMUM]        = {.by_size = REAL(0x5F), .form = KEEPS_NAN},
+    [VCL_OP_MINIMUM]        = {.by_size = REAL(0x5D), .form = KEEPS_NAN},
+    [VCL_OP_WHERE]          = {.by_size = EVERY(BLEND), .form = SELECTS},
+    [VCL_OP_RINT]           = {.by_size = ROUND(8), .form = UNARY},
+    [VCL_OP_FLOOR]          = {.by_size = ROUND(9), .form = UNARY},
+    [VCL_OP_CEIL]           = {.by_size = ROUND(10), .form = UNARY},
+    [VCL_OP_TRUNC]          = {.by_size = ROUND(11), .form = UNARY},
+    [VCL_OP_EQUAL]          = {.by_size = COMPARE(0x00)},
+    [VCL_OP_NOT_EQUAL]      = {.by_size = COMPARE(0x04)},
+    [VCL_OP_LESS]           = {.by_size = COMPARE(0x11)},
+    [VCL_OP_LESS_EQUAL]     = {.by_size = COMPARE(0x12)},
+    [VCL_OP_GREATER]        = {.by_size = COMPARE(0x1E)},
+    [VCL_OP_GREATER_EQUAL]  = {.by_size = COMPARE(0x1D)},
+    [VCL_OP_ISNAN]          = {.by_size = COMPARE(0x03), .form = ON_ITSELF},
+};
+
+static const recipe on_integers[VCL_OP_COUNT] = {
+    [VCL_OP_ADD]            = {.by_size = {OLD(0xFC), OLD(0xFD), OLD(0xFE), OLD(0xD4)}},
+    [VCL_OP_SUBTRACT]       = {.by_size = SUBTRACT},
+    [VCL_OP_NEGATIVE]       = {.by_size = SUBTRACT, .form = ON_ZERO},
+    [VCL_OP_MULTIPLY]       = {.by_size = MULTIPLY},
+    [VCL_OP_SQUARE]         = {.by_size = MULTIPLY, .form = ON_ITSELF},
+    [VCL_OP_ABS]            = {.by_size = {ABS_BYTES, NEW(0x1D), NEW(0x1E), 0}, .form = UNARY},
+    [VCL_OP_MAXIMUM]        = {.by_size = {NEW(0x3C), OLD(0xEE), NEW(0x3D), 0}},
+    [VCL_OP_MINIMUM]        = {.by_size = {NEW(0x38), OLD(0xEA), NEW(0x39), 0}},
+    [VCL_OP_WHERE]          = {.by_size = EVERY(BLEND), .form = SELECTS},
+    [VCL_OP_EQUAL]          = {.by_size = EQUAL},
+    [VCL_OP_NOT_EQUAL]      = {.by_size = EQUAL, .negated = true},
+    [VCL_OP_LESS]           = {.by_size = GREATER, .form = SWAPPED},
+    [VCL_OP_LESS_EQUAL]     = {.by_size = GREATER, .negated = true},
+    [VCL_OP_GREATER]        = {.by_size = GREATER},
+    [VCL_OP_GREATER_EQUAL]  = {.by_size = GREATER, .form = SWAPPED, .negated = true},
+    [VCL_OP_BITWISE_AND]    = {.by_size = EVERY(AND)},
+    [VCL_OP_BITWISE_OR]     = {.by_size = EVERY(OR)},
+    [VCL_OP_BITWISE_XOR]    = {.by_size = EVERY(XOR)},
+    [VCL_OP_BITWISE_INVERT] = {.by_size = EVERY(XOR), .form = ON_ALL_ONES},
+    [VCL_OP_LEFT_SHIFT]     = {.by_size = {0, 0, NEW(0x47), NEW(0x47) | W1}},
+    [VCL_OP_RIGHT_SHIFT]    = {.by_size = {0, 0, NEW(0x46), 0}},
+};
+
+/* Those that differ from the signed ones. */
+static const recipe on_unsigned[VCL_OP_COUNT] = {
+    [VCL_OP_ABS]            = {.by_size = EVERY(OR), .form = ON_ITSELF},
+    [VCL_OP_MAXIMUM]        = {.by_size = {OLD(0xDE), NEW(0x3E), NEW(0x3F), 0}},
+    [VCL_OP_MINIMUM]        = {.by_size = {OLD(0xDA), NEW(0x3A), NEW(0x3B), 0}},
+    [VCL_OP_RIGHT_SHIFT]    = {.by_size = {0, 0, NEW(0x45), NEW(0x45) | W1}},
+};
+
+static const recipe on_bools[VCL_OP_COUNT] = {
+    [VCL_OP_LOGICAL_AND]    = {.by_size = EVERY(AND)},
+    [VCL_OP_LOGICAL_OR]     = {.by_size = EVERY(OR)},
+    [VCL_OP_LOGICAL_XOR]    = {.by_size = EVERY(XOR)},
+    [VCL_OP_LOGICAL_NOT]    = {.by_size = EVERY(XOR), .form = ON_ALL_ONES},
+    [VCL_OP_BITWISE_AND]    = {.by_size = EVERY(AND)},
+    [VCL_OP_BITWISE_OR]     = {.by_size = EVERY(OR)},
+    [VCL_OP_BITWISE_XOR]    = {.by_size = EVERY(XOR)},
+    [VCL_OP_BITWISE_INVERT] = {.by_size = EVERY(XOR), .form = ON_ALL_ONES},
+    [VCL_OP_WHERE]          = {.by_size = EVERY(BLEND), .form = SELECTS},
+};
+
+static const recipe no_recipe;
+static const recipe bool_to_number = {.by_size = EVERY(AND), .form = ON_ONE};
+static const recipe same_bits = {.by_size = EVERY(OR), .form = ON_ITSELF};
+// clang-format on
+
+static int size_class(int size) {
+    return __builtin_ctz((unsigned)size);
+}
+
+static const recipe *find_recipe(int op, vcl_dtype from, vcl_dtype to) {
+    if (vcl_dtype_is(from, VCL_KIND_COMPLEX) || vcl_dtype_is(to, VCL_KIND_COMPLEX))
+        return &no_recipe;
+    if (op == VCL_LINK_CAST) {
+        bool keeps_bits = vcl_dtype_is(from, VCL_KIND_INTEGER) &&
+                          vcl_dtype_is(to, VCL_KIND_INTEGER) &&
+                          vcl_dtype_size(from) == vcl_dtype_size(to);
+        return from == VCL_BOOL && to != VCL_BOOL ? &bool_to_number
+               : keeps_bits                       ? &same_bits
+                                                  : &no_recipe;
+    }
+    if (vcl_dtype_is(from, VCL_KIND_UNSIGNED) && on_unsigned[op].by_size[2])
+        return &on_unsigned[op];
+    return from == VCL_BOOL                    ? &on_bools[op]
+           : vcl_dtype_is(from, VCL_KIND_REAL) ? &on_reals[op]
+                                               : &on_integers[op];
+}
+
+bool vcl_assembler_supports(int op, vcl_dtype from, vcl_dtype to) {
+    const recipe *found = find_recipe(op, from, to);
+    return found != &no_recipe && found->by_size[size_class(vcl_dtype_size(from))];
+}
+
+static int add_line(vcl_listing *listing, vcl_line line, int first, int second) {
+    line.args[0] = (int16_t)first;
+    line.args[1] = (int16_t)second;
+    line.args[2] = VCL_NO_LINE;
+    listing->lines[listing->count] = line;
+    return listing->count++;
+}
+
+static int compute(vcl_listing *listing, vcl_opcode opcode, int first, int second) {
+    return add_line(listing, (vcl_line){.kind = VCL_LINE_COMPUTE, .opcode = opcode}, first, second);
+}
+
+static int apply(vcl_listing *listing, const recipe *how, int first, int second) {
+    return compute(listing, how->by_size[size_class(listing->size)], first, second);
+}
+
+static int constant(vcl_listing *listing, uint64_t bits) {
+    for (int filled = listing->size; filled < 8; filled *= 2)
+        bits |= bits << 8 * filled;
+    vcl_line line = {.kind = VCL_LINE_CONSTANT, .bits = bits};
+    return add_line(listing, line, VCL_NO_LINE, VCL_NO_LINE);
+}
+
+static int sign_bit(vcl_listing *listing) {
+    return constant(listing, UINT64_C(1) << (8 * listing->size - 1));
+}
+
+static int one(vcl_listing *listing, vcl_dtype dtype) {
+    return constant(listing, dtype == VCL_FLOAT64   ? (vcl_scalar){.f64 = 1}.u64
+                             : dtype == VCL_FLOAT32 ? (vcl_scalar){.f32 = 1}.u32
+                                                    : 1);
+}
+
+static int choose(vcl_listing *listing, int condition, int if_true, int if_false) {
+    int line = compute(listing, BLEND, if_false, if_true);
+    listing->lines[line].args[2] = (int16_t)condition;
+    return line;
+}
+
+static int load(vcl_listing *listing, const vcl_chain *chain, int operand, vcl_dtype dtype) {
+    vcl_line line = {.kind = chain->uniform >> operand & 1 ? VCL_LINE_UNIFORM : VCL_LINE_LOAD,
+                     .operand = (uint8_t)operand,
+                     .size = (uint8_t)vcl_dtype_size(dtype)};
+    int value = add_line(listing, line, VCL_NO_LINE, VCL_NO_LINE);
+    /* Comparing with zero twice makes any other byte true, as a view of bytes may hold. */
+    for (int i = 0; i < 2 && dtype == VCL_BOOL; i++)
+        value = apply(listing, &on_integers[VCL_OP_EQUAL], value, constant(listing, 0));
+    return value;
+}
+
+static void store(vcl_listing *listing, int value, int operand, vcl_dtype dtype) {
+    if (dtype == VCL_BOOL) {
+        for (int size = listing->size; size > 1; size /= 2) {
+            int upper = size == listing->size ? compute(listing, SWAP_HALVES, value, value) : value;
+            value = compute(listing, HALVE_LANES, value, upper);
+        }
+        value = compute(listing, ABS_BYTES, VCL_NO_LINE, value);
+    }
+    vcl_line line = {.kind = VCL_LINE_STORE,
+                     .operand = (uint8_t)operand,
+                     .size = (uint8_t)vcl_dtype_size(dtype)};
+    add_line(listing, line, value, VCL_NO_LINE);
+}
+
+static int follow(vcl_listing *listing, const recipe *how, const vcl_link *link, const int *args) {
+    int a = args[0], b = args[1];
+    switch (how->form) {
+    case PLAIN: return apply(listing, how, a, b);
+    case SWAPPED: return apply(listing, how, b, a);
+    case UNARY: return apply(listing, how, VCL_NO_LINE, a);
+    case ON_ITSELF: return apply(listing, how, a, a);
+    case ON_ZERO: return apply(listing, how, constant(listing, 0), a);
+    case ON_ONE: return apply(listing, how, one(listing, link->to), a);
+    case ON_SIGN_BIT: return apply(listing, how, sign_bit(listing), a);
+    case ON_ALL_ONES: return apply(listing, how, constant(listing, UINT64_MAX), a);
+    case SELECTS: return choose(listing, a, b, args[2]);
+    default: {
+        int picked = apply(listing, how, a, b);
+        return choose(listing, apply(listing, &on_reals[VCL_OP_ISNAN], a, a), a, picked);
+    }
+    }
+}
+
+static int select_link(vcl_listing *listing, const vcl_link *link, int *args) {
+    const recipe *how = find_recipe(link->op, link->from, link->to);
+    /* AVX2 orders only signed integers, and flipping the top bit turns one order into the other. */
+    bool orders = link->op >= VCL_OP_LESS && link->op <= VCL_OP_GREATER_EQUAL;
+    for (int i = 0; i < 2 && orders && vcl_dtype_is(link->from, VCL_KIND_UNSIGNED); i++)
+        args[i] = compute(listing, XOR, sign_bit(listing), args[i]);
+    int value = follow(listing, how, link, args);
+    return how->negated ? compute(listing, XOR, constant(listing, UINT64_MAX), value) : value;
+}
+
+void vcl_listing_make(vcl_listing *listing, const vcl_chain *chain) {
+    int results[VCL_MAX_LINKS];
+    listing->size = chain->size;
+    listing->count = 0;
+    for (int i = 0; i < chain->count; i++) {
+        const vcl_link *link = &chain->links[i];
+        int args[3] = {VCL_NO_LINE, VCL_NO_LINE, VCL_NO_LINE};
+        for (int k = 0; k < link->arity; k++) {
+            vcl_dtype dtype = link->op == VCL_OP_WHERE && k == 0 ? VCL_BOOL : link->from;
+            args[k] = link->args[k] >= VCL_FIRST_LINK ? results[link->args[k] - VCL_FIRST_LINK]
+                                                      : load(listing, chain, link->args[k], dtype);
+        }
+        results[i] = select_link(listing, link, args);
+        if (link->target != VCL_NO_OPERAND)
+            store(listing, results[i], link->target, link->to);
+    }
+}
