@@ -241,6 +241,9 @@ def share(x: Array, writable: bool, /) -> NDArray[Any]:
     """x's own memory, on the host. While the result or a view of it lives, operations on x run at
     once. Sharing a scalar gives a copy."""
 
+def holder(x: Array, /) -> str | None:
+    """The id of a device that holds x, or one of its inputs, while the host does not."""
+
 def adopt(array: NDArray[Any], device: Any, private: bool = False, /) -> Array | None:
     """Wraps what NumPy returned, without a copy where it can; None for a dtype we cannot hold.
 

@@ -83,9 +83,16 @@ def device_of(device_id: str) -> Device:
     return Device(device_id)
 
 
+class _DeviceList(list[Device]):
+    def _repr_html_(self) -> str:
+        from ._html.devices import devices_view
+
+        return devices_view(self)
+
+
 def devices() -> list[Device]:
     """The host, then every usable OpenCL device."""
-    return [device_of(facts[0]) for facts in _core.devices()]
+    return _DeviceList(device_of(facts[0]) for facts in _core.devices())
 
 
 class Worker(NamedTuple):

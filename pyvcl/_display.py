@@ -1,6 +1,7 @@
 """Arrays as text, laid out by NumPy. Only the elements that are shown leave the device."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,27 +9,35 @@ import numpy as np
 from . import _core
 from ._common import NumpyArray, along
 from ._core import Array
+from ._devices import use
 
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")
 
 
-def shown_part(x: Array) -> tuple[NumpyArray, bool]:
-    """A NumPy array that prints as `x` does, and whether it must be printed as a summary.
-
-    In a summary each long axis keeps its edges and one element for the "..." to replace.
-    """
-    options = np.get_printoptions()
-    summarised, edge = x.size > options["threshold"], options["edgeitems"]
-    if summarised:
-        for axis, length in enumerate(x.shape):
+def edges_of(x: Array, edges: Sequence[int]) -> NumpyArray:
+    """Fetches so many elements from both ends of each axis. Where more than one lies between them,
+    one is kept, for an ellipsis to replace."""
+    # Left to itself, "auto" would download the whole array sooner than wait for a kernel.
+    with use(device=_core.holder(x)):
+        for axis, (length, edge) in enumerate(zip(x.shape, edges, strict=True)):
             if length > 2 * edge + 1:
                 ends = [along(x, axis, slice(edge + 1)), along(x, axis, slice(length - edge, None))]
                 x = _core.concat(ends, axis)
-    return _core.share(x, False), summarised
+    return np.asarray(x)
+
+
+def bytes_text(count: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:.3g} TB"
 
 
 def _text(x: Array, **layout: Any) -> tuple[str, bool]:
-    array, summarised = shown_part(x)
+    options = np.get_printoptions()
+    summarised = x.size > options["threshold"]
+    array = edges_of(x, [options["edgeitems"]] * x.ndim if summarised else x.shape)
     return np.array2string(array, threshold=0 if summarised else sys.maxsize, **layout), summarised
 
 
@@ -51,6 +60,13 @@ def to_repr(x: Array) -> str:
     head, tail = f"{prefix}{body},", ", ".join(details) + ")"
     fits = len(head.rpartition("\n")[2]) + 1 + len(tail) <= np.get_printoptions()["linewidth"]
     return head + (" " if fits else "\n" + " " * len(prefix)) + tail
+
+
+def to_html(x: Array) -> str | None:
+    """None leaves a number, or an array without any, to its text."""
+    from ._html.arrays import array_view
+
+    return array_view(x) if x.ndim and x.size else None
 
 
 def to_format(x: Array, spec: str) -> str:

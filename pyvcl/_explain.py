@@ -52,8 +52,14 @@ class Explanation:
     """`.tasks` in the order that they would run. Printing it shows them and their kernels; its
     repr leaves the kernels out."""
 
-    def __init__(self, tasks: list[PlannedTask]) -> None:
-        self.tasks = tasks
+    def __init__(self, facts: list[dict[str, Any]]) -> None:
+        self._facts = facts
+        self.tasks = [_planned_task(each) for each in facts]
+
+    def _repr_html_(self) -> str | None:
+        from ._html.plan import plan_view
+
+        return plan_view(self.tasks, self._facts) if self.tasks else None
 
     def __repr__(self) -> str:
         if not self.tasks:
@@ -110,4 +116,4 @@ def _planned_task(facts: dict[str, Any]) -> PlannedTask:
 def explain(x: _core.Array, /) -> Explanation:
     """The plan for a pending array, without evaluating it: the fused tasks, their predicted cost
     on each device, the reason for each choice, and the kernel source. Starts OpenCL."""
-    return Explanation([_planned_task(facts) for facts in _core.explain(x)])
+    return Explanation(_core.explain(x))

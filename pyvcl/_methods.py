@@ -66,6 +66,7 @@ class ComposedMethods:
     __repr__ = _display.to_repr
     __str__ = _display.to_str
     __format__ = _display.to_format
+    _repr_html_ = _display.to_html
 
     def __array_namespace__(self: Any, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:

@@ -43,15 +43,25 @@ class profile:
         _core.settings.reset(self._token)
 
     def __repr__(self) -> str:
-        """A table with one row for each kind of task on each worker, the slowest first."""
-        groups: dict[tuple[str, ...], list[Task]] = {}
-        for task in self.tasks:
-            groups.setdefault(task[:3], []).append(task)
-        slowest = sorted(groups.items(), key=lambda item: -sum(task.seconds for task in item[1]))
-        rows = [("kind", "device", "worker", "tasks", "compiled", "ms", "MB", "GB/s")]
-        rows += [(*key, *_totals(tasks)) for key, tasks in slowest]  # type: ignore[misc]
-        rows.append(("total", "", "", *_totals(self.tasks)))
-        return format_table(rows, text_columns=3)
+        return format_table(summary_of(self.tasks), text_columns=3)
+
+    def _repr_html_(self) -> str:
+        from ._html.timeline import profile_view
+
+        return profile_view(self.tasks)
+
+
+def summary_of(tasks: list[Task]) -> list[tuple[str, ...]]:
+    """Headings, a row for each kind of task on each worker with the slowest first, and totals."""
+    groups: dict[tuple[str, ...], list[Task]] = {}
+    for task in tasks:
+        groups.setdefault(task[:3], []).append(task)
+    slowest = sorted(groups.items(), key=lambda item: -sum(task.seconds for task in item[1]))
+    return [
+        ("kind", "device", "worker", "tasks", "compiled", "ms", "MB", "GB/s"),
+        *((*key, *_totals(group)) for key, group in slowest),
+        ("total", "", "", *_totals(tasks)),
+    ]
 
 
 def _totals(tasks: list[Task]) -> tuple[str, str, str, str, str]:

@@ -12,7 +12,7 @@ protocol = need_module("distributed.protocol")
 
 from dask.sizeof import sizeof  # noqa: E402
 
-import pyvcl.dask  # noqa: E402, F401
+import pyvcl.dask  # noqa: E402
 
 DATA = np.random.default_rng(0).random((200, 120))
 

@@ -12,11 +12,13 @@ typedef struct disguise {
     struct disguise *next;
     vcl_node *node;
     vcl_recipe *recipe;
+    int task_number;
 } disguise;
 
 typedef struct {
     vcl_explained **end;
     disguise *disguises;
+    int task_count;
     bool has_rewritten; /* The planner has cut a reduction in two, which lasts. */
 } explainer;
 
@@ -28,7 +30,7 @@ static vcl_status put_on(explainer *self, vcl_node *node, const vcl_device *devi
         return VCL_MEMORY_ERROR;
     }
     storage->valid = vcl_storage_place(device);
-    *worn = (disguise){self->disguises, vcl_node_retain(node), node->recipe};
+    *worn = (disguise){self->disguises, vcl_node_retain(node), node->recipe, self->task_count};
     self->disguises = worn;
     node->recipe = NULL;
     node->storage = storage;
@@ -47,6 +49,13 @@ static void take_off(disguise *disguises) {
         vcl_node_release(worn->node);
         free(worn);
     }
+}
+
+static int origin_of(const explainer *self, const vcl_storage *storage) {
+    for (const disguise *worn = self->disguises; worn; worn = worn->next)
+        if (worn->node->storage == storage)
+            return worn->task_number;
+    return 0;
 }
 
 static vcl_status write_source(const vcl_plan *plan, vcl_explained *line) {
@@ -68,6 +77,9 @@ static vcl_status add_line(explainer *self, vcl_plan *plan) {
     for (const vcl_job *job = plan->jobs; job; job = job->next, line->regions++)
         largest = vcl_task_points(&job->task) > vcl_task_points(&largest->task) ? job : largest;
     line->task = largest->task;
+    for (int i = 0; i < line->task.buffer_count; i++)
+        line->origins[i] = origin_of(self, largest->storages[i]);
+    self->task_count++;
     line->worker = plan->worker;
     line->reason = plan->quote.reason;
     line->wish = plan->target.device;

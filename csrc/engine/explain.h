@@ -7,6 +7,8 @@ typedef struct vcl_explained {
     struct vcl_explained *next;
     vcl_task task; /* The largest region's. */
     int regions;
+    /* For each of its buffers, the number of the task that fills it, from 1; or 0 for none. */
+    int origins[VCL_MAX_BUFFERS];
     vcl_demand demand;
     vcl_worker *worker;
     vcl_reason reason;

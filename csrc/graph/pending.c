@@ -33,6 +33,24 @@ int vcl_pending_count_operations(vcl_node *const *nodes, int count) {
     return operations;
 }
 
+static vcl_device *find_holder(vcl_node *node, int64_t visit) {
+    if (!node || node->visit == visit)
+        return NULL;
+    node->visit = visit;
+    if (node->storage) {
+        bool is_away = node->storage->valid && !(node->storage->valid & VCL_ON_HOST);
+        return is_away ? vcl_storage_device_copy(node->storage)->device : NULL;
+    }
+    vcl_device *holder = NULL;
+    for (int i = 0; !holder && i < node->recipe->operand_count; i++)
+        holder = find_holder(node->recipe->operands[i].node, visit);
+    return holder;
+}
+
+vcl_device *vcl_pending_find_holder(vcl_node *node) {
+    return find_holder(node, vcl_node_new_visit());
+}
+
 static bool may_read(const vcl_operand *edge, const vcl_footprint *part) {
     const vcl_recipe *recipe = edge->reader->recipe;
     if (recipe->kind == VCL_RECIPE_GATHER || recipe->kind == VCL_RECIPE_SEARCH)

@@ -23,6 +23,9 @@ void vcl_node_list_clear(vcl_node_list *list);
 /* Counts the pending nodes at and beneath `nodes`, each once. */
 int vcl_pending_count_operations(vcl_node *const *nodes, int count);
 
+/* A device that holds a buffer at or beneath `node` which the host lacks; NULL if there is none. */
+vcl_device *vcl_pending_find_holder(vcl_node *node);
+
 /* Lists the nearest pending nodes that read the part `written` of `node`, or any of it if that is
  * NULL, and that some array still stands for. Once there are none, nobody can tell if it changes.
  * The part's origin is 0. */

@@ -1,4 +1,5 @@
 /* Conversion between Arrays and NumPy's arrays. */
+#include "graph/pending.h"
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/boundary.h"
@@ -113,6 +114,12 @@ static PyObject *share(PyObject *Py_UNUSED(module), PyObject *args) {
     return vclpy_share(vclpy_array(object), writable);
 }
 
+static PyObject *holder(PyObject *Py_UNUSED(module), PyObject *object) {
+    const vcl_base *base = vclpy_is_array(object) ? vclpy_array(object)->base : NULL;
+    const vcl_device *device = base ? vcl_pending_find_holder(base->node) : NULL;
+    return Py_BuildValue("z", device ? device->id : NULL);
+}
+
 static PyObject *adopt(PyObject *Py_UNUSED(module), PyObject *args) {
     PyArrayObject *source;
     PyObject *device;
@@ -187,6 +194,7 @@ PyMethodDef vclpy_exchange_functions[] = {
      "Anything but an Array is copied, unless copy=False asks to share its memory."},
     {"operand", operand, METH_O, NULL},
     {"share", share, METH_VARARGS, NULL},
+    {"holder", holder, METH_O, NULL},
     {"adopt", adopt, METH_VARARGS, NULL},
     {0},
 };

@@ -48,6 +48,23 @@ static PyObject *list_steps(const vcl_task *task) {
     return list;
 }
 
+/* What the steps' slots stand for: the scalars as bytes, and each access's buffer and origin. */
+static PyObject *describe_slots(const vcl_explained *line) {
+    const vcl_task *task = &line->task;
+    char slots[VCL_MAX_STEPS];
+    for (int i = 0; i < task->step_count; i++)
+        slots[i] = (char)task->steps[i].slot;
+    PyObject *scalars = PyList_New(0), *accesses = scalars ? PyList_New(0) : NULL;
+    for (int i = 0; scalars && accesses && i < task->access_count; i++) {
+        int buffer = task->accesses[i].buffer;
+        append(&accesses, Py_BuildValue("ii", buffer, buffer < 0 ? 0 : line->origins[buffer]));
+    }
+    for (int i = 0; scalars && accesses && i < task->scalar_count; i++)
+        append(&scalars,
+               PyBytes_FromStringAndSize((const char *)&task->scalars[i], sizeof(vcl_scalar)));
+    return Py_BuildValue("y#NN", slots, (Py_ssize_t)task->step_count, scalars, accesses);
+}
+
 static PyObject *list_estimates(const vcl_explained *line) {
     PyObject *list = PyList_New(0);
     for (int i = 0; list && i < line->device_count; i++) {
@@ -72,11 +89,12 @@ static PyObject *describe(const vcl_explained *line) {
     PyObject *steps = shape ? list_steps(task) : NULL;
     PyObject *demand = steps ? by_price(line->demand.units) : NULL;
     PyObject *estimates = demand ? list_estimates(line) : NULL;
-    return Py_BuildValue("{ss ss ss ss sz sN sN sN sN sz}", "kind", vcl_task_kind_name(task->kind),
-                         "device", line->worker->device->id, "worker", line->worker->name, "reason",
-                         reasons[line->reason], "wish", line->wish ? line->wish->id : NULL, "shape",
-                         shape, "steps", steps, "demand", demand, "estimates", estimates, "source",
-                         line->source.data);
+    PyObject *slots = estimates ? describe_slots(line) : NULL;
+    return Py_BuildValue(
+        "{ss ss ss ss sz sN sN sN sN sN sz}", "kind", vcl_task_kind_name(task->kind), "device",
+        line->worker->device->id, "worker", line->worker->name, "reason", reasons[line->reason],
+        "wish", line->wish ? line->wish->id : NULL, "shape", shape, "steps", steps, "demand",
+        demand, "estimates", estimates, "slots", slots, "source", line->source.data);
 }
 
 static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *object) {

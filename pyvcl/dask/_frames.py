@@ -1,4 +1,4 @@
-"""Arrays between workers and on disk. They travel as NumPy's do, in a frame that is their memory."""
+"""Arrays between workers and on disk. Like NumPy's, each is one frame: its own memory."""
 
 from typing import Any
 
