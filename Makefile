@@ -61,7 +61,7 @@ dist: $(VENV)/.extra-release ## Build an sdist, and from it a manylinux wheel, i
 	mv build/wheel/*.tar.gz dist/
 
 clean: ## Remove what was built, but not the virtual environment
-	rm -rf build dist pyvcl/*.so
+	rm -rf build dist pyvcl/*.so pyvcl/pyvcl-probation
 
 opencl:
 	@scripts/prepare-system opencl

@@ -34,6 +34,16 @@ X86_LEVELS = {
 }
 
 
+# The program in which OpenCL drivers are tried. It is installed beside the extension.
+PROBATION = "pyvcl-probation"
+PROBATION_SOURCES = sorted(map(str, Path("csrc/probation").glob("*.c")))
+PROBATION_SHARES = [
+    "csrc/base/status.c",
+    "csrc/backends/opencl/api.c",
+    "csrc/backends/opencl/drivers/platforms.c",
+]
+
+
 def flags_for(source: Path) -> list[str]:
     flags = list(FLAGS)
     if "host" in source.parts:
@@ -107,23 +117,35 @@ class BuildCore(build_ext):
                 target.with_suffix(".cmd").write_text(command)
             return str(target)
 
-        write_compile_commands(folder, ext.sources, [*includes, *self.compiler.include_dirs])
+        sources = [*ext.sources, *PROBATION_SOURCES]
+        write_compile_commands(folder, sources, [*includes, *self.compiler.include_dirs])
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            objects = list(pool.map(compile_one, ext.sources))
+            objects = dict(zip(sources, pool.map(compile_one, sources), strict=True))
         self.compiler.force = True
         self.compiler.link_shared_object(
-            objects,
+            [objects[source] for source in ext.sources],
             self.get_ext_fullpath(ext.name),
             libraries=["m", "dl"],
             extra_postargs=["-pthread"],
         )
+        self.compiler.link_executable(
+            [objects[source] for source in PROBATION_SOURCES + PROBATION_SHARES],
+            PROBATION,
+            output_dir=str(Path(self.get_ext_fullpath(ext.name)).parent),
+            libraries=["m", "dl"],
+            extra_postargs=["-pthread", *shlex.split(os.environ.get("CFLAGS", ""))],
+        )
+
+    def copy_extensions_to_source(self) -> None:
+        super().copy_extensions_to_source()
+        self.copy_file(str(Path(self.build_lib, "pyvcl", PROBATION)), str(Path("pyvcl", PROBATION)))
 
 
 setup(
     ext_modules=[
         Extension(
             "pyvcl._core",
-            sources=sorted(map(str, Path("csrc").rglob("*.c"))),
+            sources=sorted({*map(str, Path("csrc").rglob("*.c"))} - {*PROBATION_SOURCES}),
             include_dirs=["csrc", ".", numpy.get_include()],
         )
     ],

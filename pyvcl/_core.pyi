@@ -278,6 +278,9 @@ def call_accelerated(
 def devices() -> list[tuple[str, str, str, int, str, bool]]:
     """(id, kind, name, memory, extensions, has float64) of each device. Starts OpenCL."""
 
+def survey_drivers() -> tuple[bytes, bytes, list[tuple[bytes, bytes, str, bytes, list[str]]]]:
+    """The fields of `_devices.DriverSurvey`, with empty bytes for None. Starts OpenCL."""
+
 def resolve_device(device: Any, /) -> str:
     """The id that a name or Device stands for, or "auto". Raises ValueError for a name that can
     never be right, and DeviceError for a device that is not here."""

@@ -95,6 +95,38 @@ def devices() -> list[Device]:
     return _DeviceList(device_of(facts[0]) for facts in _core.devices())
 
 
+class Driver(NamedTuple):
+    """A registered OpenCL driver. Only those that "passed" or went "untested" are loaded."""
+
+    source: str
+    library: str
+    verdict: str
+    reason: str | None
+    devices: list[str]
+
+
+class DriverSurvey(NamedTuple):
+    """`absence` says why there is no OpenCL device, if there is none."""
+
+    loader: str | None
+    absence: str | None
+    drivers: list[Driver]
+
+
+def survey_drivers() -> DriverSurvey:
+    """What became of each driver. If OpenCL has not started, each goes on probation afresh."""
+
+    def text(raw: bytes) -> str:
+        return raw.decode(errors="backslashreplace")
+
+    loader, absence, rows = _core.survey_drivers()
+    drivers = [
+        Driver(text(source), text(library), verdict, text(reason) or None, ids)
+        for source, library, verdict, reason, ids in rows
+    ]
+    return DriverSurvey(text(loader) or None, text(absence) or None, drivers)
+
+
 class Worker(NamedTuple):
     """One implementation of matrix products. `library` is None for pyvcl's own."""
 

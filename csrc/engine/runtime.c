@@ -19,13 +19,24 @@ void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extensi
     vcl_storage_leave_family = vcl_family_leave;
 }
 
-int vcl_runtime_start_opencl(void) {
-    if (!vcl_opencl_is_started()) {
+static vcl_status start_opencl(bool is_afresh) {
+    while (!vcl_opencl_is_started()) {
         void *token = vcl_runtime.unlock();
-        vcl_opencl_start();
+        bool is_started =
+            vcl_opencl_start_with((vcl_cl_probation){is_afresh, vcl_runtime.is_interrupted});
         vcl_runtime.lock(token);
+        if (!is_started)
+            VCL_TRY(vcl_runtime.handle_interrupt());
     }
-    return vcl_opencl_device_count();
+    return VCL_OK;
+}
+
+vcl_status vcl_runtime_start_opencl(void) {
+    return start_opencl(false);
+}
+
+vcl_status vcl_runtime_start_opencl_afresh(void) {
+    return start_opencl(true);
 }
 
 static vcl_device *fastest_device(int count, bool gpu_only) {
@@ -58,7 +69,8 @@ vcl_status vcl_runtime_find_device(const char *name, vcl_device **device) {
         return vcl_fail(VCL_VALUE_ERROR,
                         "unknown device '%s': use 'auto', 'host', 'opencl', 'opencl:N' or 'gpu'",
                         name);
-    int count = vcl_runtime_start_opencl();
+    VCL_TRY(vcl_runtime_start_opencl());
+    int count = vcl_opencl_device_count();
     if (count == 0)
         return vcl_fail(VCL_DEVICE_ERROR, "device '%s' is not available: %s", name,
                         vcl_opencl_absence());
@@ -69,8 +81,8 @@ vcl_status vcl_runtime_find_device(const char *name, vcl_device **device) {
     vcl_text others = {0};
     for (int i = 0; i < count; i++)
         vcl_text_append(&others, ", %s (%s)", vcl_opencl_device(i)->id, vcl_opencl_device(i)->name);
-    vcl_status_describe("device '%s' is not available; the devices here are host%s", name,
-                        others.data ? others.data : "");
+    vcl_status_describe("device '%s' is not available; the devices here are host%s%s", name,
+                        others.data ? others.data : "", vcl_opencl_unused_drivers());
     vcl_text_free(&others);
     return VCL_DEVICE_ERROR;
 }

@@ -43,7 +43,9 @@ extern vcl_runtime_hooks vcl_runtime;
 /* Call once, before anything else in the engine. */
 void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extension_path);
 
-/* Starts OpenCL, without holding the lock meanwhile, and returns the number of its devices. */
-int vcl_runtime_start_opencl(void);
+/* Starts OpenCL, without holding the lock meanwhile. Only Ctrl-C makes it fail. */
+vcl_status vcl_runtime_start_opencl(void);
+/* The same, but drivers go on probation whatever the cache says of them. */
+vcl_status vcl_runtime_start_opencl_afresh(void);
 /* The device that a user's name stands for; NULL for "auto". */
 vcl_status vcl_runtime_find_device(const char *name, vcl_device **device);

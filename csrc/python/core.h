@@ -73,7 +73,7 @@ extern PyMethodDef vclpy_array_methods[], vclpy_reduction_methods[], vclpy_scala
 extern PyMethodDef vclpy_routine_functions[], vclpy_reduction_functions[],
     vclpy_exchange_functions[], vclpy_dispatch_functions[], vclpy_accelerate_functions[],
     vclpy_handover_functions[], vclpy_device_functions[], vclpy_testing_functions[],
-    vclpy_tuning_functions[], vclpy_placement_functions[];
+    vclpy_tuning_functions[], vclpy_placement_functions[], vclpy_driver_functions[];
 
 /* scalars.c */
 

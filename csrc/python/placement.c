@@ -101,7 +101,8 @@ static PyObject *explain(PyObject *Py_UNUSED(module), PyObject *object) {
     if (!vclpy_is_array(object))
         return PyErr_Format(PyExc_TypeError, "explain() takes a pyvcl Array, not %s",
                             Py_TYPE(object)->tp_name);
-    vcl_runtime_start_opencl();
+    if (!vclpy_check(vcl_runtime_start_opencl()))
+        return NULL;
     const vcl_base *base = vclpy_array(object)->base;
     vcl_explained *tasks = NULL;
     bool is_explained = !base || vclpy_check(vcl_explain(base->node, &tasks));
@@ -163,6 +164,7 @@ static PyObject *before_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
 }
 
 void vclpy_close_placement(void) {
+    vcl_opencl_abandon_start();
     vcl_machine_close();
     finish_background(true);
 }

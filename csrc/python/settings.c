@@ -193,7 +193,9 @@ bool vclpy_add_settings(PyObject *module) {
 
 static PyObject *devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     static const char *const kinds[] = {"cpu", "gpu", "accelerator"};
-    int count = vcl_runtime_start_opencl() + 1;
+    if (!vclpy_check(vcl_runtime_start_opencl()))
+        return NULL;
+    int count = vcl_opencl_device_count() + 1;
     PyObject *list = PyList_New(count);
     for (int i = 0; list && i < count; i++) {
         const vcl_device *device = i == 0 ? vcl_host_device() : vcl_opencl_device(i - 1);
@@ -216,7 +218,8 @@ static PyObject *resolve_device(PyObject *Py_UNUSED(module), PyObject *object) {
 
 static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     vcl_worker *found[4 * VCL_MAX_DEVICES];
-    vcl_runtime_start_opencl();
+    if (!vclpy_check(vcl_runtime_start_opencl()))
+        return NULL;
     void *token = unlock();
     int count = vcl_products_list(found, VCL_COUNT_OF(found));
     lock(token);

@@ -6,7 +6,7 @@ import pytest
 
 from support import ROOT
 
-LAYERS = ["base", "ir", "device", "graph", "backends", "engine", "routines", "python"]
+LAYERS = ["base", "ir", "device", "graph", "backends", "probation", "engine", "routines", "python"]
 SOURCES = sorted(path for path in (ROOT / "csrc").rglob("*") if path.is_file())
 
 

@@ -1,6 +1,7 @@
 #include "backends/opencl/api.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <string.h>
 
 #include "base/numeric.h"
@@ -28,12 +29,23 @@ void *vcl_cl_api_symbol(const char *name) {
     return preloaded || !loader ? preloaded : dlsym(loader, name);
 }
 
-vcl_status vcl_cl_api_load(void) {
-    loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+void *vcl_cl_api_loader(void) {
+    return loader;
+}
+
+const char *vcl_cl_api_loader_path(void) {
+    struct link_map *object = NULL;
+    return loader && dlinfo(loader, RTLD_DI_LINKMAP, (void *)&object) == 0 ? object->l_name : "";
+}
+
+vcl_status vcl_cl_api_load(const char *library) {
+    loader = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    if (!loader) /* Now, since looking for a symbol clears the linker's message. */
+        vcl_status_describe("the OpenCL loader cannot be opened (%s); on Debian and Ubuntu it is "
+                            "in the package ocl-icd-libopencl1",
+                            dlerror());
     if (!loader && !vcl_cl_api_symbol("clGetPlatformIDs"))
-        return vcl_fail(VCL_DEVICE_ERROR,
-                        "the OpenCL loader, libOpenCL.so.1, cannot be opened; on Debian and Ubuntu "
-                        "it is in the package ocl-icd-libopencl1");
+        return VCL_DEVICE_ERROR;
     for (int i = 0; i < VCL_COUNT_OF(functions); i++) {
         void *address = vcl_cl_api_symbol(functions[i].name);
         if (!address)

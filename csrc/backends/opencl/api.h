@@ -44,8 +44,13 @@ typedef struct {
 
 extern vcl_cl_api vcl_cl;
 
-/* Opens the loader and fills `vcl_cl`. */
-vcl_status vcl_cl_api_load(void);
+#define VCL_CL_LOADER "libOpenCL.so.1"
+
+/* Opens the loader and fills `vcl_cl`. That loads no driver yet; see drivers/driver.h. */
+vcl_status vcl_cl_api_load(const char *library);
+/* Its handle of dlopen and its file. NULL and empty if there is only a preloaded OpenCL. */
+void *vcl_cl_api_loader(void);
+const char *vcl_cl_api_loader_path(void);
 /* Any other function of the loader, or NULL. */
 void *vcl_cl_api_symbol(const char *name);
 /* "CL_OUT_OF_RESOURCES" and the like. */

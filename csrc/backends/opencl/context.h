@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "backends/opencl/api.h"
+#include "backends/opencl/drivers/driver.h"
 #include "device/device.h"
 
 enum { VCL_CL_VENDOR_NVIDIA = 0x10DE, VCL_CL_VENDOR_AMD = 0x1002 };
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
     vcl_device base;
     vcl_worker worker; /* "generated" */
+    const vcl_cl_driver *driver;
     cl_platform_id platform;
     cl_device_id id;
     cl_uint vendor;

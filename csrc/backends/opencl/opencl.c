@@ -4,24 +4,30 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backends/opencl/drivers/platforms.h"
+#include "backends/opencl/drivers/registry.h"
+#include "backends/opencl/drivers/signals.h"
 #include "backends/opencl/generated/worker.h"
 #include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/properties.h"
-#include "backends/opencl/signals.h"
+#include "base/clock.h"
 
-enum { MAX_PLATFORMS = 16, MAX_FOUND = VCL_MAX_DEVICES - 1 };
+enum { MAX_FOUND = VCL_MAX_DEVICES - 1, TEXT_BYTES = 4096 };
 
 #define IN_A_FORK                                                                                  \
     "in a process that was forked after OpenCL had started; use the 'spawn' or 'forkserver' "      \
     "start method"
 
 static vcl_cl_device devices[MAX_FOUND];
-static int device_count;
-static char absence[512] = "OpenCL has not been started";
-static pthread_once_t once = PTHREAD_ONCE_INIT;
-static atomic_bool is_started, is_forked;
+static vcl_cl_driver drivers[VCL_CL_MAX_DRIVERS];
+static int device_count, driver_count;
+static char absence[TEXT_BYTES], unused[TEXT_BYTES];
+static double probation_seconds;
+/* Guards the above until the start is over. They never change after that. */
+static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool is_started, is_abandoned, has_loaded_driver, is_forked;
 
 /* GPUs come first. The loader's own order depends on a directory listing and on the environment. */
 static bool comes_before(const vcl_device *a, const vcl_device *b) {
@@ -33,11 +39,10 @@ static bool comes_before(const vcl_device *a, const vcl_device *b) {
     return by_driver ? by_driver < 0 : strcmp(a->name, b->name) < 0;
 }
 
-static void add_device(cl_platform_id platform, cl_device_id id) {
+static void add_device(vcl_cl_device found) {
     for (int i = 0; i < device_count; i++)
-        if (devices[i].id == id) /* The driver is registered twice. */
+        if (devices[i].id == found.id) /* The driver is registered twice. */
             return;
-    vcl_cl_device found = {.platform = platform, .id = id};
     if (device_count == MAX_FOUND || !vcl_cl_properties_read(&found))
         return;
     int place = device_count++;
@@ -46,40 +51,31 @@ static void add_device(cl_platform_id platform, cl_device_id id) {
     devices[place] = found;
 }
 
-static void add_platform(cl_platform_id platform) {
-    cl_device_id ids[MAX_FOUND];
-    cl_uint count = 0;
-    cl_ulong types = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR;
-    vcl_cl_signals signals;
-    vcl_cl_signals_save(&signals);
-    cl_int error = vcl_cl.GetDeviceIDs(platform, types, MAX_FOUND, ids, &count);
-    vcl_cl_signals_restore(&signals);
-    if (error != CL_SUCCESS)
-        return;
-    for (cl_uint i = 0; i < count && i < MAX_FOUND; i++)
-        add_device(platform, ids[i]);
+static vcl_status list_devices(const vcl_cl_driver *driver, vcl_cl_listing *listing) {
+    void *library = NULL;
+    if (!driver->is_whole)
+        VCL_TRY(vcl_cl_platforms_open(driver->library, &library));
+    vcl_cl_signals_refuse(library);
+    return vcl_cl_platforms_list(library, listing);
 }
 
-static vcl_status find_devices(void) {
-    VCL_TRY(vcl_cl_api_load());
-    cl_platform_id platforms[MAX_PLATFORMS];
-    cl_uint count = 0;
-    /* Some loaders list each driver's devices here. */
+/* What passed in another process, or on another day, may still have nothing to offer here. */
+static void load_driver(vcl_cl_driver *driver) {
+    vcl_cl_listing listing = {0};
     vcl_cl_signals signals;
+    has_loaded_driver = true;
     vcl_cl_signals_save(&signals);
-    cl_int error = vcl_cl.GetPlatformIDs(MAX_PLATFORMS, platforms, &count);
+    vcl_status status = list_devices(driver, &listing);
     vcl_cl_signals_restore(&signals);
-    if (error != CL_SUCCESS || count == 0)
-        return vcl_fail(VCL_DEVICE_ERROR,
-                        "no OpenCL driver is installed; install your GPU vendor's, or for the CPU "
-                        "PoCL (pocl-opencl-icd on Debian and Ubuntu)");
-    for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++)
-        add_platform(platforms[i]);
-    if (device_count == 0)
-        return vcl_fail(VCL_DEVICE_ERROR,
-                        "the OpenCL drivers report no usable device; PoCL does so when it cannot "
-                        "write its cache folder, which POCL_CACHE_DIR sets");
-    return VCL_OK;
+    for (int i = 0; i < listing.count; i++)
+        add_device((vcl_cl_device){
+            .driver = driver, .platform = listing.platforms[i], .id = listing.devices[i]});
+    if (listing.count > 0)
+        return;
+    driver->finding.verdict = status == VCL_OK ? VCL_CL_EMPTY : VCL_CL_FAILED;
+    (void)snprintf(driver->finding.reason, sizeof driver->finding.reason, "%s",
+                   status == VCL_OK ? vcl_cl_platforms_explain_none(driver->library)
+                                    : vcl_status_message());
 }
 
 static void connect_device(vcl_cl_device *device, int number) {
@@ -98,25 +94,86 @@ static void connect_device(vcl_cl_device *device, int number) {
     vcl_cl_parameters_load(device);
 }
 
-/* A driver's threads do not exist in the child, and any call would wait for them for ever. */
+/* A driver's threads do not exist in the child, and any call would wait for them for ever. A child
+ * forked before any was loaded, even during probation, can start for itself. */
 static void disown_in_child(void) {
+    start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (!has_loaded_driver)
+        return;
     is_forked = true;
     is_started = true;
     vcl_cl_context_forbid(IN_A_FORK);
 }
 
-static void start(void) {
+static void watch_for_forks(void) {
     pthread_atfork(NULL, NULL, disown_in_child);
-    if (find_devices() != VCL_OK)
-        (void)snprintf(absence, sizeof absence, "%s", vcl_status_message());
+}
+
+static void list_unused_drivers(void) {
+    for (const vcl_cl_driver *driver = drivers; driver < drivers + driver_count; driver++) {
+        size_t length = strlen(unused);
+        if (!vcl_cl_verdict_admits(driver->finding.verdict))
+            (void)snprintf(unused + length, sizeof unused - length, "; %.300s, from %.300s, %.600s",
+                           driver->library, driver->source, driver->finding.reason);
+    }
+}
+
+static void explain_absence(void) {
+    if (driver_count == 0)
+        vcl_status_describe("no OpenCL driver is installed; install your GPU vendor's, or for the "
+                            "CPU PoCL (pocl-opencl-icd on Debian and Ubuntu)");
+    else
+        vcl_status_describe("no OpenCL driver is usable%s", unused);
+}
+
+/* False if it was told to stop, in which case it has loaded nothing. */
+static bool load_drivers(vcl_cl_probation how) {
+    double start = vcl_clock_seconds();
+    driver_count = vcl_cl_registry_read(drivers);
+    if (!vcl_cl_probation_judge(drivers, driver_count, how) || how.should_stop())
+        return false;
+    probation_seconds = vcl_clock_seconds() - start;
+    for (int i = 0; i < driver_count; i++)
+        if (vcl_cl_verdict_admits(drivers[i].finding.verdict))
+            load_driver(&drivers[i]);
     for (int number = 0; number < device_count; number++)
         connect_device(&devices[number], number);
+    list_unused_drivers();
+    explain_absence();
+    return true;
+}
+
+static void start(vcl_cl_probation how) {
+    if (vcl_cl_api_load(VCL_CL_LOADER) == VCL_OK && !load_drivers(how))
+        return;
+    (void)snprintf(absence, sizeof absence, "%s", vcl_status_message());
     is_started = true;
 }
 
-void vcl_opencl_start(void) {
+bool vcl_opencl_start_with(vcl_cl_probation how) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
+    while (pthread_mutex_trylock(&start_lock) != 0) {
+        if (how.should_stop())
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+    }
     if (!is_started)
-        pthread_once(&once, start);
+        start(how);
+    pthread_mutex_unlock(&start_lock);
+    return is_started;
+}
+
+static bool is_start_abandoned(void) {
+    return is_abandoned;
+}
+
+void vcl_opencl_start(void) {
+    vcl_opencl_start_with((vcl_cl_probation){.should_stop = is_start_abandoned});
+}
+
+void vcl_opencl_abandon_start(void) {
+    is_abandoned = true;
 }
 
 bool vcl_opencl_is_started(void) {
@@ -132,7 +189,22 @@ vcl_device *vcl_opencl_device(int number) {
 }
 
 const char *vcl_opencl_absence(void) {
+    if (!is_started)
+        return "OpenCL has not been started";
     return is_forked ? "OpenCL cannot be used " IN_A_FORK : absence;
+}
+
+const char *vcl_opencl_unused_drivers(void) {
+    return is_started ? unused : "";
+}
+
+int vcl_opencl_drivers(const vcl_cl_driver **list) {
+    *list = drivers;
+    return is_started ? driver_count : 0;
+}
+
+double vcl_opencl_probation_seconds(void) {
+    return is_started ? probation_seconds : 0;
 }
 
 vcl_worker *vcl_opencl_worker(vcl_device *device) {

@@ -1,20 +1,32 @@
-/* The OpenCL backend: devices found through the ICD loader, and kernels generated from tasks.
- * Nothing touches a driver before vcl_opencl_start. */
+/* The OpenCL backend: the devices of the drivers that pass probation, and kernels generated from
+ * tasks. Nothing touches a driver before vcl_opencl_start. */
 #pragma once
 
+#include "backends/opencl/drivers/probation.h"
 #include "device/device.h"
 
-/* Opens the loader and lists the devices. Only the first call works; others wait for it. Having no
- * device is no failure. */
+/* Puts the drivers on probation, loads those that pass, and lists their devices. Only the first
+ * call works; others wait for it. Having no device is no failure. False if it was told to stop,
+ * which leaves the work to the next call. */
+bool vcl_opencl_start_with(vcl_cl_probation how);
+/* The same for a start that nobody is waiting for. After vcl_opencl_abandon_start it returns
+ * without loading a driver, unless it has begun to. */
 void vcl_opencl_start(void);
-/* Whether vcl_opencl_start has finished. Never waits. */
+void vcl_opencl_abandon_start(void);
+/* Whether a start has finished. Never waits. */
 bool vcl_opencl_is_started(void);
+/* The part of the start that went on probation, which later processes are spared. */
+double vcl_opencl_probation_seconds(void);
 
 /* Zero before the start, and in a child forked after it. */
 int vcl_opencl_device_count(void);
 vcl_device *vcl_opencl_device(int number);
 /* Why there are no devices, and what to do about it. */
 const char *vcl_opencl_absence(void);
+/* A clause for each driver that gave no device, with its reason. Each begins with "; ". */
+const char *vcl_opencl_unused_drivers(void);
+/* Every registered driver; returns their number. */
+int vcl_opencl_drivers(const vcl_cl_driver **list);
 
 /* The worker "generated" of a device, for every kind of task but products. */
 vcl_worker *vcl_opencl_worker(vcl_device *device);

@@ -108,8 +108,7 @@ static vcl_device_speeds guess_gpu_speeds(const vcl_cl_device *device, double he
 }
 
 bool vcl_cl_properties_read(vcl_cl_device *device) {
-    if (!number(device, CL_DEVICE_AVAILABLE) || !number(device, CL_DEVICE_COMPILER_AVAILABLE) ||
-        !read_names(device))
+    if (!read_names(device))
         return false;
     vcl_device *base = &device->base;
     int64_t type = number(device, CL_DEVICE_TYPE);

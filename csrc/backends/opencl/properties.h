@@ -3,5 +3,5 @@
 
 #include "backends/opencl/context.h"
 
-/* Fills in everything that follows from `platform` and `id`. False if the device is of no use. */
+/* Fills in everything that follows from `platform` and `id`. False if its names cannot be read. */
 bool vcl_cl_properties_read(vcl_cl_device *device);

@@ -1,5 +1,6 @@
 #include "engine/placement/background.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -58,7 +59,8 @@ static void serve(request *work) {
         work->outcome.status = worker->prepare(worker, work->task, &compiled);
     else
         vcl_opencl_start();
-    work->outcome.seconds = vcl_history_now() - start;
+    double probation = worker ? 0 : vcl_opencl_probation_seconds();
+    work->outcome.seconds = fmax(vcl_history_now() - start - probation, 0);
     free(work->task);
 }
 

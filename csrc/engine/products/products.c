@@ -171,7 +171,8 @@ static vcl_device *fastest_untried(uint32_t tried) {
 }
 
 static vcl_status find_on_any_device(const char *blas, vcl_worker **worker) {
-    if (vcl_runtime_start_opencl() == 0)
+    VCL_TRY(vcl_runtime_start_opencl());
+    if (vcl_opencl_device_count() == 0)
         return vcl_fail(VCL_DEVICE_ERROR, "%s", vcl_opencl_absence());
     uint32_t tried = 0;
     for (vcl_device *device = NULL; (device = fastest_untried(tried));) {

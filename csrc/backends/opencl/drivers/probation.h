@@ -1,0 +1,14 @@
+/* Decides which drivers may be loaded into this process: those that pass a trial in a child, alone
+ * and beside each other. */
+#pragma once
+
+#include "backends/opencl/drivers/driver.h"
+
+typedef struct {
+    bool is_afresh;            /* Cached findings are ignored. */
+    bool (*should_stop)(void); /* Asked every few milliseconds while a child runs. */
+} vcl_cl_probation;
+
+/* Gives every unjudged driver a finding, or returns false if it was told to stop. One thread at a
+ * time may call it. */
+bool vcl_cl_probation_judge(vcl_cl_driver *drivers, int count, vcl_cl_probation how);

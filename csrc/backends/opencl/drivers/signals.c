@@ -1,0 +1,125 @@
+#include "backends/opencl/drivers/signals.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { NOT_FOUND, EARLIER_OBJECT, OUR_OBJECT };
+
+static _Thread_local bool is_refusing;
+
+/* Whether the address is in one of the object's segments of that type. */
+static bool contains(const struct dl_phdr_info *object, ElfW(Word) type, uintptr_t address) {
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == type &&
+            address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static int locate(struct dl_phdr_info *object, size_t size, void *handler) {
+    (void)size;
+    if (contains(object, PT_LOAD, *(const uintptr_t *)handler))
+        return EARLIER_OBJECT;
+    return contains(object, PT_LOAD, (uintptr_t)locate) ? OUR_OBJECT : NOT_FOUND;
+}
+
+/* Objects are visited in the order of loading: the interpreter before us, and drivers after. */
+static bool is_a_drivers(const struct sigaction *action) {
+    uintptr_t handler = (uintptr_t)action->sa_handler;
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN &&
+           dl_iterate_phdr(locate, &handler) != EARLIER_OBJECT;
+}
+
+void vcl_cl_signals_save(vcl_cl_signals *saved) {
+    *saved = (vcl_cl_signals){0};
+    for (int number = 1; number < VCL_CL_STANDARD_SIGNALS; number++)
+        sigaction(number, NULL, &saved->actions[number]);
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers.
+
+/* Real-time signals are a library's own business. */
+static int guarded_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    return sigaction(number, is_refusing && number < VCL_CL_STANDARD_SIGNALS ? NULL : action, old);
+}
+
+static int is_sealed(struct dl_phdr_info *object, size_t size, void *page_end) {
+    (void)size;
+    return contains(object, PT_GNU_RELRO, (uintptr_t)page_end);
+}
+
+/* The linker makes the whole pages of a RELRO segment read-only once it has filled them in. */
+static void redirect(uintptr_t slot) {
+    uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE), page = slot & ~(page_bytes - 1);
+    bool was_sealed = dl_iterate_phdr(is_sealed, (void *)(page + page_bytes - 1));
+    if (was_sealed && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
+        return;
+    *(uintptr_t *)slot = (uintptr_t)guarded_sigaction;
+    if (was_sealed)
+        mprotect((void *)page, page_bytes, PROT_READ);
+}
+
+static uintptr_t dynamic_value(const struct link_map *object, int tag) {
+    const ElfW(Dyn) *entry = object->l_ld;
+    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
+        entry++;
+    return entry->d_tag == tag ? entry->d_un.d_val : 0;
+}
+
+/* glibc adds the object's base to these as it loads, except on a few architectures. */
+static const void *dynamic_address(const struct link_map *object, int tag) {
+    uintptr_t address = dynamic_value(object, tag);
+    return (const void *)(address && address < object->l_addr ? address + object->l_addr : address);
+}
+
+/* An object calls another's functions through slots, which its relocations name. */
+static void guard_slots(const struct link_map *object, int table_tag, int size_tag, size_t first) {
+    const Elf64_Rela *relocations = dynamic_address(object, table_tag);
+    const Elf64_Sym *symbols = dynamic_address(object, DT_SYMTAB);
+    const char *names = dynamic_address(object, DT_STRTAB);
+    for (size_t i = first; i < dynamic_value(object, size_tag) / sizeof *relocations; i++)
+        if (strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, "sigaction") == 0)
+            redirect(object->l_addr + relocations[i].r_offset);
+}
+
+// NOLINTEND(performance-no-int-to-ptr)
+
+/* NULL if it cannot be done. */
+static const struct link_map *guard(void *library) {
+    struct link_map *object = NULL;
+    if (sizeof(void *) != 8 || !library || dlinfo(library, RTLD_DI_LINKMAP, (void *)&object) != 0)
+        return NULL;
+    if (dynamic_value(object, DT_PLTREL) == DT_RELA)
+        guard_slots(object, DT_JMPREL, DT_PLTRELSZ, 0);
+    guard_slots(object, DT_RELA, DT_RELASZ, dynamic_value(object, DT_RELACOUNT));
+    return object;
+}
+
+void vcl_cl_signals_refuse(void *driver) {
+    is_refusing = true;
+    const struct link_map *object = guard(driver);
+    if (!object)
+        return;
+    const char *names = dynamic_address(object, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED)
+            guard(dlopen(names + entry->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD));
+}
+
+void vcl_cl_signals_restore(const vcl_cl_signals *saved) {
+    is_refusing = false;
+    for (int number = 1; number < VCL_CL_STANDARD_SIGNALS; number++) {
+        struct sigaction now;
+        if (sigaction(number, NULL, &now) == 0 &&
+            now.sa_handler != saved->actions[number].sa_handler && is_a_drivers(&now))
+            sigaction(number, &saved->actions[number], NULL);
+    }
+}

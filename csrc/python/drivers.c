@@ -1,0 +1,45 @@
+/* What became of each OpenCL driver; _core.pyi describes it. */
+#include "backends/opencl/context.h"
+#include "backends/opencl/opencl.h"
+#include "engine/runtime.h"
+#include "python/core.h"
+
+static PyObject *list_devices(const vcl_cl_driver *driver) {
+    PyObject *list = PyList_New(0);
+    for (int number = 0; list && number < vcl_opencl_device_count(); number++) {
+        vcl_device *device = vcl_opencl_device(number);
+        if (vcl_cl_device_of(device)->driver != driver)
+            continue;
+        PyObject *id = PyUnicode_FromString(device->id);
+        if (!id || PyList_Append(list, id) < 0)
+            Py_CLEAR(list);
+        Py_XDECREF(id);
+    }
+    return list;
+}
+
+/* As bytes, since neither a path nor what a driver prints has to be UTF-8. */
+static PyObject *survey_drivers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    if (!vclpy_check(vcl_runtime_start_opencl_afresh()))
+        return NULL;
+    const vcl_cl_driver *drivers;
+    int count = vcl_opencl_drivers(&drivers);
+    PyObject *list = PyList_New(count);
+    for (int i = 0; list && i < count; i++) {
+        const vcl_cl_finding *finding = &drivers[i].finding;
+        PyObject *row = Py_BuildValue("yysyN", drivers[i].source, drivers[i].library,
+                                      vcl_cl_verdict_name(finding->verdict), finding->reason,
+                                      list_devices(&drivers[i]));
+        if (row)
+            PyList_SET_ITEM(list, i, row);
+        else
+            Py_CLEAR(list);
+    }
+    return Py_BuildValue("yyN", vcl_cl_api_loader_path(),
+                         vcl_opencl_device_count() ? "" : vcl_opencl_absence(), list);
+}
+
+PyMethodDef vclpy_driver_functions[] = {
+    {"survey_drivers", survey_drivers, METH_NOARGS, NULL},
+    {0},
+};
