@@ -11,6 +11,7 @@ REASONS = {
     "alone": "there is no GPU or accelerator to weigh the host against",
     "forced": "a pin or vcl.use chose the device",
     "unsupported": "{wish} cannot run it",
+    "precedent": "earlier calls of this accelerated function point to that device",
     "home": "the work on these arrays so far, this task and its transfers included, "
     "has not been quicker anywhere else by enough to pay for a move",
     "excursion": "it is quickest there, even with the copies there and back",

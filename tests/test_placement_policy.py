@@ -18,6 +18,7 @@ from pyvcl import _core
 from support import run_python, unavailable
 
 DEVICE = "opencl:0"
+THREADS = 2
 N = 2**16
 BYTES = 4 * N
 DATA = np.arange(N, dtype="float32") % 7
@@ -29,7 +30,9 @@ def isolated(test):
         if len(vcl.devices()) < 2:
             unavailable("no OpenCL device")
         code = f"import {__name__} as tests; tests.{test.__name__}.__wrapped__()"
-        run_python(code, env={"_PYVCL_TEST_SEPARATE_MEMORY": 1}, timeout=120)
+        run_python(
+            code, env={"_PYVCL_TEST_SEPARATE_MEMORY": 1, "PYVCL_NUM_THREADS": THREADS}, timeout=120
+        )
 
     return in_new_process
 
@@ -95,7 +98,9 @@ def test_the_driver_and_the_kernel_are_bought_with_the_time_lost():
     assert "OpenCL" not in Path("/proc/self/maps").read_text()
     assert loop.run(1) == "H"
     assert _core.await_investments()["started"]
-    assert loop.run(6) == "HHHUDDD"
+    assert loop.run(6) == 6 * "H", "an exit would wait too long for so young a process"
+    _core.fake_clock(0, 16)
+    assert loop.run(4) == "HUDDD"
     loop.check()
 
 
@@ -216,9 +221,93 @@ def test_the_host_is_timed_afresh_in_a_close_contest():
 
     compile_ahead(step)
     invent_prices(copy=0.4)
-    assert [call() for _ in range(8)] == 8 * ["UDv"]
+    assert [call() for _ in range(16)] == 16 * ["UDv"]
     _core.fake_clock(0.5)
     assert [call() for _ in range(20)] == 20 * ["H"]
+
+
+@isolated
+def test_audits_are_rare_and_never_fetch_a_loops_state():
+    compile_ahead(step)
+    invent_prices()
+    _core.prices(1, {"memory": 0.8 / (2 * BYTES)})
+    x = vcl.asarray(DATA)
+    tasks = trace(lambda: [vcl.compute(step(x)) for _ in range(300)])
+    assert tasks == "U" + 16 * "D" + "HHH" + 237 * "D" + "HHH" + 41 * "D"
+    invent_prices(copy=0.01)
+    _core.prices(1, {"memory": 0.8 / (2 * BYTES)})
+    assert Loop().run(40) == "U" + 40 * "D"
+
+
+class TimedCalls:
+    """An accelerated loop whose calls take invented times, which the prices know nothing of."""
+
+    def __init__(self, **seconds_a_step):
+        self.seconds_a_step = seconds_a_step
+
+    def body(self, u, steps):
+        for _ in range(steps):
+            before = _core.opencl_counters(DEVICE)["takes"]
+            kept, u = u, step(u)
+            vcl.compute(u)
+            self.places += "D" if _core.opencl_counters(DEVICE)["takes"] > before else "H"
+            _core.fake_clock(0, self.seconds_a_step[self.places[-1]])
+        return kept
+
+    def run(self, count, steps=4):
+        """For each call, a letter if all its steps ran in one place, or else a letter for each."""
+        function, calls = vcl.accelerate(self.body), []
+        expected = functools.reduce(lambda u, _: step(u), range(steps - 1), DATA)
+        for _ in range(count):
+            self.places = ""
+            np.testing.assert_array_equal(function(DATA, steps), expected)
+            _core.await_investments()
+            calls.append(self.places if len(set(self.places)) > 1 else self.places[0])
+        return calls
+
+
+@isolated
+def test_the_clock_overrules_the_books_for_repeated_calls():
+    compile_ahead(step)
+    invent_prices(copy=1.5)
+    calls = TimedCalls(H=1, D=3).run(60)
+    assert "D" in calls[0] and calls[2] == "D" and set(calls[8:]) == {"H"}, calls
+
+    invent_prices(copy=2.5)
+    timed = TimedCalls(H=1, D=0.2)
+    calls = timed.run(60)
+    assert calls[0] == "H" and set(calls[8:]) == {"D"}, calls
+    tasks = trace(lambda: timed.run(1))
+    assert tasks == "UDDDDv", tasks
+
+
+@isolated
+def test_a_call_that_outlasts_those_before_it_goes_by_the_books():
+    compile_ahead(step)
+    invent_prices(copy=8)
+    timed = TimedCalls(H=1, D=3)
+    assert timed.run(10) == 10 * ["H"]
+    (long_call,) = timed.run(1, steps=60)
+    assert long_call.startswith(8 * "H") and long_call.endswith(20 * "D"), long_call
+
+
+@isolated
+def test_calls_stay_whole_on_the_host_until_the_device_has_every_kernel():
+    @vcl.accelerate
+    def two_kernels(u):
+        for _ in range(3):
+            u = step(u)
+            vcl.compute(u)
+            u = abs(u)
+            vcl.compute(u)
+        return u
+
+    compile_ahead(step)
+    invent_prices(compile=20 * THREADS, copy=0.1)
+    calls = [trace(lambda: two_kernels(DATA)) for _ in range(12)]
+    waiting = [call for call in calls[1:] if "D" not in call]
+    assert len(waiting) > 1 and calls[-1] == "U" + 6 * "D" + "v", calls
+    assert all(call.count("U") <= 1 for call in calls[1:]), calls
 
 
 @isolated

@@ -4,6 +4,7 @@
 
 #include "backends/host/host.h"
 #include "base/alloc.h"
+#include "engine/placement/commit.h"
 #include "engine/placement/machine.h"
 #include "engine/placement/place.h"
 #include "engine/run.h"
@@ -193,7 +194,7 @@ vcl_status vcl_evaluate_whole(vcl_task_kind kind, const vcl_layout *shape, vcl_t
             status = vcl_run_plan(&plan, ran);
             status = status == VCL_OK ? status : retreat(&plan, &target, status);
         } else if (status == VCL_OK) {
-            vcl_place_commit(&plan);
+            vcl_commit(&plan);
         }
         vcl_plan_end(&plan);
         if (!plan.worker)

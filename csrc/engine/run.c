@@ -1,6 +1,5 @@
 #include "engine/run.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "backends/host/host.h"
@@ -8,9 +7,9 @@
 #include "device/pool.h"
 #include "engine/hazards.h"
 #include "engine/journal.h"
+#include "engine/placement/commit.h"
 #include "engine/placement/evict.h"
 #include "engine/placement/history.h"
-#include "engine/placement/place.h"
 #include "engine/products/products.h"
 #include "graph/array.h"
 
@@ -151,24 +150,6 @@ static vcl_status execute(const vcl_plan *plan, vcl_journal *log, outcome *resul
     return note_writes(plan, log);
 }
 
-/* Timing a device with a queue makes the host wait for it. That is done now and then for `auto`,
- * but never to forced work, which may be meant to overlap with other work. Products time
- * themselves. */
-static bool is_worth_timing(const vcl_plan *plan, const vcl_journal *log) {
-    const vcl_device *device = plan->worker->device;
-    if (!plan->quote.has_demand || plan->jobs->task.kind == VCL_TASK_MATMUL)
-        return false;
-    return device->shares_host_memory || log->is_profiling ||
-           (plan->quote.is_weighed && vcl_history_wants_time(device->index, &plan->quote.demand));
-}
-
-/* A task that is not timed is not waited for, so the wait is no part of its cost. */
-static void learn(const vcl_plan *plan, const outcome *result) {
-    int device = plan->worker->device->index;
-    double busy = result->seconds - vcl_prices_of(device)->seconds[VCL_PRICE_WAIT];
-    vcl_history_add_task(device, &plan->quote.demand, fmax(busy, result->queuing_seconds));
-}
-
 /* Lists the plan's storages, and says whether it will be over in a moment. */
 static bool list_storages(const vcl_plan *plan, vcl_claim *claim) {
     const vcl_device *device = plan->worker->device;
@@ -258,11 +239,11 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
         const vcl_charge *charge = &plan->charges[i];
         charge->node->recipe->wasted += charge->additions / (double)charge->node->size;
     }
-    vcl_place_commit(plan);
+    vcl_commit(plan);
     if (!is_brief)
         allow_interrupts(plan);
 
-    outcome result = {.is_timed = is_worth_timing(plan, &log)};
+    outcome result = {.is_timed = vcl_commit_wants_time(plan, log.is_profiling)};
     void *token = is_brief ? NULL : vcl_runtime.unlock();
     vcl_status status = execute(plan, &log, &result);
     forget_passing_copies(&claim);
@@ -274,7 +255,7 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
         return vcl_journal_close(&log);
     }
     if (status == VCL_OK && result.is_timed)
-        learn(plan, &result);
+        vcl_commit_time(plan, result.queuing_seconds, result.seconds);
     if (status == VCL_OK)
         settle(plan);
     release(&claim, device);

@@ -2,6 +2,7 @@
  *
  * Tuples, lists and dicts are searched for arrays. The body gets a copy of each container that
  * holds any, since other threads may be reading the original; what it changes is copied back. */
+#include "engine/placement/call.h"
 #include "python/borrow.h"
 #include "python/containers.h"
 #include "python/operands.h"
@@ -170,6 +171,13 @@ static void finish_after_exception(call *self) {
     PyErr_Restore(type, value, traceback);
 }
 
+/* Closures and bound methods are made afresh, from code that lasts. */
+static const void *identity_of(PyObject *function) {
+    if (PyMethod_Check(function))
+        function = PyMethod_GET_FUNCTION(function);
+    return PyFunction_Check(function) ? PyFunction_GET_CODE(function) : function;
+}
+
 static PyObject *run(call *self, PyObject *function, PyObject *args, PyObject *keywords) {
     if (!succeeded(vclpy_map_items(self, args, find_arguments, 0)) ||
         !succeeded(vclpy_map_items(self, keywords, find_arguments, 0)) ||
@@ -180,6 +188,10 @@ static PyObject *run(call *self, PyObject *function, PyObject *args, PyObject *k
     PyObject *lent_keywords = lent_args ? vclpy_map_items(self, keywords, lend, 0) : NULL;
     PyObject *result = NULL;
     if (lent_keywords) {
+        /* Arrays may arrive on a device, and stay there, so such calls cannot be compared. */
+        bool is_timed = !vcl_call_is_open() && !self->got_arrays;
+        if (is_timed)
+            vcl_call_begin(identity_of(function));
         open_calls++;
         result = PyObject_Call(function, lent_args, lent_keywords);
         open_calls--;
@@ -187,6 +199,8 @@ static PyObject *run(call *self, PyObject *function, PyObject *args, PyObject *k
             Py_SETREF(result, finish(self, result));
         if (!result)
             finish_after_exception(self);
+        if (is_timed)
+            vcl_call_end(result != NULL);
     }
     Py_XDECREF(lent_args);
     Py_XDECREF(lent_keywords);

@@ -2,6 +2,7 @@
 #include "backends/opencl/opencl.h"
 #include "engine/explain.h"
 #include "engine/placement/background.h"
+#include "engine/placement/call.h"
 #include "engine/placement/evict.h"
 #include "engine/placement/history.h"
 #include "engine/placement/invest.h"
@@ -82,7 +83,7 @@ static PyObject *describe(const vcl_explained *line) {
         [VCL_REASON_FORCED] = "forced",   [VCL_REASON_UNSUPPORTED] = "unsupported",
         [VCL_REASON_HOME] = "home",       [VCL_REASON_EXCURSION] = "excursion",
         [VCL_REASON_UNREADY] = "unready", [VCL_REASON_GATHERING] = "gathering",
-        [VCL_REASON_AUDIT] = "audit",
+        [VCL_REASON_AUDIT] = "audit",     [VCL_REASON_PRECEDENT] = "precedent",
     };
     const vcl_task *task = &line->task;
     PyObject *shape = vclpy_integer_tuple(task->shape, task->ndim, 1);
@@ -183,15 +184,16 @@ static PyObject *pretend_candidates(PyObject *Py_UNUSED(module), PyObject *args)
     vcl_machine_pretend(mask);
     vcl_history_clear();
     vcl_family_clear_omens();
+    vcl_call_clear();
     vcl_invest_clear();
     Py_RETURN_NONE;
 }
 
 static PyObject *fake_clock(PyObject *Py_UNUSED(module), PyObject *args) {
-    double step;
-    if (!PyArg_ParseTuple(args, "d", &step))
+    double step, skip = 0;
+    if (!PyArg_ParseTuple(args, "d|d", &step, &skip))
         return NULL;
-    vcl_history_fake_clock(step);
+    vcl_history_fake_clock(step, skip);
     Py_RETURN_NONE;
 }
 

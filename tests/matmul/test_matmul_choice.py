@@ -3,12 +3,11 @@
 import ctypes
 import subprocess
 
-import numpy as np
 import pytest
 from products import assert_equal, check_product, pair
 
 import pyvcl as vcl
-from support import ROOT, need_module, need_program, run_python, unavailable
+from support import need_module, need_program, run_python, unavailable
 
 NAMES = ["simd", "openblas", "mkl", "blis", "cblas", "generated", "clblast", "cublas"]
 
@@ -193,63 +192,3 @@ def test_threadpoolctl_sees_and_limits_our_pool(imports):
         """,
         env={"PYVCL_NUM_THREADS": 3},
     )
-
-
-class Contest:
-    """The policy of contest.c, fed with made-up times. Workers are numbers from 1."""
-
-    def __init__(self, library, estimates):
-        self.library, self.state = library, ctypes.create_string_buffer(4096)
-        for worker, estimate in enumerate(estimates, 1):
-            self.enter(worker, estimate)
-
-    def enter(self, worker, estimate, start=0):
-        self.library.vcl_contest_enter(
-            self.state, ctypes.c_void_p(worker), ctypes.c_double(estimate), ctypes.c_double(start)
-        )
-
-    def play(self, seconds_of, rounds):
-        chosen, work = [], ctypes.c_double(1)
-        for _ in range(rounds):
-            chosen.append(self.library.vcl_contest_choose(self.state, work))
-            seconds = ctypes.c_double(seconds_of(chosen[-1]))
-            self.library.vcl_contest_record(self.state, ctypes.c_void_p(chosen[-1]), work, seconds)
-        return chosen
-
-
-@pytest.fixture(scope="module")
-def policy(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("contest")
-    source = ROOT / "csrc/engine/products/contest.c"
-    library = ctypes.CDLL(compile_library(folder, f"-I{ROOT / 'csrc'}", source, "-lm"))
-    library.vcl_contest_choose.restype = ctypes.c_void_p
-    return library
-
-
-def test_a_short_script_stays_with_the_best_estimate(policy):
-    assert Contest(policy, [2e-4, 1e-4]).play({1: 1e-5, 2: 1e-4}.get, 400) == [2] * 400
-
-
-def test_measurement_overrules_a_wrong_estimate(policy):
-    chosen = Contest(policy, [0.01, 0.015, 0.02]).play({1: 0.01, 2: 0.02, 3: 0.004}.get, 200)
-    assert chosen[0] == 1
-    assert chosen[100:].count(3) >= 95
-
-
-def test_trials_of_slower_workers_cost_little(policy):
-    seconds = {1: 0.01, 2: 0.012, 3: 0.2}
-    chosen = Contest(policy, [0.01, 0.011, 0.011]).play(seconds.get, 2000)
-    assert set(chosen) == {1, 2, 3}
-    assert sum(map(seconds.get, chosen)) < 1.05 * 2000 * seconds[1]
-
-
-def test_noise_does_not_change_the_leader(policy):
-    noise = iter(np.random.default_rng(0).choice([1, 1, 1, 30], 500))
-    chosen = Contest(policy, [0.01, 0.011]).play(lambda w: [0.01, 0.012][w - 1] * next(noise), 500)
-    assert chosen.count(1) > 480
-
-
-def test_a_worker_that_is_slow_to_start_waits_until_it_is_paid_for(policy):
-    contest = Contest(policy, [0.01])
-    contest.enter(2, 0.005, start=5)
-    assert 4000 < contest.play({1: 0.01, 2: 0.005}.get, 6000).index(2) < 5500

@@ -25,9 +25,8 @@ typedef struct {
 /* A ring. Of the requests so far added, the first so many have been begun, finished and collected.
  */
 static request requests[CAPACITY];
-static uint64_t added, begun;
-static _Atomic uint64_t finished, collected;
-static atomic_bool has_thread;
+static _Atomic uint64_t added, begun, finished, collected;
+static atomic_bool has_thread, is_dropping;
 static bool has_fork_handler;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -53,11 +52,10 @@ static void serve(request *work) {
     /* Whatever makes this fail will show, and be reported, if the device is really used. */
     if (worker)
         (void)warm_up(worker->device);
-    bool compiled = false;
     double start = vcl_history_now();
-    if (worker)
-        work->outcome.status = worker->prepare(worker, work->task, &compiled);
-    else
+    if (worker && !is_dropping)
+        work->outcome.status = worker->prepare(worker, work->task, &work->outcome.has_compiled);
+    else if (!worker)
         vcl_opencl_start();
     double probation = worker ? 0 : vcl_opencl_probation_seconds();
     work->outcome.seconds = fmax(vcl_history_now() - start - probation, 0);
@@ -119,12 +117,14 @@ bool vcl_background_start_opencl(void) {
     return !vcl_background_is_queued(NULL, 0) && submit((request){0});
 }
 
-bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature) {
+bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature,
+                            double price) {
     vcl_task *copy = vcl_alloc(sizeof *copy);
     if (!copy)
         return false;
     *copy = *task;
-    bool is_queued = submit((request){{.worker = worker, .signature = signature}, copy});
+    bool is_queued =
+        submit((request){{.worker = worker, .signature = signature, .price = price}, copy});
     if (!is_queued)
         free(copy);
     return is_queued;
@@ -136,6 +136,19 @@ bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature) {
     for (uint64_t i = collected; i < added; i++) {
         const vcl_background_outcome *other = &requests[i % CAPACITY].outcome;
         found |= other->worker == worker && other->signature == signature;
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+bool vcl_background_is_busy_with(int device) {
+    if (collected == added)
+        return false;
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (uint64_t i = collected; i < added; i++) {
+        const vcl_worker *worker = requests[i % CAPACITY].outcome.worker;
+        found |= worker && worker->device->index == device;
     }
     pthread_mutex_unlock(&lock);
     return found;
@@ -154,9 +167,11 @@ void vcl_background_finish(bool drops) {
     if (!has_thread)
         return;
     pthread_mutex_lock(&lock);
+    is_dropping = drops;
     while (drops && added > begun)
         free(requests[--added % CAPACITY].task);
     while (finished < added)
         pthread_cond_wait(&changed, &lock);
+    is_dropping = false;
     pthread_mutex_unlock(&lock);
 }

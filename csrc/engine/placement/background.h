@@ -5,15 +5,20 @@
 #include "device/device.h"
 
 /* Both return at once, and say whether they added to the queue. `signature` names the task to
- * vcl_background_is_queued and in the outcome. */
+ * vcl_background_is_queued; it and `price` come back in the outcome. */
 bool vcl_background_start_opencl(void);
-bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature);
+bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature,
+                            double price);
 bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature);
+/* Whether any kernel for the device with this index has yet to be collected. */
+bool vcl_background_is_busy_with(int device);
 
 typedef struct {
     vcl_worker *worker; /* NULL for the start of OpenCL. */
     uint64_t signature;
+    double price;
     vcl_status status;
+    bool has_compiled; /* Rather than found the kernel in a cache. */
     double seconds;
 } vcl_background_outcome;
 

@@ -26,29 +26,11 @@ struct vcl_family {
 typedef struct {
     uint64_t origin;
     int device, wins;
-    uint64_t last_miss;
 } omen;
 
 static omen omens[OMEN_COUNT];
 static vcl_family *latest;
-
-static bool is_remote(int device) {
-    return vcl_machine_place(device) != VCL_ON_HOST;
-}
-
-static double download_seconds(int device, int64_t bytes) {
-    return is_remote(device) ? vcl_history_transfer_seconds(device, VCL_PRICE_DOWNLOAD, bytes) : 0;
-}
-
-double vcl_family_move_seconds(const vcl_storage *storage, uint32_t places, int device) {
-    if (!places || (places & vcl_machine_place(device)))
-        return 0;
-    double seconds =
-        places & VCL_ON_HOST ? 0 : download_seconds(__builtin_ctz(places), storage->bytes);
-    if (is_remote(device))
-        seconds += vcl_history_transfer_seconds(device, VCL_PRICE_UPLOAD, storage->bytes);
-    return seconds;
-}
+static double worlds[VCL_MAX_DEVICES];
 
 /* Borrowed arrays have to go back when the call ends, so their families fare differently. */
 static uint64_t origin_of(const vcl_uses *uses, uint64_t signature) {
@@ -75,7 +57,6 @@ static int found(const vcl_uses *uses, uint64_t signature, vcl_books *books) {
     const omen *known = omen_for(origin);
     if (known->origin != origin)
         return 0;
-    books->last_miss = known->last_miss;
     books->is_wary = known->wins >= WINS_TO_TRUST && known->device == 0;
     return known->wins >= WINS_TO_TRUST ? known->device : 0;
 }
@@ -96,7 +77,7 @@ static void add_books(vcl_books *sum, const vcl_books *part) {
     }
     sum->bytes += part->bytes;
     sum->peak_bytes = vcl_max(sum->peak_bytes, part->peak_bytes);
-    sum->last_miss = part->last_miss > sum->last_miss ? part->last_miss : sum->last_miss;
+    sum->birth = part->birth < sum->birth ? part->birth : sum->birth;
 }
 
 static void open_books(const vcl_uses *uses, uint64_t signature, vcl_books *books) {
@@ -124,7 +105,7 @@ static void open_books(const vcl_uses *uses, uint64_t signature, vcl_books *book
 static void forgive(vcl_books *books) {
     double least = INFINITY, bound = 0;
     FOR_EACH_DEVICE (device, books->devices) {
-        double move = 4 * download_seconds(device, books->peak_bytes) +
+        double move = 4 * vcl_uses_download_seconds(device, books->peak_bytes) +
                       vcl_prices_of(device)->seconds[VCL_PRICE_LAUNCH];
         least = books->lag[device] < least ? books->lag[device] : least;
         bound = move > bound ? move : bound;
@@ -150,11 +131,11 @@ static double world_seconds(const vcl_uses *uses, const vcl_books *books, const 
         bool is_tied = vcl_storage_is_tied_to_host(storage);
         uint32_t places = storage->valid | (is_tied ? 0 : storage->supposed);
         if (uses->items[i].is_needed && runs_there)
-            seconds += vcl_family_move_seconds(storage, keeps ? places : VCL_ON_HOST, device);
+            seconds += vcl_uses_move_seconds(storage, keeps ? places : VCL_ON_HOST, device);
         else if (uses->items[i].is_needed && storage->is_unread)
-            seconds += download_seconds(device, storage->bytes);
+            seconds += vcl_uses_download_seconds(device, storage->bytes);
         if (uses->items[i].is_written && runs_there && (is_tied || !keeps))
-            seconds += download_seconds(device, storage->bytes);
+            seconds += vcl_uses_download_seconds(device, storage->bytes);
     }
     return seconds;
 }
@@ -163,28 +144,19 @@ static double world_seconds(const vcl_uses *uses, const vcl_books *books, const 
  * host the uploads are in the books already, but the task may be the last, its results wanted.
  * A wary family expects a short life, and asks for a round trip of all its arrays on top. */
 static double toll(const vcl_uses *uses, const vcl_books *books, int device) {
-    if (is_remote(books->home))
-        return download_seconds(books->home, books->bytes);
-    double seconds = books->is_wary ? 2 * download_seconds(device, books->bytes) : 0;
+    if (vcl_machine_is_remote(books->home))
+        return vcl_uses_download_seconds(books->home, books->bytes);
+    double seconds = books->is_wary ? 2 * vcl_uses_download_seconds(device, books->bytes) : 0;
     for (int i = 0; i < uses->count; i++)
         if (uses->items[i].is_written && !vcl_storage_is_tied_to_host(uses->items[i].storage))
-            seconds += download_seconds(device, uses->items[i].storage->bytes);
+            seconds += vcl_uses_download_seconds(device, uses->items[i].storage->bytes);
     return seconds;
 }
 
-void vcl_family_forecast(const vcl_uses *uses, uint64_t signature, uint32_t devices,
-                         const double *run, vcl_books *books) {
-    *books = (vcl_books){.devices = devices};
-    open_books(uses, signature, books);
-    forgive(books);
-    FOR_EACH_DEVICE (device, devices) {
-        double seconds = world_seconds(uses, books, run, device);
-        books->total[device] += seconds;
-        books->lag[device] += seconds;
-    }
+static int leader_of(const vcl_uses *uses, const vcl_books *books) {
     int leader = books->home;
     double least = books->lag[leader];
-    FOR_EACH_DEVICE (device, devices) {
+    FOR_EACH_DEVICE (device, books->devices) {
         double lag =
             books->lag[device] < least ? books->lag[device] + toll(uses, books, device) : INFINITY;
         if (lag < least) {
@@ -192,8 +164,22 @@ void vcl_family_forecast(const vcl_uses *uses, uint64_t signature, uint32_t devi
             leader = device;
         }
     }
-    books->has_moved &= leader == books->home;
-    books->home = leader;
+    return leader;
+}
+
+void vcl_family_forecast(const vcl_uses *uses, uint64_t signature, uint32_t devices,
+                         const double *run, int imposed, vcl_books *books) {
+    *books = (vcl_books){.devices = devices, .birth = vcl_history_tick()};
+    open_books(uses, signature, books);
+    forgive(books);
+    FOR_EACH_DEVICE (device, devices) {
+        books->latest[device] = world_seconds(uses, books, run, device);
+        books->total[device] += books->latest[device];
+        books->lag[device] += books->latest[device];
+    }
+    int home = imposed && fits(books, imposed) ? imposed : leader_of(uses, books);
+    books->has_moved &= home == books->home;
+    books->home = home;
 }
 
 static void link_member(vcl_family *family, vcl_storage *storage) {
@@ -242,6 +228,8 @@ static vcl_family *survivor(const vcl_uses *uses, uint64_t signature) {
 
 void vcl_family_record(const vcl_uses *uses, uint64_t signature, const double *run,
                        const vcl_books *books) {
+    FOR_EACH_DEVICE (device, books->devices)
+        worlds[device] += books->latest[device];
     vcl_family *family = latest = survivor(uses, signature);
     if (!family)
         return;
@@ -263,11 +251,16 @@ void vcl_family_record(const vcl_uses *uses, uint64_t signature, const double *r
     }
 }
 
+const double *vcl_family_worlds(void) {
+    return worlds;
+}
+
 static void charge_downloads(vcl_books *books, int64_t bytes) {
     FOR_EACH_DEVICE (device, books->devices) {
-        double seconds = download_seconds(device, bytes);
+        double seconds = vcl_uses_download_seconds(device, bytes);
         books->total[device] += seconds;
         books->lag[device] += seconds;
+        worlds[device] += seconds;
     }
 }
 
@@ -297,7 +290,7 @@ static void leave_omens(const vcl_family *family) {
     for (int i = 0; i < family->origin_count; i++) {
         omen *known = omen_for(family->origins[i]);
         bool repeats = known->origin == family->origins[i] && known->device == winner;
-        *known = (omen){family->origins[i], winner, repeats ? WINS_TO_TRUST : 1, books->last_miss};
+        *known = (omen){family->origins[i], winner, repeats ? WINS_TO_TRUST : 1};
     }
 }
 

@@ -7,42 +7,34 @@
  */
 #pragma once
 
-#include "engine/claims.h"
-
-/* The storages of one plan, each once. */
-typedef struct {
-    int count;
-    struct {
-        vcl_storage *storage;
-        bool is_needed; /* Its present contents are. */
-        bool is_written;
-    } items[VCL_MAX_CLAIMED];
-} vcl_uses;
+#include "engine/placement/uses.h"
 
 /* The arrays are by device index, and hold only for the mask `devices`. */
 typedef struct {
     uint32_t devices;
     int home;
-    bool is_new;        /* The latest task was its first. */
-    bool has_moved;     /* Work has run at home since that became its home. */
-    bool is_wary;       /* Families like it have done best on the host. */
-    uint64_t last_miss; /* The latest tick at which home lacked a kernel. */
+    bool is_new;    /* The latest task was its first. */
+    bool has_moved; /* Work has run at home since that became its home. */
+    bool is_wary;   /* Families like it have done best on the host. */
+    uint64_t birth; /* A tick. */
     int64_t bytes, peak_bytes;
-    double total[VCL_MAX_DEVICES]; /* Seconds since the family began. */
+    double latest[VCL_MAX_DEVICES]; /* Seconds for the latest task, with its copies. */
+    double total[VCL_MAX_DEVICES];  /* Seconds since the family began. */
     /* The same behind the leader, with old history forgiven so that a program can change. */
     double lag[VCL_MAX_DEVICES];
 } vcl_books;
 
 /* The books as they will stand after a task, which takes `run` seconds on each of `devices`, and
- * infinitely many where it cannot run. Changes nothing. */
+ * infinitely many where it cannot run. An `imposed` device other than 0 becomes home whatever
+ * they say. Changes nothing. */
 void vcl_family_forecast(const vcl_uses *uses, uint64_t signature, uint32_t devices,
-                         const double *run, vcl_books *books);
+                         const double *run, int imposed, vcl_books *books);
 /* Joins the storages in one family with those books. Without memory for it, does nothing. */
 void vcl_family_record(const vcl_uses *uses, uint64_t signature, const double *run,
                        const vcl_books *books);
 
-/* Seconds to copy a storage that is valid in the mask `places` to where `device` computes. */
-double vcl_family_move_seconds(const vcl_storage *storage, uint32_t places, int device);
+/* By device, the seconds that have been entered in the books of all families together. */
+const double *vcl_family_worlds(void);
 
 /* The host reads so many bytes of a storage, which any other world has to download. */
 void vcl_family_note_read(vcl_storage *storage, int64_t bytes);

@@ -18,9 +18,10 @@ enum {
 };
 
 static vcl_history slots[SLOT_COUNT];
-static uint64_t ticks;
+static uint64_t ticks, last_misses[VCL_MAX_DEVICES];
+static double loaded_at;
 static _Atomic double fake_step = -1;
-static atomic_llong fake_readings;
+static atomic_llong fake_nanoseconds;
 
 static uint64_t key_of(int device, uint64_t signature) {
     return vcl_hash_word(signature ^ signature >> 31, (uint64_t)device) | 1;
@@ -60,6 +61,20 @@ uint64_t vcl_history_tick(void) {
 
 void vcl_history_clear(void) {
     memset(slots, 0, sizeof slots);
+    memset(last_misses, 0, sizeof last_misses);
+}
+
+void vcl_history_note_wish(int device, uint64_t signature, bool lacked) {
+    vcl_history *history = vcl_history_enter(device, signature);
+    history->last_wish = history->last_use;
+    history->wishes++;
+    if (lacked)
+        last_misses[device] = history->last_wish;
+}
+
+bool vcl_history_has_missed_since(int device, uint64_t signature, uint64_t otherwise) {
+    const vcl_history *history = vcl_history_find(device, signature);
+    return last_misses[device] > (history && history->wishes ? history->last_wish : otherwise);
 }
 
 static bool is_measured(const vcl_history *history) {
@@ -117,11 +132,18 @@ void vcl_history_add_transfer(int device, vcl_price way, int64_t bytes, double s
         vcl_prices_learn(device, way, pace_of(history));
 }
 
-double vcl_history_now(void) {
-    double step = fake_step;
-    return step < 0 ? vcl_clock_seconds() : step * (double)++fake_readings;
+__attribute__((constructor)) static void start_clock(void) {
+    loaded_at = vcl_clock_seconds();
 }
 
-void vcl_history_fake_clock(double step) {
+double vcl_history_now(void) {
+    double step = fake_step;
+    if (step < 0)
+        return vcl_clock_seconds() - loaded_at;
+    return 1e-9 * (double)(fake_nanoseconds += (long long)(1e9 * step));
+}
+
+void vcl_history_fake_clock(double step, double skip) {
     fake_step = step;
+    fake_nanoseconds += (long long)(1e9 * skip);
 }

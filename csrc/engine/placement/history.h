@@ -10,7 +10,7 @@ typedef struct {
     uint64_t key;
     uint64_t last_use, last_wish; /* Ticks. */
     uint64_t runs, timed_runs;
-    uint64_t foundings; /* Families that it began, and that were to start on the device. */
+    uint64_t wishes;                   /* How often the device was the best place for it. */
     double paces[VCL_HISTORY_SAMPLES]; /* The latest, in seconds for a point or a byte. */
     bool has_failed;                   /* Its kernel would not build. */
 } vcl_history;
@@ -22,6 +22,12 @@ vcl_history *vcl_history_enter(int device, uint64_t signature);
 uint64_t vcl_history_tick(void);
 void vcl_history_clear(void);
 
+/* Notes that the device was the best place for a task, and whether it `lacked` the kernel. */
+void vcl_history_note_wish(int device, uint64_t signature, bool lacked);
+/* Whether the device has lacked another kernel since it was last wished for this task; if it never
+ * was, since the tick `otherwise`. */
+bool vcl_history_has_missed_since(int device, uint64_t signature, uint64_t otherwise);
+
 /* Expected seconds. A transfer's `way` is VCL_PRICE_UPLOAD or VCL_PRICE_DOWNLOAD. */
 double vcl_history_task_seconds(int device, const vcl_demand *demand);
 double vcl_history_transfer_seconds(int device, vcl_price way, int64_t bytes);
@@ -31,7 +37,9 @@ bool vcl_history_wants_time(int device, const vcl_demand *demand);
 void vcl_history_add_task(int device, const vcl_demand *demand, double seconds);
 void vcl_history_add_transfer(int device, vcl_price way, int64_t bytes, double seconds);
 
-/* The clock that samples are taken with. Safe to read from any thread. */
+/* The clock that samples are taken with: seconds since pyvcl was loaded. Safe to read from any
+ * thread. */
 double vcl_history_now(void);
-/* For tests: each reading is `step` after the last. A negative step brings back the real clock. */
-void vcl_history_fake_clock(double step);
+/* For tests: each reading is `step` after the last, and the next is `skip` later still. A negative
+ * step brings back the real clock. */
+void vcl_history_fake_clock(double step, double skip);

@@ -1,20 +1,48 @@
 #include "engine/placement/invest.h"
 
+#include "base/threads.h"
 #include "engine/placement/background.h"
 #include "engine/placement/history.h"
 
+/* An exit has to wait while the driver opens a device or builds its first kernel, and then for it
+ * to be closed: about 0.6 of the time that the driver takes to start. At this many times that
+ * start, a process is old enough to lose no more than a seventh by it. */
+static const double AGE_TO_OPEN = 3.5;
+
 static double credit;
+static uint32_t open_devices;
 
 static bool is_prepared(vcl_worker *worker, const vcl_job *job) {
     return worker && (!worker->is_prepared || worker->is_prepared(worker, &job->task));
 }
 
+bool vcl_invest_is_ready(vcl_worker *worker, const vcl_job *jobs) {
+    for (const vcl_job *job = jobs; job; job = job->next)
+        if (!is_prepared(worker, job))
+            return false;
+    return true;
+}
+
+void vcl_invest_note_use(int device) {
+    open_devices |= 1U << device;
+}
+
+/* The compiler takes one core from the host, which has the others meanwhile. */
+static double cost_to_host(double compile_seconds) {
+    return compile_seconds / vcl_threads_limit();
+}
+
 static void compile_what_is_paid_for(vcl_worker *worker, const vcl_job *jobs, uint64_t signature) {
-    double price = vcl_prices_of(worker->device->index)->seconds[VCL_PRICE_COMPILE];
-    if (credit < price || vcl_background_is_queued(worker, signature))
+    int device = worker->device->index;
+    const double *prices = vcl_prices_of(device)->seconds;
+    bool is_open = open_devices >> device & 1U;
+    double price = is_open ? cost_to_host(prices[VCL_PRICE_COMPILE]) : prices[VCL_PRICE_COMPILE];
+    if (credit < price || vcl_background_is_queued(worker, signature) ||
+        (!is_open && vcl_history_now() < AGE_TO_OPEN * prices[VCL_PRICE_START]))
         return;
     for (const vcl_job *job = jobs; job && credit >= price; job = job->next)
-        if (!is_prepared(worker, job) && vcl_background_prepare(worker, &job->task, signature))
+        if (!is_prepared(worker, job) &&
+            vcl_background_prepare(worker, &job->task, signature, price))
             credit -= price;
 }
 
@@ -40,14 +68,26 @@ double vcl_invest_credit(void) {
     return credit;
 }
 
+static void collect_kernel(const vcl_background_outcome *done) {
+    int device = done->worker->device->index;
+    if (done->status != VCL_OK) {
+        if (done->status != VCL_MEMORY_ERROR)
+            vcl_history_enter(device, done->signature)->has_failed = true;
+        return;
+    }
+    vcl_invest_note_use(device);
+    if (done->has_compiled)
+        vcl_prices_learn(device, VCL_PRICE_COMPILE, done->seconds);
+    else /* It came from a cache, and cost next to nothing. */
+        credit += done->price;
+}
+
 void vcl_invest_collect(void) {
     for (vcl_background_outcome done; vcl_background_collect(&done);) {
-        int device = done.worker ? done.worker->device->index : 1;
-        if (done.status == VCL_OK)
-            vcl_prices_learn(device, done.worker ? VCL_PRICE_COMPILE : VCL_PRICE_START,
-                             done.seconds);
-        else if (done.status != VCL_MEMORY_ERROR)
-            vcl_history_enter(device, done.signature)->has_failed = true;
+        if (done.worker)
+            collect_kernel(&done);
+        else
+            vcl_prices_learn(1, VCL_PRICE_START, done.seconds);
     }
 }
 

@@ -9,7 +9,11 @@
  * before OpenCL has started. */
 void vcl_invest_forgo(int device, vcl_worker *worker, const vcl_job *jobs, uint64_t signature,
                       double seconds);
+/* Notes that a device has run something, so that its first kernel has been paid for. */
+void vcl_invest_note_use(int device);
 
+/* Whether the jobs could start without compiling. `worker` may be NULL. */
+bool vcl_invest_is_ready(vcl_worker *worker, const vcl_job *jobs);
 /* The seconds still to be paid before the jobs could run there. */
 double vcl_invest_outstanding(int device, vcl_worker *worker, const vcl_job *jobs);
 /* The time lost so far, less what has been spent. */

@@ -21,6 +21,9 @@ uint32_t vcl_machine_candidates(void);
 vcl_device *vcl_machine_device(int index);
 /* The bit of a storage's `valid` for the memory that the device computes in. */
 uint32_t vcl_machine_place(int index);
+static inline bool vcl_machine_is_remote(int index) {
+    return index != 0 && vcl_machine_place(index) != VCL_ON_HOST;
+}
 
 /* Takes a device that has failed out of the candidates, for the rest of the process. */
 void vcl_machine_distrust(int index);

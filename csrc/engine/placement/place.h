@@ -3,16 +3,13 @@
 
 #include "engine/plan.h"
 
-/* Sets the plan's worker, its quote and its tasks' thread counts, and changes nothing else. A
+/* Sets the plan's worker, its quote and its tasks' thread counts, and changes no books. A
  * forced device gets whatever it can run, and the host the rest. Other work goes where its family
  * belongs, once the kernels are there.
  *
  * A product's worker is chosen for the product alone, and may not support its epilogue. A sort
  * that belongs on the host is left with no worker. */
 vcl_status vcl_place(vcl_plan *plan);
-
-/* Enters a plan that is about to run in the books, which may start an investment. */
-void vcl_place_commit(vcl_plan *plan);
 
 /* What a plan would cost on one device as things stand. */
 typedef struct {

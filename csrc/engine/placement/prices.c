@@ -8,6 +8,15 @@
 
 /* No one measurement moves a price by more than this factor. */
 static const double LARGEST_STEP = 1.15;
+/* A task's prices rise more slowly, and so settle near the quickest tasks of their kind. An
+ * optimistic prediction is put right as soon as the task runs; a pessimistic one keeps it away. */
+static const double LARGEST_RISE = 1.03;
+/* A driver starts once in a process, so its one measurement has to count for more. */
+static const double LARGEST_START_STEP = 2;
+/* The host gives a task no more threads than leaves each about this long. */
+static const double LEAST_THREAD_SECONDS = 20e-6;
+/* A shorter task shows the latency of threads or queues rather than any speed. */
+static const double LEAST_TELLING_SECONDS = 100e-6;
 /* Below this, a task shows the speed of the caches rather than that of memory. */
 static const double LEAST_UNCACHED_BYTES = 32 << 20;
 
@@ -154,31 +163,47 @@ static double arithmetic_seconds(int device, const vcl_demand *demand, vcl_price
 
 double vcl_prices_predict(int device, const vcl_demand *demand) {
     vcl_price dearest;
-    return seconds_for(device, demand, VCL_PRICE_LAUNCH) +
-           fmax(seconds_for(device, demand, VCL_PRICE_MEMORY),
-                arithmetic_seconds(device, demand, &dearest));
+    double seconds = fmax(seconds_for(device, demand, VCL_PRICE_MEMORY),
+                          arithmetic_seconds(device, demand, &dearest));
+    if (device == 0 && seconds < LEAST_THREAD_SECONDS)
+        seconds = fmin(seconds * demand->threads, LEAST_THREAD_SECONDS);
+    return seconds_for(device, demand, VCL_PRICE_LAUNCH) + seconds;
+}
+
+static void move_price(int device, vcl_price price, double factor, double fall, double rise) {
+    if (!(factor > 0 && factor < INFINITY))
+        return;
+    prices[device].seconds[price] *= fmin(fmax(sqrt(factor), 1 / fall), rise);
+    lessons[device]++;
 }
 
 void vcl_prices_learn(int device, vcl_price price, double seconds) {
-    double *known = &prices[device].seconds[price];
-    if (!(seconds > 0 && *known > 0))
-        return;
-    *known *= fmin(fmax(sqrt(seconds / *known), 1 / LARGEST_STEP), LARGEST_STEP);
-    lessons[device]++;
+    double step = price == VCL_PRICE_START ? LARGEST_START_STEP : LARGEST_STEP;
+    move_price(device, price, seconds / prices[device].seconds[price], step, step);
 }
 
 void vcl_prices_learn_task(int device, const vcl_demand *demand, double seconds) {
     vcl_price dearest = VCL_PRICE_SIMPLE32;
     double arithmetic = arithmetic_seconds(device, demand, &dearest);
     double memory = seconds_for(device, demand, VCL_PRICE_MEMORY);
-    double launch = seconds_for(device, demand, VCL_PRICE_LAUNCH);
-    vcl_price price = launch > fmax(memory, arithmetic) ? VCL_PRICE_LAUNCH
-                      : memory > arithmetic             ? VCL_PRICE_MEMORY
-                                                        : dearest;
-    double predicted = launch + fmax(memory, arithmetic);
-    if (predicted > 0 &&
+    double busy = seconds - seconds_for(device, demand, VCL_PRICE_LAUNCH);
+    vcl_price price = memory > arithmetic ? VCL_PRICE_MEMORY : dearest;
+    if (busy >= LEAST_TELLING_SECONDS &&
         (price != VCL_PRICE_MEMORY || demand->units[price] >= LEAST_UNCACHED_BYTES))
-        vcl_prices_learn(device, price, prices[device].seconds[price] * seconds / predicted);
+        move_price(device, price, busy / fmax(memory, arithmetic), LARGEST_STEP, LARGEST_RISE);
+}
+
+/* A time far over the price is that of a long kernel, or of several launches. */
+static void learn_floor(int device, vcl_price price, double seconds) {
+    double factor = seconds / prices[device].seconds[price];
+    if (factor < 2)
+        move_price(device, price, factor, LARGEST_STEP, LARGEST_RISE);
+}
+
+void vcl_prices_learn_latency(int device, const vcl_demand *demand, double queuing,
+                              double waiting) {
+    learn_floor(device, VCL_PRICE_LAUNCH, queuing / demand->units[VCL_PRICE_LAUNCH]);
+    learn_floor(device, VCL_PRICE_WAIT, waiting);
 }
 
 bool vcl_prices_have_news(int device) {

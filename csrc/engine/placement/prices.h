@@ -55,6 +55,8 @@ double vcl_prices_predict(int device, const vcl_demand *demand);
 
 /* Moves the price that matters most to the demand toward what took `seconds`. */
 void vcl_prices_learn_task(int device, const vcl_demand *demand, double seconds);
+/* Learns from the time that a device with a queue took to accept a task, and then to finish it. */
+void vcl_prices_learn_latency(int device, const vcl_demand *demand, double queuing, double waiting);
 /* Moves one price toward a measurement of it. */
 void vcl_prices_learn(int device, vcl_price price, double seconds);
 /* Whether the device's prices have moved often enough to be worth storing. */

@@ -8,7 +8,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/numeric.h"
-#include "engine/products/contest.h"
+#include "engine/contest.h"
+#include "engine/placement/prices.h"
 #include "ir/product.h"
 
 /* A library is loaded once products have taken this long, which is some multiple of what loading
@@ -17,15 +18,10 @@ static const double HOST_LIBRARY_SECONDS = 10, CUBLAS_SECONDS = 1, CLBLAST_SECON
 /* Whoever chooses a GPU for a product this long wants its full speed from the start. */
 static const double LARGE_PRODUCT_SECONDS = 1.5e-3;
 
-enum { CLASS_COUNT = 256, PROBES = 4 };
+/* Workers round differently, so a short script keeps one. */
+static const vcl_contest_rules rules = {.settled_seconds = 0.05, .caution = 4};
 
-typedef struct {
-    uint64_t key, last_use;
-    vcl_contest contest;
-} product_class;
-
-static product_class classes[CLASS_COUNT];
-static uint64_t uses;
+static vcl_contests contests;
 static double spent_seconds[VCL_MAX_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -39,12 +35,6 @@ static void drop_lock(void) {
 
 void vcl_rivals_start(void) {
     pthread_atfork(take_lock, drop_lock, drop_lock);
-}
-
-/* The position of the leading bit, and the bit after it. */
-static uint64_t size_class(int64_t size) {
-    int top = 63 - __builtin_clzll((uint64_t)size);
-    return 2 * (uint64_t)top + ((uint64_t)size * 2 >> top & 1);
 }
 
 static uint64_t layout_class(const vcl_matrix *matrix, int64_t rows, int64_t columns) {
@@ -62,10 +52,10 @@ static uint64_t key_of(const vcl_device *device, const vcl_task *task, double *w
         product.dtype,
         device->index == 0 ? task->threads : 0,
         vcl_product_is_symmetric(&product),
-        size_class(product.m),
-        size_class(product.n),
-        size_class(product.k),
-        size_class(product.batch_size),
+        vcl_size_class(product.m),
+        vcl_size_class(product.n),
+        vcl_size_class(product.k),
+        vcl_size_class(product.batch_size),
         layout_class(&product.a, product.m, product.k),
         layout_class(&product.b, product.k, product.n),
         layout_class(&product.c, product.m, product.n),
@@ -74,20 +64,6 @@ static uint64_t key_of(const vcl_device *device, const vcl_task *task, double *w
     for (int i = 0; i < VCL_COUNT_OF(traits); i++)
         key = vcl_hash_word(key, traits[i]);
     return key;
-}
-
-/* A new class takes the place of the least recently used one near it. Call under the lock. */
-static vcl_contest *contest_for(uint64_t key) {
-    product_class *found = NULL;
-    for (int i = 0; i < PROBES && !(found && found->key == key); i++) {
-        product_class *slot = &classes[((key >> 32) + i) % CLASS_COUNT];
-        if (!found || slot->key == key || slot->last_use < found->last_use)
-            found = slot;
-    }
-    if (found->key != key)
-        *found = (product_class){.key = key};
-    found->last_use = ++uses;
-    return &found->contest;
 }
 
 /* Those that are loaded, our own first. */
@@ -116,7 +92,7 @@ static vcl_contest *open_contest(vcl_device *device, const vcl_task *task, doubl
     int count = list_workers(device, task->steps[0].dtype, workers);
     uint64_t key = key_of(device, task, work);
     take_lock();
-    vcl_contest *contest = contest_for(key);
+    vcl_contest *contest = vcl_contest_for(&contests, key, &rules);
     for (int i = 0; i < count && contest->count < count; i++)
         if (!vcl_contest_find(contest, workers[i]) && workers[i]->supports(workers[i], task))
             vcl_contest_enter(contest, workers[i], workers[i]->estimate(workers[i], task) / *work,
@@ -128,7 +104,7 @@ vcl_worker *vcl_rivals_choose(vcl_device *device, const vcl_task *task) {
     double work = 0;
     const vcl_contest *contest = open_contest(device, task, &work);
     vcl_worker *chosen = (vcl_worker *)vcl_contest_choose(contest, work);
-    vcl_worker *first = (vcl_worker *)contest->entrants[0].worker;
+    vcl_worker *first = (vcl_worker *)contest->entrants[0].way;
     drop_lock();
     /* A device's library may refuse one product of a class, for its offsets or batch strides. */
     return !chosen || device->index == 0 || chosen->supports(chosen, task) ? chosen : first;
