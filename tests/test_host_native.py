@@ -13,6 +13,7 @@ SOURCES = [
     *ROOT.glob("csrc/base/*.c"),
     *ROOT.glob("csrc/ir/*.c"),
     *ROOT.glob("csrc/backends/host/*.c"),
+    *ROOT.glob("csrc/backends/host/assembler/*.c"),
     *ROOT.glob("csrc/backends/host/loops/*_baseline.c"),
     ROOT / "csrc/backends/host/loops/table.c",
     ROOT / "csrc/device/pool.c",

@@ -12,6 +12,7 @@ SOURCES = [
     *ROOT.glob("csrc/ir/*.c"),
     *ROOT.glob("csrc/device/*.c"),
     *ROOT.glob("csrc/backends/host/*.c"),
+    *ROOT.glob("csrc/backends/host/assembler/*.c"),
     *ROOT.glob("csrc/backends/host/loops/*_baseline.c"),
     ROOT / "csrc/backends/host/loops/table.c",
     *ROOT.glob("csrc/backends/opencl/**/*.c"),

@@ -1,4 +1,5 @@
 /* What tests need to count and to force; _core.pyi describes it. */
+#include "backends/host/assembler/assembler.h"
 #include "backends/host/host.h"
 #include "base/alloc.h"
 #include "device/pool.h"
@@ -6,11 +7,12 @@
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     vcl_pool_counters pool = vcl_pool_read_counters();
-    return Py_BuildValue("{sLsLsLsLsLsLsL}", "live_bytes", (long long)pool.live_bytes, "peak_bytes",
-                         (long long)pool.peak_bytes, "idle_bytes", (long long)pool.idle_bytes,
-                         "takes", (long long)pool.takes, "fresh_takes", (long long)pool.fresh_takes,
-                         "nodes", (long long)vcl_node_count(), "storages",
-                         (long long)vcl_storage_count());
+    return Py_BuildValue("{sLsLsLsLsLsLsLsi}", "live_bytes", (long long)pool.live_bytes,
+                         "peak_bytes", (long long)pool.peak_bytes, "idle_bytes",
+                         (long long)pool.idle_bytes, "takes", (long long)pool.takes, "fresh_takes",
+                         (long long)pool.fresh_takes, "nodes", (long long)vcl_node_count(),
+                         "storages", (long long)vcl_storage_count(), "assembled_pages",
+                         vcl_assembler_count_pages());
 }
 
 static PyObject *is_pending(PyObject *Py_UNUSED(module), PyObject *object) {

@@ -42,3 +42,5 @@ bool vcl_assembler_supports(int op, vcl_dtype from, vcl_dtype to);
 /* The loop for a chain, which is made once and then kept. It must be called only on a CPU that has
  * AVX2. NULL if there is no more room, or the system refuses executable memory. */
 vcl_chain_loop vcl_assembler_find(const vcl_chain *chain);
+
+int vcl_assembler_count_pages(void);

@@ -81,3 +81,7 @@ vcl_chain_loop vcl_assembler_find(const vcl_chain *chain) {
             return (vcl_chain_loop)(void *)found->code;
     }
 }
+
+int vcl_assembler_count_pages(void) {
+    return pages_used;
+}
