@@ -223,6 +223,32 @@ static void fit_local_memory(const vcl_cl_device *device, vcl_cl_style *style, v
     style->group = (int)vcl_max(vcl_min(style->group, room), 1);
 }
 
+/* Whether each item would store a stretch of memory one element at a time: the unaligned lanes of a
+ * scan, or a short row. */
+static bool stores_piecemeal(const vcl_cl_plan *plan, int access) {
+    const vcl_cl_form *form = &plan->form;
+    if (form->kind == VCL_TASK_SCAN)
+        return form->reduced == 0 && form->threads[0] > 1 && !form->compacts &&
+               form->accesses[access].lanes == VCL_CL_LANES_ADJACENT;
+    return form->reduced == 1 && form->threads[1] == 1 && form->held_trips > 1 &&
+           vcl_cl_plan_stride(plan, access, 1) == 1;
+}
+
+static int choose_staged_store(const vcl_cl_device *device, const vcl_cl_plan *plan) {
+    const vcl_cl_form *form = &plan->form;
+    if (!form->is_gpu_style || !vcl_cl_form_has_rows(form) || form->fast != form->reduced ||
+        form->width == 1)
+        return 0;
+    for (int i = 0; i < form->step_count; i++) {
+        const vcl_step *step = &form->steps[i];
+        int64_t bytes = (int64_t)vcl_cl_form_staged_count(form) * vcl_dtype_size(step->dtype);
+        if (step->kind == VCL_STEP_STORE && stores_piecemeal(plan, step->slot) &&
+            bytes <= device->limits.local_bytes / 2)
+            return i;
+    }
+    return 0;
+}
+
 void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool compacts,
                       vcl_cl_plan *plan) {
     vcl_cl_form *form = &plan->form;
@@ -244,7 +270,11 @@ void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool co
     }
     list_outer_axes(plan);
     form->run = (uint8_t)choose_run(plan);
+    /* Only worth a second program where every line has a tail. */
+    form->whole_runs = form->run > 1 && form->run < form->width && plan->axes[1] >= 0 &&
+                       vcl_cl_plan_size(plan, 0) % form->run == 0;
     describe_accesses(plan);
     vcl_cl_tiling_make(device, &style, transposed >= 0, plan);
+    form->staged_store = (uint8_t)choose_staged_store(device, plan);
     form->is_indirect = !vcl_cl_arguments_fit(device, plan);
 }

@@ -48,12 +48,17 @@ typedef struct {
     uint8_t fast;    /* The tiled axis along which items and loops move first. */
     uint8_t reduced; /* The tiled axis that is reduced, in a task with rows. */
     uint8_t buffer_count, access_count;
+    /* If not zero, a STORE whose values go through local memory, so that neighbouring items write
+     * neighbouring elements. Otherwise a wavefront would fill a few bytes of many cache lines. */
+    uint8_t staged_store;
     bool is_gpu_style;
-    bool is_flat;     /* A map of one axis. */
+ bool is_flat;     /* A map of one axis. */
     bool is_wide;     /* Indices need 64 bits. */
     bool is_indirect; /* The arguments are too many to pass by value. */
     bool is_aligned;  /* The buffers start at aligned addresses. */
-    bool compacts;    /* The scan's STORE writes the positions of the true inputs. */
+    bool whole_runs; /* The lane axis does not end inside a run. */
+    
+    bool compacts; /* The scan's STORE writes the positions of the true inputs. */
     struct {
         uint8_t buffer, dtype, lanes;
     } accesses[VCL_CL_MAX_WALKS];
@@ -121,6 +126,11 @@ static inline int vcl_cl_form_group(const vcl_cl_form *form) {
 /* The elements of a tiled axis that a group covers in one trip. */
 static inline int vcl_cl_form_step(const vcl_cl_form *form, int axis) {
     return form->threads[axis] * (axis == 0 ? form->width : 1);
+}
+
+/* The elements that a group stages at a time. */
+static inline int vcl_cl_form_staged_count(const vcl_cl_form *form) {
+    return vcl_cl_form_group(form) * form->width * (form->held_trips ? form->held_trips : 1);
 }
 
 /* The lanes of a per-row value: one, unless each lane is a row of its own. */

@@ -1,8 +1,9 @@
 /* Loads and stores of vectors.
  *
  * A vector that hangs over the end of its axis is loaded lane by lane, the missing lanes repeating
- * the first, and only its real lanes are stored. The arithmetic in between is the same code, so a
- * tail costs the compiler little and gets the same bits. */
+ * the first, and only its real lanes are stored; or run by run, if the axis ends with a whole one.
+ * The arithmetic in between is the same code, so a tail costs the compiler little and gets the same
+ * bits. */
 #include "backends/opencl/generated/writer.h"
 
 int vcl_cl_lane_offset(const vcl_cl_form *form, int lane) {
@@ -20,8 +21,10 @@ static vcl_cl_lanes lanes_of(const vcl_cl_writer *w, int walk) {
 vcl_cl_name vcl_cl_element_of(const vcl_cl_writer *w, int walk, int lane, bool clamped) {
     if (lane == 0 || lanes_of(w, walk) == VCL_CL_LANES_SAME)
         return vcl_cl_name_of("at%d", walk);
-    vcl_cl_name offset =
-        vcl_cl_name_of(clamped ? "LANE(%d)" : "%d", vcl_cl_lane_offset(w->form, lane));
+    int distance = vcl_cl_lane_offset(w->form, lane), within = lane % w->form->run;
+    vcl_cl_name offset = vcl_cl_name_of(clamped ? "LANE(%d)" : "%d", distance);
+    if (clamped && w->form->whole_runs)
+        offset = vcl_cl_name_of("(LANE(%d) + %d)", distance - within, within);
     if (lanes_of(w, walk) == VCL_CL_LANES_STRIDED)
         return vcl_cl_name_of("at%d + %s * p.stride%d_0", walk, offset.text, walk);
     return vcl_cl_name_of("at%d + %s", walk, offset.text);
@@ -72,7 +75,7 @@ void vcl_cl_write_set(const vcl_cl_writer *w, int access, const char *element, c
 static int run_of(const vcl_cl_writer *w, vcl_cl_scope scope, int access, bool clamped) {
     bool is_dense =
         lanes_of(w, access) != VCL_CL_LANES_SAME && lanes_of(w, access) != VCL_CL_LANES_STRIDED;
-    return is_dense && !clamped && scope.width > 1 ? w->form->run : 1;
+    return is_dense && (!clamped || w->form->whole_runs) && scope.width > 1 ? w->form->run : 1;
 }
 
 static void write_load(const vcl_cl_writer *w, vcl_cl_scope scope, int number, bool clamped) {

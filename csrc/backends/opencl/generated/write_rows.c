@@ -62,6 +62,27 @@ static void write_accumulation(const vcl_cl_writer *w, int pass) {
     PUT(w, "}\n");
 }
 
+/* The group's rows lie end to end in `staged`. */
+static void write_staging(const vcl_cl_writer *w) {
+    const vcl_cl_form *form = w->form;
+    for (int lane = 0; lane < form->width; lane++)
+        PUT(w, "staged[(t0 * %d + %d) * %d + trip] = v%d%s;\n", form->run,
+            vcl_cl_lane_offset(form, lane), form->held_trips,
+            w->task->steps[form->staged_store].args[0], vcl_cl_lane(lane, form->width));
+}
+
+static void write_staged_store(const vcl_cl_writer *w) {
+    const vcl_cl_form *form = w->form;
+    int access = w->task->steps[form->staged_store].slot, group = vcl_cl_form_group(form);
+    PUT(w, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n#pragma unroll\n");
+    PUT(w, "for (uint turn = 0; turn < %d; turn++) {\n", vcl_cl_form_staged_count(form) / group);
+    PUT(w, "const uint place = turn * %d + item;\n", group);
+    PUT(w, "const index x0 = rows + place / %d, x1 = place %% %d;\nif (x0 < end0) {\n", form->held_trips, form->held_trips);
+    vcl_cl_write_start(w, vcl_cl_scope_of_points(w), access);
+    vcl_cl_write_set(w, access, NAME("at%d", access), "staged[place]");
+    PUT(w, "}\n}\n");
+}
+
 static void write_point(const vcl_cl_writer *w, int pass) {
     const vcl_cl_schedule *schedule = &w->plan->schedule;
     vcl_cl_scope scope = vcl_cl_scope_of_points(w);
@@ -82,8 +103,13 @@ static void write_point(const vcl_cl_writer *w, int pass) {
         if (used[i] && schedule->is_held[i])
             PUT(w, "held%d[trip] = v%d;\n", i, i);
     write_accumulation(w, pass);
-    if (pass == schedule->store_pass)
-        vcl_cl_write_effects(w, scope, used);
+    if (pass != schedule->store_pass)
+        return;
+    if (w->form->staged_store) {
+        used[w->form->staged_store] = false;
+        write_staging(w);
+    }
+    vcl_cl_write_effects(w, scope, used);
 }
 
 static void write_walk(const vcl_cl_writer *w, int pass) {
@@ -236,9 +262,12 @@ static void write_reduction(const vcl_cl_writer *w) {
     PUT(w, "if (part == 0 && t%d == 0) ", w->form->reduced);
     vcl_cl_write_effects(w, vcl_cl_scope_of_rows(w), stores);
     PUT(w, "}\n");
+    if (w->form->staged_store) write_staged_store(w);
 }
 
 static void write_local_memory(const vcl_cl_writer *w) {
+    if (w->form->staged_store)
+        PUT(w, "local %s staged[%d] __attribute__((aligned(16)));\n", vcl_cl_type(w->task->steps[w->form->staged_store].dtype, 1), vcl_cl_form_staged_count(w->form));
     if (w->form->threads[w->form->reduced] == 1)
         return;
     int bytes = vcl_cl_form_row_width(w->form) * vcl_cl_plan_fold_bytes(w->plan);

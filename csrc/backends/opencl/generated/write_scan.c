@@ -65,21 +65,40 @@ static void write_compaction(const scan *s, int store) {
     }
 }
 
+/* The next trip's barriers come before it writes
+ * `staged` again. */
+static void write_staged_store(const scan *s, int store) {
+    const vcl_cl_writer *w = s->w;
+    int access = w->task->steps[store].slot;
+    PUT(w, "vstore%d(value, item, staged);\nbarrier(CLK_LOCAL_MEM_FENCE);\n", s->width);
+    vcl_cl_write_start(w, vcl_cl_scope_of_points(w), access);
+    PUT(w, "#pragma unroll\nfor (int turn = 0; turn < %d; turn++) {\n", s->width);
+    PUT(w, "const int shift = turn * %d - t0 * %d;\n", w->form->threads[0], s->width - 1);
+    PUT(w, "if (is_active && shift < stop - x0) ");
+    vcl_cl_write_set(w, access, NAME("at%d + shift", access),
+                     NAME("staged[(int)item * %d + shift]", s->width));
+    PUT(w, "}\n");
+}
+
 static void write_result(const scan *s) {
     const vcl_cl_writer *w = s->w;
     int store = s->step + 1;
     bool marked[VCL_MAX_STEPS] = {false};
     marked[store] = true;
+    PUT(w, "%s{\n", w->form->staged_store ? "" : "if (is_inside) ");
     PUT(w, "const %s lead = (%s)(before);\n", s->type, s->type);
     vcl_cl_write_combine(w, s->step, s->width, "value", "lead", "value");
     if (vcl_cl_fold_is_blocked(w, s->step))
         PUT(w, "value += (%s)(a%d);\n", s->type, s->step);
     if (w->form->compacts) {
         write_compaction(s, store);
+    } else if (w->form->staged_store) {
+        write_staged_store(s, store);
     } else {
         PUT(w, "const %s v%d = value;\n", s->type, s->step);
         vcl_cl_write_effects(w, vcl_cl_scope_of_points(w), marked);
     }
+    PUT(w, "}\n");
 }
 
 void vcl_cl_write_scan(const vcl_cl_writer *w) {
@@ -104,9 +123,7 @@ void vcl_cl_write_scan(const vcl_cl_writer *w) {
     write_lane_scan(s);
     PUT(w, "%s before = %c%d;\n", s->row_type, vcl_cl_fold_is_blocked(w, step) ? 'b' : 'a', step);
     write_group_scan(s);
-    PUT(w, "if (is_inside) {\n");
     write_result(s);
-    PUT(w, "}\n");
     vcl_cl_write_accumulate(w, step, row_width, "total", NULL);
     PUT(w, "if (++count %% 16 == 0) {\n");
     vcl_cl_write_flush(w, step, row_width);
