@@ -4,8 +4,8 @@
     python -m benchmarks.regret cold
     python -m benchmarks.regret diffusion
 
-warm       expressions and products, on resident arrays and with NumPy in and out, and the whole
-           programs; each after it has been repeated for a while
+warm       expressions and products, on resident arrays and with NumPy in and out (under
+           @accelerate, or copied), and the whole programs; each after it has been repeated a while
 cold       whole processes that start with an empty cache, against PYVCL_DEVICE=host
 diffusion  a long loop under @accelerate in such a process, against NumPy
 """
@@ -39,7 +39,7 @@ SMALLEST_PROGRAM = 9
 WARMING_CALLS, LONGEST_WARMING_SECONDS = 8, 3
 FEWEST_TURNS, MOST_TURNS = 4, 24
 # A device that takes this many times as long as another is not timed again.
-HOPELESS = 1.6
+HOPELESS = 2
 
 
 def timed(function, *arguments):
@@ -73,12 +73,19 @@ def in_and_out(workload, inputs):
     return functools.partial(timed, vcl.accelerate(lambda *x: workload.function(np, *x)), *inputs)
 
 
+def copied(workload, inputs):
+    return lambda: timed(lambda: np.asarray(workload.function(vcl, *map(vcl.asarray, inputs))))
+
+
+WAYS = {way.__name__: way for way in (resident, in_and_out, copied)}
+
+
 def whole_program(program, arguments):
     function = vcl.accelerate(program)
     return lambda: timed(function, *copy.deepcopy(arguments))
 
 
-def cases(name, power, dtype):
+def cases(name, power, options):
     """For each way to run `name`, a function that sets up a trial, which gives its own seconds."""
     if power > LARGEST.get(name, power) or (name in PROGRAMS and power < SMALLEST_PROGRAM):
         return {}
@@ -87,10 +94,8 @@ def cases(name, power, dtype):
         arguments = make_arguments(2**power, np.random.default_rng(0))
         return {"program": functools.partial(whole_program, program, arguments)}
     workload = EXPRESSIONS[name]
-    inputs = inputs_for(workload, power, dtype)
-    return {
-        way.__name__: functools.partial(way, workload, inputs) for way in (resident, in_and_out)
-    }
+    inputs = inputs_for(workload, power, options.dtype)
+    return {way: functools.partial(WAYS[way], workload, inputs) for way in options.ways}
 
 
 def repeat(trial, device, seconds, least=1):
@@ -113,6 +118,11 @@ def warm_up(trial, seconds):
         if _core.await_investments()["credit"] == credit:
             break
     return calls
+
+
+def best_time(trial, device):
+    repeat(trial, device, 0)
+    return min(repeat(trial, device, 4e-3, 2))
 
 
 def take_turn(trial, device, seconds):
@@ -146,7 +156,7 @@ def measure(set_up, devices, seconds):
     trials = dict.fromkeys(["auto", "host"], set_up())
     calls = warm_up(trials["auto"], seconds / 4)
     trials = {device: trials.get(device) or set_up() for device in ["auto", *devices]}
-    times = {device: min(repeat(trials[device], device, 1e-3, 2)) for device in devices}
+    times = {device: best_time(trials[device], device) for device in devices}
     rivals = [device for device in devices if times[device] < HOPELESS * min(times.values())]
     turns = {device: [] for device in ["auto", *rivals]}
     end = time.perf_counter() + seconds
@@ -162,18 +172,17 @@ def measure(set_up, devices, seconds):
     return Result(times, statistics.median(ratios), noise, calls, count_tasks(trials["auto"]))
 
 
-def compile_kernels(name, device, powers, dtype):
-    for power in powers:
-        for set_up in cases(name, power, dtype).values():
+def compile_kernels(name, device, options):
+    for power in options.sizes:
+        for set_up in cases(name, min(power, 22), options).values():
             repeat(set_up(), device, 0)
 
 
 def fill_caches(options, names, devices):
     """Compiles in several processes at once, to shorten the run. Nothing else is handed on."""
-    powers = [power for power in options.sizes if power <= 22]
-    work = [(name, device, powers, options.dtype) for device in devices for name in names[::-1]]
+    work = [(name, device, options) for device in devices for name in names if device != "host"]
     with multiprocessing.get_context("spawn").Pool(options.jobs) as pool:
-        pool.starmap(compile_kernels, [job for job in work if job[1] != "host"], chunksize=1)
+        pool.starmap(compile_kernels, work[::-1], chunksize=1)
 
 
 def describe(result):
@@ -206,7 +215,7 @@ def warm(options):
     results = {}
     for power in options.sizes:
         for name in names:
-            for way, set_up in cases(name, power, options.dtype).items():
+            for way, set_up in cases(name, power, options).items():
                 result = results[f"{name} {way}", power] = measure(set_up, devices, options.seconds)
                 if options.times:
                     print(f"{name} {way} 2^{power}: {describe(result)}", flush=True)
@@ -283,6 +292,7 @@ def parse_options():
     add("names", nargs="*", help=f"of {', '.join([*EXPRESSIONS, *PROGRAMS])} (default: all)")
     add("--sizes", type=integers, default="6,10,14,18,22,27", help="powers of two, comma-separated")
     add("--devices", help="to force, comma-separated (default: all)")
+    add("--ways", nargs="+", choices=WAYS, default=["resident", "in_and_out"])
     add("--dtype", default="float64")
     add("--seconds", type=float, default=0.1, help="to spend on timing each case")
     add("--jobs", type=int, help="processes that compile the kernels beforehand")
