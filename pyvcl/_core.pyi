@@ -319,6 +319,9 @@ def opencl_parameters(device: str, /) -> dict[str, int]:
 def set_opencl_parameters(device: str, parameters: dict[str, int], save: bool, /) -> None:
     """Puts these, and no others, in force; if `save`, for later processes too."""
 
+def load_opencl_parameters(device: str, /) -> None:
+    """Reads the stored parameters, if there are any, as is done when OpenCL starts."""
+
 def opencl_counters(device: str, /) -> dict[str, int]:
     """For tests: vcl_cl_memory_counters and vcl_cl_program_counters by field."""
 
@@ -331,7 +334,12 @@ def prices(index: int, changes: dict[str, float] = ..., store: bool = False, /) 
     """A device's prices in seconds, after any changes. `store` keeps them for later processes."""
 
 def before_fork() -> None:
-    """Copies back what "auto" put on a device, and waits until no driver call is under way."""
+    """Copies back what "auto" put on a device, and waits until no driver call is under way.
+
+    Until `after_fork`, no thread releases the GIL in the middle of a write.
+    """
+
+def after_fork() -> None: ...
 
 # For tests.
 

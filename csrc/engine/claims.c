@@ -1,8 +1,5 @@
 #include "engine/claims.h"
 
-#include <pthread.h>
-#include <time.h>
-
 #include "engine/runtime.h"
 
 static vcl_claim *taken;
@@ -14,16 +11,6 @@ static void mark(const vcl_claim *claim, int change) {
         else
             claim->storages[i]->readers += change;
     }
-}
-
-/* The threads that held them do not exist in the child. */
-static void forget_claims(void) {
-    for (; taken; taken = taken->next)
-        mark(taken, -1);
-}
-
-void vcl_claims_start(void) {
-    (void)pthread_atfork(NULL, NULL, forget_claims);
 }
 
 bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
@@ -40,24 +27,19 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
     return true;
 }
 
-/* Two threads rarely want the same array, so polling is enough. */
-void vcl_claims_pause(void) {
-    void *token = vcl_runtime.unlock();
-    nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
-    vcl_runtime.lock(token);
-}
-
 bool vcl_claim_take(vcl_claim *claim) {
     for (int i = 0; i < claim->count; i++) {
         const vcl_storage *storage = claim->storages[i];
         if (storage->has_writer || (claim->exclusive[i] && storage->readers > 0)) {
-            vcl_claims_pause();
+            vcl_runtime.pause();
             return false;
         }
     }
     for (int i = 0; i < claim->count; i++)
         vcl_storage_retain(claim->storages[i]);
     mark(claim, 1);
+    claim->may_vanish = false;
+    claim->thread = pthread_self();
     claim->next = taken;
     taken = claim;
     return true;
@@ -73,4 +55,26 @@ void vcl_claim_release(vcl_claim *claim) {
     mark(claim, -1);
     for (int i = 0; i < claim->count; i++)
         vcl_storage_release(claim->storages[i]);
+}
+
+static bool is_own(const vcl_claim *claim) {
+    return pthread_equal(claim->thread, pthread_self());
+}
+
+bool vcl_claims_may_vanish(void) {
+    const vcl_claim *claim = taken;
+    while (claim && !is_own(claim))
+        claim = claim->next;
+    return claim && claim->may_vanish;
+}
+
+void vcl_claims_forget_others(void) {
+    for (vcl_claim **link = &taken; *link;) {
+        if (is_own(*link)) {
+            link = &(*link)->next;
+        } else {
+            mark(*link, -1);
+            *link = (*link)->next;
+        }
+    }
 }

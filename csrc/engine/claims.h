@@ -2,6 +2,8 @@
  * number may read a storage, or one may write or move it. */
 #pragma once
 
+#include <pthread.h>
+
 #include "device/storage.h"
 
 enum { VCL_MAX_CLAIMED = 2 * VCL_MAX_BUFFERS };
@@ -10,12 +12,12 @@ typedef struct vcl_claim {
     int count;
     vcl_storage *storages[VCL_MAX_CLAIMED];
     bool exclusive[VCL_MAX_CLAIMED];
+    /* May be set once it is taken: the work is our own, on the host, and writes only new memory.
+     * So no harm is done if its thread vanishes, as in a forked child or at exit. */
+    bool may_vanish;
+    pthread_t thread;
     struct vcl_claim *next;
 } vcl_claim;
-
-void vcl_claims_start(void);
-/* Lets other threads run for a moment. */
-void vcl_claims_pause(void);
 
 /* Adds to a claim that starts with `count` 0; false if it is full. */
 bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive);
@@ -24,3 +26,8 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive);
  * run for a moment and returns false: the graph may have changed, so the caller starts again. */
 bool vcl_claim_take(vcl_claim *claim);
 void vcl_claim_release(vcl_claim *claim);
+
+/* Whether this thread's latest claim says so; false if it has none. */
+bool vcl_claims_may_vanish(void);
+/* Ends the claims of all other threads, which have vanished. */
+void vcl_claims_forget_others(void);

@@ -220,7 +220,7 @@ static vcl_status poll_for_interrupt(void) {
 static void allow_interrupts(const vcl_plan *plan) {
     const vcl_job *first = plan->jobs; /* Every region writes the same buffers. */
     for (int i = 0; i < first->task.buffer_count; i++)
-        if (first->task.buffers[i].written && (plan->updates || first->storages[i]->valid))
+        if (first->task.buffers[i].written && first->storages[i]->valid)
             return;
     for (vcl_job *job = plan->jobs; job; job = job->next)
         job->task.poll = poll_for_interrupt;
@@ -242,6 +242,8 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     vcl_commit(plan);
     if (!is_brief)
         allow_interrupts(plan);
+    claim.may_vanish =
+        plan->jobs->task.poll && device->index == 0 && plan->jobs->task.kind != VCL_TASK_MATMUL;
 
     outcome result = {.is_timed = vcl_commit_wants_time(plan, log.is_profiling)};
     void *token = is_brief ? NULL : vcl_runtime.unlock();

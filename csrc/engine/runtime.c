@@ -5,7 +5,6 @@
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
-#include "engine/claims.h"
 #include "engine/placement/family.h"
 #include "engine/products/products.h"
 
@@ -15,7 +14,6 @@ void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extensi
     vcl_runtime = *hooks;
     vcl_host_start();
     vcl_products_begin(numpy_extension_path);
-    vcl_claims_start();
     vcl_storage_leave_family = vcl_family_leave;
 }
 

@@ -23,11 +23,12 @@ typedef struct {
     bool compiled;
 } vcl_report;
 
-/* Anything may happen to the graph during a call to `unlock`, `report`, `warn` or
+/* Anything may happen to the graph during a call to `unlock`, `pause`, `report`, `warn` or
  * `handle_interrupt`. */
 typedef struct {
     void *(*unlock)(void); /* Releases the graph's lock, and returns a token for `lock`. */
     void (*lock)(void *token);
+    void (*pause)(void); /* Lets other threads have the lock for a moment. */
     vcl_status (*settings)(vcl_settings *settings);
     vcl_status (*report)(const vcl_report *report);
     vcl_status (*warn)(const char *message);

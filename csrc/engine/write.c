@@ -1,9 +1,9 @@
 #include "engine/write.h"
 
 #include "backends/host/host.h"
-#include "engine/claims.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
+#include "engine/runtime.h"
 
 /* Below this, copying a temporary within the cache is quicker than planning a box's borders. */
 enum { LEAST_REBUILT_BYTES = 512 << 10 };
@@ -225,7 +225,7 @@ vcl_status vcl_share_begin(vcl_base *base) {
         else if (storage->has_writer || !(storage->valid & VCL_ON_HOST))
             VCL_TRY(vcl_evaluate_on(base, vcl_host_device()));
         else if (storage->readers > 0 && storage->shares == 0)
-            vcl_claims_pause();
+            vcl_runtime.pause();
         else
             break;
     }

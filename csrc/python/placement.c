@@ -9,6 +9,7 @@
 #include "engine/placement/machine.h"
 #include "engine/runtime.h"
 #include "python/arguments.h"
+#include "python/lock.h"
 
 /* Takes over `item`, and drops the list if anything has failed. */
 static void append(PyObject **list, PyObject *item) {
@@ -159,9 +160,14 @@ static void finish_background(bool drops) {
 }
 
 static PyObject *before_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    bool is_copied = vclpy_check(vcl_evict_copy_back());
+    bool is_copied = vclpy_hold_other_threads() && vclpy_check(vcl_evict_copy_back());
     finish_background(true);
     return is_copied ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *after_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    vclpy_release_other_threads();
+    Py_RETURN_NONE;
 }
 
 void vclpy_close_placement(void) {
@@ -215,6 +221,7 @@ PyMethodDef vclpy_placement_functions[] = {
     {"explain", explain, METH_O, NULL},
     {"prices", prices, METH_VARARGS, NULL},
     {"before_fork", before_fork, METH_NOARGS, NULL},
+    {"after_fork", after_fork, METH_NOARGS, NULL},
     {"await_investments", await_investments, METH_NOARGS, NULL},
     {"pretend_candidates", pretend_candidates, METH_VARARGS, NULL},
     {"fake_clock", fake_clock, METH_VARARGS, NULL},

@@ -7,6 +7,7 @@
 #include "engine/products/products.h"
 #include "engine/runtime.h"
 #include "python/arguments.h"
+#include "python/lock.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -110,18 +111,10 @@ static void dealloc_settings(PyObject *self) {
     Py_DECREF(settings_type);
 }
 
-static void *unlock(void) {
-    return PyEval_SaveThread();
-}
-
-static void lock(void *token) {
-    PyEval_RestoreThread(token);
-}
-
 /* Only the main thread handles signals. Reading the flag clears it, so it is set again. */
 static bool is_interrupted(void) {
     if (syscall(SYS_gettid) != getpid())
-        return false;
+        return vclpy_is_left_behind();
     PyGILState_STATE state = PyGILState_Ensure();
     bool interrupted = PyOS_InterruptOccurred();
     if (interrupted)
@@ -157,8 +150,9 @@ static vcl_status warn(const char *message) {
 }
 
 static bool start_engine(void) {
-    static const vcl_runtime_hooks hooks = {.unlock = unlock,
-                                            .lock = lock,
+    static const vcl_runtime_hooks hooks = {.unlock = vclpy_unlock,
+                                            .pause = vclpy_pause,
+                                            .lock = vclpy_lock,
                                             .settings = current_settings,
                                             .report = report,
                                             .warn = warn,
@@ -188,7 +182,8 @@ bool vclpy_add_settings(PyObject *module) {
     settings_type = (PyTypeObject *)PyType_FromSpec(&spec);
     settings_variable = PyContextVar_New("pyvcl.settings", NULL);
     return settings_type && PyModule_AddType(module, settings_type) == 0 &&
-           PyModule_AddObjectRef(module, "settings", settings_variable) == 0 && start_engine();
+           PyModule_AddObjectRef(module, "settings", settings_variable) == 0 &&
+           vclpy_watch_forks() && start_engine();
 }
 
 static PyObject *devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
@@ -220,9 +215,9 @@ static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignore
     vcl_worker *found[4 * VCL_MAX_DEVICES];
     if (!vclpy_check(vcl_runtime_start_opencl()))
         return NULL;
-    void *token = unlock();
+    void *token = vclpy_unlock();
     int count = vcl_products_list(found, VCL_COUNT_OF(found));
-    lock(token);
+    vclpy_lock(token);
     PyObject *list = PyList_New(count);
     for (int i = 0; list && i < count; i++) {
         PyObject *row =
@@ -237,10 +232,11 @@ static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignore
 
 static PyObject *shutdown_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     vclpy_close_placement();
-    void *token = unlock();
+    bool is_held = vclpy_begin_exit();
+    void *token = vclpy_unlock();
     vcl_opencl_stop();
-    lock(token);
-    Py_RETURN_NONE;
+    vclpy_lock(token);
+    return is_held ? Py_NewRef(Py_None) : NULL;
 }
 
 PyMethodDef vclpy_device_functions[] = {
