@@ -2,10 +2,11 @@
 
 #include <limits.h>
 #include <sched.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/numeric.h"
@@ -84,8 +85,26 @@ int vcl_cpu_count(void) {
     return (int)vcl_max(count, 1);
 }
 
+/* As `ulimit -v` or `ulimit -d` sets it. */
+static int64_t address_limit(void) {
+    struct rlimit space = {RLIM_INFINITY, 0}, data = {RLIM_INFINITY, 0};
+    (void)getrlimit(RLIMIT_AS, &space);
+    (void)getrlimit(RLIMIT_DATA, &data);
+    rlim_t least = space.rlim_cur < data.rlim_cur ? space.rlim_cur : data.rlim_cur;
+    return least < INT64_MAX ? (int64_t)least : INT64_MAX;
+}
+
+bool vcl_cpu_has_room(int64_t bytes) {
+    if (address_limit() == INT64_MAX)
+        return true;
+    void *trial = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return trial != MAP_FAILED && munmap(trial, (size_t)bytes) == 0;
+}
+
 int64_t vcl_cpu_memory_bytes(void) {
     int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    bytes = vcl_min(bytes, address_limit());
     bytes = vcl_min(bytes, least_quota("/sys/fs/cgroup", "0::", memory_quota));
     return vcl_min(bytes, least_quota("/sys/fs/cgroup/memory", ":memory:", memory_quota));
 }

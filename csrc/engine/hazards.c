@@ -11,6 +11,14 @@ bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_or
                       *a_origin < *b_origin + b->bytes && *b_origin < *a_origin + a->bytes);
 }
 
+bool vcl_task_is_protracted(const vcl_task *task, int64_t elements_written) {
+    double points = 1;
+    for (int axis = 0; axis < task->ndim; axis++)
+        points *= (double)task->shape[axis];
+    return points > (task->kind == VCL_TASK_MATMUL ? 0x1p38 : 0x1p31) &&
+           points > 1024 * (double)elements_written;
+}
+
 static bool access_meets(const vcl_task *task, const vcl_access *access, int64_t origin,
                          vcl_footprint written) {
     vcl_layout layout;
@@ -24,6 +32,8 @@ static bool access_meets(const vcl_task *task, const vcl_access *access, int64_t
 
 bool vcl_job_has_hazard(const vcl_job *job, const vcl_destination *into) {
     const vcl_task *task = &job->task;
+    if (into->storage->valid && vcl_task_is_protracted(task, vcl_layout_size(into->layout)))
+        return true;
     const vcl_step *write = &task->steps[task->step_count - 1];
     vcl_footprint written = {.layout = into->layout, .item_size = vcl_dtype_size(write->dtype)};
     for (const vcl_step *step = task->steps; step < write; step++) {

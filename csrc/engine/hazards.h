@@ -7,6 +7,10 @@
 bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_origin,
                        int64_t *b_origin);
 
+/* Whether a task takes so long that Ctrl-C has to be able to abandon it, which it can only if it
+ * writes new memory. Beside so much work, that costs nothing. */
+bool vcl_task_is_protracted(const vcl_task *task, int64_t elements_written);
+
 /* Whether a finished job, whose last step writes part of `into`, reads any element of `into` other
- * than the one that the same point writes. */
+ * than the one that the same point writes; or is too protracted to overwrite it. */
 bool vcl_job_has_hazard(const vcl_job *job, const vcl_destination *into);

@@ -1,5 +1,6 @@
 #include "engine/outputs.h"
 
+#include "engine/hazards.h"
 #include "graph/array.h"
 
 /* What it costs to plan and start a task at all, in additions. */
@@ -167,7 +168,8 @@ vcl_status vcl_outputs_write(vcl_plan *plan, const vcl_fusion *fusion, vcl_write
     dying_buffers dying;
     dying.visit = vcl_node_new_visit();
     dying.count = 0;
-    bool may_donate = is_whole && !into;
+    bool may_donate =
+        is_whole && !into && !vcl_task_is_protracted(&job->task, writes->writes[0].node->size);
     for (int i = 0; may_donate && i < writes->count; i++)
         rehearse_drop(writes->writes[i].node, writes, dying.visit, dying.leaves, &dying.count);
 

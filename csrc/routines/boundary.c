@@ -111,7 +111,7 @@ vcl_status vcl_copy_in(const vcl_array *foreign, vcl_dtype dtype, vcl_device *pi
     return copy_on_host(foreign, result);
 }
 
-/* Leaves `result` without a base if the node came to be evaluated on the way. */
+/* Leaves `result` without a base if the node came to be evaluated on the way, or has to be. */
 static vcl_status compute_into_copy(vcl_node *node, vcl_array *result) {
     vcl_layout domain;
     vcl_plan_state state = VCL_PLAN_BLOCKED;
@@ -119,7 +119,7 @@ static vcl_status compute_into_copy(vcl_node *node, vcl_array *result) {
     vcl_destination into = {result->base->node->storage, &domain};
     vcl_status status = VCL_OK;
     vcl_node_retain(node);
-    while (status == VCL_OK && state != VCL_PLAN_READY && node->recipe) {
+    while (status == VCL_OK && state == VCL_PLAN_BLOCKED && node->recipe) {
         vcl_recipe_domain(node->recipe, &domain);
         status = vcl_evaluate_into(node, &into, &state);
     }

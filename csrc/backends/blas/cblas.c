@@ -5,9 +5,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/cpu.h"
 #include "base/numeric.h"
 
 const char *const vcl_cblas_names[VCL_CBLAS_MAKER_COUNT] = {"openblas", "mkl", "blis", "cblas"};
+
+bool vcl_cblas_has_room(int threads) {
+    enum { BUFFER_BYTES = 136 << 20 }; /* OpenBLAS's largest, and a thread's stack. */
+    return vcl_cpu_has_room((int64_t)threads * BUFFER_BYTES);
+}
 
 /* Binding. */
 

@@ -56,6 +56,10 @@ typedef struct {
     int limit_holders, unlimited_threads;
 } vcl_cblas;
 
+/* Whether a library could get the buffers for so many threads. OpenBLAS and BLIS end the process
+ * when they cannot. */
+bool vcl_cblas_has_room(int threads);
+
 /* Finds the routines in a loaded library, and probes their integer width. */
 vcl_status vcl_cblas_bind(void *handle, vcl_cblas *library);
 

@@ -10,6 +10,7 @@
 #include "backends/blas/blas.h"
 #include "backends/blas/cblas.h"
 #include "base/numeric.h"
+#include "base/threads.h"
 
 enum { MAX_LIBRARIES = 16 };
 
@@ -107,7 +108,15 @@ static vcl_status admit(void *handle, vcl_worker **worker) {
     return VCL_OK;
 }
 
+/* A library may start a thread for each processor as it loads, and the self-test uses them. */
+static vcl_status check_room(void) {
+    return vcl_cblas_has_room(vcl_threads_limit())
+               ? VCL_OK
+               : vcl_fail(VCL_MEMORY_ERROR, "the memory limit leaves no room for a BLAS's buffers");
+}
+
 static vcl_status load(const char *path, int flags, vcl_worker **worker) {
+    VCL_TRY(check_room());
     void *handle = dlopen(path, RTLD_LOCAL | flags);
     if (!handle) {
         const char *reason = dlerror();
@@ -129,6 +138,7 @@ static const char *locate(const char *file, char resolved[PATH_MAX]) {
  * would call them in place of its own, in some cases with the wrong convention. So unless it is
  * here already, its layers are loaded one by one, and the one with those names is kept local. */
 static vcl_status load_mkl(const char *ending, vcl_worker **worker) {
+    VCL_TRY(check_room());
     char file[64], resolved[PATH_MAX];
     (void)snprintf(file, sizeof file, "libmkl_rt.%s", ending);
     if (dlopen(file, RTLD_LAZY | RTLD_NOLOAD))
@@ -167,11 +177,12 @@ int vcl_blas_count(void) {
     if (!tried_all) {
         vcl_blas_default();
         pthread_mutex_lock(&lock);
+        bool lacked_memory = false; /* Other failures last; vcl_blas_find gives their reasons. */
         for (int i = 0; i < VCL_COUNT_OF(usual_files) && !tried_all; i++) {
             vcl_worker *worker = NULL;
-            (void)load_usual(i, &worker); /* vcl_blas_find gives the reasons. */
+            lacked_memory |= load_usual(i, &worker) == VCL_MEMORY_ERROR;
         }
-        tried_all = true;
+        tried_all = !lacked_memory;
         pthread_mutex_unlock(&lock);
     }
     return entry_count;
@@ -200,17 +211,20 @@ static vcl_worker *find_loaded(const char *choice) {
 
 static vcl_status load_by_maker(vcl_cblas_maker maker, vcl_worker **worker) {
     vcl_text reasons = {0};
-    for (int i = 0; i < VCL_COUNT_OF(usual_files) && !*worker; i++)
-        if (usual_files[i].maker == maker && load_usual(i, worker) != VCL_OK)
+    vcl_status status = VCL_DEVICE_ERROR;
+    for (int i = 0; i < VCL_COUNT_OF(usual_files) && status == VCL_DEVICE_ERROR; i++)
+        if (usual_files[i].maker == maker && (status = load_usual(i, worker)) != VCL_OK)
             vcl_text_append(&reasons, "%s; ", vcl_status_message());
-    if (!*worker)
+    if (status == VCL_DEVICE_ERROR)
         vcl_status_describe("%s%s", reasons.data ? reasons.data : "", remedies[maker]);
     vcl_text_free(&reasons);
-    return *worker ? VCL_OK : VCL_DEVICE_ERROR;
+    return status;
 }
 
 vcl_status vcl_blas_find(const char *choice, vcl_worker **worker) {
-    vcl_blas_default();
+    /* Another library of the same name must not take the place of NumPy's for want of memory. */
+    if (!vcl_blas_default() && !tried_numpy && numpy_path[0])
+        return VCL_MEMORY_ERROR;
     *worker = find_loaded(choice);
     if (*worker)
         return VCL_OK;

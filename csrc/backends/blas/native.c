@@ -5,6 +5,7 @@
 
 #include "backends/blas/blas.h"
 #include "backends/blas/loops.h"
+#include "backends/blas/watch.h"
 #include "backends/host/host.h"
 #include "base/numeric.h"
 #include "base/threads.h"
@@ -32,6 +33,7 @@ typedef struct {
     void (*loop)(const vcl_block *block);
     int64_t rows, columns, depth, matrices; /* Of one piece, at most. */
     int64_t row_pieces, column_pieces;
+    vcl_watch *watch;
 } job;
 
 static const vcl_product_loops *loops_for(vcl_dtype dtype) {
@@ -67,7 +69,8 @@ static void choose_loop(job *work) {
 }
 
 /* `count` products from `position` on, which differ only along the last axis of the batch. */
-static void multiply_block(const job *work, int64_t position, int64_t count, int64_t i, int64_t j) {
+static void multiply_block(const job *work, int64_t position, int64_t count, int64_t i, int64_t j,
+                           int thread) {
     const vcl_product *product = &work->product;
     const vcl_matrix *a = &product->a, *b = &product->b, *c = &product->c;
     vcl_product_offsets at = vcl_product_locate(product, position);
@@ -91,7 +94,8 @@ static void multiply_block(const job *work, int64_t position, int64_t count, int
         block.b_next = last->b;
         block.c_next = last->c;
     }
-    for (int64_t p = 0; p < product->k; p += work->depth) {
+    for (int64_t p = 0; p < product->k && vcl_watch_goes_on(work->watch, thread);
+         p += work->depth) {
         block.k = vcl_min(work->depth, product->k - p);
         block.a = (char *)work->memory[a->buffer] + (at.a + i * a->row + p * a->column) * size;
         block.b = (char *)work->memory[b->buffer] + (at.b + p * b->row + j * b->column) * size;
@@ -102,7 +106,6 @@ static void multiply_block(const job *work, int64_t position, int64_t count, int
 }
 
 static void run_piece(void *context, int64_t piece, int thread) {
-    (void)thread;
     const job *work = context;
     int64_t j = piece % work->column_pieces * work->columns;
     piece /= work->column_pieces;
@@ -113,7 +116,7 @@ static void run_piece(void *context, int64_t piece, int thread) {
     int64_t length = axes ? work->product.batch[axes - 1].length : 1;
     for (int64_t count = 0; first < end; first += count) {
         count = vcl_min(end - first, length - first % length);
-        multiply_block(work, first, count, i, j);
+        multiply_block(work, first, count, i, j, thread);
     }
 }
 
@@ -137,7 +140,7 @@ static void multiply(job *work, int threads) {
     if (work->product.batch_size == 1 && vcl_product_flops(&work->product) < PIECE_WORK) {
         work->rows = work->product.m;
         work->columns = work->product.n;
-        multiply_block(work, 0, 1, 0, 0);
+        multiply_block(work, 0, 1, 0, 0, 0);
         return;
     }
     int64_t pieces = cut_into_pieces(work);
@@ -168,7 +171,7 @@ static vcl_status multiply_in_parts(const job *whole, int64_t parts, int threads
                            whole->memory[product->c.buffer], vcl_pool_take(bytes), &one};
     if (!memory[SCRATCH])
         return VCL_MEMORY_ERROR;
-    job rest = {.product = *product, .memory = memory};
+    job rest = {.product = *product, .memory = memory, .watch = whole->watch};
     rest.product.a.buffer = A;
     rest.product.b.buffer = B;
     rest.product.c.buffer = C;
@@ -198,7 +201,7 @@ static vcl_status multiply_in_parts(const job *whole, int64_t parts, int threads
     rest.product.b.offset += parts * depth * product->b.row;
     if (rest.product.k > 0)
         multiply(&rest, threads);
-    return VCL_OK;
+    return whole->watch->status;
 }
 
 static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
@@ -207,11 +210,14 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     work.memory = memory;
     vcl_product_read(task, &work.product);
     orient(&work.product);
+    vcl_watch watch;
+    vcl_watch_begin(&watch, task, vcl_product_flops(&work.product));
+    work.watch = &watch;
     int64_t parts = count_parts(&work.product);
     if (parts > 1)
         return multiply_in_parts(&work, parts, task->threads);
     multiply(&work, task->threads);
-    return VCL_OK;
+    return watch.status;
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {

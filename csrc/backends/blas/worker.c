@@ -5,6 +5,7 @@
 
 #include "backends/blas/blas.h"
 #include "backends/blas/cblas.h"
+#include "backends/blas/watch.h"
 #include "backends/host/host.h"
 #include "base/numeric.h"
 #include "base/threads.h"
@@ -19,7 +20,11 @@ enum {
     CONTENDED_FLOPS = 1 << 15,
     /* No library starts threads for fewer. */
     TRIVIAL_FLOPS = 8192,
+    /* Libraries take a long sum in stretches of about this length in any case. */
+    LEAST_DEPTH = 512,
 };
+/* Ctrl-C is answered between calls, so a long sum is cut into calls of this many multiply-adds. */
+static const int64_t MOST_CALL_WORK = INT64_C(1) << 36;
 
 /* One of the three matrices, as the library gets it. */
 typedef struct {
@@ -38,6 +43,7 @@ typedef struct {
     int64_t rows, columns, depth; /* Of one call, at most. */
     bool is_symmetric;
     int64_t matrices; /* In one piece of a batch. */
+    vcl_watch *watch;
 } job;
 
 static operand inspect(const job *work, const vcl_matrix *matrix, int64_t rows, int64_t columns) {
@@ -65,6 +71,8 @@ static void plan(job *work, const vcl_cblas *library, const vcl_task *task) {
     work->rows = vcl_min(product->m, a || c ? PACKED_SIDE : library->largest);
     work->columns = vcl_min(product->n, b || c ? PACKED_SIDE : library->largest);
     work->depth = vcl_min(product->k, a || b ? PACKED_SIDE : library->largest);
+    work->depth =
+        vcl_min(work->depth, vcl_max(MOST_CALL_WORK / work->rows / work->columns, LEAST_DEPTH));
     work->is_symmetric = vcl_product_is_symmetric(product) && work->rows == product->m;
 }
 
@@ -130,7 +138,8 @@ static void mirror_upper_triangle(const vcl_cblas_call *call) {
     }
 }
 
-static void multiply_block(const job *work, vcl_product_offsets at, int64_t i, int64_t j) {
+static void multiply_block(const job *work, vcl_product_offsets at, int64_t i, int64_t j,
+                           int thread) {
     const vcl_product *product = &work->product;
     vcl_cblas_call call = {
         .dtype = product->dtype,
@@ -141,6 +150,8 @@ static void multiply_block(const job *work, vcl_product_offsets at, int64_t i, i
     window c = window_at(work, &work->c, at.c, i, j, call.m, call.n);
     call.c = present(&work->c, &c, call.mode != VCL_PRODUCT_ASSIGN);
     for (int64_t p = 0; p < product->k; p += work->depth) {
+        if (!vcl_watch_goes_on(work->watch, thread))
+            return;
         call.k = vcl_min(work->depth, product->k - p);
         window a = window_at(work, &work->a, at.a, i, p, call.m, call.k);
         call.a = present(&work->a, &a, true);
@@ -161,20 +172,19 @@ static void multiply_block(const job *work, vcl_product_offsets at, int64_t i, i
                       c.item_size);
 }
 
-static void multiply_batch(const job *work, int64_t first, int64_t end) {
-    for (int64_t position = first; position < end; position++) {
+static void multiply_batch(const job *work, int64_t first, int64_t end, int thread) {
+    for (int64_t position = first; position < end && work->watch->status == VCL_OK; position++) {
         vcl_product_offsets at = vcl_product_locate(&work->product, position);
         for (int64_t i = 0; i < work->product.m; i += work->rows)
             for (int64_t j = 0; j < work->product.n; j += work->columns)
-                multiply_block(work, at, i, j);
+                multiply_block(work, at, i, j, thread);
     }
 }
 
 static void run_piece(void *context, int64_t piece, int thread) {
-    (void)thread;
     const job *work = context;
     int64_t first = piece * work->matrices;
-    multiply_batch(work, first, vcl_min(first + work->matrices, work->product.batch_size));
+    multiply_batch(work, first, vcl_min(first + work->matrices, work->product.batch_size), thread);
 }
 
 /* Whether the library starts its threads for each matrix. */
@@ -194,7 +204,7 @@ static void multiply(job *work, vcl_cblas *library, int threads) {
     int64_t batch_size = work->product.batch_size;
     double flops = vcl_product_flops(&work->product);
     if (flops <= TRIVIAL_FLOPS && !library->lost_threads) {
-        multiply_batch(work, 0, batch_size);
+        multiply_batch(work, 0, batch_size, 0);
     } else if (threads > 1 && !library->lost_threads && suits_our_pool(work, flops)) {
         work->matrices = (int64_t)(SERIAL_FLOPS / (flops / (double)batch_size));
         vcl_threads_run_unlent(run_piece, work, vcl_ceil_div(batch_size, work->matrices), threads);
@@ -203,7 +213,7 @@ static void multiply(job *work, vcl_cblas *library, int threads) {
         if (library->maker == VCL_CBLAS_BLIS)
             threads = (int)fmin(threads, 1 + flops / (double)batch_size / (8.0 * SERIAL_FLOPS));
         int token = vcl_cblas_limit_threads(library, threads);
-        multiply_batch(work, 0, batch_size);
+        multiply_batch(work, 0, batch_size, 0);
         if (is_large(work, flops))
             vcl_cblas_lend_threads(library);
         vcl_cblas_restore_threads(library, token);
@@ -214,6 +224,12 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     vcl_cblas *library = (vcl_cblas *)worker;
     job work;
     plan(&work, library, task);
+    double flops = vcl_product_flops(&work.product);
+    if (flops > SERIAL_FLOPS && !vcl_cblas_has_room(task->threads))
+        return vcl_blas_native()->run(vcl_blas_native(), task, memory);
+    vcl_watch watch;
+    vcl_watch_begin(&watch, task, flops);
+    work.watch = &watch;
     int64_t size = vcl_dtype_size(work.product.dtype);
     bool is_ready = reserve(&work.a, memory, work.rows * work.depth * size) &&
                     reserve(&work.b, memory, work.depth * work.columns * size) &&
@@ -223,7 +239,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     release(&work.a);
     release(&work.b);
     release(&work.c);
-    return is_ready ? VCL_OK : VCL_MEMORY_ERROR;
+    return is_ready ? watch.status : VCL_MEMORY_ERROR;
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
