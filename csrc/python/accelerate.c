@@ -9,6 +9,11 @@
 
 static _Thread_local int open_calls;
 
+/* The C library allocates a thread's variables at their first use, and aborts if it cannot. */
+__attribute__((constructor)) static void allocate_while_there_is_memory(void) {
+    *(volatile int *)&open_calls = 0;
+}
+
 bool vclpy_is_accelerating(void) {
     return open_calls > 0;
 }
