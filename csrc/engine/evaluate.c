@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "backends/host/host.h"
-#include "base/alloc.h"
+#include "base/spares.h"
 #include "engine/placement/commit.h"
 #include "engine/placement/machine.h"
 #include "engine/placement/place.h"
@@ -54,20 +54,6 @@ __attribute__((noinline)) static vcl_status plan_and_run(vcl_node *const *roots,
     return status;
 }
 
-static vcl_status attempt(vcl_node *const *roots, int count, const vcl_destination *into,
-                          vcl_plan_state *result) {
-    vcl_node_list needs;
-    vcl_status status = plan_and_run(roots, count, into, result, &needs);
-    if (status == VCL_OK && needs.count > 0)
-        status = vcl_evaluate(needs.nodes, needs.count);
-    vcl_node_list_clear(&needs);
-    return status;
-}
-
-vcl_status vcl_evaluate_into(vcl_node *node, const vcl_destination *into, vcl_plan_state *result) {
-    return attempt(&node, 1, into, result);
-}
-
 static int64_t serial_of(const vcl_node *node) {
     return node->recipe ? node->recipe->serial : 0;
 }
@@ -102,38 +88,65 @@ static void mark_wanted(vcl_node *const *nodes, int count, bool wanted) {
             nodes[i]->recipe->wanted = wanted;
 }
 
-/* Newest first, because an older node may be stored on the way to a newer one. */
-static vcl_status evaluate_sorted(vcl_node *const *nodes, int count) {
-    for (int first = 0; first < count; first++) {
-        while (nodes[first]->recipe) {
-            vcl_node *roots[VCL_MAX_OUTPUTS];
-            vcl_plan_state result;
-            VCL_TRY(
-                attempt(roots, gather_roots(nodes + first, count - first, roots), NULL, &result));
+/* Plans the first node, which is pending, with those that can join it. Not inlined either. */
+__attribute__((noinline)) static vcl_status attempt_first(vcl_node *const *nodes, int count,
+                                                          vcl_node_list *needs) {
+    vcl_node *roots[VCL_MAX_OUTPUTS];
+    vcl_plan_state result;
+    return plan_and_run(roots, gather_roots(nodes, count, roots), NULL, &result, needs);
+}
+
+/* Reorders the nodes, which the caller holds: newest first, because an older node may be stored on
+ * the way to a newer one. This recurses once for each node of a chain, so its frame is kept small.
+ */
+static vcl_status evaluate_held(vcl_node **nodes, int count) {
+    static vcl_spares spares;
+    vcl_node_list *needs = vcl_spares_take(&spares, sizeof *needs);
+    if (!needs)
+        return VCL_MEMORY_ERROR;
+    if (count > 1)
+        qsort((void *)nodes, (size_t)count, sizeof(vcl_node *), newest_first);
+    mark_wanted(nodes, count, true);
+    vcl_status status = VCL_OK;
+    for (int first = 0; first < count && status == VCL_OK;) {
+        if (!nodes[first]->recipe) {
+            first++;
+            continue;
         }
+        status = attempt_first(nodes + first, count - first, needs);
+        if (status == VCL_OK && needs->count > 0)
+            status = evaluate_held(needs->nodes, needs->count);
+        vcl_node_list_clear(needs);
     }
-    return VCL_OK;
+    mark_wanted(nodes, count, false);
+    vcl_spares_give(&spares, needs);
+    return status;
+}
+
+vcl_status vcl_evaluate_into(vcl_node *node, const vcl_destination *into, vcl_plan_state *result) {
+    vcl_node_list needs;
+    vcl_status status = plan_and_run(&node, 1, into, result, &needs);
+    if (status == VCL_OK && needs.count > 0)
+        status = evaluate_held(needs.nodes, needs.count);
+    vcl_node_list_clear(&needs);
+    return status;
 }
 
 vcl_status vcl_evaluate(vcl_node *const *nodes, int count) {
-    vcl_node *few[VCL_MAX_LISTED_NODES], **sorted = few;
+    vcl_node *few[VCL_MAX_LISTED_NODES], **held = few;
     if (count > VCL_MAX_LISTED_NODES)
-        sorted = vcl_alloc((size_t)count * sizeof(vcl_node *));
-    if (!sorted)
+        held = vcl_alloc((size_t)count * sizeof(vcl_node *));
+    if (!held)
         return VCL_MEMORY_ERROR;
     int pending = 0;
     for (int i = 0; i < count; i++)
         if (nodes[i]->recipe)
-            sorted[pending++] = vcl_node_retain(nodes[i]);
-    if (pending > 1)
-        qsort(sorted, (size_t)pending, sizeof(vcl_node *), newest_first);
-    mark_wanted(sorted, pending, true);
-    vcl_status status = evaluate_sorted(sorted, pending);
-    mark_wanted(sorted, pending, false);
+            held[pending++] = vcl_node_retain(nodes[i]);
+    vcl_status status = pending > 0 ? evaluate_held(held, pending) : VCL_OK;
     while (pending > 0)
-        vcl_node_release(sorted[--pending]);
-    if (sorted != few)
-        free(sorted);
+        vcl_node_release(held[--pending]);
+    if (held != few)
+        free(held);
     return status;
 }
 

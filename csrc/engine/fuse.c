@@ -70,17 +70,22 @@ int vcl_fuse_operand(vcl_fusion *fusion, const vcl_operand *operand, const vcl_p
     return vcl_job_cast(fusion->job, step, dtype);
 }
 
+/* Room for the paths of the operands of the node that is being fused. */
+static vcl_path *operand_paths(vcl_fusion *fusion) {
+    return fusion->operand_paths[fusion->parent - fusion->fused];
+}
+
 static int fuse_located(vcl_fusion *fusion, const vcl_operand *operand, vcl_dtype dtype) {
-    vcl_path path;
+    vcl_path *path = operand_paths(fusion);
     if (operand->node)
-        vcl_locate_operand(&fusion->location, operand, &path);
-    return vcl_fuse_operand(fusion, operand, &path, dtype);
+        vcl_locate_operand(&fusion->location, operand, path);
+    return vcl_fuse_operand(fusion, operand, path, dtype);
 }
 
 /* A map, a gather or a search. In the last two, operand 0 is a table that must be in memory. */
 static int fuse_step(vcl_fusion *fusion, const vcl_recipe *recipe) {
     const vcl_operand *operands = recipe->operands;
-    vcl_path paths[3];
+    vcl_path *paths = operand_paths(fusion);
     for (int i = 0; i < recipe->operand_count; i++)
         if (operands[i].node)
             vcl_locate_operand(&fusion->location, &operands[i], &paths[i]);
@@ -218,10 +223,10 @@ static bool claim_rows(vcl_fusion *fusion, const vcl_recipe *recipe, const vcl_p
 
 static int fuse_reduction(vcl_fusion *fusion, vcl_node *node, const vcl_path *path) {
     const vcl_recipe *recipe = node->recipe;
-    vcl_path operand_path;
-    vcl_locate_operand(&fusion->location, &recipe->operands[0], &operand_path);
+    vcl_path *operand_path = operand_paths(fusion);
+    vcl_locate_operand(&fusion->location, &recipe->operands[0], operand_path);
     /* Deferring from the point of broadcast lets a mean's division fuse with its sum. */
-    if (!claim_rows(fusion, recipe, path, &operand_path))
+    if (!claim_rows(fusion, recipe, path, operand_path))
         return defer(fusion, fusion->stretched ? fusion->stretched : node, node->dtype);
 
     vcl_node *stretched = fusion->stretched, *folding = fusion->folding;
@@ -229,7 +234,7 @@ static int fuse_reduction(vcl_fusion *fusion, vcl_node *node, const vcl_path *pa
     fusion->stretched = NULL;
     fusion->folding = node;
     fusion->in_row = true;
-    int value = vcl_fuse_operand(fusion, &recipe->operands[0], &operand_path, recipe->computed);
+    int value = vcl_fuse_operand(fusion, &recipe->operands[0], operand_path, recipe->computed);
     fusion->stretched = stretched;
     fusion->folding = folding;
     fusion->in_row = in_row;

@@ -50,7 +50,9 @@ typedef struct {
     vcl_node *stretched; /* The outermost node on the way here that is being broadcast. */
     vcl_node *folding;   /* The reduction whose operand this is, if any. */
     vcl_fused *parent;
-    vcl_location location; /* Too large for the stack; used up before the walk goes deeper. */
+    /* These are too large for the stack. The location is used up before the walk goes deeper. */
+    vcl_location location;
+    vcl_path operand_paths[VCL_MAX_STEPS][3]; /* Those of each entry of `fused`. */
 } vcl_fusion;
 
 void vcl_fusion_begin(vcl_fusion *fusion, vcl_job *job, vcl_target target, vcl_node_list *needs);

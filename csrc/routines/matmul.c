@@ -42,8 +42,10 @@ static bool can_run_at_once(const vcl_work *work, const vcl_sketch *sketch) {
            vcl_array_readable(sketch->inputs[1].array);
 }
 
-/* The fast path for small arrays: a task written here, with no node and no plan. */
-static vcl_status run_at_once(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result) {
+/* The fast path for small arrays: a task written here, with no node and no plan. It is not
+ * inlined, because the task is large and evaluation needs the stack. */
+__attribute__((noinline)) static vcl_status
+run_at_once(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result) {
     const vcl_layout *domain = &sketch->domain;
     char *output;
     vcl_array_begin(result, sketch->dtype, work->pin);
