@@ -70,15 +70,17 @@ def reduce_for_pickle(x: Array, protocol: int) -> tuple[Any, ...]:
 
 def restore(version: int, *state: Any) -> Array:
     """Rebuilds a pickled array. Stored pickles name this function, so it must never move."""
-    if version != _PICKLE_VERSION:
+    if type(version) is not int or version != _PICKLE_VERSION:
         raise UnpicklingError(f"this pyvcl cannot read an array pickled in format {version!r}")
     try:
         dtype, shape, order, device, is_scalar, data = state
         array = np.frombuffer(data, dtype).reshape(shape, order=order)
         if array.shape != shape or array.dtype.newbyteorder("=") not in DTYPES:
             raise ValueError(f"it claims shape {shape!r} and dtype {dtype!r}")
+        if array.ndim > _core.MAX_DIMS or type(is_scalar) is not bool:
+            raise ValueError(f"it claims {array.ndim} dimensions, and scalar is {is_scalar!r}")
         device = _available(device)
-    except (TypeError, ValueError, SyntaxError) as error:
+    except (TypeError, ValueError, SyntaxError, OverflowError, BufferError) as error:
         raise UnpicklingError(f"a pickled pyvcl array is damaged: {error}") from error
     # Data in the stream arrives as a new bytearray. Other buffers may have other users.
     x = _core.adopt(array, device, type(data) is bytearray) if array.flags.writeable else None

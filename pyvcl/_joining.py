@@ -113,6 +113,8 @@ def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
     if repeats < 0:
         raise ValueError("repeats may not contain negative values")
     before, length, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    if x.ndim == _core.MAX_DIMS:  # There is no room for an axis of copies.
+        return along(x, axis, iota(length * repeats, x._device_id) // (repeats or 1))
     copies = _core.broadcast_to(along(x, axis + 1, None), (*before, length, repeats, *after))
     return copies.copy().reshape((*before, length * repeats, *after))
 
@@ -125,6 +127,8 @@ def _repeated_positions(counts: Array, length: int) -> Array:
     if counts.min() < 0:
         raise ValueError("repeats may not contain negative values")
     ends = _core.scan("sum", counts, 0, counts.dtype)
+    if ends.min() < 0:  # The first sum to overflow is negative.
+        raise ValueError("the repeated array is too big to address")
     return _core.searchsorted(ends, iota(int(ends[-1]), counts._device_id), True)
 
 

@@ -62,6 +62,14 @@ static PyObject *set_parameters(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *load_parameters(PyObject *Py_UNUSED(module), PyObject *object) {
+    const vcl_cl_device *device = parse_opencl_device(object);
+    if (!device)
+        return NULL;
+    vcl_cl_parameters_load(device);
+    Py_RETURN_NONE;
+}
+
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *object) {
     vcl_cl_device *device = parse_opencl_device(object);
     if (!device)
@@ -78,6 +86,7 @@ static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *object) {
 PyMethodDef vclpy_tuning_functions[] = {
     {"opencl_parameters", parameters, METH_O, NULL},
     {"set_opencl_parameters", set_parameters, METH_VARARGS, NULL},
+    {"load_opencl_parameters", load_parameters, METH_O, NULL},
     {"opencl_counters", counters, METH_O, NULL},
     {0},
 };

@@ -85,6 +85,7 @@ static vcl_status fold(int statistic, vcl_sketch *sketch, int64_t length, bool k
     vcl_layout_copy(&kept, &array->layout);
     for (int axis = 0; axis < kept.ndim; axis++)
         kept.shape[axis] = vcl_axes_has(axes, axis) ? 1 : kept.shape[axis];
+    VCL_TRY(vcl_layout_check_size(&kept, vcl_dtype_size(sketch->dtype)));
     vcl_layout_pack_like(&kept, &(const vcl_layout *){&array->layout}, 1);
     if (length <= 1) {
         VCL_TRY(fold_trivially(statistic, sketch, &kept, length, result));

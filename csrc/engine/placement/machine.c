@@ -81,11 +81,19 @@ static vcl_status write_record(vcl_text *key, const void *record, size_t size) {
     return status;
 }
 
+/* A checksum shows that a file is whole, not that whoever wrote it was sane. */
+static bool are_plausible(const vcl_prices *prices) {
+    for (int price = 0; price < VCL_PRICE_COUNT; price++)
+        if (!(prices->seconds[price] >= 0 && prices->seconds[price] < 1e6))
+            return false;
+    return true;
+}
+
 static void load_prices(const vcl_device *device) {
     vcl_prices *prices = vcl_prices_of(device->index);
     vcl_text key = {0};
     write_device_key(device, &key);
-    if (!read_record(&key, prices, sizeof *prices))
+    if (!read_record(&key, prices, sizeof *prices) || !are_plausible(prices))
         *prices = vcl_prices_guess(device);
 }
 
@@ -97,7 +105,7 @@ static void survey(void) {
     vcl_text key = {0};
     write_finding_key(&key);
     machine.was_found = read_record(&key, &last, sizeof last);
-    *vcl_prices_of(STAND_IN) = last.prices;
+    *vcl_prices_of(STAND_IN) = are_plausible(&last.prices) ? last.prices : vcl_prices_guess(NULL);
     machine.candidates = HOST | (last.has_gpu ? 1U << STAND_IN : 0);
 }
 
