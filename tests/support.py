@@ -1,7 +1,10 @@
 """Helpers shared by the tests."""
 
+import faulthandler
+import functools
 import importlib
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -121,3 +124,44 @@ def run_python(code, *, timeout=60, env=None, status=0, launcher=()):
     if status is not None and process.returncode != status:
         pytest.fail(f"exit status {process.returncode}\n{process.stdout}\n{process.stderr}")
     return process
+
+
+SKIPPED = 77
+
+
+def isolated(test=None, /, *, timeout=60, env=None, launcher=None):
+    """Decorates a test so that it runs in a new interpreter, under a time limit.
+
+    Its arguments are pickled. The fixtures `device`, `host` and `separate_memory` hold for the
+    whole process. `launcher` names a program, such as oclgrind, to start the interpreter with.
+    """
+    if test is None:
+        return functools.partial(isolated, timeout=timeout, env=env, launcher=launcher)
+
+    @functools.wraps(test)
+    def in_new_process(**arguments):
+        call = (test.__module__, test.__name__, pickle.dumps(arguments))
+        variables = {"PYVCL_DEVICE": arguments.get("device", arguments.get("host"))}
+        process = run_python(
+            f"import support; support.call_isolated{call!r}",
+            timeout=timeout,
+            env=variables | arguments.get("separate_memory", {}) | (env or {}),
+            status=None,
+            launcher=[need_program(launcher)] if launcher else (),
+        )
+        if process.returncode == SKIPPED:
+            pytest.skip(process.stdout)
+        if process.returncode != 0:
+            output = process.stdout + process.stderr
+            pytest.fail(f"exit status {process.returncode}\n{output}", pytrace=False)
+
+    return in_new_process
+
+
+def call_isolated(module, name, arguments):
+    faulthandler.enable()
+    try:
+        getattr(importlib.import_module(module), name).__wrapped__(**pickle.loads(arguments))
+    except pytest.skip.Exception as reason:
+        print(reason)
+        sys.exit(SKIPPED)

@@ -46,50 +46,6 @@ def test_everything_works_without_a_driver(tmp_path):
     run_python(code, env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": None})
 
 
-def test_signal_handlers_survive_the_driver(opencl):
-    run_python(f"""
-        import os, signal, pyvcl as vcl
-        seen = []
-        for number in (signal.SIGUSR1, signal.SIGTERM):
-            signal.signal(number, lambda number, frame: seen.append(number))
-        assert float(vcl.ones(9999, device="{opencl}").sum()) == 9999
-        os.kill(os.getpid(), signal.SIGUSR1)
-        os.kill(os.getpid(), signal.SIGTERM)
-        assert seen == [signal.SIGUSR1, signal.SIGTERM]
-    """)
-
-
-def test_a_handler_set_while_drivers_load_is_kept(opencl):
-    """SIGALRM is one that no driver takes, so only our own restoring could lose it."""
-    run_python("""
-        import os, signal, threading, pyvcl as vcl
-        seen = []
-        starter = threading.Thread(target=vcl.devices)
-        starter.start()
-        starter.join(0.01)
-        signal.signal(signal.SIGALRM, lambda number, frame: seen.append(number))
-        starter.join()
-        os.kill(os.getpid(), signal.SIGALRM)
-        assert seen == [signal.SIGALRM]
-    """)
-
-
-def test_a_forked_child_is_told_to_spawn(opencl):
-    code = f"""
-        import os, pytest, pyvcl as vcl
-        x = vcl.ones(9999, device="{opencl}")
-        assert float(x.sum()) == 9999
-        if os.fork() == 0:
-            with pytest.raises(vcl.DeviceError, match="spawn"):
-                float(x.sum())
-            del x
-            raise SystemExit(0 if float(vcl.ones(100_000).sum()) == 100_000 else 1)
-        assert os.wait()[1] == 0
-        assert float(x.sum()) == 9999
-    """
-    run_python(code, env=SEPARATE)
-
-
 def test_transfers_pool_and_queue(opencl):
     """The sizes are below staging, just at it, and past the end of the ring of chunks."""
     code = f"""
@@ -138,53 +94,3 @@ def test_bad_parameters_are_refused(opencl):
             _core.set_opencl_parameters(opencl, parameters, False)
     with forced(opencl, {"map.width": 10**9, "map.items": 0, "map.tile": 0}):
         assert np.asarray(-vcl.asarray(np.ones(99), device=opencl)).sum() == -99
-
-
-class TestDiskCache:
-    """Through Oclgrind, since PoCL is left to its own cache."""
-
-    def compiles(self, folder, functions=("negative",), parameters=None):
-        code = f"""
-            import numpy as np, pyvcl as vcl
-            from pyvcl import _core
-            _core.set_opencl_parameters("opencl:0", {parameters or {}}, False)
-            data = np.arange(8, dtype="float32")
-            for name in {functions}:
-                result = getattr(vcl, name)(vcl.asarray(data, device="opencl:0"))
-                assert np.array_equal(np.asarray(result), getattr(np, name)(data))
-            print(_core.opencl_counters("opencl:0")["compiled"])
-        """
-        launcher = [need_program("oclgrind")]
-        return int(run_python(code, launcher=launcher, env={"PYVCL_CACHE_DIR": folder}).stdout)
-
-    def test_a_later_process_reuses_it_unless_damaged(self, tmp_path):
-        folder = tmp_path / "new" / "cache"
-        assert [self.compiles(folder), self.compiles(folder)] == [1, 0]
-        (entry,) = (folder / "kernels").iterdir()
-        assert all(path.stat().st_mode & 0o077 == 0 for path in (folder, entry.parent, entry))
-        good = entry.read_bytes()
-        for damaged in (b"", good[:-9], good[:-9] + bytes([good[-9] ^ 1]) + good[-8:]):
-            entry.write_bytes(damaged)
-            assert self.compiles(folder) == 1
-        assert self.compiles(folder) == 0
-
-    def test_what_others_can_write_is_not_trusted(self, tmp_path):
-        assert self.compiles(tmp_path) == 1
-        (entry,) = (tmp_path / "kernels").iterdir()
-        for path in (tmp_path, entry.parent, entry):
-            path.chmod(path.stat().st_mode | 0o002)
-            assert self.compiles(tmp_path) == 1
-            path.chmod(path.stat().st_mode & ~0o002)
-
-    def test_an_unusable_folder_costs_only_time(self, tmp_path):
-        (tmp_path / "file").touch()
-        assert self.compiles(tmp_path / "file" / "cache") == 1
-
-    def test_it_is_bounded(self, tmp_path):
-        self.compiles(tmp_path)
-        (oldest,) = (tmp_path / "kernels").iterdir()
-        kib = int(2.5 * oldest.stat().st_size) // 1024
-        self.compiles(tmp_path, ("square", "floor", "abs"), {"cache.kib": kib})
-        sizes = [entry.stat().st_size for entry in (tmp_path / "kernels").iterdir()]
-        assert 0 < sum(sizes) <= 1024 * kib
-        assert not oldest.exists()

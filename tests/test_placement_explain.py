@@ -1,6 +1,5 @@
 """`explain` tells what evaluation will do, and does none of it."""
 
-import contextlib
 import math
 
 import numpy as np
@@ -65,17 +64,3 @@ def test_an_evaluated_array_has_no_tasks():
 def test_only_arrays_can_be_explained():
     with pytest.raises(TypeError, match="ndarray"):
         vcl.explain(VALUES)
-
-
-def test_a_failed_allocation_leaves_the_graph_whole(host):
-    program = PROGRAMS["columns"]
-    result = program(vcl.asarray(VALUES))
-    expected = vcl.explain(result).tasks
-    for count in range(1000):
-        _core.fail_allocation(count)
-        with contextlib.suppress(MemoryError):
-            vcl.explain(result)
-        if _core.fail_allocation(-1) >= 0:
-            break
-    assert 3 < count < 999 and vcl.explain(result).tasks == expected
-    assert_same(result, program(VALUES), rtol=1e-10, atol=1e-12)

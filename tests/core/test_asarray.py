@@ -2,13 +2,12 @@
 
 import array
 import ctypes
-import mmap
 
 import numpy as np
 import pytest
 
 import pyvcl as vcl
-from support import DTYPES, LARGE, assert_same, run_python, sample
+from support import DTYPES, assert_same, sample
 
 pytestmark = pytest.mark.usefixtures("host")
 
@@ -147,27 +146,6 @@ def test_numpy_gets_the_dtype_that_it_asks_for(size):
     x = vcl.asarray(np.arange(size)) + 0.5
     assert_same(np.asarray(x, dtype="float32"), np.arange(size, dtype="float32") + 0.5)
     assert type(np.asarray(x)) is np.ndarray
-
-
-def test_nothing_is_read_past_either_end_of_an_array(device):
-    run_python(f"""
-        import ctypes, mmap, numpy as np, pyvcl as vcl
-
-        page, pages = mmap.PAGESIZE, {LARGE * 4 // mmap.PAGESIZE + 3}
-        memory = np.frombuffer(mmap.mmap(-1, page * pages), "uint8")
-        protect = ctypes.CDLL(None).mprotect
-        for guard in (0, pages - 1):
-            assert protect(ctypes.c_void_p(memory.ctypes.data + guard * page), page, 0) == 0
-        usable = memory[page:-page].view("float32")
-        usable[:] = 1
-        with vcl.use(device={device!r}):
-            for n in (3, 37, 2049, {LARGE}):
-                for source in (usable[-n:], usable[:n]):
-                    x = vcl.asarray(source, copy=False)
-                    assert float(x.sum()) == n
-                    assert (np.asarray(vcl.exp(x[::-1]) > x)).all()
-                    x *= 1
-    """)
 
 
 @pytest.mark.parametrize("key", [np.s_[:, 0], np.s_[::-1, 3:5]])

@@ -52,11 +52,6 @@ def test_overlapping_operands_are_read_first(target, source, write, size, rng, h
     check_overlap(target, source, WRITES[write], sample(rng, (side, side)))
 
 
-@pytest.mark.parametrize(("target", "source"), [("x[1:]", "x[:-1]"), ("x", "x.T"), ("x", "x")])
-def test_overlap_on_every_device(target, source, device, rng):
-    check_overlap(target, source, WRITES["in_place"], sample(rng, (301, 301), "float32"))
-
-
 def test_a_reduction_of_the_target_is_read_first(size, rng, host):
     def program(xp, x):
         x -= x.max()

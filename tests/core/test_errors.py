@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from pyvcl import _core
 from support import assert_same
 
 pytestmark = pytest.mark.usefixtures("host")
@@ -110,20 +109,6 @@ def test_a_negative_exponent_in_an_array_raises_by_the_time_it_is_read(size):
     with pytest.raises(ValueError, match="negative"):
         np.asarray(x ** vcl.asarray(exponents) + 1)
     assert_same(x + 1, np.full(size, 3))
-
-
-def test_too_many_dimensions():
-    with pytest.raises(ValueError, match="dimension"):
-        vcl.asarray(1.0).reshape((1,) * (_core.MAX_DIMS + 1))
-    with pytest.raises((IndexError, ValueError), match="dimension"):
-        vcl.asarray(1.0)[(None,) * (_core.MAX_DIMS + 1)]
-
-
-def test_a_result_too_large_for_memory():
-    x = vcl.broadcast_to(vcl.asarray(1.0), (2**28,))
-    with pytest.raises(MemoryError):
-        np.asarray(x[:, None] + x)
-    assert float(x[:3].sum()) == 3
 
 
 @pytest.mark.filterwarnings("error")

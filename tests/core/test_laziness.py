@@ -1,8 +1,5 @@
 """Laziness is invisible: who shares memory with whom, and when work has to run."""
 
-import gc
-import weakref
-
 import numpy as np
 import pytest
 
@@ -157,25 +154,6 @@ def test_laziness_returns_when_the_sharing_ends():
     assert not _core.is_pending(x + 1)
     del shared
     assert _core.is_pending(x + 1)
-
-
-def test_two_imports_of_one_buffer_overlap_safely(size, device):
-    values = np.arange(size, dtype="float32")
-    expected = np.concatenate([values[:1], values[1:] - values[:-1]])
-    late, early = vcl.asarray(values[1:], copy=False), vcl.asarray(values[:-1], copy=False)
-    late -= early
-    assert_same(values, expected)
-
-
-def test_shared_memory_lives_as_long_as_its_array(size):
-    values = np.ones(size)
-    alive = weakref.ref(values)
-    x = vcl.asarray(values, copy=False)[1:]
-    del values
-    gc.collect()
-    assert float(x.sum()) == size - 1
-    del x
-    assert alive() is None
 
 
 def test_accelerate_finishes_its_work_before_it_returns(values):

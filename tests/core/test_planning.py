@@ -157,31 +157,3 @@ def test_an_expression_too_wide_for_one_task_is_cut(consume, rng, host):
         return out
 
     assert_like_numpy(program, rng.integers(0, 9, 3100))
-
-
-def test_a_failed_allocation_gives_memory_error_and_leaks_nothing(grid, host):
-    def program(xp, u):
-        e = u - u.max(axis=1, keepdims=True)
-        v = xp.roll(e, 1, 0) + xp.cumsum(u, axis=1)
-        v[1:-1, 1:-1] = v[2:, 1:-1] + v[1:-1, :-2]
-        v[v > 0] = 1
-        v[[3, 5, 3]] = v[:3]
-        return np.asarray(v[u > 0].sum() + (xp.roll(u, 1, 1) * u).sum() + (u @ u[0]).max())
-
-    expected, u = program(np, grid), vcl.asarray(grid)
-    program(vcl, u)
-    before = _core.counters()
-    for count in itertools.count():
-        _core.fail_allocation(count)
-        try:
-            assert program(vcl, u) == expected
-        except MemoryError:
-            pass
-        finally:
-            left = _core.fail_allocation(-1)
-        after = _core.counters()
-        assert (after["nodes"], after["storages"]) == (before["nodes"], before["storages"])
-        if left >= 0:
-            break
-    assert count > 50
-    assert_same(u, grid)

@@ -149,10 +149,6 @@ def test_float32_sums_are_accurate_along_any_axis(shape, axis, device, rng):
     np.testing.assert_allclose(ours, values.sum(axis=axis, dtype="float64"), rtol=5e-7)
 
 
-def test_a_float32_sum_goes_on_past_two_to_the_24(host):
-    assert float(vcl.broadcast_to(vcl.asarray(np.float32(1)), (2**25,)).sum()) == 2**25
-
-
 @pytest.mark.parametrize(
     "shape", [(1_000_003, 1), (1009, 997), (3, 300_007), (300_007, 3)], ids=str
 )

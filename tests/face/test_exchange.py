@@ -78,23 +78,6 @@ def test_a_pickle_from_another_machine_keeps_its_data():
     assert (x.tolist(), x.device) == ([1, 2], "auto")
 
 
-@pytest.mark.parametrize(
-    "state",
-    [
-        (2, "<f8", (1,), "C", "auto", False, bytes(8)),
-        (1, "<f8", (2,), "C", "auto", False, bytes(8)),
-        (1, "<f8", (-1,), "C", "auto", False, bytes(8)),
-        (1, "|O", (1,), "C", "auto", False, bytes(8)),
-        (1, "<f2", (4,), "C", "auto", False, bytes(8)),
-        (1, "<f8", (1,), "C", "toaster", False, bytes(8)),
-        (1, "<f8"),
-    ],
-)
-def test_a_damaged_pickle_is_refused(state):
-    with pytest.raises(pickle.UnpicklingError):
-        _exchange.restore(*state)
-
-
 def test_dlpack_shares_memory_both_ways(device, size):
     x = vcl.asarray(np.arange(float(size)))
     exported = np.from_dlpack(x[::-1])

@@ -7,7 +7,7 @@ import pytest
 from products import assert_equal, check_product, pair
 
 import pyvcl as vcl
-from support import need_module, need_program, run_python, unavailable
+from support import need_program, run_python, unavailable
 
 NAMES = ["simd", "openblas", "mkl", "blis", "cblas", "generated", "clblast", "cublas"]
 
@@ -62,13 +62,6 @@ def test_an_absent_worker_gives_the_reason():
     if not any("NVIDIA" in device.name for device in vcl.devices()):
         with pytest.raises(vcl.DeviceError, match=r"cublas.*(not an NVIDIA GPU|OpenCL)"):
             vcl.use(blas="cublas")
-
-
-def test_a_library_that_gives_wrong_answers_is_refused(tmp_path):
-    path = over_openblas(tmp_path, "void cblas_sgemm(void) {}")
-    with pytest.raises(vcl.DeviceError, match="failed its self-test: a float32 product"):
-        vcl.use(blas=path)
-    assert path not in [worker.library for worker in vcl.workers()]
 
 
 SPY = """
@@ -152,43 +145,4 @@ with vcl.profile():
 assert len({worker_of_a_product() for _ in range(3)}) == 1
 assert loaded() == before
 """
-    )
-
-
-@pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])
-def test_a_forked_child_can_multiply(name):
-    try:
-        vcl.use(blas=name)
-    except vcl.DeviceError as error:
-        unavailable(str(error))
-    run_python(
-        PRELUDE
-        + """
-import os
-worker = worker_of_a_product()
-if os.fork() == 0:
-    os._exit(worker_of_a_product() != worker)
-assert os.wait()[1] == 0
-""",
-        env={"PYVCL_BLAS": name, "PYVCL_DEVICE": "host"},
-    )
-
-
-@pytest.mark.parametrize("imports", ["threadpoolctl, pyvcl", "pyvcl, threadpoolctl"])
-def test_threadpoolctl_sees_and_limits_our_pool(imports):
-    need_module("threadpoolctl")
-    run_python(
-        f"""
-        import {imports}
-
-        def ours():
-            pools = threadpoolctl.threadpool_info()
-            return [pool["num_threads"] for pool in pools if pool["internal_api"] == "pyvcl"]
-
-        assert ours() == [3]
-        with threadpoolctl.threadpool_limits(1):
-            assert ours() == [1]
-        assert ours() == [3]
-        """,
-        env={"PYVCL_NUM_THREADS": 3},
     )

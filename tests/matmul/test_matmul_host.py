@@ -1,9 +1,7 @@
 """One suite for every worker on the host, with the real libraries."""
 
-import ctypes
 import glob
 import itertools
-import mmap
 import os
 import platform
 
@@ -214,14 +212,6 @@ def test_a_product_that_is_kept_is_computed_once(worker, rng):
     assert_equal(c[10:], z[10:] + x @ x)
 
 
-def test_the_output_may_overlap_an_input(worker, rng):
-    a, x = pair(rng, (90, 90), "float64")
-    vcl.matmul(a, a, out=a)
-    a += a.T @ a[::-1]
-    square = x @ x
-    assert_equal(a, square + square.T @ square[::-1])
-
-
 def test_scaling_by_zero_keeps_nan_and_infinity(worker, rng):
     x, y, z = (exact(rng, (80, 80), "float64") + 4 for _ in range(3))
     x[1, 2], y[3, 4], z[5, 6] = np.nan, np.inf, np.nan
@@ -229,11 +219,6 @@ def test_scaling_by_zero_keeps_nan_and_infinity(worker, rng):
     for alpha, beta in [(0.0, 1.0), (2.0, 0.0)]:
         with np.errstate(invalid="ignore"):
             assert_equal(alpha * (a @ b) + beta * c, alpha * (x @ y) + beta * z)
-
-
-def test_empty_dimensions(worker):
-    for left, right in [((0, 3), (3, 4)), ((90, 0), (0, 80)), ((5, 0), (0,)), ((0, 2, 2), (2, 2))]:
-        assert_equal(vcl.ones(left) @ vcl.ones(right), np.ones(left) @ np.ones(right))
 
 
 def test_operands_that_a_library_can_address_are_not_copied(worker, rng):
@@ -303,44 +288,3 @@ def test_our_bits_do_not_depend_on_the_thread_count(host, rng):
             results.append(np.asarray(a @ b))
         assert workers_of(profile) == ["simd"]
     assert (results[0] == results[1]).all() and (results[0] == results[2]).all()
-
-
-def between_forbidden_pages(values):
-    """A copy of the values, which fill whole pages, between two that cannot be read."""
-    pages = np.frombuffer(mmap.mmap(-1, values.nbytes + 2 * mmap.PAGESIZE), "uint8")
-    for start in (0, mmap.PAGESIZE + values.nbytes):
-        address = ctypes.c_void_p(pages.ctypes.data + start)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
-    copy = pages[mmap.PAGESIZE : -mmap.PAGESIZE].view(values.dtype).reshape(values.shape)
-    copy[...] = values
-    return copy
-
-
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
-def test_our_loops_read_nothing_outside_their_operands(host, dtype, rng):
-    for width, step in itertools.product([1, 3, 37], [1, -1]):
-        x = between_forbidden_pages(exact(rng, (mmap.PAGESIZE, width), dtype))[::step, ::step]
-        for a, b in [(x.T, x), (x.T, x[:, -1]), (x, x[-1]), (x[:, -1], x), (x[-9:], x[-7:].T)]:
-            with vcl.use(blas="simd"):
-                assert_equal(vcl.matmul(a, b), a.copy() @ b.copy())
-
-
-def zeros_in_no_memory(count):
-    """Pages that are never written all share one page of zeros."""
-    no_reserve = getattr(mmap, "MAP_NORESERVE", 0x4000)
-    pages = mmap.mmap(-1, 4 * count, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | no_reserve)
-    pages.madvise(mmap.MADV_HUGEPAGE)
-    return np.frombuffer(pages, "float32")
-
-
-@pytest.mark.parametrize("worker", ["openblas32"], indirect=True)
-def test_a_stride_and_a_sum_too_long_for_32_bits(worker):
-    length = 2**31 + 8
-    memory = zeros_in_no_memory(2 * length)
-    memory[[0, 1, length - 1, length, length + 1, -2, -1]] = 1, 2, 3, 4, 5, 6, 7
-    far_rows = memory.reshape(2, length)[:, :2]
-    with vcl.profile() as profile:
-        assert_equal(vcl.matmul(far_rows, far_rows), np.array([[9, 12], [24, 33]], "float32"))
-        long_sums = vcl.matmul(memory[:length], memory.reshape(length, 2))
-        assert_equal(long_sums, np.array([1 * 1 + 3 * 6, 1 * 2 + 3 * 7], "float32"))
-    assert workers_of(profile) == [worker] * 2

@@ -1,0 +1,127 @@
+"""When the host's memory runs out, the answer is MemoryError, and life goes on."""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+import pyvcl as vcl
+from pyvcl import _core
+from support import assert_same, isolated
+
+from .tools import IS_SANITIZED, check_work, live_objects, memory_limit, status
+
+MIB = 2**20
+
+limits_memory = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer dies under a memory limit")
+
+
+@isolated
+def test_a_result_larger_than_any_machine(device):
+    x = vcl.broadcast_to(vcl.asarray(1.0), (2**28,))
+    with pytest.raises(MemoryError):
+        np.asarray(x[:, None] + x)
+    assert float(x[:3].sum()) == 3
+
+
+@isolated
+def test_an_array_too_large_to_store_does_not_fail_other_work(host):
+    x = vcl.asarray(np.arange(2.0**13))
+    vast = vcl.broadcast_to(x, (2**44, 2**13)) + 1
+    del x
+    others = [vcl.asarray(np.ones(9000)) + i for i in range(40)]
+    assert [float(other[0]) for other in others] == list(range(1, 41))
+    assert_same(vast[5, :3] * 2, np.array([2.0, 4.0, 6.0]))
+
+
+@limits_memory
+@isolated
+def test_idle_blocks_make_way(host):
+    check_work()
+    vcl.compute(vcl.arange(25_000_000) * 2)
+    assert _core.counters()["idle_bytes"] >= 200_000_000
+    with memory_limit(64 * MIB):
+        x = vcl.arange(15_000_000) * 2
+        vcl.compute(x)
+        assert int(x[-1]) == 29_999_998
+        with pytest.raises(MemoryError):
+            vcl.compute(vcl.arange(100_000_000) * 2)
+
+
+@limits_memory
+@isolated
+def test_idle_blocks_leave_room_for_numpy(host):
+    used = 1024 * int(status("VmSize"))
+    with memory_limit(used):
+        vcl.compute(*[vcl.full(used // 5, 1, dtype="int8") for _ in range(4)])
+        assert np.empty(2 * used // 3, "int8").size
+
+
+@limits_memory
+@pytest.mark.parametrize("is_loaded", [False, True], ids=["at first use", "later"])
+@isolated
+def test_a_product_does_without_a_blas_that_would_exit_for_want_of_memory(is_loaded, host):
+    a = vcl.asarray(np.ones((700, 700)))
+    if is_loaded:
+        vcl.compute(a[:9, :9] @ a[:9, :9])
+    with memory_limit(16 * MIB):
+        assert float((a @ a).min()) == 700
+    assert "openblas" in [worker.name for worker in vcl.workers()]
+
+
+HUNGRY = {
+    "map": lambda x: x + 1,
+    "scan": vcl.cumsum,
+    "sort": vcl.sort,
+    "gather": lambda x: x[vcl.arange(x.size)],
+    "mask": lambda x: x[x > 0],
+    "join": lambda x: vcl.concat([x, x]),
+    "product": lambda x: x.reshape(-1, 2) @ vcl.ones((2, 2)),
+    "overlapping write": lambda x: x.__setitem__(slice(None, None, -1), x),
+    "accelerate": lambda x: vcl.accelerate(np.sqrt)(np.asarray(x, copy=False)),
+    "copy": np.asarray,
+}
+
+
+@limits_memory
+@isolated
+def test_every_kind_of_work_leaves_its_input_intact(host):
+    values = np.arange(8_000_000.0)
+    x = vcl.asarray(values)
+    before = live_objects()
+    for name, work in HUNGRY.items():
+        with memory_limit(16 * MIB):
+            with pytest.raises(MemoryError):
+                vcl.compute(work(x), x)
+                pytest.fail(f"{name} fitted")
+            check_work(10_000)
+        assert live_objects() == before, name
+        assert np.array_equal(np.asarray(x, copy=False), values), name
+
+
+@limits_memory
+@pytest.mark.parametrize("headroom", [0, 2 * MIB])
+@isolated(env={"PYVCL_NUM_THREADS": 8})
+def test_at_first_use_there_is_no_room_for_threads_or_libraries(headroom, host):
+    values = np.linspace(0, 1, 2_000_000)
+    expected = np.exp(values).sum()
+    with memory_limit(headroom), contextlib.suppress(MemoryError):
+        total = float(vcl.exp(vcl.asarray(values, copy=False)[:20_000]).max())
+        assert total == pytest.approx(np.exp(values[19_999]))
+        assert float(vcl.accelerate(lambda a: np.exp(a).sum())(values)) == pytest.approx(expected)
+    assert float(vcl.exp(vcl.asarray(values)).sum()) == pytest.approx(expected)
+
+
+@limits_memory
+@isolated
+def test_small_arrays_fill_the_heap(host):
+    x, kept = vcl.asarray(np.ones(100)), [None] * 100_000
+    pending = vcl.asarray(np.ones(3000))
+    first = [x + 1, pending + 1]
+    with memory_limit(8 * MIB):
+        try:
+            for place in range(len(kept)):
+                kept[place] = (x if place % 2 else pending) + place
+        except MemoryError:
+            kept.clear()
+        assert not kept and [float(each[0]) for each in first] == [2, 2]
