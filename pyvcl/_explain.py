@@ -12,6 +12,7 @@ REASONS = {
     "forced": "a pin or vcl.use chose the device",
     "unsupported": "{wish} cannot run it",
     "precedent": "earlier calls of this accelerated function point to that device",
+    "sibling": "it shares the host's memory, and has been quicker at this task or is being timed",
     "home": "the work on these arrays so far, this task and its transfers included, "
     "has not been quicker anywhere else by enough to pay for a move",
     "excursion": "it is quickest there, even with the copies there and back",

@@ -1,6 +1,7 @@
 """What placement knows of the machine: its devices, and the prices that it stores."""
 
 import ast
+import os
 
 import pytest
 
@@ -42,9 +43,66 @@ def test_a_machine_without_a_gpu_does_not_start_opencl_again(pocl_alone):
     run_python(LONG_LOOP + '    assert not _core.await_investments()["started"]', env=pocl_alone)
 
 
-def test_opencl_on_the_cpu_gets_no_work_unasked(pocl_alone):
-    code = "    import pyvcl; pyvcl.devices()" + LONG_LOOP
-    run_python(code + '    assert _core.await_investments()["candidates"] == 1', env=pocl_alone)
+REPEATED_TASK = """
+    import os, numpy as np, pyvcl as vcl
+    from pyvcl import _core
+    data = np.arange(2**18, dtype="float32")
+    x = vcl.asarray(data)
+
+    def run(count, host, opencl, **settings):
+        "The first letter of each run's device. The arguments are the seconds that it takes there."
+        places = ""
+        for _ in range(count):
+            with vcl.use(**settings), vcl.profile() as profile:
+                y = x * 3 + 1
+                will_run_on_host = vcl.explain(y).tasks[0].device == "host" if started() else True
+                _core.fake_clock(host if will_run_on_host else opencl)
+                vcl.compute(y)
+                _core.fake_clock(0)
+            (task,) = profile.tasks
+            assert settings or not task.compiled
+            assert np.array_equal(np.asarray(y), data * 3 + 1)
+            places += task.device[0]
+        return places
+
+    def started():
+        return _core.await_investments()["started"]
+
+    _core.pretend_candidates(1)
+    _core.fake_clock(0)
+"""
+
+
+@pytest.fixture
+def all_processors(pocl_alone):
+    return pocl_alone | {"PYVCL_NUM_THREADS": len(os.sched_getaffinity(0))}
+
+
+def test_opencl_on_the_cpu_wins_a_task_that_an_old_process_keeps_repeating(all_processors):
+    code = """
+    assert run(100, 0.06, 0.03) == 100 * "h" and not started()
+    _core.fake_clock(0, 20)
+    places = run(40, 0.06, 0.03)
+    assert started() and places.endswith(30 * "o"), places
+    places = run(40, 0.06, 0.1)
+    assert places.endswith(30 * "h"), places
+    """
+    run_python(REPEATED_TASK + code, env=all_processors)
+
+
+def test_times_of_forced_work_count_unless_threads_are_limited(all_processors):
+    code = """
+    run(2, 0.01, 0.02, device="host"), run(2, 0.01, 0.02, device="opencl")
+    assert run(5, 0.01, 0.02) == "hhhhh"
+    x = x[: 2**17]
+    data = data[: 2**17]
+    run(2, 0.02, 0.01, device="host"), run(2, 0.02, 0.01, device="opencl")
+    assert run(5, 0.02, 0.01) == "ooooo"
+    if len(os.sched_getaffinity(0)) > 1:
+        run(2, 0.02, 0.01, device="host", threads=1), run(2, 0.02, 0.01, device="opencl", threads=1)
+        assert run(5, 0.02, 0.01, threads=1) == "hhhhh"
+    """
+    run_python(REPEATED_TASK + code, env=all_processors)
 
 
 def test_learnt_prices_reach_later_processes_and_damaged_ones_do_not(pocl_alone, tmp_path):

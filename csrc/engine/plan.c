@@ -39,7 +39,7 @@ void vcl_plan_begin(vcl_plan *plan, vcl_target target) {
     plan->worker = NULL;
     plan->quote.reason = VCL_REASON_SLIGHT;
     plan->quote.points = 0;
-    plan->quote.is_weighed = plan->quote.has_demand = false;
+    plan->quote.is_weighed = plan->quote.is_contested = plan->quote.has_demand = false;
     plan->updates = plan->is_unreported = false;
 }
 

@@ -80,11 +80,12 @@ static PyObject *list_estimates(const vcl_explained *line) {
 
 static PyObject *describe(const vcl_explained *line) {
     static const char *const reasons[] = {
-        [VCL_REASON_SLIGHT] = "slight",   [VCL_REASON_ALONE] = "alone",
-        [VCL_REASON_FORCED] = "forced",   [VCL_REASON_UNSUPPORTED] = "unsupported",
-        [VCL_REASON_HOME] = "home",       [VCL_REASON_EXCURSION] = "excursion",
-        [VCL_REASON_UNREADY] = "unready", [VCL_REASON_GATHERING] = "gathering",
-        [VCL_REASON_AUDIT] = "audit",     [VCL_REASON_PRECEDENT] = "precedent",
+        [VCL_REASON_SLIGHT] = "slight",       [VCL_REASON_ALONE] = "alone",
+        [VCL_REASON_FORCED] = "forced",       [VCL_REASON_UNSUPPORTED] = "unsupported",
+        [VCL_REASON_HOME] = "home",           [VCL_REASON_EXCURSION] = "excursion",
+        [VCL_REASON_UNREADY] = "unready",     [VCL_REASON_GATHERING] = "gathering",
+        [VCL_REASON_AUDIT] = "audit",         [VCL_REASON_SIBLING] = "sibling",
+        [VCL_REASON_PRECEDENT] = "precedent",
     };
     const vcl_task *task = &line->task;
     PyObject *shape = vclpy_integer_tuple(task->shape, task->ndim, 1);

@@ -20,6 +20,7 @@ enum {
 typedef struct {
     vcl_background_outcome outcome;
     vcl_task *task;
+    bool rehearses;
 } request;
 
 /* A ring. Of the requests so far added, the first so many have been begun, finished and collected.
@@ -47,15 +48,43 @@ static vcl_status warm_up(vcl_device *device) {
     return status;
 }
 
+/* Wraps fresh zeros for the task's buffers from `first` on, and runs it. */
+static vcl_status run_on_zeros(vcl_worker *worker, const vcl_task *task, vcl_memory *memory,
+                               int first) {
+    if (first == task->buffer_count)
+        return worker->run(worker, task, memory);
+    vcl_device *device = worker->device;
+    const vcl_task_buffer *buffer = &task->buffers[first];
+    void *zeros = vcl_alloc_zeroed((size_t)buffer->bytes);
+    vcl_status status =
+        zeros ? device->wrap(device, zeros, buffer->bytes, buffer->written, &memory[first])
+              : VCL_MEMORY_ERROR;
+    if (status == VCL_OK) {
+        status = run_on_zeros(worker, task, memory, first + 1);
+        vcl_status unwrapped = device->unwrap(device, memory[first], buffer->bytes, false);
+        status = status == VCL_OK ? unwrapped : status;
+    }
+    free(zeros);
+    return status;
+}
+
+static vcl_status prepare(request *work) {
+    vcl_worker *worker = work->outcome.worker;
+    vcl_memory memory[VCL_MAX_BUFFERS];
+    if (!is_dropping)
+        VCL_TRY(worker->prepare(worker, work->task, &work->outcome.has_compiled));
+    return work->rehearses && !is_dropping ? run_on_zeros(worker, work->task, memory, 0) : VCL_OK;
+}
+
 static void serve(request *work) {
     vcl_worker *worker = work->outcome.worker;
     /* Whatever makes this fail will show, and be reported, if the device is really used. */
     if (worker)
         (void)warm_up(worker->device);
     double start = vcl_history_now();
-    if (worker && !is_dropping)
-        work->outcome.status = worker->prepare(worker, work->task, &work->outcome.has_compiled);
-    else if (!worker)
+    if (worker)
+        work->outcome.status = prepare(work);
+    else
         vcl_opencl_start();
     double probation = worker ? 0 : vcl_opencl_probation_seconds();
     work->outcome.seconds = fmax(vcl_history_now() - start - probation, 0);
@@ -117,17 +146,26 @@ bool vcl_background_start_opencl(void) {
     return !vcl_background_is_queued(NULL, 0) && submit((request){0});
 }
 
+static bool submit_task(request work, const vcl_task *task) {
+    work.task = vcl_alloc(sizeof *task);
+    if (!work.task)
+        return false;
+    *work.task = *task;
+    bool is_queued = submit(work);
+    if (!is_queued)
+        free(work.task);
+    return is_queued;
+}
+
 bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature,
                             double price) {
-    vcl_task *copy = vcl_alloc(sizeof *copy);
-    if (!copy)
-        return false;
-    *copy = *task;
-    bool is_queued =
-        submit((request){{.worker = worker, .signature = signature, .price = price}, copy});
-    if (!is_queued)
-        free(copy);
-    return is_queued;
+    return submit_task(
+        (request){.outcome = {.worker = worker, .signature = signature, .price = price}}, task);
+}
+
+bool vcl_background_rehearse(vcl_worker *worker, const vcl_task *task, uint64_t signature) {
+    return submit_task(
+        (request){.outcome = {.worker = worker, .signature = signature}, .rehearses = true}, task);
 }
 
 bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature) {

@@ -4,11 +4,13 @@
 
 #include "device/device.h"
 
-/* Both return at once, and say whether they added to the queue. `signature` names the task to
+/* These return at once, and say whether they added to the queue. `signature` names the task to
  * vcl_background_is_queued; it and `price` come back in the outcome. */
 bool vcl_background_start_opencl(void);
 bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t signature,
                             double price);
+/* Prepares a task for a device that computes in the host's memory, and runs it once on zeros. */
+bool vcl_background_rehearse(vcl_worker *worker, const vcl_task *task, uint64_t signature);
 bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature);
 /* Whether any kernel for the device with this index has yet to be collected. */
 bool vcl_background_is_busy_with(int device);

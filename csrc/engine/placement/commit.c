@@ -6,6 +6,7 @@
 #include "engine/placement/history.h"
 #include "engine/placement/invest.h"
 #include "engine/placement/machine.h"
+#include "engine/placement/sibling.h"
 
 /* Work that has no choice of device is timed only if that is lost in its own time. */
 enum { LEAST_TIMED_POINTS = 1 << 17 };
@@ -46,12 +47,11 @@ void vcl_commit(vcl_plan *plan) {
     vcl_quote *quote = &plan->quote;
     if (plan->is_unreported)
         return; /* Its maker knows how much of the array it reads. */
-    int device = plan->worker ? plan->worker->device->index : 0;
-    if (device != 0)
-        vcl_invest_note_use(device);
+    if (plan->worker)
+        vcl_invest_note_use(plan->worker->device->index);
     vcl_call_note_task(quote->points, vcl_quote_is_put_off(quote));
     if (!quote->is_weighed) {
-        commit_unweighed(plan, device == 0);
+        commit_unweighed(plan, !plan->worker || plan->worker->device->shares_host_memory);
         return;
     }
     if (quote->wish != 0)
@@ -80,4 +80,6 @@ void vcl_commit_time(const vcl_plan *plan, double queuing_seconds, double second
         vcl_prices_learn_latency(device->index, demand, queuing_seconds, seconds - queuing_seconds);
     double busy = seconds - vcl_prices_of(device->index)->seconds[VCL_PRICE_WAIT];
     vcl_history_add_task(device->index, demand, fmax(busy, queuing_seconds));
+    if (plan->quote.is_contested)
+        vcl_sibling_record(plan, seconds);
 }

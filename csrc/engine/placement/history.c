@@ -98,6 +98,10 @@ static bool add_sample(vcl_history *history, double pace) {
     return is_measured(history) && history->timed_runs <= MOST_LESSONS;
 }
 
+bool vcl_history_is_measured(int device, const vcl_demand *demand) {
+    return is_measured(vcl_history_find(device, demand->signature));
+}
+
 double vcl_history_task_seconds(int device, const vcl_demand *demand) {
     const vcl_history *history = vcl_history_find(device, demand->signature);
     return is_measured(history) ? pace_of(history) * demand->points

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t wishes;                   /* How often the device was the best place for it. */
     double paces[VCL_HISTORY_SAMPLES]; /* The latest, in seconds for a point or a byte. */
     bool has_failed;                   /* Its kernel would not build. */
+    bool is_rehearsed;                 /* The background thread has been asked to run it once. */
 } vcl_history;
 
 /* `find` gives NULL if there is none. `enter` then makes one, which may displace another. */
@@ -28,6 +29,8 @@ void vcl_history_note_wish(int device, uint64_t signature, bool lacked);
  * was, since the tick `otherwise`. */
 bool vcl_history_has_missed_since(int device, uint64_t signature, uint64_t otherwise);
 
+/* Whether a task has been timed often enough for that to replace the prices. */
+bool vcl_history_is_measured(int device, const vcl_demand *demand);
 /* Expected seconds. A transfer's `way` is VCL_PRICE_UPLOAD or VCL_PRICE_DOWNLOAD. */
 double vcl_history_task_seconds(int device, const vcl_demand *demand);
 double vcl_history_transfer_seconds(int device, vcl_price way, int64_t bytes);

@@ -1,5 +1,6 @@
 #include "engine/placement/machine.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,7 +26,7 @@ static struct {
     bool is_surveyed, is_started, is_closed;
     int device_count;
     uint32_t candidates, distrusted, pretended;
-    int host_threads;
+    int host_threads, processors;
     bool was_found; /* An earlier process stored a finding for these drivers. */
 } machine;
 
@@ -100,6 +101,9 @@ static void load_prices(const vcl_device *device) {
 static void survey(void) {
     machine.is_surveyed = true;
     machine.host_threads = vcl_threads_limit();
+    cpu_set_t allowed;
+    machine.processors =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
     load_prices(vcl_host_device());
     finding last = {has_gpu_files(), vcl_prices_guess(NULL)};
     vcl_text key = {0};
@@ -134,6 +138,21 @@ uint32_t vcl_machine_candidates(void) {
     uint64_t present = (UINT64_C(2) << (machine.is_started ? machine.device_count : STAND_IN)) - 1;
     uint32_t chosen = machine.pretended ? machine.pretended : machine.candidates;
     return chosen & (uint32_t)present & ~machine.distrusted;
+}
+
+vcl_device *vcl_machine_sibling(void) {
+    for (int index = 1; index <= machine.device_count && !machine.is_closed; index++)
+        if (!vcl_machine_is_remote(index) && !(machine.distrusted >> index & 1U))
+            return vcl_machine_device(index);
+    return NULL;
+}
+
+bool vcl_machine_may_start(void) {
+    return !machine.is_closed && !vcl_opencl_is_started();
+}
+
+int vcl_machine_processors(void) {
+    return machine.processors;
 }
 
 vcl_device *vcl_machine_device(int index) {

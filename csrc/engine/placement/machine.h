@@ -12,10 +12,16 @@
     for (int index = 0; index < VCL_MAX_DEVICES && (mask) >> index; index++)                       \
         if ((mask) >> index & 1U)
 
-/* The mask of devices worth weighing, the host among them. An OpenCL device on the CPU is not: it
- * has the host engine's cores and memory, and a compiler to wait for. Call this before using any
- * price, since it is also what loads them. */
+/* The mask of devices that families may move to, the host among them. Call this before anything
+ * else here, and before using any price, since it is also what loads them. */
 uint32_t vcl_machine_candidates(void);
+
+/* The first sound OpenCL device that computes in the host's memory; NULL if there is none. */
+vcl_device *vcl_machine_sibling(void);
+/* Whether OpenCL has yet to start, and the process is not exiting. */
+bool vcl_machine_may_start(void);
+/* The processors that this process may run on. */
+int vcl_machine_processors(void);
 
 /* NULL for the stand-in. */
 vcl_device *vcl_machine_device(int index);

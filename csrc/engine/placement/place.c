@@ -10,6 +10,7 @@
 #include "engine/placement/history.h"
 #include "engine/placement/invest.h"
 #include "engine/placement/machine.h"
+#include "engine/placement/sibling.h"
 #include "engine/products/products.h"
 
 enum {
@@ -225,7 +226,12 @@ vcl_status vcl_place(vcl_plan *plan) {
     if (!plan->target.device && plan->target.blas && is_product(plan))
         VCL_TRY(vcl_products_home(plan->target.blas, &plan->target.device));
     plan->quote.points = count_points(plan);
-    return plan->target.device ? place_forced(plan) : place_unforced(plan);
+    if (plan->target.device)
+        return place_forced(plan);
+    VCL_TRY(place_unforced(plan));
+    if (plan->worker == vcl_host_worker() && !(plan->quote.is_weighed && plan->quote.wish != 0))
+        vcl_sibling_offer(plan);
+    return VCL_OK;
 }
 
 vcl_status vcl_place_estimate(vcl_plan *plan, int device, vcl_estimate *estimate) {

@@ -10,6 +10,7 @@ typedef enum {
     VCL_REASON_FORCED,      /* By a pin or by `use`. */
     VCL_REASON_UNSUPPORTED, /* The device that should have had it cannot run it. */
     VCL_REASON_PRECEDENT,   /* The course of the accelerated call; see call.h. */
+    VCL_REASON_SIBLING,     /* It has won the task from the host, or is on trial. */
     VCL_REASON_HOME,        /* Its family belongs there. */
     VCL_REASON_EXCURSION,   /* Quicker than at home, even with the copies there and back. */
     VCL_REASON_AUDIT,       /* A device is only a little quicker, so the host is timed afresh. */
@@ -20,7 +21,8 @@ typedef enum {
 typedef struct {
     vcl_reason reason;
     double points;
-    bool is_weighed; /* The fields from `wish` on are set. */
+    bool is_weighed;   /* The fields from `wish` on are set. */
+    bool is_contested; /* By the sibling. */
     bool has_demand;
     vcl_demand demand;
 
