@@ -234,6 +234,18 @@ def tune(
     call refines them. A candidate counts only if it gives NumPy's answers. Progress goes to
     standard error. Returns, for each device id, the parameters that replace its defaults.
     """
+
+    def say(done: int, steps: int, text: str) -> None:
+        if progress:
+            print(f"[{done}/{steps}] {text}", file=sys.stderr, flush=True)
+
+    return tune_and_report(seconds, device, say)
+
+
+def tune_and_report(
+    seconds: float, device: str | Device | None, report: Callable[[int, int, str], None]
+) -> dict[str, Parameters]:
+    """`report` gets the steps done, the steps in all, and what the last one found."""
     if not isinstance(seconds, numbers.Real):
         raise TypeError(f"seconds must be a number, not {type(seconds).__name__}")
     if not seconds > 0:
@@ -245,23 +257,18 @@ def tune(
     for target in targets:  # A cache that cannot be written should fail before the search.
         _core.set_opencl_parameters(target.id, _core.opencl_parameters(target.id), True)
 
-    def say(text: str) -> None:
-        if progress:
-            print(text, file=sys.stderr, flush=True)
-
-    if not targets:
-        say("No kernels to tune: only OpenCL devices have tunable kernels.")
     jobs = [(target, family) for target in targets for family in families_of(target)]
+    steps = len(jobs) + len(chosen)
+    if not targets:
+        report(0, steps, "No kernels to tune: only OpenCL devices have tunable kernels.")
     for done, (target, family) in enumerate(jobs):
-        label = f"[{done + 1}/{len(jobs)}] {target.id} {family.name}"
-        now = time.monotonic()
-        if now >= end:
-            say(f"{label}: skipped, out of time")
-            continue
-        with use(device=target, blas="generated"):
-            gain = tune_family(family, target, now + (end - now) / (len(jobs) - done))
-        say(f"{label}: {gain:.2f}x faster" if gain > 1 else f"{label}: nothing faster found")
-    for each in chosen:
+        now, outcome = time.monotonic(), "skipped, out of time"
+        if now < end:
+            with use(device=target, blas="generated"):
+                gain = tune_family(family, target, now + (end - now) / (len(jobs) - done))
+            outcome = f"{gain:.2f}x faster" if gain > 1 else "nothing faster found"
+        report(done + 1, steps, f"{target.id} {family.name}: {outcome}")
+    for done, each in enumerate(chosen, len(jobs)):
         count = calibrate(each, side_for(each) ** 2 * (4 if each.kind == "cpu" else 1), deadline)
-        say(f"{each.id}: measured {count} prices")
+        report(done + 1, steps, f"{each.id}: measured {count} prices")
     return {target.id: _core.opencl_parameters(target.id) for target in targets}

@@ -25,7 +25,8 @@ PEERS = {"numpy", "numexpr", "jax", "torch", "cupy"}
 
 def title_of(device: str, dtype: str, log2n: int) -> str:
     cores = len(os.sched_getaffinity(0))
-    return f"{dtype}, 2^{log2n} points; {Device(device).name}; {cores} host cores"
+    name = f"auto, on {Device('host').name}" if device == "auto" else Device(device).name
+    return f"{dtype}, 2^{log2n} points; {name}; {cores} host cores"
 
 
 def summary(times: Times) -> str:

@@ -6,6 +6,7 @@ They use only what NumPy, JAX, CuPy and PyTorch all have.
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isqrt
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def workload(shapes, numexpr=None, dtype=None):
     return register
 
 
-def agrees(result, expected, dtype):
+def agrees(result: Any, expected: Any, dtype: str) -> bool:
     error = np.linalg.norm(np.asarray(result, "float64") - expected)
     tolerance = 1e-4 if dtype == "float32" else 1e-10
     return result.shape == expected.shape and error <= tolerance * np.linalg.norm(expected)
