@@ -1,7 +1,7 @@
 """Times dask.array on local worker processes, with NumPy chunks and with pyvcl chunks.
 
 python -m benchmarks.cluster
-python -m benchmarks.cluster arith softmax --workers 4 --log2n 26 --chunks 16
+python -m benchmarks.cluster arith softmax --workers 4 --log2n 27 --chunks 16
 """
 
 import argparse
@@ -94,7 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(FUSED)}")
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--log2n", type=int, default=25, help="an array has 2**LOG2N elements")
+    parser.add_argument("--log2n", type=int, default=26, help="an array has 2**LOG2N elements")
     parser.add_argument("--chunks", type=int, default=8, help="chunks in an array")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()

@@ -1,10 +1,14 @@
-"""The code in the documentation runs, and its links lead somewhere."""
+"""The code in the documentation runs, its links lead somewhere, and its lists are true."""
 
 import re
+from importlib.util import find_spec
 
+import numpy as np
 import pytest
 
-from support import ROOT, run_python
+import pyvcl as vcl
+from pyvcl import _dispatch, _ufuncs
+from support import ROOT, run_python, unavailable
 
 PAGES = [ROOT / "README.md", ROOT / "benchmarks/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -22,6 +26,9 @@ def name_of(page):
 
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=name_of)
 def test_code_runs(page):
+    for package in re.findall(r"^(?:import|from) (\w+)", code_of(page), re.MULTILINE):
+        if not find_spec(package):
+            unavailable(f"{package} is not installed")
     run_python(code_of(page), timeout=180)
 
 
@@ -29,3 +36,27 @@ def test_code_runs(page):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:|#)([^)#\s]+\.\w+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def functions_listed(heading):
+    """Those that this NumPy has, in the table with that heading."""
+    text = (ROOT / "docs/numpy-differences.md").read_text()
+    table = text.partition(f"| Kind | {heading} |")[2].partition("\n\n")[0]
+    modules = {"`linalg`": [np.linalg], "`fft`": [np.fft], "Ufunc options": []}
+    return {
+        getattr(module, name)
+        for kind, names in re.findall(r"^\| (.+?) \| (.+) \|$", table, re.MULTILINE)
+        for module in modules.get(kind, [np, np.lib.stride_tricks])
+        for name in re.findall(r"`(\w+)`", names)
+        if hasattr(module, name)
+    }
+
+
+def test_the_lists_of_native_calls_and_of_those_handed_to_numpy():
+    standard = {getattr(np, name, None) for name in vcl.__all__ if callable(getattr(vcl, name))}
+    by_other_means = {np.divmod, np.matmul, np.vecdot, np.fft.fftshift, np.fft.ifftshift}
+    native = {*_dispatch.NATIVE, *_ufuncs._ELEMENTWISE, *by_other_means}
+    listed, handed = functions_listed("Native"), functions_listed("Handed to NumPy")
+    assert listed <= native
+    assert native - listed <= {function for function in standard if isinstance(function, np.ufunc)}
+    assert handed and not handed & native
