@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 ARGS ?=
+PYTHONS ?= python3.11 python3.12 python3.13
 
 C_FILES = $(shell find csrc benchmarks tests examples -name '*.[ch]') $(wildcard kernels/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -11,11 +12,11 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 # Kept between builds, so that only what has changed is compiled again.
 export PYVCL_BUILD_DIR := build/objects
 
-.PHONY: help build demo test bench programs lint tidy format sanitize dist clean opencl
+.PHONY: help build demo test bench programs lint tidy format sanitize dist installs versions aarch64 clean opencl
 .PRECIOUS: $(VENV)/.extra-%
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
 
 build: $(VENV)/.installed ## Compile the extension in place
 	$(BIN)/python setup.py -q build_ext --inplace
@@ -59,6 +60,15 @@ dist: $(VENV)/.extra-release ## Build an sdist, and from it a manylinux wheel, i
 	env -u PYVCL_BUILD_DIR $(BIN)/python -m build --outdir build/wheel .
 	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
 	mv build/wheel/*.tar.gz dist/
+
+installs: dist ## Install the wheel, the sdist and the last commit in new environments, and run them
+	PYTHON=$(PYTHON) scripts/check-install dist/*.whl dist/*.tar.gz "git+file://$(CURDIR)"
+
+versions: ## Test each of PYTHONS with its oldest and its newest NumPy
+	ARGS='$(ARGS)' scripts/check-versions $(PYTHONS)
+
+aarch64: build ## Cross-compile the core, and run its C checks under qemu; ARGS goes to gcc
+	$(BIN)/python scripts/check-aarch64 $(PYVCL_BUILD_DIR)/compile_commands.json $(ARGS)
 
 clean: ## Remove what was built, but not the virtual environment
 	rm -rf build dist pyvcl/*.so pyvcl/pyvcl-probation
