@@ -3,11 +3,13 @@
     python -m benchmarks.regret warm arith matmul heat_2d --sizes 6,16,22 --times
     python -m benchmarks.regret cold
     python -m benchmarks.regret diffusion
+    python -m benchmarks.regret overlap opencl:0 opencl:1
 
 warm       expressions and products, on resident arrays and with NumPy in and out (under
            @accelerate, or copied), and the whole programs; each after it has been repeated a while
 cold       whole processes that start with an empty cache, against PYVCL_DEVICE=host
 diffusion  a long loop under @accelerate in such a process, against NumPy
+overlap    work pinned to two devices, on each alone and on both at once
 """
 
 import argparse
@@ -280,12 +282,32 @@ def diffusion(options):
     print(f"NumPy: {theirs:.1f} s, scaled from 20 steps; {theirs / ours:.1f}x as long")
 
 
+def pinned_work(device, seconds):
+    """A function that records work of about that length on the device."""
+    workload, points = WORKLOADS["all_pairs"], 2**22
+    for _ in range(3):
+        arrays = [vcl.asarray(x, device=device) for x in workload.inputs(points, "float32")]
+        record = functools.partial(workload.function, vcl, *arrays)
+        taken = min(timed(vcl.compute, record()) for _ in range(3))
+        points = int(points * seconds / taken)
+    return record
+
+
+def overlap(options):
+    first, second = (pinned_work(device, 0.1) for device in options.devices)
+    alone = [min(timed(vcl.compute, work()) for _ in range(5)) for work in (first, second)]
+    together = min(timed(vcl.compute, first(), second()) for _ in range(5))
+    print(
+        f"alone {1e3 * alone[0]:.1f} and {1e3 * alone[1]:.1f} ms; together {1e3 * together:.1f} ms"
+    )
+
+
 def parse_options():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    parsers = {run: commands.add_parser(run.__name__) for run in (warm, cold, diffusion)}
+    parsers = {run: commands.add_parser(run.__name__) for run in (warm, cold, diffusion, overlap)}
     for run, command in parsers.items():
         command.set_defaults(run=run, names=[])
     add = parsers[warm].add_argument
@@ -302,6 +324,7 @@ def parse_options():
     parsers[cold].add_argument("--repeats", type=int, default=3)
     parsers[diffusion].add_argument("--side", type=int, default=4096)
     parsers[diffusion].add_argument("--steps", type=int, default=2000)
+    parsers[overlap].add_argument("devices", nargs=2)
     options = parser.parse_args()
     if unknown := set(options.names) - EXPRESSIONS.keys() - PROGRAMS.keys():
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")

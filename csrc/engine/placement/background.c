@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "backends/opencl/opencl.h"
+#include "backends/opencl/products/products.h"
 #include "base/alloc.h"
 #include "engine/placement/history.h"
 
@@ -20,6 +21,7 @@ enum {
 typedef struct {
     vcl_background_outcome outcome;
     vcl_task *task;
+    vcl_device *device; /* A library's. */
     bool rehearses;
 } request;
 
@@ -27,8 +29,8 @@ typedef struct {
  */
 static request requests[CAPACITY];
 static _Atomic uint64_t added, begun, finished, collected;
-static atomic_bool has_thread, is_dropping;
-static bool has_fork_handler;
+static bool has_thread;
+static atomic_bool is_dropping;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
@@ -84,6 +86,8 @@ static void serve(request *work) {
     double start = vcl_history_now();
     if (worker)
         work->outcome.status = prepare(work);
+    else if (work->device)
+        (void)vcl_products_find(work->device, work->outcome.library, &(vcl_worker *){NULL});
     else
         vcl_opencl_start();
     double probation = worker ? 0 : vcl_opencl_probation_seconds();
@@ -113,15 +117,17 @@ static void forget_in_child(void) {
     collected = finished = begun = added;
 }
 
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_in_child);
+}
+
 /* The thread blocks every signal, so that they reach the program's own threads. */
 static bool create_thread(void) {
-    if (!has_fork_handler)
-        has_fork_handler = pthread_atfork(NULL, NULL, forget_in_child) == 0;
     sigset_t all, saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
     pthread_t thread;
-    bool created = has_fork_handler && pthread_create(&thread, NULL, serve_for_ever, NULL) == 0;
+    bool created = pthread_create(&thread, NULL, serve_for_ever, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     if (created)
         pthread_detach(thread);
@@ -129,11 +135,9 @@ static bool create_thread(void) {
 }
 
 static bool submit(request work) {
-    has_thread = has_thread || create_thread();
-    if (!has_thread)
-        return false;
     pthread_mutex_lock(&lock);
-    bool has_room = added - collected < CAPACITY;
+    has_thread = has_thread || create_thread();
+    bool has_room = has_thread && added - collected < CAPACITY;
     if (has_room) {
         requests[added++ % CAPACITY] = work;
         pthread_cond_broadcast(&changed);
@@ -166,6 +170,10 @@ bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t s
 bool vcl_background_rehearse(vcl_worker *worker, const vcl_task *task, uint64_t signature) {
     return submit_task(
         (request){.outcome = {.worker = worker, .signature = signature}, .rehearses = true}, task);
+}
+
+bool vcl_background_load(vcl_device *device, const char *name) {
+    return submit((request){.outcome = {.library = name}, .device = device});
 }
 
 bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature) {
@@ -201,9 +209,6 @@ bool vcl_background_collect(vcl_background_outcome *outcome) {
 }
 
 void vcl_background_finish(bool drops) {
-    /* Before any request there is no fork handler, so the lock must not be taken. */
-    if (!has_thread)
-        return;
     pthread_mutex_lock(&lock);
     is_dropping = drops;
     while (drops && added > begun)

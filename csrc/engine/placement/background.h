@@ -1,5 +1,5 @@
-/* One thread that starts OpenCL and compiles kernels, so that `auto` waits for neither. It is
- * created on first need, and touches nothing that the graph's lock guards. */
+/* One thread that starts OpenCL, compiles kernels and loads libraries, so that `auto` waits for
+ * none. It is created on first need, and touches nothing that the graph's lock guards. */
 #pragma once
 
 #include "device/device.h"
@@ -11,12 +11,15 @@ bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t s
                             double price);
 /* Prepares a task for a device that computes in the host's memory, and runs it once on zeros. */
 bool vcl_background_rehearse(vcl_worker *worker, const vcl_task *task, uint64_t signature);
+/* Loads a product worker's library, by the worker's name, which must last. Needs no lock. */
+bool vcl_background_load(vcl_device *device, const char *name);
 bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature);
 /* Whether any kernel for the device with this index has yet to be collected. */
 bool vcl_background_is_busy_with(int device);
 
 typedef struct {
-    vcl_worker *worker; /* NULL for the start of OpenCL. */
+    vcl_worker *worker; /* NULL for the start of OpenCL, and for a library. */
+    const char *library;
     uint64_t signature;
     double price;
     vcl_status status;

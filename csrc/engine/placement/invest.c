@@ -86,7 +86,7 @@ void vcl_invest_collect(void) {
     for (vcl_background_outcome done; vcl_background_collect(&done);) {
         if (done.worker)
             collect_kernel(&done);
-        else
+        else if (!done.library)
             vcl_prices_learn(1, VCL_PRICE_START, done.seconds);
     }
 }

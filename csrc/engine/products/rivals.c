@@ -1,6 +1,7 @@
 #include "engine/products/rivals.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "backends/blas/blas.h"
@@ -9,6 +10,7 @@
 #include "base/hash.h"
 #include "base/numeric.h"
 #include "engine/contest.h"
+#include "engine/placement/background.h"
 #include "engine/placement/prices.h"
 #include "ir/product.h"
 
@@ -148,22 +150,31 @@ vcl_status vcl_rivals_run(vcl_worker *worker, const vcl_task *task, const vcl_me
     return VCL_OK;
 }
 
+/* Whoever forces a device waits for its library. One that is absent leaves things as they were. */
+static void load(vcl_device *device, const char *name, bool is_forced, atomic_uint *asked) {
+    unsigned bit = 1U << device->index;
+    if (is_forced)
+        (void)vcl_products_find(device, name, &(vcl_worker *){NULL});
+    else if (!(atomic_fetch_or(asked, bit) & bit) && !vcl_background_load(device, name))
+        atomic_fetch_and(asked, ~bit);
+}
+
 void vcl_rivals_invest(vcl_worker *worker, const vcl_task *task, bool is_forced) {
+    static atomic_uint asked_for_cublas, asked_for_clblast;
     vcl_device *device = worker->device;
     if (!vcl_dtype_is(task->steps[0].dtype, VCL_KIND_FLOATING))
         return;
     take_lock();
     double spent = spent_seconds[device->index];
     drop_lock();
-    vcl_worker *loaded = NULL;
     if (device->index == 0 && spent > HOST_LIBRARY_SECONDS)
         vcl_blas_count();
     if (device->kind != VCL_DEVICE_GPU)
         return;
-    /* A library that is absent leaves things as they were. */
     if (spent > CUBLAS_SECONDS ||
         (is_forced && worker->estimate(worker, task) > LARGE_PRODUCT_SECONDS))
-        (void)vcl_products_find(device, "cublas", &loaded);
-    if (spent > CLBLAST_SECONDS && !loaded)
-        (void)vcl_products_find(device, "clblast", &loaded);
+        load(device, "cublas", is_forced, &asked_for_cublas);
+    vcl_worker *loaded[VCL_CONTEST_MAX_ENTRANTS];
+    if (spent > CLBLAST_SECONDS && vcl_products_loaded(device, loaded) == 1)
+        load(device, "clblast", is_forced, &asked_for_clblast);
 }
