@@ -89,6 +89,7 @@ from ._views import (
 if _typing.TYPE_CHECKING:
     from . import fft
     from ._explain import explain
+    from ._kernels import HostKernel, Image, Kernel
     from ._tuning import tune
 
 __version__ = "0.1.0"
@@ -199,7 +200,7 @@ true_divide = divide
 __all__ = [  # noqa: RUF022
     # pyvcl's own
     "Array", "CompileError", "DeviceError", "accelerate", "compute", "devices", "explain",
-    "profile", "tune", "use", "workers",
+    "profile", "tune", "use", "workers", "HostKernel", "Image", "Kernel",
     # The standard: extensions, constants and dtypes
     "__array_api_version__", "__array_namespace_info__", "fft", "linalg", "e", "inf", "nan",
     "newaxis", "pi", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32",
@@ -234,6 +235,7 @@ __all__ = [  # noqa: RUF022
 
 # Loaded on first use, to keep the import quick: the module that holds each name.
 _LAZY = {"explain": "_explain", "fft": "fft", "tune": "_tuning"}
+_LAZY |= dict.fromkeys(("HostKernel", "Image", "Kernel"), "_kernels")
 
 # xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.
 _FOR_XARRAY = ("cross", "gradient", "lib", "quantile")

@@ -341,6 +341,49 @@ def before_fork() -> None:
 
 def after_fork() -> None: ...
 
+# The user's own kernels. A `description` is (name, parameters, prints, compiled).
+
+class Launcher:
+    """Makes the calls. It asks `self._build(device id)` for the kernel, once for each device."""
+
+    def __init__(
+        self, name: str, extensions: bytes = ..., may_need_float64: bool = False, /
+    ) -> None:
+        """`extensions` are each terminated. Without that argument it runs on the host."""
+
+    def __call__(
+        self, *args: Any, size: Shape, local: Shape | None = None, device: Any = None
+    ) -> None: ...
+    def _device_for(self, *args: Any) -> str: ...
+
+class Texture:
+    """An array that nobody else has, and a device's copy of it as an image."""
+
+    def __new__(cls, contents: Array, /) -> Self: ...
+    @property
+    def _contents(self) -> Array: ...
+
+def opencl_driver(device: str, /) -> str:
+    """Names the device, its driver and their versions."""
+
+def opencl_program(device: str, source: str, options: str, /) -> tuple[object, bool]:
+    """The built program, and whether it came from the compiler rather than a cache."""
+
+def describe_program(program: object, /) -> str:
+    """See vcl_cl_custom_describe."""
+
+def opencl_kernel(
+    description: tuple[Any, ...], program: object, ignores_groups: bool, /
+) -> object: ...
+def host_kernel(description: tuple[Any, ...], entry: int, /) -> object:
+    """`entry` is the address of a vcl_host_entry."""
+
+def cache_read(key: str, /) -> bytes | None:
+    """From the kernel cache; None if the entry is missing, damaged or untrusted."""
+
+def cache_write(key: str, value: bytes, limit: int, /) -> None:
+    """Then trims the cache to `limit` bytes. A cache that cannot be written is no failure."""
+
 # For tests.
 
 def await_investments() -> dict[str, Any]:

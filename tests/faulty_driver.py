@@ -10,7 +10,7 @@ What it claims to be. Allocations and launches that exceed a limit fail.
     kind="gpu"          a GPU, with memory of its own. PoCL is slow to compile a GPU's kernels
     separate_memory=1   a CPU device with memory of its own, so that arrays are transferred
     devices=0           a platform with no device
-    float64=0, denormals=0
+    float64=0, denormals=0, images=0
     memory, largest_buffer, local_bytes, group_size
     room                the bytes that it really has, if another program has the rest
     kernel_group_size   the limit of each kernel, if that is below the device's
@@ -42,7 +42,7 @@ POCL = "libpocl.so.2"
 OPTIONS = set(
     """name kind separate_memory devices float64 denormals memory largest_buffer local_bytes
     group_size room kernel_group_size crash hang pause pause_ms fail nth times error lost
-    drop_kernels kernel_ms corrupt clash""".split()
+    drop_kernels kernel_ms corrupt clash images""".split()
 )
 
 

@@ -15,7 +15,8 @@
 /* Waking a thread takes tens of microseconds, so one that has just finished stays awake for about
  * that long: in a loop of tasks the next one finds it ready. */
 static const double SPIN_SECONDS = 100e-6;
-enum { SPINS_BEFORE_YIELD = 256, STACK_BYTES = 1 << 20 };
+/* A user's kernel may recurse as deeply on a helper as on the main thread. */
+enum { SPINS_BEFORE_YIELD = 256, STACK_BYTES = 8 << 20 };
 
 /* The caller offers a job and the helper takes it. The caller withdraws an offer that was not
  * taken in time, so it never waits for a thread to wake. */

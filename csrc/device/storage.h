@@ -29,6 +29,8 @@ typedef struct vcl_storage {
     int shares;
     /* The range includes bytes that are somebody else's, between the array's elements. */
     bool has_gaps;
+    /* A user's kernel took it to a device that was not asked for, or that shares host memory. */
+    bool is_visiting;
 
     /* Set if the host bytes are not from our pool: releases their owner. */
     void (*release_owner)(void *owner);

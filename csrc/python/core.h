@@ -116,6 +116,12 @@ bool vclpy_add_settings(PyObject *module);
 /* Stores what has been learnt, and ends the work in the background. */
 void vclpy_close_placement(void);
 
+/* kernels/ */
+
+bool vclpy_add_kernels(PyObject *module);
+/* The Array behind an Image, borrowed; NULL, with no exception, for anything else. */
+PyObject *vclpy_image_contents(PyObject *object);
+
 /* accelerate.c */
 
 bool vclpy_is_accelerating(void);

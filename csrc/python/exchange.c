@@ -88,6 +88,13 @@ static PyObject *asarray(PyObject *Py_UNUSED(module), PyObject *const *args, Py_
     if (vclpy_is_given(given[2]))
         return PyErr_Format(PyExc_TypeError, "asarray() keeps the memory order; use copy(order=)");
     const vcl_dtype *asked = vclpy_is_given(given[1]) ? &dtype : NULL;
+    PyObject *texels = vclpy_is_array(given[0]) ? NULL : vclpy_image_contents(given[0]);
+    if (texels && copy == VCL_COPY_NEVER)
+        return refuse_to_copy("an Image");
+    if (texels) {
+        given[0] = texels;
+        copy = VCL_COPY_ALWAYS;
+    }
     if (vclpy_is_array(given[0])) {
         const vcl_array *array = vclpy_array(given[0]);
         return from_array(given[0], asked ? dtype : array->dtype,

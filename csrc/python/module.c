@@ -34,9 +34,10 @@ PyMODINIT_FUNC PyInit__core(void) {
     if (PyArray_ImportNumPyAPI() < 0)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (module && !(vclpy_add_errors(module) && vclpy_add_array_type(module) &&
-                    vclpy_make_lease_type() && vclpy_add_elementwise(module) &&
-                    vclpy_add_settings(module) && add_constants(module) && add_functions(module)))
+    if (module &&
+        !(vclpy_add_errors(module) && vclpy_add_array_type(module) && vclpy_make_lease_type() &&
+          vclpy_add_elementwise(module) && vclpy_add_settings(module) &&
+          vclpy_add_kernels(module) && add_constants(module) && add_functions(module)))
         Py_CLEAR(module);
     return module;
 }

@@ -59,11 +59,12 @@ static struct {
     word name, kind, crash, hang, pause, fail;
     long devices, separate_memory, float64, denormals, memory, room, largest_buffer, group_size,
         kernel_group_size, local_bytes, corrupt, clash, lost, drop_kernels, kernel_ms, pause_ms,
-        nth, times, error;
+        nth, times, error, images;
 } options = {.name = "Faulty",
              .devices = 1,
              .float64 = 1,
              .denormals = 1,
+             .images = 1,
              .nth = 1,
              .times = 1,
              .error = CL_OUT_OF_RESOURCES};
@@ -80,6 +81,7 @@ static void set_option(const char *name, const char *value) {
         options.field = atol(value);
     // clang-format off
     WORD(name) WORD(kind) WORD(crash) WORD(hang) WORD(pause) WORD(fail)
+    NUMBER(images)
     NUMBER(devices) NUMBER(separate_memory) NUMBER(float64) NUMBER(denormals) NUMBER(memory)
     NUMBER(room) NUMBER(largest_buffer) NUMBER(group_size) NUMBER(kernel_group_size)
     NUMBER(local_bytes) NUMBER(corrupt) NUMBER(clash) NUMBER(lost) NUMBER(drop_kernels)
@@ -232,6 +234,8 @@ static cl_int GetDeviceInfo(cl_device_id self, cl_uint what, size_t room, void *
         return ANSWER(cl_ulong, device_type());
     if (what == CL_DEVICE_HOST_UNIFIED_MEMORY)
         return ANSWER(cl_uint, !options.separate_memory && device_type() == CL_DEVICE_TYPE_CPU);
+    if (what == CL_DEVICE_IMAGE_SUPPORT && !options.images)
+        return ANSWER(cl_uint, 0);
     if (what == CL_DEVICE_DOUBLE_FP_CONFIG && !options.float64)
         return ANSWER(cl_ulong, 0);
     if (what == CL_DEVICE_GLOBAL_MEM_SIZE && options.memory)

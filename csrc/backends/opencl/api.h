@@ -20,7 +20,20 @@ typedef struct _cl_mem *cl_mem;
 typedef struct _cl_program *cl_program;
 typedef struct _cl_kernel *cl_kernel;
 typedef struct _cl_event *cl_event;
+typedef struct _cl_sampler *cl_sampler;
 // NOLINTEND(bugprone-reserved-identifier)
+
+typedef struct {
+    cl_uint image_channel_order, image_channel_data_type;
+} cl_image_format;
+
+typedef struct {
+    cl_uint image_type;
+    size_t image_width, image_height, image_depth, image_array_size;
+    size_t image_row_pitch, image_slice_pitch;
+    cl_uint num_mip_levels, num_samples;
+    cl_mem buffer;
+} cl_image_desc;
 
 enum {
 #define CONSTANT(name, value) name = (value),

@@ -21,9 +21,9 @@ static cl_int enqueue(const vcl_cl_device *device, cl_kernel kernel, const vcl_c
     backlog *log = &backlogs[vcl_cl_device_number(device)];
     bool ends_batch = ++log->launches % BATCH_LAUNCHES == 0;
     cl_event mark = NULL;
-    cl_int error = vcl_cl.EnqueueNDRangeKernel(device->queue, kernel, (cl_uint)range->ndim, NULL,
-                                               range->global, range->local[0] ? range->local : NULL,
-                                               0, NULL, ends_batch ? &mark : NULL);
+    cl_int error = vcl_cl.EnqueueNDRangeKernel(
+        device->queue, kernel, (cl_uint)range->ndim, range->offset, range->global,
+        range->local[0] ? range->local : NULL, 0, NULL, ends_batch ? &mark : NULL);
     if (error == CL_SUCCESS && ends_batch) {
         cl_event *slot = &log->marks[log->launches / BATCH_LAUNCHES % MAX_BATCHES];
         *due = *slot;
@@ -56,6 +56,11 @@ vcl_status vcl_cl_launch(vcl_cl_program *program, const char *name, vcl_cl_range
     VCL_TRY(vcl_cl_context_open(device));
     cl_kernel kernel = NULL;
     VCL_TRY(vcl_cl_program_kernel(program, name, &kernel));
+    return vcl_cl_launch_kernel(device, kernel, range, arguments, argument_count);
+}
+
+vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
+                                const vcl_cl_argument *arguments, int argument_count) {
     cl_int error = submit(device, kernel, &range, arguments, argument_count);
     if (error == CL_MEM_OBJECT_ALLOCATION_FAILURE) { /* The driver put off an allocation. */
         vcl_cl_memory_empty_pool(device);

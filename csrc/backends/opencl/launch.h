@@ -16,15 +16,18 @@ typedef struct {
  * compiles a kernel again for each local size, so use few. */
 typedef struct {
     int ndim;
-    size_t global[3], local[3];
+    size_t global[3], local[3], offset[3];
 } vcl_cl_range;
 
 static inline vcl_cl_range vcl_cl_range_of_groups(int64_t groups, int group_size) {
-    return (vcl_cl_range){1, {(size_t)(groups * group_size)}, {(size_t)group_size}};
+    return (vcl_cl_range){1, {(size_t)(groups * group_size)}, {(size_t)group_size}, {0}};
 }
 
 vcl_status vcl_cl_launch(vcl_cl_program *program, const char *kernel, vcl_cl_range range,
                          const vcl_cl_argument *arguments, int argument_count);
+/* The same for a kernel that the caller made, on a device that is open. */
+vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
+                                const vcl_cl_argument *arguments, int argument_count);
 
 /* The `finish` of vcl_device. */
 vcl_status vcl_cl_launch_finish(vcl_device *device);

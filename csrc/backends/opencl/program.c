@@ -184,6 +184,10 @@ vcl_cl_device *vcl_cl_program_device(const vcl_cl_program *program) {
     return program->device;
 }
 
+cl_program vcl_cl_program_handle(const vcl_cl_program *program) {
+    return program->built;
+}
+
 vcl_cl_program_counters vcl_cl_program_read_counters(void) {
     if (!vcl_cl_context_is_usable())
         return (vcl_cl_program_counters){0};

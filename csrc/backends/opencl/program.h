@@ -30,6 +30,7 @@ bool vcl_cl_program_is_built(vcl_cl_device *device, const vcl_cl_recipe *recipe)
 /* One of the program's kernels, which the program owns. Only vcl_cl_launch sets its arguments. */
 vcl_status vcl_cl_program_kernel(vcl_cl_program *program, const char *name, cl_kernel *kernel);
 vcl_cl_device *vcl_cl_program_device(const vcl_cl_program *program);
+cl_program vcl_cl_program_handle(const vcl_cl_program *program);
 
 typedef struct {
     int64_t held, compiled, loaded; /* In the table now; ever built from source, and from disk. */

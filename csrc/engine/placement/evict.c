@@ -45,7 +45,7 @@ vcl_status vcl_evict(vcl_device *device, int64_t bytes, bool *may_retry) {
 
 static vcl_storage *find_stranded(void) {
     for (vcl_storage *storage = vcl_storage_least_recent(); storage; storage = storage->newer)
-        if (storage->family && !storage->has_writer && storage->valid &&
+        if ((storage->family || storage->is_visiting) && !storage->has_writer && storage->valid &&
             !(storage->valid & VCL_ON_HOST))
             return storage;
     return NULL;

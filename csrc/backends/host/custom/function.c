@@ -1,0 +1,125 @@
+/* Each thread works through a share of its own, so that it meets the same elements in every call,
+ * and then helps with the others'. Nothing is known of what an item costs, so a thread's sub-ranges
+ * start short and grow until one takes a noticeable time. */
+#include "backends/host/custom/function.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "backends/host/host.h"
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/numeric.h"
+#include "base/threads.h"
+
+static const double LONG_ENOUGH_SECONDS = 50e-6, POLL_SECONDS = 0.05;
+/* Long ranges are cut at multiples of GRAIN, which splits no vector and no cache line. */
+enum { GRAIN = 64, GROWTH = 4, LEAST_CUTS = 16, MOST_CUTS = 1024 };
+
+typedef struct {
+    vcl_kernel base;
+    vcl_host_entry entry;
+} function;
+
+typedef struct {
+    _Alignas(64) _Atomic int64_t next;
+    int64_t end;
+} share;
+
+typedef struct {
+    int count;
+    int64_t first_length, longest;
+    share shares[];
+} division;
+
+typedef struct {
+    vcl_host_entry entry;
+    const void *const *arguments;
+    division *work;
+    bool (*is_interrupted)(void);
+    double poll_at;
+    atomic_bool is_stopped;
+} loop;
+
+static division *divide(int64_t size, int threads) {
+    int count = (int)vcl_min(threads, size);
+    division *work = vcl_alloc_aligned(64, sizeof *work + (size_t)count * sizeof(share));
+    if (!work)
+        return NULL;
+    int64_t length = vcl_ceil_div(size, count);
+    int64_t grain = length >= GRAIN * LEAST_CUTS ? GRAIN : 1;
+    length = vcl_round_up(length, grain);
+    work->count = count;
+    work->first_length = vcl_round_up(vcl_ceil_div(length, MOST_CUTS), grain);
+    work->longest = vcl_round_up(vcl_ceil_div(length, LEAST_CUTS), grain);
+    for (int i = 0; i < count; i++) {
+        work->shares[i].next = vcl_min(i * length, size);
+        work->shares[i].end = vcl_min((i + 1) * length, size);
+    }
+    return work;
+}
+
+static void drain(loop *job, share *part, int thread) {
+    int64_t length = job->work->first_length;
+    double then = vcl_clock_seconds();
+    while (!job->is_stopped && part->next < part->end) {
+        int64_t begin = atomic_fetch_add(&part->next, length);
+        if (begin >= part->end)
+            return;
+        job->entry(begin, vcl_min(begin + length, part->end), job->arguments);
+        double now = vcl_clock_seconds();
+        if (now - then < LONG_ENOUGH_SECONDS)
+            length = vcl_min(length * GROWTH, job->work->longest);
+        then = now;
+        if (thread == 0 && now > job->poll_at) {
+            job->is_stopped = job->is_interrupted();
+            job->poll_at = vcl_clock_seconds() + POLL_SECONDS;
+        }
+    }
+}
+
+static void take_part(void *context, int64_t piece, int thread) {
+    (void)piece;
+    loop *job = context;
+    for (int i = 0; i < job->work->count; i++) {
+        share *part = &job->work->shares[(thread + i) % job->work->count];
+        if (part->next < part->end)
+            drain(job, part, thread);
+    }
+}
+
+static vcl_status run(const vcl_kernel *kernel, vcl_call *call) {
+    const void *arguments[VCL_MAX_PARAMETERS];
+    for (int i = 0; i < kernel->parameter_count; i++)
+        arguments[i] = kernel->parameters[i].kind == VCL_PARAMETER_VALUE
+                           ? call->arguments[i].value
+                           : call->arguments[i].memory;
+    if (!call->progress)
+        call->progress = divide(call->size[0], call->threads ? call->threads : vcl_threads_limit());
+    if (!call->progress)
+        return VCL_MEMORY_ERROR;
+    loop job = {.entry = ((const function *)kernel)->entry,
+                .arguments = arguments,
+                .work = call->progress,
+                .is_interrupted = call->is_interrupted,
+                .poll_at = vcl_clock_seconds() + POLL_SECONDS};
+    vcl_threads_run_unlent(take_part, &job, job.work->count, job.work->count);
+    return job.is_stopped ? VCL_RAISED : VCL_OK;
+}
+
+static void destroy(vcl_kernel *kernel) {
+    free(kernel);
+}
+
+vcl_status vcl_host_function_new(const vcl_kernel *described, vcl_host_entry entry,
+                                 vcl_kernel **kernel) {
+    function *made = vcl_alloc(sizeof *made);
+    if (!made)
+        return VCL_MEMORY_ERROR;
+    *made = (function){*described, entry};
+    made->base.device = vcl_host_device();
+    made->base.run = run;
+    made->base.destroy = destroy;
+    *kernel = &made->base;
+    return VCL_OK;
+}

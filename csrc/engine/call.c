@@ -1,0 +1,249 @@
+#include "engine/call.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backends/host/host.h"
+#include "engine/call_in_place.h"
+#include "engine/evaluate.h"
+#include "engine/journal.h"
+#include "engine/placement/evict.h"
+#include "engine/placement/family.h"
+
+/* A device that computes in host memory has to be waited for after every call. Arrays up to this
+ * size are given buffers there as on a GPU instead, so that calls can queue. */
+enum { MOST_QUEUED_BYTES = 256 << 10 };
+
+typedef struct {
+    vcl_kernel *kernel;
+    vcl_call *call;
+    const vcl_array *const *arrays;
+    bool is_forced;
+
+    /* Of the present attempt. */
+    vcl_storage *storages[VCL_MAX_PARAMETERS];
+    vcl_claim claim;
+    vcl_journal log;
+    bool is_in_place; /* The kernel works on the host's bytes. */
+    bool has_started;
+} attempt;
+
+static bool is_written(const attempt *self, int index) {
+    return self->arrays[index] && self->kernel->parameters[index].is_written;
+}
+
+/* Evaluates something that has to precede the call, or sets `is_clear` if there is nothing. */
+static vcl_status clear_the_way(const attempt *self, bool *is_clear) {
+    vcl_node *pending[VCL_MAX_PARAMETERS];
+    int count = 0;
+    *is_clear = false;
+    for (int i = 0; i < self->kernel->parameter_count; i++)
+        if (self->arrays[i] && self->arrays[i]->base->node->recipe)
+            pending[count++] = self->arrays[i]->base->node;
+    if (count > 0)
+        return vcl_evaluate(pending, count);
+    for (int i = 0; i < self->kernel->parameter_count; i++) {
+        const vcl_array *array = self->arrays[i];
+        if (!is_written(self, i) || !array->base->node->readers)
+            continue;
+        vcl_footprint written = {&array->layout, 0, vcl_dtype_size(array->dtype)};
+        vcl_node_list readers;
+        readers.count = 0;
+        vcl_pending_find_readers(array->base->node, &written, &readers);
+        bool has_readers = readers.count > 0;
+        vcl_node_list_clear(&readers);
+        if (has_readers)
+            return vcl_evaluate_readers(array->base->node, &written);
+    }
+    *is_clear = true;
+    return VCL_OK;
+}
+
+static bool works_in_place(const attempt *self) {
+    const vcl_device *device = self->kernel->device;
+    if (device->index == 0 || !device->shares_host_memory)
+        return device->index == 0;
+    for (int i = 0; i < self->kernel->parameter_count; i++) {
+        const vcl_storage *storage = self->storages[i];
+        if (storage && (storage->bytes > MOST_QUEUED_BYTES || vcl_storage_is_tied_to_host(storage)))
+            return true;
+    }
+    return self->log.is_profiling || self->kernel->prints;
+}
+
+/* The bit of `valid` for the memory that the kernel works on. */
+static uint32_t place_of(const attempt *self) {
+    return self->is_in_place ? VCL_ON_HOST : 1U << self->kernel->device->index;
+}
+
+static vcl_status list_storages(attempt *self) {
+    int count = self->kernel->parameter_count;
+    for (int i = 0; i < count; i++)
+        self->storages[i] = self->arrays[i] ? self->arrays[i]->base->node->storage : NULL;
+    self->is_in_place = works_in_place(self);
+    /* A wrapping must be the only one of its bytes, whichever thread made the other. */
+    bool is_wrapped = self->is_in_place && self->kernel->device->index != 0;
+    self->claim.count = 0;
+    for (int i = 0; i < count; i++) {
+        vcl_storage *storage = self->storages[i];
+        if (storage &&
+            !vcl_claim_add(&self->claim, storage,
+                           is_written(self, i) || is_wrapped || self->call->arguments[i].texture ||
+                               !(storage->valid & place_of(self))))
+            return vcl_fail(VCL_VALUE_ERROR, "a kernel can be given at most %d different arrays",
+                            VCL_MAX_CLAIMED);
+    }
+    return VCL_OK;
+}
+
+static vcl_status bring(attempt *self, vcl_storage *storage) {
+    vcl_device *device = self->kernel->device;
+    if (storage->valid & place_of(self))
+        return VCL_OK;
+    if (self->is_in_place || !device->shares_host_memory)
+        return vcl_journal_bring(&self->log, storage, device, true);
+    VCL_TRY(vcl_storage_reserve(storage, device));
+    if (storage->valid) {
+        VCL_TRY(vcl_journal_bring(&self->log, storage, vcl_host_device(), true));
+        VCL_TRY(device->upload(device, storage->copies[device->index].memory, storage->host,
+                               storage->bytes));
+    }
+    storage->valid |= place_of(self);
+    return VCL_OK;
+}
+
+static void locate_arguments(const attempt *self) {
+    for (int i = 0; i < self->kernel->parameter_count; i++) {
+        const vcl_storage *storage = self->storages[i];
+        vcl_argument *argument = &self->call->arguments[i];
+        if (!storage)
+            continue;
+        int64_t offset = self->arrays[i]->layout.offset * vcl_dtype_size(self->arrays[i]->dtype);
+        argument->memory = self->is_in_place ? storage->host + offset
+                                             : storage->copies[self->kernel->device->index].memory;
+        argument->offset = self->is_in_place ? 0 : offset;
+        argument->block_bytes = self->is_in_place ? argument->bytes : storage->bytes;
+    }
+}
+
+/* What was written is now valid only where it was written, unless outsiders have to see it. */
+static vcl_status note_writes(attempt *self) {
+    vcl_status status = VCL_OK;
+    for (int i = 0; i < self->kernel->parameter_count; i++) {
+        vcl_storage *storage = self->storages[i];
+        if (!is_written(self, i))
+            continue;
+        storage->peeks = 0;
+        if (storage->valid != place_of(self))
+            vcl_storage_keep_only(storage, place_of(self));
+        if (status == VCL_OK && vcl_storage_is_tied_to_host(storage))
+            status = vcl_journal_bring(&self->log, storage, vcl_host_device(), true);
+    }
+    return status;
+}
+
+static void report(attempt *self, double start, bool compiled) {
+    const vcl_kernel *kernel = self->kernel;
+    vcl_report line = {.kind = "kernel",
+                       .device = kernel->device->id,
+                       .worker = kernel->name,
+                       .start = start,
+                       .compiled = compiled};
+    for (int i = 0; i < kernel->parameter_count; i++)
+        line.bytes += self->storages[i] ? self->call->arguments[i].bytes : 0;
+    vcl_journal_add(&self->log, line);
+}
+
+static vcl_status execute(attempt *self, bool compiled) {
+    const vcl_kernel *kernel = self->kernel;
+    vcl_device *device = kernel->device;
+    for (int i = 0; i < self->claim.count; i++)
+        VCL_TRY(bring(self, self->claim.storages[i]));
+    locate_arguments(self);
+    if (self->log.is_profiling && device->index != 0)
+        VCL_TRY(device->finish(device));
+    double start = vcl_journal_now(&self->log);
+    self->has_started = true;
+    vcl_status status =
+        self->is_in_place ? vcl_call_in_place(kernel, self->call) : kernel->run(kernel, self->call);
+    if (status == VCL_OK && device->index != 0 && (self->log.is_profiling || kernel->prints))
+        status = device->finish(device);
+    if (kernel->prints)
+        (void)fflush(stdout);
+    if (self->log.is_profiling)
+        report(self, start, compiled);
+    vcl_status noted = note_writes(self); /* Even a call that failed may have written. */
+    return status == VCL_OK ? noted : status;
+}
+
+/* Brings the records of the claimed storages up to date. */
+static void settle(const attempt *self) {
+    for (int i = 0; i < self->kernel->parameter_count; i++) {
+        if (is_written(self, i)) {
+            vcl_base_forget_selection(self->arrays[i]->base);
+            vcl_family_leave(self->storages[i]);
+        }
+    }
+    for (int i = 0; i < self->claim.count && !self->is_in_place; i++) {
+        vcl_storage *storage = self->claim.storages[i];
+        vcl_storage_touch(storage);
+        storage->is_visiting |= !self->is_forced || self->kernel->device->shares_host_memory;
+        if (self->claim.exclusive[i] && vcl_storage_is_tied_to_host(storage) &&
+            (storage->valid & VCL_ON_HOST))
+            vcl_storage_keep_only(storage, VCL_ON_HOST);
+    }
+}
+
+/* Succeeds if the call is worth another try. */
+static vcl_status make_room(const attempt *self) {
+    int64_t missing = 1;
+    for (int i = 0; i < self->claim.count; i++)
+        if (!(self->claim.storages[i]->valid & place_of(self)))
+            missing += self->claim.storages[i]->bytes;
+    bool may_retry = false;
+    VCL_TRY(vcl_evict(self->kernel->device, missing, &may_retry));
+    return may_retry ? VCL_OK : VCL_MEMORY_ERROR;
+}
+
+static vcl_status try_once(attempt *self, bool *done) {
+    bool is_clear;
+    VCL_TRY(clear_the_way(self, &is_clear));
+    if (!is_clear)
+        return VCL_OK;
+    VCL_TRY(vcl_journal_open(&self->log));
+    VCL_TRY(list_storages(self));
+    if (!vcl_claim_take(&self->claim))
+        return VCL_OK;
+    bool compiled = self->kernel->was_compiled;
+    self->kernel->was_compiled = self->has_started = false;
+
+    void *token = vcl_runtime.unlock();
+    vcl_status status = execute(self, compiled);
+    vcl_runtime.lock(token);
+
+    *done = status == VCL_OK;
+    settle(self);
+    if (status == VCL_MEMORY_ERROR && !self->is_in_place && !self->has_started)
+        status = make_room(self);
+    vcl_claim_release(&self->claim);
+    /* Only now, as a handler may use the same arrays. If it lets us go on, the rest is run. */
+    if (status == VCL_RAISED && self->call->progress)
+        status = vcl_runtime.handle_interrupt();
+    return status == VCL_OK ? vcl_journal_close(&self->log) : status;
+}
+
+vcl_status vcl_call_run(vcl_kernel *kernel, vcl_call *call, const vcl_array *const *arrays,
+                        bool is_forced) {
+    attempt self;
+    self.kernel = kernel;
+    self.call = call;
+    self.arrays = arrays;
+    self.is_forced = is_forced;
+    call->is_interrupted = vcl_runtime.is_interrupted;
+    call->progress = NULL;
+    vcl_status status = VCL_OK;
+    for (bool done = false; status == VCL_OK && !done;)
+        status = try_once(&self, &done);
+    free(call->progress);
+    return status;
+}

@@ -1,0 +1,179 @@
+/* The base of vcl.Kernel and vcl.HostKernel, which is what makes them callable. It chooses the
+ * device, and asks the subclass's `_build` for the kernel the first time that it meets one. */
+#include "backends/host/host.h"
+#include "engine/record.h"
+#include "python/arguments.h"
+#include "python/kernels/kernels.h"
+#include "routines/kernels.h"
+
+/* A range that is cut up or rounded must still fit in 64 bits. */
+static const double MOST_ITEMS = 0x1p62;
+
+typedef struct {
+    PyObject_HEAD PyObject *name;
+    PyObject *extensions; /* Bytes, as vcl_kernel_needs has them. NULL for a HostKernel. */
+    bool may_need_float64;
+    PyObject *built[VCL_MAX_DEVICES];
+} launcher;
+
+static int init(PyObject *object, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    launcher *self = (launcher *)object;
+    PyObject *name, *extensions = NULL;
+    int may_need_float64 = 0;
+    if (self->name) {
+        PyErr_SetString(PyExc_TypeError, "a kernel cannot be initialised twice");
+        return -1;
+    }
+    if (!PyArg_ParseTuple(args, "U|Sp", &name, &extensions, &may_need_float64))
+        return -1;
+    self->name = Py_NewRef(name);
+    self->extensions = Py_XNewRef(extensions);
+    self->may_need_float64 = may_need_float64;
+    return 0;
+}
+
+static void dealloc(PyObject *object) {
+    launcher *self = (launcher *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    Py_XDECREF(self->name);
+    Py_XDECREF(self->extensions);
+    for (int i = 0; i < VCL_MAX_DEVICES; i++)
+        Py_XDECREF(self->built[i]);
+    type->tp_free(object);
+    Py_DECREF(type);
+}
+
+typedef struct {
+    PyObject *size, *local, *device;
+} options;
+
+static bool read_options(const launcher *self, PyObject *keywords, options *given) {
+    *given = (options){0};
+    PyObject *key, *value;
+    for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &key, &value);) {
+        if (PyUnicode_CompareWithASCIIString(key, "size") == 0)
+            given->size = value;
+        else if (self->extensions && PyUnicode_CompareWithASCIIString(key, "local") == 0)
+            given->local = value;
+        else if (self->extensions && PyUnicode_CompareWithASCIIString(key, "device") == 0)
+            given->device = value;
+        else
+            return vclpy_refuse(PyExc_TypeError, "%U() got an unexpected keyword argument %R",
+                                self->name, key);
+    }
+    return given->size ||
+           vclpy_refuse(PyExc_TypeError, "%U() needs the keyword argument 'size'", self->name);
+}
+
+static bool read_lengths(PyObject *object, const char *what, int64_t least, int most_axes,
+                         int64_t lengths[3], int *ndim) {
+    int64_t values[VCL_MAX_DIMS];
+    if (!vclpy_parse_integers(object, values, ndim))
+        return false;
+    if (*ndim < 1 || *ndim > most_axes)
+        return vclpy_refuse(PyExc_ValueError, "%s must have %s, not %R", what,
+                            most_axes == 1 ? "one dimension" : "one to three dimensions", object);
+    double items = 1;
+    for (int axis = 0; axis < *ndim; axis++) {
+        lengths[axis] = values[axis];
+        items *= values[axis] ? (double)values[axis] : 1;
+        if (values[axis] < least)
+            return vclpy_refuse(PyExc_ValueError, "%s must be %s, not %R", what,
+                                least ? "positive" : "zero or more", object);
+    }
+    return items <= MOST_ITEMS ||
+           vclpy_refuse(PyExc_ValueError, "%s %R is too large", what, object);
+}
+
+static bool read_range(const launcher *self, const options *given, vcl_call *call) {
+    if (!read_lengths(given->size, "size", 0, self->extensions ? 3 : 1, call->size, &call->ndim))
+        return false;
+    int ndim = call->ndim;
+    if (vclpy_is_given(given->local) &&
+        !read_lengths(given->local, "local", 1, 3, call->local, &ndim))
+        return false;
+    return ndim == call->ndim ||
+           vclpy_refuse(PyExc_ValueError, "local %R and size %R differ in their dimensions",
+                        given->local, given->size);
+}
+
+static bool choose_place(const launcher *self, PyObject *args, PyObject *device, vcl_call *call,
+                         vcl_kernel_place *place) {
+    const vcl_array *arrays[VCL_MAX_PARAMETERS];
+    vcl_kernel_needs needs = {.float64 = self->may_need_float64};
+    int count = 0;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(args) && i < VCL_MAX_PARAMETERS; i++) {
+        PyObject *object = PyTuple_GET_ITEM(args, i);
+        PyObject *array = vclpy_is_array(object) ? object : vclpy_image_contents(object);
+        needs.images |= array && array != object;
+        if (array)
+            arrays[count++] = vclpy_array(array);
+    }
+    if (!self->extensions) {
+        vcl_work work;
+        *place = (vcl_kernel_place){vcl_host_device(), true};
+        if (!vclpy_check(vcl_work_begin(&work, arrays, count)))
+            return false;
+        call->threads = work.target.threads;
+        return true;
+    }
+    vcl_device *asked;
+    const char *name = PyUnicode_AsUTF8(self->name);
+    needs.extensions = PyBytes_AS_STRING(self->extensions);
+    return name && vclpy_parse_device(device, &asked) &&
+           vclpy_check(vcl_kernel_choose_device(name, &needs, asked, arrays, count, place));
+}
+
+static vcl_kernel *kernel_for(launcher *self, const vcl_device *device) {
+    PyObject **slot = &self->built[device->index];
+    if (!*slot) {
+        PyObject *built = PyObject_CallMethod((PyObject *)self, "_build", "s", device->id);
+        if (!built)
+            return NULL;
+        if (*slot) /* Another thread was quicker. */
+            Py_DECREF(built);
+        else
+            *slot = built;
+    }
+    return vclpy_built_kernel(*slot);
+}
+
+static bool check_initialised(const launcher *self) {
+    return self->name || vclpy_refuse(PyExc_TypeError, "the kernel has not been initialised");
+}
+
+static PyObject *call_kernel(PyObject *object, PyObject *args, PyObject *keywords) {
+    launcher *self = (launcher *)object;
+    options given;
+    vcl_call call = {0};
+    vcl_kernel_place place;
+    if (!check_initialised(self) || !read_options(self, keywords, &given) ||
+        !read_range(self, &given, &call) || !choose_place(self, args, given.device, &call, &place))
+        return NULL;
+    vcl_kernel *kernel = kernel_for(self, place.device);
+    return kernel && vclpy_call_kernel(kernel, &call, args, place.is_forced) ? Py_NewRef(Py_None)
+                                                                             : NULL;
+}
+
+static PyObject *default_device(PyObject *object, PyObject *args) {
+    const launcher *self = (launcher *)object;
+    vcl_call call;
+    vcl_kernel_place place;
+    return check_initialised(self) && choose_place(self, args, NULL, &call, &place)
+               ? PyUnicode_FromString(place.device->id)
+               : NULL;
+}
+
+bool vclpy_add_kernels(PyObject *module) {
+    static PyMethodDef methods[] = {{"_device_for", default_device, METH_VARARGS, NULL}, {0}};
+    PyType_Slot slots[] = {{Py_tp_new, PyType_GenericNew}, {Py_tp_init, init},
+                           {Py_tp_dealloc, dealloc},       {Py_tp_call, call_kernel},
+                           {Py_tp_methods, methods},       {0, NULL}};
+    PyType_Spec spec = {"pyvcl._core.Launcher", sizeof(launcher), 0,
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    bool added = type && PyModule_AddType(module, (PyTypeObject *)type) == 0;
+    Py_XDECREF(type);
+    return added && vclpy_add_image_type(module) &&
+           PyModule_AddFunctions(module, vclpy_kernel_functions) == 0;
+}
