@@ -144,7 +144,8 @@ double vcl_history_now(void) {
     double step = fake_step;
     if (step < 0)
         return vcl_clock_seconds() - loaded_at;
-    return 1e-9 * (double)(fake_nanoseconds += (long long)(1e9 * step));
+    long long advance = (long long)(1e9 * step);
+    return 1e-9 * (double)(atomic_fetch_add(&fake_nanoseconds, advance) + advance);
 }
 
 void vcl_history_fake_clock(double step, double skip) {
