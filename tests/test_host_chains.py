@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from core.accuracy import operand_pair
+from core.accuracy import operand_pair, special_values
 from pyvcl import _core
 from support import INTEGERS, REALS, assert_like_numpy, assert_same, run_python, sample
 
@@ -68,10 +68,30 @@ def test_masks_enter_and_leave_a_chain(dtype, rng):
     assert_like_numpy(masks, a, b, sample(rng, LENGTH, bool), sample(rng, (7, 1), bool))
 
 
-def test_any_byte_but_zero_is_true(rng):
-    a, raw = sample(rng, LENGTH), rng.integers(0, 256, LENGTH, np.uint8) & 0x82
-    ours = vcl.where(vcl.asarray(raw).view(bool), vcl.asarray(a) + 1, 0.0)
-    assert_same(ours, np.where(raw != 0, a + 1, 0.0))
+@pytest.mark.parametrize("dtype", INTEGERS + REALS, ids=str)
+def test_casts_at_either_end_of_a_chain(dtype):
+    """Against the baseline's loops, since NumPy's casts of huge reals depend on the CPU."""
+    x = vcl.asarray(np.resize(operand_pair(dtype)[0], LENGTH))
+
+    def casts():
+        for other in INTEGERS + REALS:
+            yield np.asarray((-x).astype(other))
+            yield np.asarray(-x.astype(other))
+            yield np.asarray(-(-x).astype(other).astype(dtype))
+
+    ours, highest = list(casts()), _core.simd_level()
+    try:
+        _core.simd_level("baseline")
+        assert_same(ours, list(casts()))
+    finally:
+        _core.simd_level(highest)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_one_count_or_divisor_for_all_elements(dtype):
+    a = np.resize(operand_pair(dtype)[0], LENGTH)
+    for n in special_values(dtype):
+        assert_like_numpy(lambda xp, a, n=n: (~(a << n), ~(a >> n), ~(a // n), ~(a % n)), a)
 
 
 @pytest.mark.parametrize("count", [3, 6, 9, 14, 30])

@@ -7,7 +7,7 @@
 typedef struct {
     vcl_program *program;
     int first, end; /* The instructions of the run. */
-    int size;       /* Of its elements that are not bools; 0 while it has none. */
+    int size;       /* Of its lanes; 0 while it has only bools. */
     int operands;   /* No fewer than it has. */
     bool writes_memory;
 } run;
@@ -53,8 +53,10 @@ static bool extend(run *r) {
         return false;
     const vcl_value *out = &program->values[next->out];
     vcl_link link = describe(program, next);
-    vcl_dtype number = link.from == VCL_BOOL ? link.to : link.from;
-    int size = number == VCL_BOOL ? r->size : vcl_dtype_size(number), operands = r->operands;
+    int size = (int)vcl_max(vcl_dtype_size(link.from), vcl_dtype_size(link.to)),
+        operands = r->operands;
+    if (link.from == VCL_BOOL && link.to == VCL_BOOL)
+        size = r->size;
     for (int k = 0; k < link.arity; k++)
         operands += find_maker(r, next->args[k]) < 0;
     operands += out->place != VCL_IN_REGISTER;
@@ -62,7 +64,7 @@ static bool extend(run *r) {
         out->spread == VCL_UNIFORM || (r->size && size != r->size) ||
         r->end - r->first == VCL_MAX_LINKS || count_live(r) == VCL_MAX_LIVE_LINKS ||
         operands > VCL_MAX_CHAIN_OPERANDS - VCL_MAX_LIVE_LINKS ||
-        !vcl_assembler_supports(link.op, link.from, link.to))
+        !vcl_assembler_supports(&link, next->uniform))
         return false;
     r->end++;
     r->size = size;

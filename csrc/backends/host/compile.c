@@ -1,5 +1,5 @@
 /* Translates a task's steps to instructions. */
-#include <math.h>
+
 #include <string.h>
 
 #include "backends/host/program.h"
@@ -186,27 +186,15 @@ static int compile_cast(compiler *c, const vcl_step *step) {
     return name_last_loop(c, VCL_LINK_CAST, out);
 }
 
-/* Dividing by a power of two is exactly multiplying by its reciprocal. VCL_NO_VALUE otherwise. */
-static int add_exact_reciprocal(compiler *c, const vcl_step *divisor) {
-    if (divisor->kind != VCL_STEP_SCALAR || !vcl_dtype_is(divisor->dtype, VCL_KIND_REAL))
-        return VCL_NO_VALUE;
-    const vcl_scalar *scalar = &c->task->scalars[divisor->slot];
-    bool is_single = divisor->dtype == VCL_FLOAT32;
-    double number = is_single ? scalar->f32 : scalar->f64;
-    int exponent;
-    if (fabs(frexp(number, &exponent)) != 0.5 || exponent < -120 || exponent > 120)
-        return VCL_NO_VALUE;
-    vcl_scalar *reciprocal = &c->program->reciprocals[divisor->slot];
-    *reciprocal =
-        is_single ? (vcl_scalar){.f32 = 1 / scalar->f32} : (vcl_scalar){.f64 = 1 / number};
-    return add_constant(c, divisor->dtype, reciprocal);
-}
-
 static int compile_apply(compiler *c, const vcl_step *step) {
     const vcl_step *last = &c->task->steps[step->args[vcl_ops[step->op].arity - 1]];
-    int reciprocal = step->op == VCL_OP_DIVIDE ? add_exact_reciprocal(c, last) : VCL_NO_VALUE;
-    vcl_op op = reciprocal == VCL_NO_VALUE ? step->op : VCL_OP_MULTIPLY;
-    int second = reciprocal == VCL_NO_VALUE ? argument(c, step, 1) : reciprocal;
+    vcl_op op = step->op;
+    int second = argument(c, step, 1);
+    if (last->kind == VCL_STEP_SCALAR) {
+        vcl_scalar *replacement = &c->program->replacements[step - c->task->steps];
+        op = vcl_host_cheapen(op, last->dtype, &c->task->scalars[last->slot], replacement);
+        second = op == step->op ? second : add_constant(c, last->dtype, replacement);
+    }
     int out = emit_loop(c, vcl_loops->op[op][last->dtype], step->dtype, argument(c, step, 0),
                         second, argument(c, step, 2));
     return name_last_loop(c, op, out);

@@ -105,7 +105,7 @@ typedef struct {
     vcl_prefetch prefetches[VCL_MAX_PREFETCHES];
     vcl_table tables[VCL_MAX_ACCESSES];
     vcl_call calls[VCL_MAX_CALLS];
-    vcl_scalar reciprocals[VCL_MAX_SCALARS];
+    vcl_scalar replacements[VCL_MAX_STEPS]; /* For the divisors of cheapened steps. */
 } vcl_program;
 
 /* The room that `values` and `instructions` each need. A step can take an expansion besides itself,
@@ -124,6 +124,11 @@ void vcl_program_choose_tiling(vcl_program *program);
 void vcl_program_join_chains(vcl_program *program);
 void vcl_program_place_registers(vcl_program *program);
 void vcl_program_plan_prefetches(vcl_program *program);
+
+/* Returns an operation that gives the same bits more quickly with `replacement` in the place of a
+ * second operand of `divisor`, or else `op` itself. */
+vcl_op vcl_host_cheapen(vcl_op op, vcl_dtype dtype, const vcl_scalar *divisor,
+                        vcl_scalar *replacement);
 
 /* Whether a step sums bytes that were widened to 64 bits, as in counting a mask. */
 bool vcl_step_sums_bytes(const vcl_task *task, const vcl_step *step);

@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     uint64_t uniform; /* A bit for each operand that is one element rather than a dense run. */
-    int32_t size;     /* Of every element that is not a bool. */
+    int32_t size;     /* Of every element but bools, and the narrower side of a cast. */
     int32_t count;
     vcl_link links[VCL_MAX_LINKS];
 } vcl_chain;
@@ -37,7 +37,8 @@ typedef struct {
 /* Runs the links in order at each of `count` places. */
 typedef void (*vcl_chain_loop)(char *const *operands, int64_t count);
 
-bool vcl_assembler_supports(int op, vcl_dtype from, vcl_dtype to);
+/* `uniform` has a bit for each argument that is one element. */
+bool vcl_assembler_supports(const vcl_link *link, unsigned uniform);
 
 /* The loop for a chain, which is made once and then kept. It must be called only on a CPU that has
  * AVX2. NULL if there is no more room, or the system refuses executable memory. */

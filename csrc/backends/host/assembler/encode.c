@@ -94,11 +94,10 @@ static void put_vector(encoder *e, vcl_opcode opcode, fields f) {
 
 /* Lines */
 
-/* By the logarithm of a size in bytes: an element's, a widened bool's, and all that is stored. */
-static const vcl_opcode broadcasts[] = {OPCODE(66, 0F38, 0x78), OPCODE(66, 0F38, 0x79),
-                                        OPCODE(66, 0F38, 0x58), OPCODE(66, 0F38, 0x59)};
-static const vcl_opcode loads[] = {OPCODE(F3, 0F, 0x6F), OPCODE(66, 0F38, 0x30),
-                                   OPCODE(66, 0F38, 0x31), OPCODE(66, 0F38, 0x32)};
+/* By the logarithm of the bytes moved. Each load repeats them over the register. */
+static const vcl_opcode loads[] = {OPCODE(66, 0F38, 0x78), OPCODE(66, 0F38, 0x79),
+                                   OPCODE(66, 0F38, 0x58), OPCODE(66, 0F38, 0x59),
+                                   OPCODE(66, 0F38, 0x5A), OPCODE(F3, 0F, 0x6F)};
 static const vcl_opcode stores[] = {OPCODE(66, 0F3A, 0x14 | WITH_BYTE(0)),
                                     OPCODE(66, 0F3A, 0x15 | WITH_BYTE(0)),
                                     OPCODE(66, 0F, 0x7E),
@@ -115,13 +114,13 @@ static void put_address(encoder *e, const vcl_line *line) {
 static void put_repeated(encoder *e, const vcl_line *line, int reg) {
     if (line->kind == VCL_LINE_UNIFORM) {
         put_address(e, line);
-        put_vector(e, FOR_SIZE(broadcasts, line->size), (fields){.reg = reg, .rm = AT_RAX});
+        put_vector(e, FOR_SIZE(loads, line->size), (fields){.reg = reg, .rm = AT_RAX});
         return;
     }
     PUT(e, "\x48\xB8"); /* mov rax, ... */
     put(e, line->bits, 8);
     put_vector(e, OPCODE(66, 0F, 0x6E) | W1, (fields){.reg = reg, .narrow = true}); /* vmovq */
-    put_vector(e, FOR_SIZE(broadcasts, 8), (fields){.reg = reg, .rm = reg});
+    put_vector(e, FOR_SIZE(loads, 8), (fields){.reg = reg, .rm = reg});
 }
 
 /* Fills the registers from `reg` up with values that repeat, for the whole loop. */
@@ -165,9 +164,7 @@ static void put_access(encoder *e, int index, int ways, int lanes) {
     const vcl_line *line = &e->listing->lines[index];
     bool is_store = line->kind == VCL_LINE_STORE;
     int bytes = lanes * line->size;
-    vcl_opcode opcode = is_store     ? FOR_SIZE(stores, bytes)
-                        : lanes == 1 ? FOR_SIZE(broadcasts, line->size)
-                                     : FOR_SIZE(loads, e->listing->size / line->size);
+    vcl_opcode opcode = FOR_SIZE(is_store ? stores : loads, bytes);
     put_address(e, line);
     for (int way = 0; way < ways; way++)
         put_vector(e, opcode,

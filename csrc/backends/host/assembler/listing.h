@@ -19,9 +19,9 @@ enum { PREFIX_SHIFT = 8, MAP_SHIFT = 10, W1 = 1 << 12, HAS_BYTE = 1 << 13, BYTE_
 typedef enum {
     VCL_LINE_CONSTANT, /* Repeats `bits`. */
     VCL_LINE_UNIFORM,  /* Repeats the one element of `operand`. */
-    VCL_LINE_LOAD,     /* A bool is widened to the size of the chain's other elements. */
+    VCL_LINE_LOAD,     /* Elements narrower than a lane are packed into the first bytes. */
     VCL_LINE_COMPUTE,
-    VCL_LINE_STORE, /* Writes args[0]. Bools have been packed into its first bytes. */
+    VCL_LINE_STORE, /* Writes args[0], which is packed in the same way. */
 } vcl_line_kind;
 
 enum { VCL_NO_LINE = -1, VCL_MAX_LINES = 24 * VCL_MAX_LINKS };

@@ -14,6 +14,7 @@ typedef enum {
     ON_ALL_ONES,
     KEEPS_NAN, /* The instruction gives its second operand if either is NaN. */
     SELECTS,
+    BY_ONE_COUNT, /* A shift that reads its count from the first 64 bits. */
 } form;
 
 typedef struct {
@@ -33,7 +34,10 @@ typedef struct {
 enum {
     AND = OLD(0xDB), AND_NOT = OLD(0xDF), OR = OLD(0xEB), XOR = OLD(0xEF),
     BLEND = OPCODE(66, 0F3A, 0x4C),
-    SWAP_HALVES = OPCODE(66, 0F3A, 0x46 | WITH_BYTE(1)), HALVE_LANES = OLD(0x63), ABS_BYTES = NEW(0x1C),
+    SWAP_HALVES = OPCODE(66, 0F3A, 0x46 | WITH_BYTE(1)), PICK_BYTES = NEW(0x00), ABS_BYTES = NEW(0x1C),
+    INT_TO_FLOAT = OPCODE(NONE, 0F, 0x5B), INT_TO_DOUBLE = OPCODE(F3, 0F, 0xE6),
+    FLOAT_TO_INT = OPCODE(F3, 0F, 0x5B), DOUBLE_TO_INT = OLD(0xE6),
+    FLOAT_TO_DOUBLE = OPCODE(NONE, 0F, 0x5A), DOUBLE_TO_FLOAT = OLD(0x5A),
 };
 #define SUBTRACT {OLD(0xF8), OLD(0xF9), OLD(0xFA), OLD(0xFB)}
 #define MULTIPLY {0, OLD(0xD5), NEW(0x40), 0}
@@ -110,36 +114,54 @@ static const recipe on_bools[VCL_OP_COUNT] = {
     [VCL_OP_WHERE]          = {.by_size = EVERY(BLEND), .form = SELECTS},
 };
 
-static const recipe no_recipe;
-static const recipe bool_to_number = {.by_size = EVERY(AND), .form = ON_ONE};
-static const recipe same_bits = {.by_size = EVERY(OR), .form = ON_ITSELF};
+static const recipe short_left_shift = {.by_size = {0, OLD(0xF1)}, .form = BY_ONE_COUNT};
+static const recipe short_right_shifts[2] = {{.by_size = {0, OLD(0xE1)}, .form = BY_ONE_COUNT},
+                                             {.by_size = {0, OLD(0xD1)}, .form = BY_ONE_COUNT}};
+
+/* By the size classes that they convert from and to. Adding UNSIGNED fills with zeros instead. */
+static const vcl_opcode widenings[3][4] = {{0, NEW(0x20), NEW(0x21), NEW(0x22)},
+                                           {0, 0, NEW(0x23), NEW(0x24)},
+                                           {0, 0, 0, NEW(0x25)}};
+enum { UNSIGNED = 0x10 };
+/* Each joins the first 2, 4 or 8 bytes of two registers. */
+static const vcl_opcode joins[4] = {0, OLD(0x61), OLD(0x62), OLD(0x6C)};
 // clang-format on
 
 static int size_class(int size) {
     return __builtin_ctz((unsigned)size);
 }
 
-static const recipe *find_recipe(int op, vcl_dtype from, vcl_dtype to) {
-    if (vcl_dtype_is(from, VCL_KIND_COMPLEX) || vcl_dtype_is(to, VCL_KIND_COMPLEX))
-        return &no_recipe;
-    if (op == VCL_LINK_CAST) {
-        bool keeps_bits = vcl_dtype_is(from, VCL_KIND_INTEGER) &&
-                          vcl_dtype_is(to, VCL_KIND_INTEGER) &&
-                          vcl_dtype_size(from) == vcl_dtype_size(to);
-        return from == VCL_BOOL && to != VCL_BOOL ? &bool_to_number
-               : keeps_bits                       ? &same_bits
-                                                  : &no_recipe;
-    }
-    if (vcl_dtype_is(from, VCL_KIND_UNSIGNED) && on_unsigned[op].by_size[2])
-        return &on_unsigned[op];
-    return from == VCL_BOOL                    ? &on_bools[op]
-           : vcl_dtype_is(from, VCL_KIND_REAL) ? &on_reals[op]
-                                               : &on_integers[op];
+static const recipe *find_recipe(const vcl_link *link) {
+    bool is_unsigned = vcl_dtype_is(link->from, VCL_KIND_UNSIGNED);
+    if (link->op == VCL_OP_LEFT_SHIFT && vcl_dtype_size(link->from) == 2)
+        return &short_left_shift;
+    if (link->op == VCL_OP_RIGHT_SHIFT && vcl_dtype_size(link->from) == 2)
+        return &short_right_shifts[is_unsigned];
+    if (is_unsigned && on_unsigned[link->op].by_size[2])
+        return &on_unsigned[link->op];
+    return link->from == VCL_BOOL                    ? &on_bools[link->op]
+           : vcl_dtype_is(link->from, VCL_KIND_REAL) ? &on_reals[link->op]
+                                                     : &on_integers[link->op];
 }
 
-bool vcl_assembler_supports(int op, vcl_dtype from, vcl_dtype to) {
-    const recipe *found = find_recipe(op, from, to);
-    return found != &no_recipe && found->by_size[size_class(vcl_dtype_size(from))];
+/* AVX2 converts between reals and integers only by way of int32. */
+static bool can_cast(vcl_dtype from, vcl_dtype to) {
+    if (from == VCL_BOOL || to == VCL_BOOL)
+        return to != VCL_BOOL;
+    if (vcl_dtype_is(from, VCL_KIND_REAL) == vcl_dtype_is(to, VCL_KIND_REAL))
+        return true;
+    vcl_dtype integer = vcl_dtype_is(from, VCL_KIND_REAL) ? to : from;
+    return vcl_dtype_size(integer) < 4 || integer == VCL_INT32;
+}
+
+bool vcl_assembler_supports(const vcl_link *link, unsigned uniform) {
+    if (vcl_dtype_is(link->from, VCL_KIND_COMPLEX) || vcl_dtype_is(link->to, VCL_KIND_COMPLEX))
+        return false;
+    if (link->op == VCL_LINK_CAST)
+        return can_cast(link->from, link->to);
+    const recipe *how = find_recipe(link);
+    return how->by_size[size_class(vcl_dtype_size(link->from))] &&
+           (how->form != BY_ONE_COUNT || uniform == 2);
 }
 
 static int add_line(vcl_listing *listing, vcl_line line, int first, int second) {
@@ -158,11 +180,15 @@ static int apply(vcl_listing *listing, const recipe *how, int first, int second)
     return compute(listing, how->by_size[size_class(listing->size)], first, second);
 }
 
+static int repeat_word(vcl_listing *listing, uint64_t bits) {
+    vcl_line line = {.kind = VCL_LINE_CONSTANT, .bits = bits};
+    return add_line(listing, line, VCL_NO_LINE, VCL_NO_LINE);
+}
+
 static int constant(vcl_listing *listing, uint64_t bits) {
     for (int filled = listing->size; filled < 8; filled *= 2)
         bits |= bits << 8 * filled;
-    vcl_line line = {.kind = VCL_LINE_CONSTANT, .bits = bits};
-    return add_line(listing, line, VCL_NO_LINE, VCL_NO_LINE);
+    return repeat_word(listing, bits);
 }
 
 static int sign_bit(vcl_listing *listing) {
@@ -181,23 +207,60 @@ static int choose(vcl_listing *listing, int condition, int if_true, int if_false
     return line;
 }
 
+/* Casts the integers at the start of a register to another size. */
+static int resize(vcl_listing *listing, int value, vcl_dtype dtype, int to) {
+    int from = vcl_dtype_size(dtype);
+    if (to > from) {
+        vcl_opcode widening = widenings[size_class(from)][size_class(to)];
+        bool is_signed = vcl_dtype_is(dtype, VCL_KIND_SIGNED);
+        return compute(listing, widening + (is_signed ? 0 : UNSIGNED), VCL_NO_LINE, value);
+    }
+    if (to == from)
+        return compute(listing, OR, value, value);
+    /* Bytes can be picked only within each half of a register. */
+    int kept = 16 / from * to;
+    uint64_t picks = 0;
+    for (int i = 0; i < kept; i++)
+        picks |= (uint64_t)(i / to * from + i % to) << 8 * i;
+    value = compute(listing, PICK_BYTES, value, repeat_word(listing, picks));
+    int upper = compute(listing, SWAP_HALVES, value, value);
+    return compute(listing, joins[size_class(kept)], value, upper);
+}
+
+static int cast(vcl_listing *listing, int value, vcl_dtype from, vcl_dtype to) {
+    if (from == VCL_BOOL)
+        return compute(listing, AND, one(listing, to), value);
+    if (vcl_dtype_is(from, VCL_KIND_REAL) && vcl_dtype_is(to, VCL_KIND_REAL)) {
+        if (from == to)
+            return compute(listing, OR, value, value);
+        return compute(listing, to == VCL_FLOAT64 ? FLOAT_TO_DOUBLE : DOUBLE_TO_FLOAT, VCL_NO_LINE,
+                       value);
+    }
+    if (vcl_dtype_is(to, VCL_KIND_REAL))
+        return compute(listing, to == VCL_FLOAT64 ? INT_TO_DOUBLE : INT_TO_FLOAT, VCL_NO_LINE,
+                       resize(listing, value, from, 4));
+    if (vcl_dtype_is(from, VCL_KIND_REAL)) {
+        value = compute(listing, from == VCL_FLOAT64 ? DOUBLE_TO_INT : FLOAT_TO_INT, VCL_NO_LINE,
+                        value);
+        from = VCL_INT32;
+    }
+    return resize(listing, value, from, vcl_dtype_size(to));
+}
+
 static int load(vcl_listing *listing, const vcl_chain *chain, int operand, vcl_dtype dtype) {
     vcl_line line = {.kind = chain->uniform >> operand & 1 ? VCL_LINE_UNIFORM : VCL_LINE_LOAD,
                      .operand = (uint8_t)operand,
                      .size = (uint8_t)vcl_dtype_size(dtype)};
     int value = add_line(listing, line, VCL_NO_LINE, VCL_NO_LINE);
-    /* Comparing with zero twice makes any other byte true, as a view of bytes may hold. */
-    for (int i = 0; i < 2 && dtype == VCL_BOOL; i++)
-        value = apply(listing, &on_integers[VCL_OP_EQUAL], value, constant(listing, 0));
-    return value;
+    if (dtype != VCL_BOOL)
+        return value;
+    value = resize(listing, value, VCL_BOOL, listing->size);
+    return apply(listing, &on_integers[VCL_OP_GREATER], value, constant(listing, 0));
 }
 
 static void store(vcl_listing *listing, int value, int operand, vcl_dtype dtype) {
     if (dtype == VCL_BOOL) {
-        for (int size = listing->size; size > 1; size /= 2) {
-            int upper = size == listing->size ? compute(listing, SWAP_HALVES, value, value) : value;
-            value = compute(listing, HALVE_LANES, value, upper);
-        }
+        value = resize(listing, value, VCL_INT8 + size_class(listing->size), 1);
         value = compute(listing, ABS_BYTES, VCL_NO_LINE, value);
     }
     vcl_line line = {.kind = VCL_LINE_STORE,
@@ -218,6 +281,8 @@ static int follow(vcl_listing *listing, const recipe *how, const vcl_link *link,
     case ON_SIGN_BIT: return apply(listing, how, sign_bit(listing), a);
     case ON_ALL_ONES: return apply(listing, how, constant(listing, UINT64_MAX), a);
     case SELECTS: return choose(listing, a, b, args[2]);
+    case BY_ONE_COUNT:
+        return apply(listing, how, a, compute(listing, AND, repeat_word(listing, UINT16_MAX), b));
     default: {
         int picked = apply(listing, how, a, b);
         return choose(listing, apply(listing, &on_reals[VCL_OP_ISNAN], a, a), a, picked);
@@ -226,7 +291,9 @@ static int follow(vcl_listing *listing, const recipe *how, const vcl_link *link,
 }
 
 static int select_link(vcl_listing *listing, const vcl_link *link, int *args) {
-    const recipe *how = find_recipe(link->op, link->from, link->to);
+    if (link->op == VCL_LINK_CAST)
+        return cast(listing, args[0], link->from, link->to);
+    const recipe *how = find_recipe(link);
     /* AVX2 orders only signed integers, and flipping the top bit turns one order into the other. */
     bool orders = link->op >= VCL_OP_LESS && link->op <= VCL_OP_GREATER_EQUAL;
     for (int i = 0; i < 2 && orders && vcl_dtype_is(link->from, VCL_KIND_UNSIGNED); i++)
