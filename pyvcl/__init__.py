@@ -253,6 +253,13 @@ def __getattr__(name: str) -> _typing.Any:
     return globals()[name]
 
 
+def load_ipython_extension(shell: _typing.Any) -> None:
+    """IPython calls this for `%load_ext pyvcl`."""
+    from . import _magics
+
+    _magics.install(shell)
+
+
 def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY})
 

@@ -37,18 +37,18 @@ FAMILIES = {
     "reduce": [
         (lambda xp, a: (a * a).sum() / 2, 3001, "float32"),
         (lambda xp, a: a.argmax(axis=0), (90, 21), "float32"),
- (lambda xp, a: ((a * a[:, ::-1]).argmax(axis=1), a.sum(axis=0)), (90, 44), "float32"),
+        (lambda xp, a: ((a * a[:, ::-1]).argmax(axis=1), a.sum(axis=0)), (90, 44), "float32"),
         (lambda xp, a: a.min(axis=1), (301, 3), "int8"),
         (lambda xp, a: a.sum(axis=(0, 2)), (9, 5, 41), "complex64"),
     ],
     "rows": [
         (lambda xp, a: softmax(xp, a, 1), (7, 300), "float32"),
         (lambda xp, a: softmax(xp, a, 0), (150, 18), "float64"),
- (lambda xp, a: softmax(xp, a, 1), (301, 3), "float32"),
+        (lambda xp, a: softmax(xp, a, 1), (301, 3), "float32"),
     ],
     "scan": [
         (lambda xp, a: xp.cumsum(a * 2), 3001, "float32"),
- (lambda xp, a: xp.cumsum(a, axis=1), (7, 301), "float32"),
+        (lambda xp, a: xp.cumsum(a, axis=1), (7, 301), "float32"),
         (lambda xp, a: xp.cumsum(a, axis=1), (2, 70, 19), "int64"),
         (lambda xp, a: xp.nonzero(a > 0), 2001, "int8"),
     ],

@@ -68,7 +68,7 @@ def _operation(name: str, operands: list[Node | str]) -> Node:
 
 
 def _number_text(value: complex) -> str:
-    return str(value) if isinstance(value, int) else f"{value:.4g}"
+    return str(value) if isinstance(value, int) else f"{value:.6g}"
 
 
 def _box_width(node: Node) -> float:

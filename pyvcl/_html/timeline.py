@@ -31,6 +31,8 @@ def profile_view(tasks: list[Task]) -> str:
     start = min(task.start for task in tasks)
     span = max(max(task.start + task.seconds for task in tasks) - start, 1e-9)
     facts = [counted(len(tasks), "task"), f"{_time_text(span)} from first to last"]
+    if any(task.compiled for task in tasks):
+        facts.append("the gaps include compiling")
     body = [(with_swatch(colours[kind], kind), *rest) for kind, *rest in rows]
     summary = table([headings, *body, [tag("b", cell) for cell in totals]], numbers=range(3, 8))
     return card("Profile", facts, _timeline(tasks, start, span, colours), summary)
