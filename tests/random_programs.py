@@ -1,19 +1,23 @@
 """Runs seeded random programs on NumPy and on pyvcl, and prints any on which they differ.
 
-    python tests/random_programs.py --count 100000
-    python tests/random_programs.py --count 2000 --devices host,opencl
+    python tests/random_programs.py --count 100000 --jobs 16
+    python tests/random_programs.py --count 2000 --jobs 16 --length 8 --devices host,opencl
 
 The programs mix all dtypes, views, overlapping writes and devices. They use only operations whose
-results are exact, so values have to match bit for bit. A failing program is cut down to the lines
-that matter and printed as a script.
+results are exact, so values have to be equal. A failing program is cut down to the lines that
+matter and printed as a script.
 """
 
 import argparse
 import faulthandler
+import functools
+import multiprocessing
+import os
 import random
 import sys
 import textwrap
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -39,10 +43,17 @@ import contextlib
 import numpy as np
 
 def data(seed, shape, dtype):
-    values = np.random.default_rng(seed).integers(-40, 40, (2, *shape))
-    kind = np.dtype(dtype).kind
-    chosen = {"b": values[0] > 0, "f": values[0] / 7, "c": values[0] / 7 + 1j * values[1]}
-    return chosen.get(kind, values[0]).astype(dtype)
+    # Small numbers; for one seed in four, with the extremes of their type among them.
+    rng, kind = np.random.default_rng(seed), np.dtype(dtype).kind
+    values = np.frombuffer(rng.bytes(np.prod(shape)), "int8").reshape(shape) // 3
+    if kind == "c":
+        return (values / 7 + 1j * values[::-1]).astype(dtype)
+    values = (values > 0 if kind == "b" else values / 7 if kind == "f" else values).astype(dtype)
+    if seed % 4 == 0 and kind == "f":
+        values.flat[rng.integers(values.size, size=4)] = np.nan, np.inf, -np.inf, -0.0
+    elif seed % 4 == 0 and kind != "b":
+        values.flat[rng.integers(values.size, size=2)] = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return values
 
 def snapshot(x):
     return x.copy() if on is nowhere and isinstance(x, np.ndarray) else x
@@ -55,22 +66,26 @@ on, compute = nowhere, lambda *arrays: None
 
 CHECK = """\
 with np.errstate(all="ignore"):
-    arrays = inputs()
+    arrays = [x.copy() for x in inputs]
     expected = [*program(np, *arrays), *arrays]
     import pyvcl as vcl
     on, compute = lambda device: vcl.use(device=device), vcl.compute
-    with on({device!r}):
-        if {accelerated}:
-            arrays = inputs()
-            ours = [*vcl.accelerate(program)(np, *arrays), *arrays]
+    with on(device):
+        if entry == "accelerated":
+            ours = [*vcl.accelerate(program)(np, *inputs), *inputs]
         else:
-            arrays = [vcl.asarray(x) for x in inputs()]
-            ours = [*program(vcl, *arrays), *arrays]
+            arrays = [vcl.asarray(x, copy=entry != "shared") for x in inputs]
+            ours = [*program(vcl, *arrays), *(inputs if entry == "shared" else arrays)]
     for number, (a, b) in enumerate(zip(ours, expected, strict=True)):
         a, b = np.asarray(a), np.asarray(b)
-        if a.dtype != b.dtype or not np.array_equal(a, b, equal_nan=True):
-            np.testing.assert_array_equal(a, b, strict=True, err_msg=f"result {{number}}")
+        if (a.dtype, a.shape) != (b.dtype, b.shape) or not (a == b).all():
+            np.testing.assert_array_equal(a, b, strict=True, err_msg=f"result {number}")
 """
+
+
+@functools.cache
+def compiled(source):
+    return compile(source, "<program>", "exec")
 
 
 @dataclass(frozen=True)
@@ -79,23 +94,27 @@ class Program:
     lines: list[str]
     results: list[str]
     device: str
-    accelerated: bool
+    entry: str  # How the inputs reach pyvcl: "copied", "shared" or "accelerated".
 
-    def script(self):
+    def definitions(self):
         names = ", ".join(f"v{number}" for number in range(len(self.inputs)))
         body = "\n".join([*self.lines, f"return [{', '.join(self.results)}]"])
         return (
-            f"{PRELUDE}\ndef inputs():\n    return [{', '.join(self.inputs)}]\n\n"
-            f"def program(xp, {names}):\n{textwrap.indent(body, '    ')}\n\n"
-            + CHECK.format(device=self.device, accelerated=self.accelerated)
+            f"device, entry = {self.device!r}, {self.entry!r}\n"
+            f"inputs = [{', '.join(self.inputs)}]\n\n"
+            f"def program(xp, {names}):\n{textwrap.indent(body, '    ')}\n"
         )
+
+    def script(self):
+        return "\n".join([PRELUDE, self.definitions(), CHECK])
 
     def failure(self):
         """What went wrong in pyvcl, or None. A program that NumPy rejects cannot fail."""
         names = {}
         try:
             with warnings.catch_warnings(action="ignore"):
-                exec(self.script(), names)
+                for part in (compiled(PRELUDE), self.definitions(), compiled(CHECK)):
+                    exec(part, names)
         except Exception as error:
             return error if "expected" in names else None
         return None
@@ -119,7 +138,8 @@ class Writer:
         self.random, self.devices = random.Random(seed), devices
         self.pick = self.random.choice
         self.scope = {"xp": np}
-        exec(PRELUDE, self.scope)
+        exec(compiled(PRELUDE), self.scope)
+        self.values = {}  # Of the expressions met in writing the current line.
         shape = self.pick(SHAPES)
         dtypes = [self.pick(DTYPES) for _ in range(2)]
         self.inputs = [f"data({seed + n}, {shape}, {self.pick(dtypes)!r})" for n in range(3)]
@@ -130,7 +150,9 @@ class Writer:
         self.lines = []
 
     def value(self, text):
-        return eval(text, self.scope)
+        if text not in self.values:
+            self.values[text] = self.scope[text] if text in self.scope else eval(text, self.scope)
+        return self.values[text]
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -224,6 +246,14 @@ class Writer:
         axis = self.pick([None, *range(self.value(a).ndim), -1])
         return f"{a}.{name}(axis={axis}, keepdims={self.chance(0.6)}) + False"
 
+    def product(self, a):
+        b = self.pick([name for name in self.names if self.scope[name].dtype.kind in "biu"] or [a])
+        b = b if 0 < self.value(b).ndim < 3 else a
+        depth = min(self.value(a).shape[-1], self.value(b).shape[-1], 20)
+        if self.value(b).ndim == 1:
+            return f"{a}[..., :{depth}] @ {b}[:{depth}]"
+        return f"{a}[..., :{depth}] @ {b}[..., :5, :{depth}].mT"
+
     def movement(self, a):
         axis = self.random.randrange(max(self.value(a).ndim, 1))
         length = self.value(a).shape[axis]
@@ -233,9 +263,15 @@ class Writer:
             f"{a}[{':, ' * axis}{self.positions(max(length, 1))}]",
             f"{a}[{a} != {self.operand(self.value(a).shape)}]",
         ]
-        return self.pick(
-            choices + [f"xp.cumsum({a}, {axis})"] * (self.value(a).dtype.kind in "biu")
-        )
+        if self.value(a).dtype.kind in "biu":
+            choices += [f"xp.cumsum({a}, {axis})", self.product(a)]
+        if self.value(a).dtype.kind != "c" and self.value(a).size < 10_000:
+            choices += [
+                self.pick(
+                    [f"xp.sort({a}, {axis}) + False", f"xp.argsort({a}, {axis}, stable=True)"]
+                ),
+            ]
+        return self.pick(choices)
 
     def new_value(self, name):
         a = self.array()
@@ -250,6 +286,10 @@ class Writer:
         order = self.random.sample(range(self.scope[a].ndim), self.scope[a].ndim)
         shape = self.pick([(-1,), self.scope[a].shape[::-1], (-1, self.scope[a].shape[-1])])
         choices = [self.view(a), self.view(a), f"{a}.transpose({order})", f"{a}.real"]
+        if self.scope[a].dtype.kind == "c":
+            choices.append(f"{a}.imag")
+        elif self.scope[a].dtype.kind in "iu":
+            choices.append(f"{a}.view('{self.pick('iu')}{self.scope[a].itemsize}')")
         if a in self.numpy_strides:
             self.numpy_strides.add(name)
             choices.append(f"{a}.reshape({shape})")
@@ -267,6 +307,9 @@ class Writer:
             target, source = f"{a}[{a} != {self.operand(self.scope[a].shape)}]", self.operand(())
         elif self.chance(0.4):
             return f"{target} {self.operator(target, source)}= snapshot({source})"
+        elif self.chance(0.15) and target.endswith("...]"):
+            other = self.operand(self.value(target).shape)
+            return f"xp.subtract(snapshot({source}), snapshot({other}), out={target})"
         elif self.chance(0.5):
             source = self.arithmetic(source if "[" in source else target)
         if not self.converts(source, self.scope[a].dtype):
@@ -283,30 +326,36 @@ class Writer:
             return f"del {a}"
         return f"compute({a}, {b})"
 
-    def add_line(self):
+    def add_line(self, writer=None, device=None):
+        """Whether NumPy accepted the line that it tried."""
+        self.values.clear()
         name = f"v{len(self.lines) + 3}"
         self.numpy_strides.discard(name)
         writers = [self.new_value] * 5 + [self.new_view, self.write, self.housekeeping] * 2
         try:
-            line = self.pick(writers)(name)
+            line = (writer or self.pick(writers))(name)
             exec(line, self.scope)
         except (TypeError, ValueError, IndexError, OverflowError):
-            return
+            return False
         if line.startswith(f"{name} ="):
             self.names.append(name)
-        if len(self.devices) > 1 and self.chance(0.4):
-            line = f"with on({self.pick(self.devices)!r}): {line}"
+        if len(self.devices) > 1 and (device or self.chance(0.4)):
+            line = f"with on({device or self.pick(self.devices)!r}): {line}"
         self.lines.append(line)
+        return True
 
 
 def generate(seed, devices, length=24):
     writer = Writer(seed, devices)
     wanted = writer.random.randint(length // 4, length)
     with warnings.catch_warnings(action="ignore"):
-        while len(writer.lines) < wanted:
+        while len(writer.lines) < wanted - 1:
             writer.add_line()
+        while not writer.add_line(writer.new_value, devices[-1]):
+            pass
     results = writer.random.sample(writer.names, len(writer.names))
-    return Program(writer.inputs, writer.lines, results, writer.pick(devices), writer.chance(0.25))
+    entry = writer.pick(["copied"] * 5 + ["accelerated"] * 2 + ["shared"])
+    return Program(writer.inputs, writer.lines, results, writer.pick(devices), entry)
 
 
 def report(seed, devices, length=24):
@@ -320,33 +369,61 @@ def report(seed, devices, length=24):
     return f"{textwrap.indent(heading, '# ', lambda line: True)}\n{program.script()}"
 
 
-def main():
+def run_batch(options, seeds):
+    faulthandler.enable()
+    scripts = []
+    for seed in seeds:
+        if options.verbose:
+            print("# seed", seed, flush=True)
+        scripts.append(report(seed, options.devices, options.length))
+    return len(seeds), list(filter(None, scripts))
+
+
+def run(options, seeds):
+    """Yields, for batches of seeds in order, their number and the reports of those that failed."""
+    size = 100 if options.devices == ["host"] else 5
+    batches = [seeds[start : start + size] for start in range(0, len(seeds), size)]
+    if options.jobs == 1:
+        yield from (run_batch(options, batch) for batch in batches)
+        return
+    for pool in ("PYVCL_NUM_THREADS", "POCL_MAX_PTHREAD_COUNT", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(pool, "2")
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as workers:
+        yield from workers.map(functools.partial(run_batch, options), batches)
+
+
+def parse_options():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--length", type=int, default=24, help="the most lines in a program")
-    parser.add_argument("--devices", default="host", help="comma-separated; lines mix them")
+    parser.add_argument(
+        "--devices",
+        type=lambda names: names.split(","),
+        default="host",
+        help="comma-separated; lines mix them, and every program ends on the last",
+    )
+    parser.add_argument("--jobs", type=int, default=1, help="how many processes share the work")
     parser.add_argument("--max-failures", type=int, default=3)
     parser.add_argument("--verbose", action="store_true", help="print each seed, to find a crash")
     parser.add_argument("--show", action="store_true", help="print the programs; run nothing")
-    options = parser.parse_args()
-    faulthandler.enable()
-    devices, failed, ran = options.devices.split(","), 0, 0
-    for seed in range(options.first, options.first + options.count):
-        if options.show:
-            print(generate(seed, devices, options.length).script())
-            continue
-        if options.verbose:
-            print("# seed", seed, flush=True)
-        ran += 1
-        if script := report(seed, devices, options.length):
-            print(script, flush=True)
-            failed += 1
-            if failed == options.max_failures:
-                break
-    print(f"# {ran - failed} programs agreed with NumPy, {failed} did not")
+    return parser.parse_args()
+
+
+def main():
+    options, failed, ran = parse_options(), 0, 0
+    seeds = range(options.first, options.first + options.count)
+    if options.show:
+        print(*(generate(seed, options.devices, options.length).script() for seed in seeds))
+        return 0
+    for count, scripts in run(options, seeds):
+        ran, failed = ran + count, failed + len(scripts)
+        print(*scripts, sep="\n", end="", flush=True)
+        if failed >= options.max_failures:
+            break
+    print(f"# {','.join(options.devices)}: {ran - failed} agreed with NumPy, {failed} did not")
     return int(failed > 0)
 
 

@@ -132,8 +132,9 @@ SKIPPED = 77
 def isolated(test=None, /, *, timeout=60, env=None, launcher=None):
     """Decorates a test so that it runs in a new interpreter, under a time limit.
 
-    Its arguments are pickled. The fixtures `device`, `host` and `separate_memory` hold for the
-    whole process. `launcher` names a program, such as oclgrind, to start the interpreter with.
+    Its arguments are pickled. The fixtures `device`, `host`, `separate_memory` and `environment`,
+    a dict of variables, hold for the whole process.
+    `launcher` names a program, such as oclgrind, to start the interpreter with.
     """
     if test is None:
         return functools.partial(isolated, timeout=timeout, env=env, launcher=launcher)
@@ -142,10 +143,11 @@ def isolated(test=None, /, *, timeout=60, env=None, launcher=None):
     def in_new_process(**arguments):
         call = (test.__module__, test.__name__, pickle.dumps(arguments))
         variables = {"PYVCL_DEVICE": arguments.get("device", arguments.get("host"))}
+        variables |= arguments.get("separate_memory", {}) | arguments.get("environment", {})
         process = run_python(
             f"import support; support.call_isolated{call!r}",
             timeout=timeout,
-            env=variables | arguments.get("separate_memory", {}) | (env or {}),
+            env=variables | (env or {}),
             status=None,
             launcher=[need_program(launcher)] if launcher else (),
         )

@@ -21,7 +21,7 @@ def mixed_work(xp, number):
     """Exact in any order, and the same kernels for every number."""
     a = xp.asarray(np.arange(160_000, dtype="float32").reshape(400, 400) % 3) + number
     a[1:] -= a[:-1]
-    return [np.asarray(each) + 0 for each in (a.sum(axis=0), a @ a)]
+    return [np.asarray(each) + 0 for each in (a.sum(axis=0), a[:9] @ a[:, :40])]
 
 
 def check_mixed_work(device_of):
@@ -61,8 +61,13 @@ def test_first_listing_of_devices_and_workers():
     assert listings == [(vcl.devices(), vcl.workers())] * 16
 
 
+@pytest.fixture
+def environment(faulty):
+    return faulty(separate_memory=1, memory=40 * LARGE, largest_buffer=8 * LARGE)
+
+
 @isolated(env=POOL, timeout=180)
-def test_auto_starts_a_device_and_moves_to_it_while_threads_work(separate_memory):
+def test_auto_starts_a_device_and_moves_to_it_while_threads_work(environment):
     """The driver starts and compiles on the background thread, and the device is too small."""
     _core.fake_clock(0)
     _core.pretend_candidates(0b11)
@@ -76,8 +81,8 @@ def test_auto_starts_a_device_and_moves_to_it_while_threads_work(separate_memory
             for step in range(20):
                 x = x + 1
                 vcl.compute(x)
-                if step % 5 == 0 and _core.await_investments()["started"] and number == 0:
-                    _core.limit_memory(DEVICE, 40 * LARGE, 8 * LARGE)
+                if step % 5 == 0:
+                    _core.await_investments()
         assert_same(x, np.full(LARGE, number + 20, "float32"))
         return {task.device for task in profile.tasks}
 

@@ -1,7 +1,6 @@
 """Each allocation of the C core fails in turn. A program then gives the right answer or raises
 MemoryError; its inputs are intact, and nothing leaks."""
 
-import ctypes
 import gc
 import itertools
 import os
@@ -17,7 +16,7 @@ from pyvcl import _core
 from random_programs import generate
 from support import isolated
 
-from .tools import DEVICE, IS_SANITIZED, LIBC, live_objects
+from .tools import DEVICE, heap_bytes, live_objects
 
 # So that the heap's own count is exact, and the same from run to run.
 EXACT_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "PYVCL_NUM_THREADS": 1}
@@ -89,17 +88,6 @@ def explained(xp, u):
 
 def one_kernel(xp, u):
     return u + 1
-
-
-def heap_bytes():
-    class Info(ctypes.Structure):
-        _fields_ = (("counts", ctypes.c_size_t * 10),)
-
-    if IS_SANITIZED or not hasattr(LIBC, "mallinfo2"):
-        return 0
-    LIBC.mallinfo2.restype = Info
-    counts = LIBC.mallinfo2().counts
-    return counts[4] + counts[7]  # In use: mapped, and in arenas.
 
 
 def fail_each_allocation(attempt):

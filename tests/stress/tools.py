@@ -43,6 +43,19 @@ def live_objects():
     return {name: counters[name] for name in ("nodes", "storages", "live_bytes")}
 
 
+class HeapReport(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def heap_bytes():
+    """What the C library has handed out; 0 where it cannot say."""
+    if IS_SANITIZED or not hasattr(LIBC, "mallinfo2"):
+        return 0
+    LIBC.mallinfo2.restype = HeapReport
+    counts = LIBC.mallinfo2().counts
+    return counts[4] + counts[7]  # Mapped, and in arenas.
+
+
 def check_work(count=2_000_000):
     """Some work that is large enough for every thread, and whose answer is known."""
     assert float(vcl.sqrt(vcl.asarray(np.full(count, 4.0))).sum()) == 2 * count
