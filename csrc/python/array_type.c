@@ -4,6 +4,7 @@
 #include "base/spares.h"
 #include "python/arguments.h"
 #include "python/operands.h"
+#include "python/shuffle.h"
 #include "routines/create.h"
 #include "routines/views.h"
 
@@ -147,6 +148,8 @@ static PyObject *get_is_writable(PyObject *self, void *Py_UNUSED(closure)) {
  */
 static PyObject *get_class(PyObject *self, void *Py_UNUSED(closure)) {
     const vcl_array *array = vclpy_array(self);
+    if (array->layout.ndim > 1)
+        vclpy_shuffle_note_class(self);
     bool poses = array->is_scalar && vclpy_is_accelerating();
     return Py_NewRef((PyObject *)(poses ? vclpy_descr(array->dtype)->typeobj : vclpy_array_type));
 }

@@ -2,6 +2,7 @@
 #include "engine/evaluate.h"
 #include "python/arguments.h"
 #include "python/operands.h"
+#include "python/shuffle.h"
 #include "routines/index.h"
 #include "routines/matmul.h"
 #include "routines/views.h"
@@ -248,8 +249,12 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
         result.pin = array->pin;
         return vclpy_wrap(&result);
     }
-    if (!array->is_scalar)
-        return read_selection(array, key);
+    if (!array->is_scalar) {
+        PyObject *part = read_selection(array, key);
+        if (part && PyLong_CheckExact(key) && !vclpy_shuffle_note_row(self, part))
+            Py_CLEAR(part);
+        return part;
+    }
     if (PyTuple_Check(key) && PyTuple_GET_SIZE(key) == 0)
         return Py_NewRef(self);
     if (!vclpy_check(vcl_view(array, &result)))
@@ -259,12 +264,33 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
     return item;
 }
 
+/* Assignment drops a value's leading axes of one element, but NumPy does not in these cases. */
+static bool check_surplus_axes(const selection *chosen, PyObject *key, PyObject *object, int ndim) {
+    const vcl_picks *picks = &chosen->picks;
+    const vcl_layout *view = &chosen->view.layout;
+    if (picks->count == 0 && ndim > view->ndim && (PyList_Check(object) || PyTuple_Check(object)))
+        return vclpy_refuse(PyExc_ValueError,
+                            "setting an array element with a sequence: it has %d dimensions, and "
+                            "the target has shape %s",
+                            ndim, vcl_layout_describe(view).text);
+    bool is_alone = picks->count == 1 && (!PyTuple_Check(key) || PyTuple_GET_SIZE(key) == 1);
+    if (ndim > 1 && is_alone && picks->indices[0]->dtype == VCL_BOOL &&
+        picks->indices[0]->layout.ndim == view->ndim)
+        return vclpy_refuse(PyExc_TypeError,
+                            "assignment through a mask of every axis needs a value of 0 or 1 "
+                            "dimensions, not %d",
+                            ndim);
+    return true;
+}
+
 static bool write_selection(const vcl_array *array, PyObject *key, PyObject *object) {
     selection chosen;
     vclpy_operand value;
     value.room.base = NULL;
     bool done = select_from(array, key, &chosen) &&
                 vclpy_operand_read_as(object, array->dtype, &value) &&
+                check_surplus_axes(&chosen, key, object, value.array->layout.ndim) &&
+                (chosen.picks.count > 0 || vclpy_shuffle_protect_row(&chosen.view, value.array)) &&
                 vclpy_check(chosen.picks.count > 0
                                 ? vcl_index_write(&chosen.view, &chosen.picks, value.array)
                                 : vcl_assign(&chosen.view, value.array));

@@ -1,5 +1,6 @@
 """`accelerate`: NumPy in, NumPy out, and nothing else for the caller to see."""
 
+import collections.abc
 import functools
 import inspect
 import pickle
@@ -287,3 +288,27 @@ def test_each_number_is_unequal_to_a_string():
     a = np.arange(3.0)
     for ours, expected in zip(vcl.accelerate(f)(a), f(a), strict=True):
         assert_same(ours, expected)
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("generator", [np.random.default_rng, np.random.RandomState])
+@pytest.mark.parametrize("shape", [(30,), (30, 3), (9, 2, 1500)])
+def test_numpy_s_shuffle_loses_no_rows(generator, shape):
+    def body(a):
+        random, first_row = generator(0), a[0, ...]
+        doubled = a * 2
+        random.shuffle(a)
+        random.shuffle(doubled[::-1])
+        return doubled, first_row + 0, random.permutation(a)
+
+    ours, theirs = (np.arange(np.prod(shape)).reshape(shape) for _ in range(2))
+    assert_same((*vcl.accelerate(body)(ours), ours), (*body(theirs), theirs))
+
+
+def test_python_code_that_swaps_rows_duplicates_them_as_in_numpy():
+    def body(a):
+        assert not isinstance(a, collections.abc.Sequence)
+        a[0], a[1] = a[1], a[0]
+        return a
+
+    assert_same(vcl.accelerate(body)(np.eye(2)), body(np.eye(2)))
