@@ -8,11 +8,12 @@ PYTHONS ?= python3.11 python3.12 python3.13
 
 C_FILES = $(shell find csrc benchmarks tests examples -name '*.[ch]') $(wildcard kernels/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+MEMORY_TESTS := $(wildcard $(addprefix tests/stress/test_,04_memory.py 0[5678]_*.py failed_*.py stored_*.py))
 
 # Kept between builds, so that only what has changed is compiled again.
 export PYVCL_BUILD_DIR := build/objects
 
-.PHONY: help build demo test bench programs lint tidy format sanitize dist installs versions aarch64 clean opencl
+.PHONY: help build demo test bench programs lint tidy format sanitize races dist installs versions aarch64 clean opencl
 .PRECIOUS: $(VENV)/.extra-%
 
 help: ## List these targets
@@ -47,13 +48,24 @@ format: $(VENV)/.extra-lint ## Format all code
 	clang-format -i $(C_FILES)
 
 # CPython never frees some memory, so leaks are found by the tests' counters instead.
-sanitize: $(VENV)/.extra-test ## Run the core tests under AddressSanitizer and UBSan
+sanitize: $(VENV)/.extra-test ## Run the core and memory tests under AddressSanitizer and UBSan
 	PYVCL_BUILD_DIR=build/sanitize/objects CFLAGS='-O1 -g1 $(SANITIZERS)' \
 		$(BIN)/python setup.py -q build --build-lib build/sanitize
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
 		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
-		-o pythonpath='build/sanitize tests .' tests/core $(ARGS)
+		-o pythonpath='build/sanitize tests .' tests/core $(MEMORY_TESTS) $(ARGS)
+
+# Python, drivers and BLAS libraries are not instrumented, so only races within the core show.
+# OpenBLAS's threads meet by spinning, which looks like one. Older runtimes need fixed addresses.
+races: $(VENV)/.extra-test ## Run the tests of threads under ThreadSanitizer
+	PYVCL_BUILD_DIR=build/races/objects CFLAGS='-O0 -g1 -fsanitize=thread' \
+		$(BIN)/python setup.py -q build --build-lib build/races
+	$$(setarch -R true 2>/dev/null && echo setarch -R) env OPENBLAS_NUM_THREADS=1 \
+	LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1 \
+		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
+		-o pythonpath='build/races tests .' tests/stress/test_09_threads.py $(ARGS)
 
 dist: $(VENV)/.extra-release ## Build an sdist, and from it a manylinux wheel, in dist/
 	rm -rf dist build/wheel

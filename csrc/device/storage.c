@@ -24,7 +24,7 @@ vcl_storage *vcl_storage_wrap(void *host, int64_t bytes, void *owner, void (*rel
     vcl_storage *storage = vcl_storage_new(bytes);
     if (storage) {
         storage->host = host;
-        storage->valid = VCL_ON_HOST;
+        atomic_init(&storage->valid, VCL_ON_HOST);
         storage->owner = owner;
         storage->release_owner = release;
     }

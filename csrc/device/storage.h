@@ -4,6 +4,8 @@
  * between devices without the lock. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "device/device.h"
 
 typedef struct {
@@ -18,7 +20,10 @@ typedef struct vcl_storage {
     int64_t bytes;
     char *host;       /* NULL until the host needs it. */
     vcl_copy *copies; /* By device index; NULL until a device needs one. */
-    uint32_t valid;   /* Bit i: device i holds the contents. None is set before the first write. */
+    /* Bit i: device i holds the contents. None is set before the first write. Planning reads it
+     * even while a writer may change it, as a hint: such a plan fails to claim, and is made again.
+     */
+    _Atomic uint32_t valid;
 
     /* Claims by tasks that are running outside the lock. */
     int readers;

@@ -2,13 +2,19 @@
 
 #include "ir/overlap.h"
 
+/* Only such memory can be wrapped twice. Unlike any other's, its address is fixed already. */
+static bool is_known_outside(const vcl_storage *storage) {
+    return storage->release_owner || storage->shares > 0;
+}
+
 bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_origin,
                        int64_t *b_origin) {
+    *a_origin = *b_origin = 0;
+    if (a == b || !is_known_outside(a) || !is_known_outside(b))
+        return a == b;
     *a_origin = (int64_t)(intptr_t)a->host;
     *b_origin = (int64_t)(intptr_t)b->host;
-    /* Only memory from outside can be wrapped twice. */
-    return a == b || ((a->release_owner || b->release_owner) && a->host && b->host &&
-                      *a_origin < *b_origin + b->bytes && *b_origin < *a_origin + a->bytes);
+    return *a_origin < *b_origin + b->bytes && *b_origin < *a_origin + a->bytes;
 }
 
 bool vcl_task_is_protracted(const vcl_task *task, int64_t elements_written) {

@@ -33,7 +33,7 @@ vcl_status vcl_array_allocate_host(vcl_array *array, char **data) {
         vcl_array_release(array);
         return VCL_MEMORY_ERROR;
     }
-    storage->valid = VCL_ON_HOST;
+    atomic_init(&storage->valid, VCL_ON_HOST);
     *data = storage->host;
     return VCL_OK;
 }
