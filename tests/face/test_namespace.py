@@ -12,7 +12,8 @@ from support import run_python
 
 def test_the_public_names_are_those_listed():
     public = {name for name in dir(vcl) if not name.startswith("_")}
-    assert public - {"Device"} == {name for name in vcl.__all__ if not name.startswith("_")}
+    unlisted = {"Device", "dask", "load_ipython_extension"}  # "dask" is there once it is imported.
+    assert public - unlisted == {name for name in vcl.__all__ if not name.startswith("_")}
     for module in (vcl, vcl.linalg, vcl.fft):
         assert all(hasattr(module, name) for name in module.__all__)
     assert vcl.ones(1).__array_namespace__(api_version="2025.12") is vcl
