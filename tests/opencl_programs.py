@@ -33,12 +33,14 @@ FAMILIES = {
         (lambda xp, a: a[1:-1, 1:-1] + a[:-2, 2:] + a[2:, :-2], (9, 203), "uint8"),
         (lambda xp, a: a * a[0], (301, 3), "float64"),
         (lambda xp, a: a + a.T, (36, 36), "float32"),
+        (lambda xp, a: a * a[:, :1], (31, 8, 8), "float32"),
     ],
     "reduce": [
         (lambda xp, a: (a * a).sum() / 2, 3001, "float32"),
         (lambda xp, a: a.argmax(axis=0), (90, 21), "float32"),
         (lambda xp, a: ((a * a[:, ::-1]).argmax(axis=1), a.sum(axis=0)), (90, 44), "float32"),
         (lambda xp, a: a.min(axis=1), (301, 3), "int8"),
+        (lambda xp, a: (a[:, None] * a[:8]).sum(axis=2), (37, 8), "float32"),
         (lambda xp, a: a.sum(axis=(0, 2)), (9, 5, 41), "complex64"),
     ],
     "rows": [
@@ -50,6 +52,7 @@ FAMILIES = {
         (lambda xp, a: xp.cumsum(a * 2), 3001, "float32"),
         (lambda xp, a: xp.cumsum(a, axis=1), (7, 301), "float32"),
         (lambda xp, a: xp.cumsum(a, axis=1), (2, 70, 19), "int64"),
+        (lambda xp, a: xp.cumsum(a[:, :8], axis=2), (13, 9, 11), "float32"),
         (lambda xp, a: xp.nonzero(a > 0), 2001, "int8"),
     ],
     "index": [

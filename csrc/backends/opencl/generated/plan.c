@@ -230,8 +230,8 @@ static bool stores_piecemeal(const vcl_cl_plan *plan, int access) {
     if (form->kind == VCL_TASK_SCAN)
         return form->reduced == 0 && form->threads[0] > 1 && !form->compacts &&
                form->accesses[access].lanes == VCL_CL_LANES_ADJACENT;
-    return form->reduced == 1 && form->threads[1] == 1 && form->held_trips > 1 &&
-           vcl_cl_plan_stride(plan, access, 1) == 1;
+    return form->reduced == 1 && form->threads[1] == 1 && form->stack == 1 &&
+           form->held_trips > 1 && vcl_cl_plan_stride(plan, access, 1) == 1;
 }
 
 static int choose_staged_store(const vcl_cl_device *device, const vcl_cl_plan *plan) {

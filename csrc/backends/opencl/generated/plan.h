@@ -37,6 +37,7 @@ typedef struct {
     char family[4];
     uint32_t written; /* One bit for each buffer. */
     uint16_t threads[2];
+    uint16_t stack; /* The tiles that share a group, where one is too small to fill it. */
     /* If not zero, an item makes at most this many trips along a resident row, and keeps in private
      * memory what later passes need. Otherwise they compute it again. */
     uint16_t held_trips;
@@ -52,12 +53,12 @@ typedef struct {
      * neighbouring elements. Otherwise a wavefront would fill a few bytes of many cache lines. */
     uint8_t staged_store;
     bool is_gpu_style;
- bool is_flat;     /* A map of one axis. */
+    bool is_flat;     /* A map of one axis. */
     bool is_wide;     /* Indices need 64 bits. */
     bool is_indirect; /* The arguments are too many to pass by value. */
     bool is_aligned;  /* The buffers start at aligned addresses. */
-    bool whole_runs; /* The lane axis does not end inside a run. */
-    
+    bool whole_runs;  /* The lane axis does not end inside a run. */
+
     bool compacts; /* The scan's STORE writes the positions of the true inputs. */
     struct {
         uint8_t buffer, dtype, lanes;
@@ -120,7 +121,7 @@ static inline bool vcl_cl_form_has_rows(const vcl_cl_form *form) {
 }
 
 static inline int vcl_cl_form_group(const vcl_cl_form *form) {
-    return form->threads[0] * form->threads[1];
+    return form->threads[0] * form->threads[1] * form->stack;
 }
 
 /* The elements of a tiled axis that a group covers in one trip. */

@@ -62,8 +62,15 @@ static void shape_group(const vcl_cl_style *style, int64_t group, vcl_cl_plan *p
     if (!folds_fast)
         fast = vcl_min(fast, style->tile);
     int64_t slow = vcl_min(group / fast, threads_wanted(plan, style, !form->fast));
+    fast = group / slow;
+    /* The items of a scan meet at barriers on every trip, so stacked tiles must make as many. */
+    bool scans_in_trips = form->kind == VCL_TASK_SCAN && !folds_fast && slow > 1 &&
+                          slow < vectors_along(plan, form->reduced);
+    if (form->kept_end > 2 && !scans_in_trips)
+        fast = vcl_min(fast, power_of_two_above(vectors_along(plan, form->fast)));
     form->threads[!form->fast] = (uint16_t)slow;
-    form->threads[form->fast] = (uint16_t)(group / slow);
+    form->threads[form->fast] = (uint16_t)fast;
+    form->stack = (uint16_t)(group / slow / fast);
 }
 
 static vcl_cl_tiling cut(int64_t size, int64_t span) {

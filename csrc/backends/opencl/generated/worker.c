@@ -75,7 +75,8 @@ static int64_t scratch_bytes(const vcl_cl_plan *plan) {
 
 static vcl_cl_range range_of(const vcl_cl_plan *plan, vcl_cl_stage stage) {
     int64_t groups = plan->outer_rows * plan->tilings[!plan->form.reduced].count;
-    return vcl_cl_range_of_groups(groups * (stage.joins_only ? 1 : vcl_cl_plan_parts(plan)),
+    groups *= stage.joins_only ? 1 : vcl_cl_plan_parts(plan);
+    return vcl_cl_range_of_groups(vcl_ceil_div(groups, plan->form.stack),
                                   vcl_cl_form_group(&plan->form));
 }
 

@@ -76,9 +76,14 @@ static void write_tile(const vcl_cl_writer *w) {
     const vcl_cl_form *form = w->form;
     int fast = form->fast, tiled = form->is_flat ? 1 : 2;
     PUT(w, "const uint item = get_local_id(0);\n");
-    PUT(w, "const int t%d = item %% %d, t%d = item / %d;\n", fast, form->threads[fast], !fast,
+    PUT(w, "const int t%d = item %% %d, t%d = item / %d", fast, form->threads[fast], !fast,
         form->threads[fast]);
-    PUT(w, "%s group = get_group_id(0);\n", form->is_wide ? "ulong" : "uint");
+    if (form->stack > 1)
+        PUT(w, " %% %d", form->threads[!fast]);
+    PUT(w, ";\n%s group = get_group_id(0);\n", form->is_wide ? "ulong" : "uint");
+    if (form->stack > 1)
+        PUT(w, "group = group * %d + item / %d;\n", form->stack,
+            form->threads[0] * form->threads[1]);
     for (int i = 0; i < tiled; i++) {
         int axis = i == 0 ? fast : !fast;
         write_digit(w, NAME("tile%d", axis), "group", NAME("p.tiles%d", axis),
@@ -92,11 +97,16 @@ static void write_tile(const vcl_cl_writer *w) {
     if (vcl_cl_form_has_rows(form))
         PUT(w, "const index outer_row = %s;\n", form->kept_end > 2 ? "group" : "0");
     vcl_cl_write_coordinates(w, "group", 2, form->kept_end);
+    /* The last group's stack may run past the nest. */
+    int last = form->kept_end - 1;
+    PUT(w, "const bool has_tile = %s;\n",
+        form->stack > 1 ? NAME("x%d < p.size%d", last, last) : "true");
 }
 
 static void write_map(const vcl_cl_writer *w) {
     const vcl_cl_form *form = w->form;
     int loops = form->is_flat ? 1 : 2;
+    PUT(w, "if (!has_tile) return;\n");
     for (int i = loops - 1; i >= 0; i--) {
         int axis = i == 0 ? form->fast : !form->fast;
         PUT(w, "#pragma unroll 1\nfor (index x%d = start%d + t%d * %d; x%d < end%d; x%d += %d) {\n",

@@ -77,7 +77,8 @@ static void write_staged_store(const vcl_cl_writer *w) {
     PUT(w, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n#pragma unroll\n");
     PUT(w, "for (uint turn = 0; turn < %d; turn++) {\n", vcl_cl_form_staged_count(form) / group);
     PUT(w, "const uint place = turn * %d + item;\n", group);
-    PUT(w, "const index x0 = rows + place / %d, x1 = place %% %d;\nif (x0 < end0) {\n", form->held_trips, form->held_trips);
+    PUT(w, "const index x0 = rows + place / %d, x1 = place %% %d;\nif (x0 < end0) {\n",
+        form->held_trips, form->held_trips);
     vcl_cl_write_start(w, vcl_cl_scope_of_points(w), access);
     vcl_cl_write_set(w, access, NAME("at%d", access), "staged[place]");
     PUT(w, "}\n}\n");
@@ -262,12 +263,15 @@ static void write_reduction(const vcl_cl_writer *w) {
     PUT(w, "if (part == 0 && t%d == 0) ", w->form->reduced);
     vcl_cl_write_effects(w, vcl_cl_scope_of_rows(w), stores);
     PUT(w, "}\n");
-    if (w->form->staged_store) write_staged_store(w);
+    if (w->form->staged_store)
+        write_staged_store(w);
 }
 
 static void write_local_memory(const vcl_cl_writer *w) {
     if (w->form->staged_store)
-        PUT(w, "local %s staged[%d] __attribute__((aligned(16)));\n", vcl_cl_type(w->task->steps[w->form->staged_store].dtype, 1), vcl_cl_form_staged_count(w->form));
+        PUT(w, "local %s staged[%d] __attribute__((aligned(16)));\n",
+            vcl_cl_type(w->task->steps[w->form->staged_store].dtype, 1),
+            vcl_cl_form_staged_count(w->form));
     if (w->form->threads[w->form->reduced] == 1)
         return;
     int bytes = vcl_cl_form_row_width(w->form) * vcl_cl_plan_fold_bytes(w->plan);
@@ -297,7 +301,7 @@ void vcl_cl_write_rows(const vcl_cl_writer *w) {
     else
         PUT(w, "for (index rows = start%d; rows < end%d; rows += %d) {\n", kept, kept, step);
     vcl_cl_write_coordinate(w, kept, "rows");
-    PUT(w, "const bool is_active = x%d < end%d;\n", kept, kept);
+    PUT(w, "const bool is_active = has_tile && x%d < end%d;\n", kept, kept);
     PUT(w, "const long slot = ((long)outer_row * ((p.size%d + %d) / %d) + rows / %d) * %d + t%d;\n",
         kept, step - 1, step, step, form->threads[kept], kept);
     if (form->kind == VCL_TASK_SCAN) {
