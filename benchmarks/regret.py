@@ -38,8 +38,8 @@ EXPRESSIONS = WORKLOADS | {"matmul": Workload(lambda xp, a, b: a @ b, squares(2)
 # Beyond these powers of two, one call takes seconds on some device.
 LARGEST = dict.fromkeys(PROGRAMS, 24) | {"matmul": 24, "cholesky": 20, "recurrence": 10}
 SMALLEST_PROGRAM = 9
-WARMING_CALLS, LONGEST_WARMING_SECONDS = 8, 3
-FEWEST_TURNS, MOST_TURNS = 4, 24
+WARMING_CALLS, LONGEST_WARMING_SECONDS = 12, 3
+FEWEST_TURNS, MOST_TURNS = 7, 24
 # A device that takes this many times as long as another is not timed again.
 HOPELESS = 2
 

@@ -22,7 +22,7 @@ def contest(tmp_path_factory):
     library.vcl_contest_for.restype = library.vcl_contest_choose.restype = Pointer
 
     class Contest:
-        def __init__(self, *estimates, settled_seconds=0.05, caution=4):
+        def __init__(self, *estimates, settled_seconds=0.05, caution=2):
             self.table = ctypes.create_string_buffer(1 << 20)
             self.rules = (Double * 2)(settled_seconds, caution)
             self.state = Pointer(library.vcl_contest_for(self.table, Pointer(1), self.rules))

@@ -93,15 +93,25 @@ class Loop:
 @isolated
 def test_the_driver_and_the_kernel_are_bought_with_the_time_lost():
     invent_prices(start=4.5, compile=2.5)
+    _core.fake_clock(0, 15)
     loop = Loop()
     assert loop.run(4) == "HHHH"
     assert "OpenCL" not in Path("/proc/self/maps").read_text()
     assert loop.run(1) == "H"
     assert _core.await_investments()["started"]
-    assert loop.run(6) == 6 * "H", "an exit would wait too long for so young a process"
-    _core.fake_clock(0, 16)
-    assert loop.run(4) == "HUDDD"
+    assert loop.run(6) == "HHHUDDD"
     loop.check()
+
+
+@isolated
+def test_a_process_that_an_exit_would_much_delay_leaves_the_driver_alone():
+    invent_prices(start=4.5, compile=2.5)
+    loop = Loop()
+    assert loop.run(20) == 20 * "H" and not _core.await_investments()["started"]
+    vcl.devices()
+    assert loop.run(20) == 20 * "H"
+    _core.fake_clock(0, 15)
+    assert loop.run(3) == "HUDD"
 
 
 @isolated
@@ -328,8 +338,8 @@ def test_timings_correct_the_prices_but_one_noisy_sample_does_not():
     for seconds in (3, 3, 3, 500, 3, 3, 1e-6, 3):
         run_taking(seconds)
         assert predicted() == pytest.approx(3)
-    run_taking(7)
-    run_taking(7)
+    for _ in range(5):
+        run_taking(7)
     assert predicted() == pytest.approx(7)
 
 

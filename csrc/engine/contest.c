@@ -18,7 +18,7 @@ enum {
     /* A single quick run proves speed, but the leader's slowness needs several. */
     RUNS_TO_JUDGE = 3,
     /* The wait for a trial grows by the factor with each one, up to this many. */
-    WAIT_FACTOR = 8,
+    WAIT_FACTOR = 16,
     MOST_TRIALS = 3,
 };
 
@@ -62,10 +62,10 @@ static bool is_stint_over(const vcl_contest *contest) {
            (contest->stint_runs >= SHORTEST_STINT && contest->stint_seconds >= STINT_SECONDS);
 }
 
-/* The old leader has been measured well, so its next trial is not soon. */
+/* Leading counts as one trial. */
 static void hand_over(vcl_contest *contest, int leader) {
     vcl_entrant *old = &contest->entrants[contest->leader];
-    old->trials = old->runs ? MOST_TRIALS - 1 : 0;
+    old->trials = old->runs > 0;
     contest->leader = leader;
     if (contest->runner != leader)
         begin_stint(contest, leader);
@@ -92,7 +92,8 @@ static bool is_due(const vcl_contest *contest, const vcl_entrant *rival, double 
     double ratio = ratio_to_leader(contest, rival);
     double run = contest->entrants[contest->leader].pace * work;
     double stint = fmin(fmax(STINT_SECONDS, SHORTEST_STINT * run), LONGEST_STINT * run);
-    double wait = contest->rules->caution * stint * fmax(ratio - 1, LEAST_LOSS) * ratio * ratio;
+    double loss = stint * fmax(ratio - 1, LEAST_LOSS), square = ratio * ratio;
+    double wait = contest->rules->caution * loss * square * square;
     for (int i = 0; i < rival->trials; i++)
         wait *= WAIT_FACTOR;
     wait += rival->runs ? 0 : START_MULTIPLE * rival->start_seconds;

@@ -36,10 +36,6 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 /* A device's first allocation and first transfer take far longer than any later one. */
 static vcl_status warm_up(vcl_device *device) {
-    static uint32_t warm;
-    if (device->shares_host_memory || (warm >> device->index & 1U))
-        return VCL_OK;
-    warm |= 1U << device->index;
     vcl_memory memory;
     VCL_TRY(device->allocate(device, WARMING_BUFFER_BYTES, &memory));
     void *zeros = vcl_alloc_zeroed(WARMING_TRANSFER_BYTES);
@@ -78,20 +74,32 @@ static vcl_status prepare(request *work) {
     return work->rehearses && !is_dropping ? run_on_zeros(worker, work->task, memory, 0) : VCL_OK;
 }
 
-static void serve(request *work) {
-    vcl_worker *worker = work->outcome.worker;
-    /* Whatever makes this fail will show, and be reported, if the device is really used. */
-    if (worker)
-        (void)warm_up(worker->device);
+/* Gives the seconds that it took. Whatever makes it fail will show, and be reported, if the device
+ * is really used. */
+static double open_once(vcl_device *device) {
+    static uint32_t opened;
+    if (device->shares_host_memory || (opened >> device->index & 1U))
+        return 0;
+    opened |= 1U << device->index;
     double start = vcl_history_now();
-    if (worker)
-        work->outcome.status = prepare(work);
-    else if (work->device)
-        (void)vcl_products_find(work->device, work->outcome.library, &(vcl_worker *){NULL});
-    else
+    (void)warm_up(device);
+    return vcl_history_now() - start;
+}
+
+static void serve(request *work) {
+    vcl_background_outcome *outcome = &work->outcome;
+    if (outcome->worker)
+        outcome->opening_seconds = open_once(outcome->worker->device);
+    double start = vcl_history_now();
+    if (outcome->worker) {
+        outcome->status = prepare(work);
+    } else if (outcome->library) {
+        (void)vcl_products_find(work->device, outcome->library, &(vcl_worker *){NULL});
+    } else {
         vcl_opencl_start();
-    double probation = worker ? 0 : vcl_opencl_probation_seconds();
-    work->outcome.seconds = fmax(vcl_history_now() - start - probation, 0);
+        start += vcl_opencl_probation_seconds(); /* Its verdict is cached, so it will not recur. */
+    }
+    outcome->seconds = fmax(vcl_history_now() - start, 0);
     free(work->task);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     vcl_status status;
     bool has_compiled; /* Rather than found the kernel in a cache. */
     double seconds;
+    double opening_seconds; /* Spent before that on the first use of the device, if this was it. */
 } vcl_background_outcome;
 
 /* Takes the outcome of one finished request, if there is any. Very cheap if there is none. */

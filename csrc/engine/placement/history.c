@@ -1,5 +1,6 @@
 #include "engine/placement/history.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@ enum {
     PROBES = 4,
     /* A task teaches the prices this many times, so that no one loop comes to set them. */
     MOST_LESSONS = 8,
-    EARLY_TIMED_RUNS = 4,
+    EARLY_TIMED_RUNS = VCL_HISTORY_SAMPLES,
     RUNS_BETWEEN_TIMINGS = 256,
     /* Shorter transfers show the wait rather than the speed of the bus. */
     LEAST_TELLING_BYTES = 8 << 20,
@@ -81,13 +82,16 @@ static bool is_measured(const vcl_history *history) {
     return history && history->timed_runs >= 2;
 }
 
-/* The median, which no one sample can move far. Of two, the first has paid for fresh pages. */
+/* Noise adds time, and the first runs after a pause pay for fresh pages and sleeping threads. So
+ * this is the least sample, or the next least once there are enough to spare one. */
 static double pace_of(const vcl_history *history) {
-    const double *paces = history->paces;
-    double low = paces[paces[1] < paces[0]], high = paces[paces[1] >= paces[0]];
-    if (history->timed_runs == 2 || paces[2] < low)
-        return low;
-    return paces[2] < high ? paces[2] : high;
+    double least = INFINITY, next = INFINITY;
+    for (uint64_t i = 0; i < history->timed_runs && i < VCL_HISTORY_SAMPLES; i++) {
+        double pace = history->paces[i];
+        next = pace < least ? least : pace < next ? pace : next;
+        least = pace < least ? pace : least;
+    }
+    return history->timed_runs < VCL_HISTORY_SAMPLES ? least : next;
 }
 
 /* Says whether the pace is now a lesson for the prices. */

@@ -4,7 +4,7 @@
 
 #include "engine/placement/prices.h"
 
-enum { VCL_HISTORY_SAMPLES = 3 };
+enum { VCL_HISTORY_SAMPLES = 5 };
 
 typedef struct {
     uint64_t key;

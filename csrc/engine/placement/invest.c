@@ -4,12 +4,13 @@
 #include "engine/placement/background.h"
 #include "engine/placement/history.h"
 
-/* An exit has to wait while the driver opens a device or builds its first kernel, and then for it
- * to be closed: about 0.6 of the time that the driver takes to start. At this many times that
- * start, a process is old enough to lose no more than a seventh by it. */
-static const double AGE_TO_OPEN = 3.5;
+/* A process that ends before a new device has repaid it waits for the driver, and then for the
+ * device to close. At this many times the price of the start, it is old enough to lose about a
+ * seventh. */
+static const double AGE_TO_BEGIN = 3.2;
 
 static double credit;
+static double start_seconds; /* What starting OpenCL took, if it was done for `auto`. */
 static uint32_t open_devices;
 
 static bool is_prepared(vcl_worker *worker, const vcl_job *job) {
@@ -27,6 +28,10 @@ void vcl_invest_note_use(int device) {
     open_devices |= 1U << device;
 }
 
+static bool is_old_enough_for(int device) {
+    return vcl_history_now() >= AGE_TO_BEGIN * vcl_prices_of(device)->seconds[VCL_PRICE_START];
+}
+
 /* The compiler takes one core from the host, which has the others meanwhile. */
 static double cost_to_host(double compile_seconds) {
     return compile_seconds / vcl_threads_limit();
@@ -38,7 +43,7 @@ static void compile_what_is_paid_for(vcl_worker *worker, const vcl_job *jobs, ui
     bool is_open = open_devices >> device & 1U;
     double price = is_open ? cost_to_host(prices[VCL_PRICE_COMPILE]) : prices[VCL_PRICE_COMPILE];
     if (credit < price || vcl_background_is_queued(worker, signature) ||
-        (!is_open && vcl_history_now() < AGE_TO_OPEN * prices[VCL_PRICE_START]))
+        (!is_open && !is_old_enough_for(device)))
         return;
     for (const vcl_job *job = jobs; job && credit >= price; job = job->next)
         if (!is_prepared(worker, job) &&
@@ -52,7 +57,7 @@ void vcl_invest_forgo(int device, vcl_worker *worker, const vcl_job *jobs, uint6
     credit += seconds > 0 ? seconds : 0;
     if (worker)
         compile_what_is_paid_for(worker, jobs, signature);
-    else if (credit >= start_price && vcl_background_start_opencl())
+    else if (credit >= start_price && is_old_enough_for(device) && vcl_background_start_opencl())
         credit -= start_price;
 }
 
@@ -76,6 +81,9 @@ static void collect_kernel(const vcl_background_outcome *done) {
         return;
     }
     vcl_invest_note_use(device);
+    /* Closing a device takes about as long as opening it. */
+    if (start_seconds > 0 && done->opening_seconds > 0)
+        vcl_prices_learn(device, VCL_PRICE_START, start_seconds + 2 * done->opening_seconds);
     if (done->has_compiled)
         vcl_prices_learn(device, VCL_PRICE_COMPILE, done->seconds);
     else /* It came from a cache, and cost next to nothing. */
@@ -87,7 +95,7 @@ void vcl_invest_collect(void) {
         if (done.worker)
             collect_kernel(&done);
         else if (!done.library)
-            vcl_prices_learn(1, VCL_PRICE_START, done.seconds);
+            start_seconds = done.seconds;
     }
 }
 

@@ -22,6 +22,7 @@ enum {
     FIRST_AUDIT = 16,
     AUDIT_FACTOR = 16,
     AUDIT_PERIOD = 4096,
+    SHORTEST_AUDIT = 3,
     LONGEST_AUDIT = 16,
 };
 
@@ -89,6 +90,13 @@ static vcl_status worker_on(vcl_device *device, const vcl_plan *plan, vcl_worker
     return VCL_OK;
 }
 
+/* A product's own time includes the wait for it, which the books enter where there is one. */
+static double price_product(vcl_worker *worker, const vcl_task *task) {
+    double seconds = vcl_products_seconds(worker, task);
+    return fmax(seconds - vcl_prices_of(worker->device->index)->seconds[VCL_PRICE_WAIT],
+                seconds / 2);
+}
+
 /* The host does a sort without a worker, and the stand-in is taken to do anything. */
 static vcl_status price_run(const vcl_plan *plan, int index, vcl_worker **worker, double *seconds) {
     vcl_device *device = vcl_machine_device(index);
@@ -97,7 +105,7 @@ static vcl_status price_run(const vcl_plan *plan, int index, vcl_worker **worker
     if (device && !(history && history->has_failed))
         VCL_TRY(worker_on(device, plan, worker));
     if (*worker && is_product(plan))
-        *seconds = vcl_products_seconds(*worker, &plan->jobs->task);
+        *seconds = price_product(*worker, &plan->jobs->task);
     else if (*worker || index == 0 || !device)
         *seconds = vcl_history_task_seconds(index, &plan->quote.demand);
     else
@@ -134,7 +142,7 @@ static bool is_time_for_audit(uint64_t runs, double host_seconds) {
         start *= AUDIT_FACTOR;
     uint64_t done = runs - start;
     return runs >= start && done < LONGEST_AUDIT &&
-           (done < VCL_HISTORY_SAMPLES || (double)done * host_seconds < AUDIT_SECONDS);
+           (done < SHORTEST_AUDIT || (double)done * host_seconds < AUDIT_SECONDS);
 }
 
 /* The host's first times are its worst, and a task that has left never corrects them. So in a close

@@ -11,8 +11,6 @@ static const double LARGEST_STEP = 1.15;
 /* A task's prices rise more slowly, and so settle near the quickest tasks of their kind. An
  * optimistic prediction is put right as soon as the task runs; a pessimistic one keeps it away. */
 static const double LARGEST_RISE = 1.03;
-/* A driver starts once in a process, so its one measurement has to count for more. */
-static const double LARGEST_START_STEP = 2;
 /* The host gives a task no more threads than leaves each about this long. */
 static const double LEAST_THREAD_SECONDS = 20e-6;
 /* A shorter task shows the latency of threads or queues rather than any speed. */
@@ -178,8 +176,7 @@ static void move_price(int device, vcl_price price, double factor, double fall, 
 }
 
 void vcl_prices_learn(int device, vcl_price price, double seconds) {
-    double step = price == VCL_PRICE_START ? LARGEST_START_STEP : LARGEST_STEP;
-    move_price(device, price, seconds / prices[device].seconds[price], step, step);
+    move_price(device, price, seconds / prices[device].seconds[price], LARGEST_STEP, LARGEST_STEP);
 }
 
 void vcl_prices_learn_task(int device, const vcl_demand *demand, double seconds) {

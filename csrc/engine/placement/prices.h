@@ -10,7 +10,7 @@
 /* Each is in seconds for one of something. Arithmetic counts the additions of vcl_step_cost, and
  * the 32-bit classes cover every narrower type. */
 typedef enum {
-    VCL_PRICE_START,   /* A driver's start-up. */
+    VCL_PRICE_START,   /* A driver's start-up, and opening and closing the device. */
     VCL_PRICE_COMPILE, /* A kernel. */
     VCL_PRICE_LAUNCH,  /* A task queued. */
     VCL_PRICE_WAIT,    /* A round trip to the device. */

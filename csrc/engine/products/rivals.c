@@ -21,7 +21,7 @@ static const double HOST_LIBRARY_SECONDS = 10, CUBLAS_SECONDS = 1, CLBLAST_SECON
 static const double LARGE_PRODUCT_SECONDS = 1.5e-3;
 
 /* Workers round differently, so a short script keeps one. */
-static const vcl_contest_rules rules = {.settled_seconds = 0.05, .caution = 4};
+static const vcl_contest_rules rules = {.settled_seconds = 0.05, .caution = 2};
 
 static vcl_contests contests;
 static double spent_seconds[VCL_MAX_DEVICES];
