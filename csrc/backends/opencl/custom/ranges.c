@@ -5,7 +5,13 @@
 
 #include "base/numeric.h"
 
-enum { GOOD_GROUP = 256, FEW_ITEMS = 1024, MAX_AXES = 16 };
+enum {
+    GOOD_GROUP = 256,
+    LARGE_GROUP = 4096,
+    FEW_ITEMS = 1024,
+    GROUPS_PER_CORE = 16,
+    MAX_AXES = 16
+};
 
 vcl_status vcl_cl_grouping_read(const vcl_cl_device *device, cl_kernel kernel,
                                 vcl_cl_grouping *grouping) {
@@ -58,15 +64,22 @@ vcl_status vcl_cl_grouping_check(const vcl_cl_device *device, const vcl_cl_group
     return VCL_OK;
 }
 
-static void use_single_items(vcl_cl_range *range) {
-    range->local[0] = range->local[1] = range->local[2] = 1;
+/* For a few items on a CPU: one of a few sizes, since each is compiled. Every core gets a group. */
+static void use_common_group(const vcl_cl_device *device, const vcl_cl_grouping *grouping,
+                             vcl_cl_range *range) {
+    size_t share = range->global[0] / (size_t)device->limits.compute_units, length = 1;
+    while (range->global[0] % (2 * length) == 0 && 2 * length <= grouping->largest &&
+           2 * length <= share)
+        length *= 2;
+    range->local[0] = length;
+    range->local[1] = range->local[2] = 1;
 }
 
 /* Fills a group with whole axes while they fit. Returns the axis that it takes only part of, or -1.
  */
-static int fill_group(const vcl_cl_grouping *grouping, vcl_cl_range *range) {
-    size_t room = (size_t)vcl_max(vcl_min(GOOD_GROUP, (int64_t)grouping->largest), 1);
-    use_single_items(range);
+static int fill_group(const vcl_cl_grouping *grouping, int64_t items, vcl_cl_range *range) {
+    size_t room = (size_t)vcl_max(vcl_min(items, (int64_t)grouping->largest), 1);
+    range->local[0] = range->local[1] = range->local[2] = 1;
     for (int axis = 0; axis < range->ndim; axis++) {
         size_t most = room < grouping->longest[axis] ? room : grouping->longest[axis];
         range->local[axis] = range->global[axis] < most ? range->global[axis] : most;
@@ -90,18 +103,20 @@ int vcl_cl_grouping_cover(const vcl_cl_device *device, const vcl_cl_grouping *gr
     if (bulk->local[0] || !grouping->ignores_groups)
         return 1;
     if (items <= FEW_ITEMS) {
-        if (is_cpu) /* Every core can then take some. */
-            use_single_items(bulk);
+        if (is_cpu)
+            use_common_group(device, grouping, bulk);
         return 1;
     }
-    int axis = fill_group(grouping, bulk);
+    /* A CPU runs a group as a loop, which pays for starting. */
+    bool is_long = is_cpu && items / LARGE_GROUP >= GROUPS_PER_CORE * device->limits.compute_units;
+    int axis = fill_group(grouping, is_long ? LARGE_GROUP : GOOD_GROUP, bulk);
     size_t left = axis < 0 ? 0 : bulk->global[axis] % bulk->local[axis];
     if (left == 0)
         return 1;
     *rest = *bulk;
     rest->offset[axis] = bulk->global[axis] -= left;
     rest->global[axis] = rest->local[axis] = left;
-    if (is_cpu && items / call->size[axis] * (int64_t)left <= FEW_ITEMS)
-        use_single_items(rest);
+    if (is_cpu && items / call->size[axis] * (int64_t)left <= LARGE_GROUP)
+        rest->local[0] = rest->local[1] = rest->local[2] = 1;
     return 2;
 }
