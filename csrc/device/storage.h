@@ -36,6 +36,7 @@ typedef struct vcl_storage {
     bool has_gaps;
     /* A user's kernel took it to a device that was not asked for, or that shares host memory. */
     bool is_visiting;
+    unsigned kernel_calls; /* How often a user's OpenCL kernel has been given it. */
 
     /* Set if the host bytes are not from our pool: releases their owner. */
     void (*release_owner)(void *owner);

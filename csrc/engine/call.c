@@ -10,9 +10,11 @@
 #include "engine/placement/evict.h"
 #include "engine/placement/family.h"
 
-/* A device that computes in host memory has to be waited for after every call. Arrays up to this
- * size are given buffers there as on a GPU instead, so that calls can queue. */
-enum { MOST_QUEUED_BYTES = 256 << 10 };
+/* A device that computes in host memory has to be waited for after every call. Arrays up to a
+ * size can be given buffers there as on a GPU instead, so that calls queue. */
+enum { MOST_QUEUED_BYTES = 32 << 20, ALWAYS_QUEUED_BYTES = 256 << 10, LEAST_CALLS = 16 };
+/* From this size, a pending argument is computed where the kernel runs rather than sent there. */
+enum { LEAST_DRAWN_BYTES = 8 << 20 };
 
 typedef struct {
     vcl_kernel *kernel;
@@ -32,6 +34,15 @@ static bool is_written(const attempt *self, int index) {
     return self->arrays[index] && self->kernel->parameters[index].is_written;
 }
 
+static vcl_node *draw_to(vcl_device *device, vcl_node *node) {
+    vcl_recipe *recipe = node->recipe;
+    /* What a reduction reads may be far larger than its result. */
+    if (!device->shares_host_memory && !recipe->target.device && !recipe->folds &&
+        vcl_node_bytes(node) >= LEAST_DRAWN_BYTES && device->has_float64)
+        recipe->target.device = device;
+    return node;
+}
+
 /* Evaluates something that has to precede the call, or sets `is_clear` if there is nothing. */
 static vcl_status clear_the_way(const attempt *self, bool *is_clear) {
     vcl_node *pending[VCL_MAX_PARAMETERS];
@@ -39,7 +50,7 @@ static vcl_status clear_the_way(const attempt *self, bool *is_clear) {
     *is_clear = false;
     for (int i = 0; i < self->kernel->parameter_count; i++)
         if (self->arrays[i] && self->arrays[i]->base->node->recipe)
-            pending[count++] = self->arrays[i]->base->node;
+            pending[count++] = draw_to(self->kernel->device, self->arrays[i]->base->node);
     if (count > 0)
         return vcl_evaluate(pending, count);
     for (int i = 0; i < self->kernel->parameter_count; i++) {
@@ -59,16 +70,34 @@ static vcl_status clear_the_way(const attempt *self, bool *is_clear) {
     return VCL_OK;
 }
 
+/* Whether it pays to give the arrays buffers on a device that could use them in place. A larger one
+ * has to have been used for some calls. If the host takes it back, the next try is twice as late.
+ */
+static bool is_worth_queuing(const attempt *self) {
+    uint32_t bit = 1U << self->kernel->device->index;
+    bool has_to_move = false, is_due = false;
+    for (int i = 0; i < self->kernel->parameter_count; i++) {
+        const vcl_storage *storage = self->storages[i];
+        if (!storage)
+            continue;
+        if (vcl_storage_is_tied_to_host(storage) || storage->bytes > MOST_QUEUED_BYTES)
+            return false;
+        if (storage->bytes <= ALWAYS_QUEUED_BYTES ||
+            (is_written(self, i) ? storage->valid == bit : storage->valid & bit))
+            continue;
+        if (storage->kernel_calls < LEAST_CALLS)
+            return false;
+        has_to_move = true;
+        is_due |= __builtin_popcount(storage->kernel_calls) == 1;
+    }
+    return is_due || !has_to_move;
+}
+
 static bool works_in_place(const attempt *self) {
     const vcl_device *device = self->kernel->device;
     if (device->index == 0 || !device->shares_host_memory)
         return device->index == 0;
-    for (int i = 0; i < self->kernel->parameter_count; i++) {
-        const vcl_storage *storage = self->storages[i];
-        if (storage && (storage->bytes > MOST_QUEUED_BYTES || vcl_storage_is_tied_to_host(storage)))
-            return true;
-    }
-    return self->log.is_profiling || self->kernel->prints;
+    return self->log.is_profiling || self->kernel->prints || !is_worth_queuing(self);
 }
 
 /* The bit of `valid` for the memory that the kernel works on. */
@@ -184,8 +213,11 @@ static void settle(const attempt *self) {
             vcl_family_leave(self->storages[i]);
         }
     }
-    for (int i = 0; i < self->claim.count && !self->is_in_place; i++) {
+    for (int i = 0; i < self->claim.count && self->kernel->device->index != 0; i++) {
         vcl_storage *storage = self->claim.storages[i];
+        storage->kernel_calls++;
+        if (self->is_in_place)
+            continue;
         vcl_storage_touch(storage);
         storage->is_visiting |= !self->is_forced || self->kernel->device->shares_host_memory;
         if (self->claim.exclusive[i] && vcl_storage_is_tied_to_host(storage) &&

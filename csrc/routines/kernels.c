@@ -72,6 +72,12 @@ static vcl_dtype dtype_seen(const staging *self, int index) {
     return dtype == VCL_BOOL && parameter->is_written && !is_typed_as_bool ? VCL_UINT8 : dtype;
 }
 
+static bool is_only_on(const vcl_array *array, const vcl_device *device) {
+    const vcl_storage *storage = array->base ? array->base->node->storage : NULL;
+    return storage && !device->shares_host_memory && !storage->has_writer &&
+           storage->valid == vcl_storage_place(device);
+}
+
 static vcl_status use_copy(staging *self, int index) {
     if (!self->copies)
         self->copies = vcl_alloc_zeroed((size_t)self->kernel->parameter_count * sizeof(vcl_array));
@@ -80,6 +86,9 @@ static vcl_status use_copy(staging *self, int index) {
     vcl_array plain, copy;
     vcl_array_move(&plain, self->given[index]);
     plain.is_scalar = false;
+    if (!plain.pin && is_only_on(&plain, self->kernel->device))
+        plain.pin =
+            self->kernel->device; /* Or the whole array might travel for the sake of a view. */
     VCL_TRY(vcl_copy_array(&plain, dtype_seen(self, index), VCL_ORDER_C, &copy));
     vcl_array_move(&self->copies[index], &copy);
     self->seen[index] = &self->copies[index];

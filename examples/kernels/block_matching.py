@@ -12,7 +12,8 @@ SPAN = 2 * REACH + 1
 
 SEARCH = """
 /* One work-item for each displacement of each block. `before` has a border of REACH pixels. */
-__kernel void search(__global uint *costs, __global const uchar *now, __global const uchar *before) {
+__kernel void search(__global uint *costs, __global const uchar *now,
+                     __global const uchar *before) {
     int span = 2 * REACH + 1, width = get_global_size(1) * BLOCK, padded = width + 2 * REACH;
     int shift = get_global_id(0), x = get_global_id(1) * BLOCK, y = get_global_id(2) * BLOCK;
     now += y * width + x;

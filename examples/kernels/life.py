@@ -8,7 +8,7 @@ TILE = 16
 
 step = vcl.Kernel(
     """
-    __kernel void step_life(__global uchar *next, __global const uchar *cells, __local uchar *tile) {
+    __kernel void step_all(__global uchar *next, __global const uchar *cells, __local uchar *tile) {
         int width = get_global_size(0), height = get_global_size(1);
         int x = get_local_id(0), y = get_local_id(1);
         int left = get_group_id(0) * TILE - 1, top = get_group_id(1) * TILE - 1;
@@ -16,7 +16,8 @@ step = vcl.Kernel(
         /* The tile has a border of one cell, so some work-items load two. */
         const int side = TILE + 2;
         for (int i = y * TILE + x; i < side * side; i += TILE * TILE) {
-            int row = (top + i / side + height) % height, column = (left + i % side + width) % width;
+            int row = (top + i / side + height) % height;
+            int column = (left + i % side + width) % width;
             tile[i] = cells[row * width + column];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -29,7 +30,7 @@ step = vcl.Kernel(
         next[get_global_id(1) * width + get_global_id(0)] = lives;
     }
     """,
-    "step_life",
+    "step_all",
     options=[f"-DTILE={TILE}"],
 )
 

@@ -17,7 +17,8 @@ turn = vcl.Kernel(
     """
     __constant sampler_t smooth = CLK_FILTER_LINEAR | CLK_ADDRESS_CLAMP_TO_EDGE;
 
-    __kernel void turn(write_only image2d_t to, read_only image2d_t from, float cosine, float sine) {
+    __kernel void turn(write_only image2d_t to, read_only image2d_t from,
+                       float cosine, float sine) {
         int2 pixel = (int2)(get_global_id(0), get_global_id(1));
         float2 centre = convert_float2(get_image_dim(from)) / 2;
         float2 arm = convert_float2(pixel) + 0.5f - centre; /* A pixel's middle is at a half. */

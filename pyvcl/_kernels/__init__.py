@@ -140,6 +140,11 @@ class Image(_core.Texture):
                 "an image has the shape (height, width) or (depth, height, width), with or without "
                 f"a last axis of 1, 2 or 4 channels, and is not empty; this one is {given.shape}"
             )
+        if given.shape[2:] == (3,):  # Far more often a picture in colour than a narrow volume.
+            raise ValueError(
+                "an image has 1, 2 or 4 channels, not 3; pad the last axis, or for a volume of "
+                "width 3, add a last axis of 1"
+            )
         return super().__new__(cls, given.copy(order="C"))
 
     @property

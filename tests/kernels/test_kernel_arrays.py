@@ -323,7 +323,7 @@ def test_profile(device):
         kernel(x, size=100)
         kernel(x, size=100)
     tasks = [(t.kind, t.device, t.worker, t.bytes, t.compiled) for t in profile.tasks]
-    assert tasks == [("kernel", device, "noted", 400, first) for first in (True, False)]
+    assert tasks[-2:] == [("kernel", device, "noted", 400, first) for first in (True, False)]
     assert all(task.seconds > 0 for task in profile.tasks)
 
 

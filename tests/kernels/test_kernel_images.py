@@ -113,13 +113,15 @@ def test_what_is_no_image(opencl):
     for shape in [(), (4,), (0, 4), (2, 2, 2, 3), (1, 1, 1, 1, 1)]:
         with pytest.raises(ValueError, match="an image has the shape"):
             vcl.Image(np.zeros(shape, "float32"))
+    with pytest.raises(ValueError, match="1, 2 or 4 channels, not 3"):
+        vcl.Image(np.zeros((5, 5, 3), "uint8"))
     for dtype in ("float64", "int64", "bool", "complex64"):
         with pytest.raises(TypeError, match=f"not {dtype}"):
             vcl.Image(np.zeros((2, 2), dtype))
     flat = np.zeros((5, 5), "float32")
     for image, at, error, message in [
         (flat, (0, 0), TypeError, "takes an Image, not numpy.ndarray"),
-        (vcl.Image(np.zeros((5, 5, 3), "uint8")), (0, 0), ValueError, "1, 2 or 4 channels"),
+        (vcl.Image(np.zeros((5, 5, 5), "uint8")), (0, 0), ValueError, "1, 2 or 4 channels"),
         (vcl.Image(flat), (0, 0, 0, 0), ValueError, "a 3-D image has the shape"),
         (vcl.Image(flat.astype("int32")), (0, 0), TypeError, "read_imagef .* of int32"),
         (vcl.Image(np.zeros((1, 1 << 20), "uint8")), (0, 0), ValueError, r"at most \d+ wide"),

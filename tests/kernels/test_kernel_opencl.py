@@ -225,14 +225,36 @@ def test_inline_ptx():
     assert x.tolist() == [int(f"{i:032b}"[::-1], 2) for i in range(x.size)]
 
 
-def test_a_loop_moves_nothing(opencl):
-    x = vcl.zeros(37, "int32")
-    kernel("visit")(x, 0, 0, size=37, device=opencl)
-    before = _core.opencl_counters(opencl)
+@pytest.mark.parametrize("n", [37, 100_003])
+def test_a_loop_takes_one_buffer(opencl, n):
+    x, before = vcl.zeros(n, "int32"), _core.opencl_counters(opencl)["takes"]
     for _ in range(300):
         kernel("visit")(x, 0, 0, size=37, device=opencl)
-    assert _core.opencl_counters(opencl) == before
-    assert_same(x, np.full(37, 301, "int32"))
+    assert _core.opencl_counters(opencl)["takes"] - before == 1
+    assert_same(x, np.where(np.arange(n) < 37, np.int32(300), 0))
+
+
+def test_a_cpu_device_seldom_copies_a_large_array_that_the_host_uses_too(opencl):
+    x, before = vcl.zeros(100_003, "int32"), _core.opencl_counters(opencl)["takes"]
+    for step in range(1, 200):
+        kernel("visit")(x, 0, 0, size=37, device=opencl)
+        assert np.asarray(x)[36] == step
+    assert _core.opencl_counters(opencl)["takes"] - before <= 4
+
+
+def test_work_around_a_kernel_stays_on_its_device(separate_memory):
+    code = f"""
+        import numpy as np, pyvcl as vcl
+        one, x = vcl.Kernel({ONE!r}, "one"), vcl.zeros(1 << 22, "int32")
+        with vcl.profile() as profile:
+            one(x, size=8, device="opencl:0")
+            one(x[101:], size=8, device="opencl:0")
+            one(x[200:300:2], size=8, device="opencl:0")
+        assert all(t.device == "opencl:0" and t.kind != "transfer" for t in profile.tasks), profile
+        ones = [*range(8), *range(101, 109), *range(200, 216, 2)]
+        assert np.flatnonzero(np.asarray(x)).tolist() == ones
+    """
+    run_python(code, env=separate_memory)
 
 
 def test_the_kernels_of_a_source_can_be_listed(opencl):
