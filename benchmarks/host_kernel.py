@@ -22,7 +22,8 @@ ORBIT = """double z = 0; int steps = 0;
            y[i] = z;"""
 # The number of items, and the body of the loop.
 LOOPS = {
-    "axpy, in cache": (1 << 15, "y[i] = 2 * x[i] + y[i];"),
+    "axpy, in a near cache": (1 << 15, "y[i] = 2 * x[i] + y[i];"),
+    "axpy, in the last cache": (1 << 19, "y[i] = 2 * x[i] + y[i];"),
     "axpy, in memory": (1 << 24, "y[i] = 2 * x[i] + y[i];"),
     "polynomial": (1 << 20, POLYNOMIAL),
     "sin and exp": (1 << 18, "y[i] = sin(x[i]) * exp(x[i]);"),
@@ -66,7 +67,7 @@ def seconds_per_call(call):
 
 
 def main():
-    print(f"{vcl.devices()[0].name}\n{'us a call':28}{'pyvcl':>10}{'OpenMP':>10}{'ratio':>8}")
+    print(f"{vcl.devices()[0].name}\n{'us a call':32}{'pyvcl':>10}{'OpenMP':>10}{'ratio':>8}")
     for name, (n, body) in LOOPS.items():
         x, y = np.random.default_rng(0).random(n), np.zeros(n)
         rivals, results = [with_pyvcl(body, y, x), with_openmp(body, y, x)], []
@@ -78,7 +79,7 @@ def main():
         turns = [[seconds_per_call(call) for call in rivals] for _ in range(TURNS)]
         ours, theirs = (1e6 * statistics.median(times) for times in zip(*turns, strict=True))
         print(
-            f"{f'{name}, 2^{n.bit_length() - 1}':28}{ours:10.1f}{theirs:10.1f}{ours / theirs:8.2f}"
+            f"{f'{name}, 2^{n.bit_length() - 1}':32}{ours:10.1f}{theirs:10.1f}{ours / theirs:8.2f}"
         )
 
 

@@ -16,7 +16,7 @@ __kernel void axpy(__global float *y, __global const float *x, float a) {
     y[get_global_id(0)] += a * x[get_global_id(0)];
 }
 """
-TURNS, TURN_SECONDS = 15, 0.02
+TURNS, TURN_SECONDS = 21, 0.015
 
 
 def with_pyvcl(device, n):
@@ -47,7 +47,8 @@ def with_pyopencl(device, n):
     return lambda: kernel(queue, (n,), None, y, x, 1.0), queue.finish, read
 
 
-def seconds_per_launch(launch, wait, count, waits_for_each):
+def seconds_per_launch(rival, count, waits_for_each):
+    launch, wait, _ = rival
     start = time.perf_counter()
     for _ in range(count):
         launch()
@@ -59,9 +60,9 @@ def seconds_per_launch(launch, wait, count, waits_for_each):
 
 def compare(rivals, waits_for_each):
     """Median microseconds, from alternating turns."""
-    count = round(TURN_SECONDS / seconds_per_launch(*rivals[0][:2], 20, waits_for_each)) + 1
+    counts = [1 + int(TURN_SECONDS / seconds_per_launch(one, 5, waits_for_each)) for one in rivals]
     turns = [
-        [seconds_per_launch(launch, wait, count, waits_for_each) for launch, wait, _ in rivals]
+        [seconds_per_launch(*pair, waits_for_each) for pair in zip(rivals, counts, strict=True)]
         for _ in range(TURNS)
     ]
     return [1e6 * statistics.median(times) for times in zip(*turns, strict=True)]
@@ -70,7 +71,7 @@ def compare(rivals, waits_for_each):
 def main():
     for device in vcl.devices()[1:]:
         print(f"{device.name}\n{'us a launch':32}{'pyvcl':>10}{'PyOpenCL':>10}{'ratio':>8}")
-        for n in (64, 4096, 1 << 20, 1_000_003):
+        for n in (64, 1 << 20, 1_000_003):
             rivals = [with_pyvcl(device, n), with_pyopencl(device, n)]
             for launch, _, read in rivals:
                 launch()

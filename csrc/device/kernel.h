@@ -86,7 +86,7 @@ typedef struct {
 
 typedef struct vcl_kernel vcl_kernel;
 
-/* A backend's own record of a kernel begins with this. Only `was_compiled` ever changes. */
+/* A backend's own record of a kernel begins with this, of which only `was_compiled` changes. */
 struct vcl_kernel {
     vcl_device *device;
     char name[VCL_NAME_BYTES];

@@ -29,7 +29,7 @@ _BUILT_IN = {
     f"{name}{lanes if lanes > 1 else ''}": _element(dtype, lanes)
     for name, dtype in _SCALARS.items()
     for lanes in (1, 2, 3, 4, 8, 16)
-} | {"void": Element(), "bool": _element("bool", 1)}
+} | {"void": Element(), "bool": _element("bool", 1), "signed char": _element("int8", 1)}
 
 # The dtype that the texel functions give, by their suffix.
 _TEXELS = {"f": "float32", "h": "float32", "i": "int32", "ui": "uint32"}
