@@ -40,6 +40,8 @@ struct vcl_device {
      * length of each task. Otherwise they are allocated, uploaded and downloaded. */
     bool shares_host_memory;
     vcl_device_speeds speeds;
+    /* Counts the limits that a failure has taught it. The failed work is then worth another try. */
+    _Atomic int lessons;
 
     /* The host leaves all of these NULL. No size is zero. */
 
@@ -53,12 +55,16 @@ struct vcl_device {
     /* Waits for the work on wrapped memory, makes its writes visible, and drops the wrapping even
      * if it fails. */
     vcl_status (*unwrap)(vcl_device *device, vcl_memory memory, int64_t bytes, bool written);
+    /* The same without the wait, which has to follow before the host touches the bytes. */
+    vcl_status (*unwrap_later)(vcl_device *device, vcl_memory memory, int64_t bytes, bool written);
     /* Both return once the host bytes are free for other use. */
     vcl_status (*upload)(vcl_device *device, vcl_memory to, const void *from, int64_t bytes);
     vcl_status (*download)(vcl_device *device, void *to, vcl_memory from, int64_t offset,
                            int64_t bytes);
     /* Waits for all queued work, and reports any that failed. */
     vcl_status (*finish)(vcl_device *device);
+    /* The same, but it returns VCL_RAISED with the work still queued if the user interrupts. */
+    vcl_status (*await)(vcl_device *device);
 };
 
 struct vcl_worker {

@@ -77,6 +77,30 @@ const vcl_copy *vcl_storage_device_copy(const vcl_storage *storage) {
     return &storage->copies[__builtin_ctz(storage->valid)];
 }
 
+vcl_status vcl_storage_check(const vcl_storage *storage) {
+    const vcl_receipt *receipt = &storage->receipt;
+    if (storage->is_lost)
+        return vcl_fail(VCL_DEVICE_ERROR,
+                        "the array is lost: %s (%s) failed part-way through the '%s' that was "
+                        "overwriting it",
+                        receipt->device->id, receipt->device->name, receipt->operation);
+    return receipt->device ? vcl_ledger_check(receipt) : VCL_OK;
+}
+
+void vcl_storage_note_write(vcl_storage *storage, uint32_t place, const vcl_receipt *receipt) {
+    storage->valid = place;
+    storage->peeks = 0;
+    storage->is_lost = false;
+    storage->receipt = place == VCL_ON_HOST ? (vcl_receipt){0} : *receipt;
+    if (storage->copies)
+        vcl_storage_keep_only(storage, place);
+}
+
+void vcl_storage_lose(vcl_storage *storage, const vcl_receipt *receipt) {
+    vcl_storage_note_write(storage, 0, receipt);
+    storage->is_lost = true;
+}
+
 vcl_status vcl_storage_reserve_host(vcl_storage *storage) {
     if (!storage->host)
         storage->host = vcl_pool_take(pooled_bytes(storage));
@@ -96,11 +120,24 @@ vcl_status vcl_storage_reserve(vcl_storage *storage, vcl_device *device) {
     return VCL_OK;
 }
 
+/* The receipt is checked between the wait, which may condemn it, and the first byte written. */
+vcl_status vcl_storage_peek(const vcl_storage *storage, int64_t offset, int64_t bytes, void *to) {
+    const vcl_copy *copy = vcl_storage_device_copy(storage);
+    vcl_device *device = copy->device;
+    if (vcl_ledger_is_busy(device))
+        VCL_TRY(device->finish(device));
+    VCL_TRY(vcl_storage_check(storage));
+    vcl_status status = device->download(device, to, copy->memory, offset, bytes);
+    if (status != VCL_OK)
+        vcl_status_describe("%s; it holds the only copy of the array", vcl_status_message());
+    return status;
+}
+
 vcl_status vcl_storage_download(vcl_storage *storage) {
     VCL_TRY(vcl_storage_reserve_host(storage));
-    const vcl_copy *copy = vcl_storage_device_copy(storage);
-    VCL_TRY(copy->device->download(copy->device, storage->host, copy->memory, 0, storage->bytes));
+    VCL_TRY(vcl_storage_peek(storage, 0, storage->bytes, storage->host));
     storage->valid |= VCL_ON_HOST;
+    storage->receipt.device = NULL;
     return VCL_OK;
 }
 

@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "device/device.h"
+#include "device/ledger.h"
 
 typedef struct {
     vcl_device *device;
@@ -24,6 +24,8 @@ typedef struct vcl_storage {
      * even while a writer may change it, as a hint: such a plan fails to claim, and is made again.
      */
     _Atomic uint32_t valid;
+    vcl_receipt receipt; /* Of its last write, if a device holds the only copy. */
+    bool is_lost;        /* That write failed part-way. */
 
     /* Claims by tasks that are running outside the lock. */
     int readers;
@@ -85,10 +87,19 @@ static inline bool vcl_storage_is_tied_to_host(const vcl_storage *storage) {
 /* A device that holds the contents, when the host does not. */
 const vcl_copy *vcl_storage_device_copy(const vcl_storage *storage);
 
+/* Fails with VCL_DEVICE_ERROR if a device's failure has taken the contents with it. */
+vcl_status vcl_storage_check(const vcl_storage *storage);
+/* Makes `place`, a bit of `valid`, the only one. `receipt` is that of the work that wrote there. */
+void vcl_storage_note_write(vcl_storage *storage, uint32_t place, const vcl_receipt *receipt);
+/* Gives up the contents, which the work with this receipt has half overwritten. */
+void vcl_storage_lose(vcl_storage *storage, const vcl_receipt *receipt);
+
 /* Allocates host bytes if there are none. */
 vcl_status vcl_storage_reserve_host(vcl_storage *storage);
 /* Allocates room on a device with memory of its own, if there is none. */
 vcl_status vcl_storage_reserve(vcl_storage *storage, vcl_device *device);
+/* Reads some bytes from the device that holds the contents. */
+vcl_status vcl_storage_peek(const vcl_storage *storage, int64_t offset, int64_t bytes, void *to);
 /* Copy the contents to the host from a device, and from the host to a device. */
 vcl_status vcl_storage_download(vcl_storage *storage);
 vcl_status vcl_storage_upload(vcl_storage *storage, vcl_device *device);

@@ -17,19 +17,14 @@ enum { MOST_PEEKS = 16, BYTES_PER_PEEK = 256 << 10 };
 /* Sends work that nobody asked a device to do back to the host, when the device fails at it.
  * `target` is what the next attempt will go by, or NULL if there is to be none. */
 static vcl_status retreat(const vcl_plan *plan, vcl_target *target, vcl_status failure) {
-    static uint32_t warned;
     const vcl_device *device = plan->worker->device;
     if (plan->target.device || device->index == 0 || failure == VCL_RAISED || !target)
         return failure;
     target->device = vcl_host_device();
     if (failure != VCL_MEMORY_ERROR)
         vcl_machine_distrust(device->index);
-    if (warned >> device->index & 1U)
-        return VCL_OK;
-    warned |= 1U << device->index;
-    vcl_status_describe("%s failed, so the host did its work: %s", device->id,
-                        vcl_status_message());
-    return vcl_runtime.warn(vcl_status_message());
+    vcl_runtime_note_failure(device);
+    return vcl_runtime_warn_of_failures();
 }
 
 /* Not inlined, so that the plan is off the stack before evaluation recurses into `needs`. */

@@ -65,6 +65,8 @@ static vcl_status copy(vcl_journal *log, vcl_storage *storage, vcl_device *devic
 
 vcl_status vcl_journal_bring(vcl_journal *log, vcl_storage *storage, vcl_device *device,
                              bool needed) {
+    if (needed)
+        VCL_TRY(vcl_storage_check(storage));
     if (vcl_storage_is_on(storage, device))
         return VCL_OK;
     bool is_remote = vcl_storage_place(device) != VCL_ON_HOST;

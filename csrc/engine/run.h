@@ -3,7 +3,7 @@
  *
  * Where another thread is using a storage these do nothing but wait a moment, and leave `done`
  * false; the caller looks at the graph afresh and calls again. So it is too when a device was full
- * and they have made room on it. */
+ * and they have made room on it, and when the user's handler for Ctrl-C has not raised. */
 #pragma once
 
 #include "engine/plan.h"

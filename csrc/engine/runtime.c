@@ -1,10 +1,13 @@
 #include "engine/runtime.h"
 
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
+#include "backends/opencl/wait.h"
 #include "engine/placement/family.h"
 #include "engine/products/products.h"
 
@@ -13,6 +16,7 @@ vcl_runtime_hooks vcl_runtime;
 void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extension_path) {
     vcl_runtime = *hooks;
     vcl_host_start();
+    vcl_cl_wait_heed(hooks->is_interrupted);
     vcl_products_begin(numpy_extension_path);
     vcl_storage_leave_family = vcl_family_leave;
 }
@@ -35,6 +39,34 @@ vcl_status vcl_runtime_start_opencl(void) {
 
 vcl_status vcl_runtime_start_opencl_afresh(void) {
     return start_opencl(true);
+}
+
+enum { SILENT, BEING_NOTED, NOTED, WARNED };
+
+static struct {
+    atomic_int state;
+    char message[1024];
+} failures[VCL_MAX_DEVICES];
+static atomic_bool has_failures;
+
+void vcl_runtime_note_failure(const vcl_device *device) {
+    int state = SILENT;
+    if (!atomic_compare_exchange_strong(&failures[device->index].state, &state, BEING_NOTED))
+        return;
+    (void)snprintf(failures[device->index].message, sizeof failures->message,
+                   "%s failed, so the host does its work: %s", device->id, vcl_status_message());
+    failures[device->index].state = NOTED;
+    has_failures = true;
+}
+
+vcl_status vcl_runtime_warn_of_failures(void) {
+    for (int index = 1; has_failures && index <= vcl_opencl_device_count(); index++) {
+        if (failures[index].state == NOTED) {
+            failures[index].state = WARNED;
+            VCL_TRY(vcl_runtime.warn(failures[index].message));
+        }
+    }
+    return VCL_OK;
 }
 
 static vcl_device *fastest_device(int count, bool gpu_only) {

@@ -50,3 +50,8 @@ vcl_status vcl_runtime_start_opencl(void);
 vcl_status vcl_runtime_start_opencl_afresh(void);
 /* The device that a user's name stands for; NULL for "auto". */
 vcl_status vcl_runtime_find_device(const char *name, vcl_device **device);
+
+/* The user hears once of each device that fails at work which `auto` gave it. Any thread can note
+ * the failure, from its status message; warning of it needs the lock. */
+void vcl_runtime_note_failure(const vcl_device *device);
+vcl_status vcl_runtime_warn_of_failures(void);

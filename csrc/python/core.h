@@ -115,6 +115,9 @@ bool vclpy_add_settings(PyObject *module);
 
 /* Stores what has been learnt, and ends the work in the background. */
 void vclpy_close_placement(void);
+/* Has OpenCL stopped once the interpreter is gone, so that exit handlers and finalisers can use it.
+ */
+void vclpy_stop_drivers_last(void);
 
 /* kernels/ */
 

@@ -1,4 +1,4 @@
-/* What became of each OpenCL driver; _core.pyi describes it. */
+/* What became of each OpenCL driver, and stopping them at exit. */
 #include "backends/opencl/context.h"
 #include "backends/opencl/opencl.h"
 #include "engine/runtime.h"
@@ -37,6 +37,23 @@ static PyObject *survey_drivers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED
     }
     return Py_BuildValue("yyN", vcl_cl_api_loader_path(),
                          vcl_opencl_device_count() ? "" : vcl_opencl_absence(), list);
+}
+
+static bool waits_at_exit;
+
+static void stop_drivers(void) {
+    vcl_opencl_stop(waits_at_exit);
+}
+
+/* A script that Ctrl-C has ended dies of that signal, before any exit handler of a driver's. */
+static bool will_die_of_interrupt(void) {
+    return PySys_GetObject("last_type") == PyExc_KeyboardInterrupt && !PySys_GetObject("ps1");
+}
+
+void vclpy_stop_drivers_last(void) {
+    waits_at_exit = !will_die_of_interrupt();
+    if (Py_AtExit(stop_drivers) != 0)
+        stop_drivers();
 }
 
 PyMethodDef vclpy_driver_functions[] = {

@@ -232,11 +232,8 @@ static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignore
 
 static PyObject *shutdown_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     vclpy_close_placement();
-    bool is_held = vclpy_begin_exit();
-    void *token = vclpy_unlock();
-    vcl_opencl_stop();
-    vclpy_lock(token);
-    return is_held ? Py_NewRef(Py_None) : NULL;
+    vclpy_stop_drivers_last();
+    return vclpy_begin_exit() ? Py_NewRef(Py_None) : NULL;
 }
 
 PyMethodDef vclpy_device_functions[] = {

@@ -96,6 +96,6 @@ int main(int argc, char **argv) {
         (void)fflush(stdout);
     }
     printf("%" PRId64 " of %" PRId64 " tasks differ\n", failures, count);
-    vcl_opencl_stop();
+    vcl_opencl_stop(true);
     return failures != 0;
 }

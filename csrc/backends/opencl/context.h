@@ -14,7 +14,7 @@ enum { VCL_CL_VENDOR_NVIDIA = 0x10DE, VCL_CL_VENDOR_AMD = 0x1002 };
 
 typedef struct {
     int compute_units;
-    int group_size;         /* The most work-items in a group. */
+    _Atomic int group_size; /* The most work-items in a group. */
     int vector_bytes;       /* Of a SIMD register on a CPU; 4 on most GPUs. */
     int alignment;          /* Of allocated buffers, in bytes. Wrapped ones promise nothing. */
     int64_t local_bytes;    /* Local memory for one group. */

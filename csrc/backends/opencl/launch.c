@@ -1,6 +1,8 @@
 #include "backends/opencl/launch.h"
 
 #include "backends/opencl/memory.h"
+#include "backends/opencl/wait.h"
+#include "device/ledger.h"
 
 /* One launch in a batch carries an event, and waits for that of the batch before last. Events cost
  * as much as launches, and a driver's own queue has no bound. */
@@ -33,21 +35,44 @@ static cl_int enqueue(const vcl_cl_device *device, cl_kernel kernel, const vcl_c
 }
 
 static cl_int submit(const vcl_cl_device *device, cl_kernel kernel, const vcl_cl_range *range,
-                     const vcl_cl_argument *arguments, int argument_count) {
+                     const vcl_cl_argument *arguments, int argument_count, cl_event *due) {
     cl_int error = CL_SUCCESS;
-    cl_event due = NULL;
     pthread_mutex_lock(&lock);
     for (int i = 0; i < argument_count && error == CL_SUCCESS; i++)
         error = vcl_cl.SetKernelArg(kernel, (cl_uint)i, arguments[i].bytes, arguments[i].value);
     if (error == CL_SUCCESS)
-        error = enqueue(device, kernel, range, &due);
+        error = enqueue(device, kernel, range, due);
     pthread_mutex_unlock(&lock);
-    if (due) {
-        /* A failure here is of earlier work, and the next finish reports it. */
-        vcl_cl.WaitForEvents(1, &due);
-        vcl_cl.ReleaseEvent(due);
-    }
     return error;
+}
+
+vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
+                                const vcl_cl_argument *arguments, int argument_count) {
+    cl_event due = NULL;
+    cl_int error = submit(device, kernel, &range, arguments, argument_count, &due);
+    if (error == CL_MEM_OBJECT_ALLOCATION_FAILURE) { /* The driver put off an allocation. */
+        vcl_cl_memory_empty_pool(device);
+        VCL_TRY(vcl_cl_wait_finish(&device->base));
+        error = submit(device, kernel, &range, arguments, argument_count, &due);
+    }
+    VCL_TRY(vcl_cl_check(device, error, "launch a kernel"));
+    if (!range.writes_only_scratch)
+        vcl_ledger_note_write();
+    return due ? vcl_cl_wait_for(device, due) : VCL_OK;
+}
+
+/* A kernel may allow smaller groups than its device does, which shows only once it is built. Ours
+ * are written for the size of their groups, so all that follow are written for the smaller. */
+static void learn_from_refusal(vcl_cl_device *device, cl_kernel kernel, const vcl_cl_range *range) {
+    size_t items = 1, most = 0;
+    for (int axis = 0; axis < range->ndim; axis++)
+        items *= range->local[axis];
+    vcl_cl.GetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most,
+                                  NULL);
+    if (most > 0 && most < items && (int)most < device->limits.group_size) {
+        device->limits.group_size = (int)most;
+        device->base.lessons++;
+    }
 }
 
 vcl_status vcl_cl_launch(vcl_cl_program *program, const char *name, vcl_cl_range range,
@@ -56,24 +81,8 @@ vcl_status vcl_cl_launch(vcl_cl_program *program, const char *name, vcl_cl_range
     VCL_TRY(vcl_cl_context_open(device));
     cl_kernel kernel = NULL;
     VCL_TRY(vcl_cl_program_kernel(program, name, &kernel));
-    return vcl_cl_launch_kernel(device, kernel, range, arguments, argument_count);
-}
-
-vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
-                                const vcl_cl_argument *arguments, int argument_count) {
-    cl_int error = submit(device, kernel, &range, arguments, argument_count);
-    if (error == CL_MEM_OBJECT_ALLOCATION_FAILURE) { /* The driver put off an allocation. */
-        vcl_cl_memory_empty_pool(device);
-        VCL_TRY(vcl_cl_launch_finish(&device->base));
-        error = submit(device, kernel, &range, arguments, argument_count);
-    }
-    return vcl_cl_check(device, error, "launch a kernel");
-}
-
-vcl_status vcl_cl_launch_finish(vcl_device *base) {
-    vcl_cl_device *device = vcl_cl_device_of(base);
-    if (!device->is_open)
-        return VCL_OK;
-    VCL_TRY(vcl_cl_context_open(device));
-    return vcl_cl_check(device, vcl_cl.Finish(device->queue), "finish its work");
+    vcl_status status = vcl_cl_launch_kernel(device, kernel, range, arguments, argument_count);
+    if (status != VCL_OK)
+        learn_from_refusal(device, kernel, &range);
+    return status;
 }

@@ -17,10 +17,12 @@ typedef struct {
 typedef struct {
     int ndim;
     size_t global[3], local[3], offset[3];
+    bool writes_only_scratch; /* So a later failure has harmed none of the task's buffers. */
 } vcl_cl_range;
 
 static inline vcl_cl_range vcl_cl_range_of_groups(int64_t groups, int group_size) {
-    return (vcl_cl_range){1, {(size_t)(groups * group_size)}, {(size_t)group_size}, {0}};
+    return (vcl_cl_range){
+        .ndim = 1, .global = {(size_t)(groups * group_size)}, .local = {(size_t)group_size}};
 }
 
 vcl_status vcl_cl_launch(vcl_cl_program *program, const char *kernel, vcl_cl_range range,
@@ -28,6 +30,3 @@ vcl_status vcl_cl_launch(vcl_cl_program *program, const char *kernel, vcl_cl_ran
 /* The same for a kernel that the caller made, on a device that is open. */
 vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
                                 const vcl_cl_argument *arguments, int argument_count);
-
-/* The `finish` of vcl_device. */
-vcl_status vcl_cl_launch_finish(vcl_device *device);

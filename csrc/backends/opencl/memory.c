@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/opencl/products/sharing.h"
+#include "backends/opencl/wait.h"
 #include "base/alloc.h"
 #include "base/numeric.h"
 
@@ -109,7 +110,7 @@ static vcl_status take(vcl_cl_device *device, int64_t bytes, cl_mem *buffer) {
         return VCL_OK;
     shrink(pool, 0, 0);
     /* A released buffer is freed only when the work queued on it is done. */
-    VCL_TRY(vcl_cl_check(device, vcl_cl.Finish(device->queue), "finish its work"));
+    VCL_TRY(vcl_cl_wait_finish(&device->base));
     cl_int error = create(device, bytes, buffer);
     if (error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_OUT_OF_RESOURCES)
         return out_of_memory(&device->base, bytes, pool->counters.live_bytes);
@@ -178,12 +179,18 @@ static cl_int publish(const vcl_cl_device *device, cl_mem buffer, int64_t bytes)
     return vcl_cl.EnqueueUnmapMemObject(device->queue, buffer, mapped, 0, NULL, NULL);
 }
 
-vcl_status vcl_cl_memory_unwrap(vcl_device *base, vcl_memory memory, int64_t bytes, bool written) {
+vcl_status vcl_cl_memory_unwrap_later(vcl_device *base, vcl_memory memory, int64_t bytes,
+                                      bool written) {
     vcl_cl_device *device = vcl_cl_device_of(base);
     VCL_TRY(vcl_cl_context_open(device));
-    cl_int published = written ? publish(device, memory, bytes) : CL_SUCCESS;
-    cl_int finished = vcl_cl.Finish(device->queue);
+    cl_int error = written ? publish(device, memory, bytes) : CL_SUCCESS;
     vcl_cl.ReleaseMemObject(memory);
-    VCL_TRY(vcl_cl_check(device, finished, "finish its work"));
-    return vcl_cl_check(device, published, "return results to host memory");
+    return vcl_cl_check(device, error, "return results to host memory");
+}
+
+vcl_status vcl_cl_memory_unwrap(vcl_device *device, vcl_memory memory, int64_t bytes,
+                                bool written) {
+    vcl_status status = vcl_cl_memory_unwrap_later(device, memory, bytes, written);
+    VCL_TRY(vcl_cl_wait_finish(device));
+    return status;
 }

@@ -8,10 +8,10 @@
 #include "backends/opencl/drivers/registry.h"
 #include "backends/opencl/drivers/signals.h"
 #include "backends/opencl/generated/worker.h"
-#include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/properties.h"
+#include "backends/opencl/wait.h"
 #include "base/clock.h"
 
 enum { MAX_FOUND = VCL_MAX_DEVICES - 1, TEXT_BYTES = 4096 };
@@ -86,9 +86,11 @@ static void connect_device(vcl_cl_device *device, int number) {
     base->release = vcl_cl_memory_release;
     base->wrap = vcl_cl_memory_wrap;
     base->unwrap = vcl_cl_memory_unwrap;
+    base->unwrap_later = vcl_cl_memory_unwrap_later;
     base->upload = vcl_cl_transfer_upload;
     base->download = vcl_cl_transfer_download;
-    base->finish = vcl_cl_launch_finish;
+    base->finish = vcl_cl_wait_finish;
+    base->await = vcl_cl_wait_await;
     device->worker = vcl_cl_worker_for(base);
     pthread_mutex_init(&device->open_lock, NULL);
     vcl_cl_parameters_load(device);
@@ -211,11 +213,11 @@ vcl_worker *vcl_opencl_worker(vcl_device *device) {
     return &vcl_cl_device_of(device)->worker;
 }
 
-void vcl_opencl_stop(void) {
+void vcl_opencl_stop(bool drains) {
     if (!vcl_cl_context_is_usable())
         return;
     vcl_cl_context_forbid("while the process exits");
-    for (int number = 0; number < vcl_opencl_device_count(); number++)
+    for (int number = 0; drains && number < vcl_opencl_device_count(); number++)
         if (devices[number].is_open)
             vcl_cl.Finish(devices[number].queue);
 }

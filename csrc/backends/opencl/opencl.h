@@ -31,6 +31,6 @@ int vcl_opencl_drivers(const vcl_cl_driver **list);
 /* The worker "generated" of a device, for every kind of task but products. */
 vcl_worker *vcl_opencl_worker(vcl_device *device);
 
-/* Drains the queues and turns every later release into a no-op: drivers crash when they are
- * called while the process exits. */
-void vcl_opencl_stop(void);
+/* Turns every later release into a no-op, and every use into an error: drivers crash when they are
+ * called, or still at work, while the C library runs its exit handlers. */
+void vcl_opencl_stop(bool drains);

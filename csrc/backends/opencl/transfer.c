@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backends/opencl/memory.h"
+#include "backends/opencl/wait.h"
 #include "base/numeric.h"
 #include "base/threads.h"
 
@@ -137,6 +138,16 @@ static cl_int download_staged(const vcl_cl_device *device, chunk *stages, char *
     return CL_SUCCESS;
 }
 
+/* A transfer waits for the work before it, so its error may be that work's. */
+static vcl_status check_transfer(vcl_cl_device *device, cl_int error, const char *action) {
+    if (error == CL_SUCCESS)
+        return VCL_OK;
+    if (error == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+        return vcl_cl_wait_check(device, error);
+    VCL_TRY(vcl_cl_wait_finish(&device->base));
+    return vcl_cl_check(device, error, action);
+}
+
 vcl_status vcl_cl_transfer_upload(vcl_device *base, vcl_memory to, const void *from,
                                   int64_t bytes) {
     vcl_cl_device *device = vcl_cl_device_of(base);
@@ -145,7 +156,7 @@ vcl_status vcl_cl_transfer_upload(vcl_device *base, vcl_memory to, const void *f
     cl_int error = stages ? end_staging(stages, upload_staged(device, stages, to, from, bytes))
                           : vcl_cl.EnqueueWriteBuffer(device->queue, to, CL_TRUE, 0, (size_t)bytes,
                                                       from, 0, NULL, NULL);
-    return vcl_cl_check(device, error, "receive data");
+    return check_transfer(device, error, "receive data");
 }
 
 vcl_status vcl_cl_transfer_download(vcl_device *base, void *to, vcl_memory from, int64_t offset,
@@ -157,5 +168,5 @@ vcl_status vcl_cl_transfer_download(vcl_device *base, void *to, vcl_memory from,
         stages ? end_staging(stages, download_staged(device, stages, to, from, offset, bytes))
                : vcl_cl.EnqueueReadBuffer(device->queue, from, CL_TRUE, (size_t)offset,
                                           (size_t)bytes, to, 0, NULL, NULL);
-    return vcl_cl_check(device, error, "send data");
+    return check_transfer(device, error, "send data");
 }

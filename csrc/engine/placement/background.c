@@ -10,6 +10,7 @@
 #include "backends/opencl/products/products.h"
 #include "base/alloc.h"
 #include "engine/placement/history.h"
+#include "engine/runtime.h"
 
 enum {
     CAPACITY = 64,
@@ -93,6 +94,8 @@ static void serve(request *work) {
     double start = vcl_history_now();
     if (outcome->worker) {
         outcome->status = prepare(work);
+        if (outcome->status != VCL_OK && outcome->status != VCL_MEMORY_ERROR)
+            vcl_runtime_note_failure(outcome->worker->device);
     } else if (outcome->library) {
         (void)vcl_products_find(work->device, outcome->library, &(vcl_worker *){NULL});
     } else {

@@ -23,6 +23,10 @@ static vcl_status send_home(vcl_storage *storage, uint32_t kept, vcl_journal *lo
     void *token = vcl_runtime.unlock();
     vcl_status status =
         storage->valid ? vcl_journal_bring(log, storage, vcl_host_device(), true) : VCL_OK;
+    if (status != VCL_OK && vcl_storage_check(storage) != VCL_OK) {
+        kept = 0; /* It is lost, which only its own readers need to hear. */
+        status = VCL_OK;
+    }
     if (status == VCL_OK)
         vcl_storage_keep_only(storage, kept);
     vcl_runtime.lock(token);

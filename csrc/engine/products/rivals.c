@@ -121,8 +121,10 @@ double vcl_rivals_seconds(vcl_worker *worker, const vcl_task *task) {
     return seconds >= 0 ? seconds : worker->estimate(worker, task);
 }
 
-static vcl_status finish(vcl_device *device) {
-    return device->finish ? device->finish(device) : VCL_OK;
+static vcl_status finish(vcl_device *device, const vcl_task *task) {
+    if (device->index == 0)
+        return VCL_OK;
+    return task->poll ? device->await(device) : device->finish(device);
 }
 
 vcl_status vcl_rivals_run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
@@ -134,11 +136,11 @@ vcl_status vcl_rivals_run(vcl_worker *worker, const vcl_task *task, const vcl_me
         drop_lock();
     }
     if (is_timed)
-        VCL_TRY(finish(device));
+        VCL_TRY(finish(device, task));
     double start = vcl_clock_seconds();
     VCL_TRY(worker->run(worker, task, memory));
     if (is_timed) {
-        VCL_TRY(finish(device));
+        VCL_TRY(finish(device, task));
         seconds = vcl_clock_seconds() - start;
     }
     vcl_contest *contest = open_contest(device, task, &work);

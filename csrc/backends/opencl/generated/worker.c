@@ -92,6 +92,9 @@ static vcl_status launch(const job *work, vcl_cl_program *program, vcl_cl_stage 
     char bytes[VCL_CL_MAX_ARGUMENT_BYTES];
     size_t length = vcl_cl_arguments_fill(&work->plan, stage, bytes);
     vcl_cl_range range = range_of(&work->plan, stage);
+    bool has_rows = vcl_cl_form_has_rows(&work->plan.form);
+    range.writes_only_scratch =
+        stage.last < (has_rows ? work->plan.schedule.store_pass : VCL_CL_SCATTER_WRITE);
     if (!work->plan.form.is_indirect) {
         arguments[count] = (vcl_cl_argument){length, bytes};
         return vcl_cl_launch(program, "task", range, arguments, count + 1);

@@ -9,6 +9,7 @@
 #include "backends/opencl/products/workers.h"
 
 #include "backends/opencl/products/clblast_api.h"
+#include "device/ledger.h"
 #include "device/self_test.h"
 
 typedef void (*routine)(void);
@@ -82,8 +83,11 @@ static vcl_status multiply(vcl_worker *worker, const vcl_task *task, const vcl_m
     vcl_library_product_read(task, &call);
     int error = CL_SUCCESS;
     pthread_mutex_lock(&lock);
-    for (int64_t i = 0; i < call.product.batch_size && !error; i += call.batch.length)
+    for (int64_t i = 0; i < call.product.batch_size && !error; i += call.batch.length) {
         error = enqueue(device, &call, memory, vcl_product_locate(&call.product, i));
+        if (!error)
+            vcl_ledger_note_write();
+    }
     pthread_mutex_unlock(&lock);
     return vcl_cl_check(device, error, "multiply with CLBlast");
 }

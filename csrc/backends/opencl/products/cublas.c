@@ -3,12 +3,13 @@
  * to a buffer that it can. */
 #include <math.h>
 
-#include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
 #include "backends/opencl/products/cuda_api.h"
 #include "backends/opencl/products/sharing.h"
 #include "backends/opencl/products/workers.h"
+#include "backends/opencl/wait.h"
 #include "base/numeric.h"
+#include "device/ledger.h"
 #include "device/self_test.h"
 
 /* The GPU takes this long to switch from one interface to the other and back. */
@@ -99,12 +100,15 @@ static vcl_status check_cublas(unsigned error, const char *action) {
 
 static vcl_status multiply(cublas_worker *worker, const vcl_library_product *call,
                            const operand sides[3]) {
-    VCL_TRY(vcl_cl_launch_finish(worker->base.device));
+    VCL_TRY(vcl_cl_wait_finish(worker->base.device));
     VCL_TRY(vcl_cuda_check(vcl_cuda.cuCtxPushCurrent_v2(worker->context), "enter its context"));
     pthread_mutex_lock(&worker->lock);
     unsigned refused = 0;
-    for (int64_t i = 0; i < call->product.batch_size && !refused; i += call->batch.length)
+    for (int64_t i = 0; i < call->product.batch_size && !refused; i += call->batch.length) {
         refused = enqueue(worker, call, sides, vcl_product_locate(&call->product, i));
+        if (!refused)
+            vcl_ledger_note_write();
+    }
     unsigned failed = vcl_cuda.cuStreamSynchronize(worker->stream);
     pthread_mutex_unlock(&worker->lock);
     struct CUctx_st *left = NULL;
