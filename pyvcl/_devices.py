@@ -117,7 +117,7 @@ def survey_drivers() -> DriverSurvey:
     """What became of each driver. If OpenCL has not started, each goes on probation afresh."""
 
     def text(raw: bytes) -> str:
-        return raw.decode(errors="backslashreplace")
+        return raw.decode(errors="replace")
 
     loader, absence, rows = _core.survey_drivers()
     drivers = [

@@ -90,6 +90,12 @@ def faulty(vendors):
 
 
 @pytest.fixture
+def driver(request, faulty):
+    """That environment for an `isolated` test, with the options of `faulty_driver.installed`."""
+    return faulty(**request.param)
+
+
+@pytest.fixture
 def separate_memory(request):
     """An environment in which "opencl:0" has its own memory: a real GPU if there is one."""
     import pyvcl as vcl

@@ -25,6 +25,7 @@ switches its fault on with `configure`.
     lost=1                      every call fails from now on
     drop_kernels=N              the next launches are accepted but not run, and the next wait fails
     kernel_ms                   each kernel takes this much longer
+    stall=1                     kernels do not end until it is set to 0
     corrupt=1                   whatever is read from the device has a wrong bit
     clash=1                     aborts when loaded beside another that has this option
 """
@@ -36,13 +37,16 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support import ROOT, need_program, unavailable
 
 POCL = "libpocl.so.2"
+SHARED, SEPARATE = {}, {"separate_memory": 1}  # The options for the two kinds of memory.
 OPTIONS = set(
     """name kind separate_memory devices float64 denormals memory largest_buffer local_bytes
     group_size room kernel_group_size crash hang pause pause_ms fail nth times error lost
-    drop_kernels kernel_ms corrupt clash images""".split()
+    drop_kernels kernel_ms stall corrupt clash images""".split()
 )
 
 
@@ -90,6 +94,11 @@ class Vendors:
     def set_options(path, **options):
         """Changes how later processes find the driver, without changing its file."""
         Path(f"{path}.options").write_text(as_text(options))
+
+
+def installed(**variants):
+    """Runs an `isolated` test that takes the fixture `driver` once for each set of options."""
+    return pytest.mark.parametrize("driver", variants.values(), ids=variants, indirect=True)
 
 
 def loads(path):

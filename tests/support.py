@@ -132,8 +132,8 @@ SKIPPED = 77
 def isolated(test=None, /, *, timeout=60, env=None, launcher=None):
     """Decorates a test so that it runs in a new interpreter, under a time limit.
 
-    Its arguments are pickled. The fixtures `device`, `host`, `separate_memory` and `environment`,
-    a dict of variables, hold for the whole process.
+    Its arguments are pickled. The fixtures `device`, `host`, `separate_memory`, `driver` and
+    `environment`, a dict of variables, hold for the whole process.
     `launcher` names a program, such as oclgrind, to start the interpreter with.
     """
     if test is None:
@@ -143,7 +143,8 @@ def isolated(test=None, /, *, timeout=60, env=None, launcher=None):
     def in_new_process(**arguments):
         call = (test.__module__, test.__name__, pickle.dumps(arguments))
         variables = {"PYVCL_DEVICE": arguments.get("device", arguments.get("host"))}
-        variables |= arguments.get("separate_memory", {}) | arguments.get("environment", {})
+        for fixture in ("separate_memory", "driver", "environment"):
+            variables |= arguments.get(fixture, {})
         process = run_python(
             f"import support; support.call_isolated{call!r}",
             timeout=timeout,

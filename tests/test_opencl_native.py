@@ -40,9 +40,9 @@ def program(tmp_path_factory):
     return target
 
 
-def test_random_tasks_match_the_naive_evaluator(program):
-    for arguments, separate in (("0 8", "0"), ("100 2 gpu_style=1", "1")):
-        env = os.environ | {"_PYVCL_TEST_SEPARATE_MEMORY": separate}
+def test_random_tasks_match_the_naive_evaluator(program, separate_memory):
+    for arguments, changes in (("0 8", {}), ("100 2 gpu_style=1", separate_memory)):
+        env = {name: str(value) for name, value in (os.environ | changes).items() if value}
         done = subprocess.run(
             [program, *arguments.split()], env=env, capture_output=True, text=True, timeout=300
         )

@@ -1,4 +1,4 @@
-"""The OpenCL runtime: declarations, missing drivers, signals, forks, memory and caches."""
+"""The OpenCL runtime: declarations, memory and the table of programs."""
 
 import re
 import subprocess
@@ -11,8 +11,6 @@ import pyvcl as vcl
 from pyvcl import _core
 from pyvcl._tuning import forced
 from support import ROOT, need_program, run_python, unavailable
-
-SEPARATE = {"_PYVCL_TEST_SEPARATE_MEMORY": "1"}
 
 
 def test_declarations_match_the_real_headers():
@@ -34,43 +32,35 @@ def test_declarations_match_the_real_headers():
     assert done.returncode == 0, done.stderr
 
 
-def test_everything_works_without_a_driver(tmp_path):
-    code = """
-        import pytest, pyvcl as vcl
-        assert [device.id for device in vcl.devices()] == ["host"]
-        assert float(vcl.ones(100_000).sum()) == 100_000
-        assert vcl.tune() == {}
-        with pytest.raises(vcl.DeviceError, match="no OpenCL driver is installed|loader"):
-            vcl.ones(3, device="opencl")
-    """
-    run_python(code, env={"OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": None})
+def test_there_is_nothing_to_tune_without_a_driver(vendors):
+    run_python("import pyvcl as vcl; assert vcl.tune() == {}", env=vendors.env)
 
 
-def test_transfers_pool_and_queue(opencl):
+def test_transfers_pool_and_queue(separate_memory):
     """The sizes are below staging, just at it, and past the end of the ring of chunks."""
-    code = f"""
+    code = """
         import numpy as np, pyvcl as vcl
         from pyvcl import _core
         for size in (1001, 2 << 20, (70 << 20) + 3):
             data = np.frombuffer(np.random.default_rng(0).bytes(size), "uint8")
-            y = vcl.asarray(data, device="{opencl}") + 1
+            y = vcl.asarray(data, device="opencl:0") + 1
             vcl.compute(y)
             assert np.array_equal(np.asarray(y[7:]), data[7:] + 1)
 
         y = y[:1001] + 1
         vcl.compute(y)
-        before, expected = _core.opencl_counters("{opencl}"), np.asarray(y) + 600 % 256
+        before, expected = _core.opencl_counters("opencl:0"), np.asarray(y) + 600 % 256
         for _ in range(600):
             previous, y = y, y + 1  # Kept, so that the sum cannot overwrite it.
             vcl.compute(y)
-        after = _core.opencl_counters("{opencl}")
+        after = _core.opencl_counters("opencl:0")
         assert np.array_equal(np.asarray(y), expected)
         assert after["takes"] - before["takes"] >= 600
         assert after["fresh_takes"] - before["fresh_takes"] <= 2
         del y, previous
-        assert _core.opencl_counters("{opencl}")["live_bytes"] == 0
+        assert _core.opencl_counters("opencl:0")["live_bytes"] == 0
     """
-    run_python(code, env=SEPARATE)
+    run_python(code, env=separate_memory)
 
 
 def test_the_table_of_programs_is_bounded():

@@ -137,7 +137,7 @@ def test_tune_measures_every_price_of_the_host(tmp_path):
 
 
 @pytest.mark.parametrize("separate", [0, 1], ids=["shared memory", "separate memory"])
-def test_two_devices_work_in_one_process(separate, pocl_alone):
+def test_two_devices_work_in_one_process(separate, vendors):
     code = """
         import numpy as np, pyvcl as vcl
         from concurrent.futures import ThreadPoolExecutor
@@ -162,19 +162,20 @@ def test_two_devices_work_in_one_process(separate, pocl_alone):
         assert np.array_equal(np.asarray(a), data + 52)
         assert np.array_equal(np.asarray(b.to_device(first)), data + 53)
     """
-    extra = {"POCL_DEVICES": "pthread pthread", "_PYVCL_TEST_SEPARATE_MEMORY": separate}
-    run_python(code, env=pocl_alone | extra)
+    for name in ("first", "second"):
+        vendors.add_faulty(name, separate_memory=separate)
+    run_python(code, env=vendors.env)
 
 
-def test_queued_work_starts_before_work_that_is_waited_for(opencl):
-    code = f"""
+def test_queued_work_starts_before_work_that_is_waited_for(separate_memory):
+    code = """
         import numpy as np, pyvcl as vcl
         data = np.ones(100_000, "float32")
-        queued = vcl.asarray(data, device="{opencl}") + 1
+        queued = vcl.asarray(data, device="opencl:0") + 1
         waited_for = vcl.asarray(data, device="host") + 1
         with vcl.profile() as profile:
             vcl.compute(waited_for, queued)
         print(*(task.device for task in profile.tasks))
     """
-    printed = run_python(code, env={"_PYVCL_TEST_SEPARATE_MEMORY": 1}).stdout
-    assert printed.split() == [opencl, "host"]
+    printed = run_python(code, env=separate_memory).stdout
+    assert printed.split() == ["opencl:0", "host"]

@@ -15,7 +15,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import run_python, unavailable
+from support import run_python
 
 DEVICE = "opencl:0"
 THREADS = 2
@@ -25,15 +25,11 @@ DATA = np.arange(N, dtype="float32") % 7
 
 
 def isolated(test):
-    @functools.wraps(test)
-    def in_new_process():
-        if len(vcl.devices()) < 2:
-            unavailable("no OpenCL device")
-        code = f"import {__name__} as tests; tests.{test.__name__}.__wrapped__()"
-        run_python(
-            code, env={"_PYVCL_TEST_SEPARATE_MEMORY": 1, "PYVCL_NUM_THREADS": THREADS}, timeout=120
-        )
+    def in_new_process(separate_memory):
+        code = f"import {__name__} as tests; tests.{test.__name__}.body()"
+        run_python(code, env=separate_memory | {"PYVCL_NUM_THREADS": THREADS}, timeout=120)
 
+    in_new_process.body = test
     return in_new_process
 
 

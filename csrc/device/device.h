@@ -52,11 +52,9 @@ struct vcl_device {
     /* Presents host bytes without a copy. No two live wrappings overlap. */
     vcl_status (*wrap)(vcl_device *device, void *host, int64_t bytes, bool written,
                        vcl_memory *memory);
-    /* Waits for the work on wrapped memory, makes its writes visible, and drops the wrapping even
-     * if it fails. */
+    /* Drops the wrapping, even if it fails. The work on it is over, and its writes are visible,
+     * after the next wait. */
     vcl_status (*unwrap)(vcl_device *device, vcl_memory memory, int64_t bytes, bool written);
-    /* The same without the wait, which has to follow before the host touches the bytes. */
-    vcl_status (*unwrap_later)(vcl_device *device, vcl_memory memory, int64_t bytes, bool written);
     /* Both return once the host bytes are free for other use. */
     vcl_status (*upload)(vcl_device *device, vcl_memory to, const void *from, int64_t bytes);
     vcl_status (*download)(vcl_device *device, void *to, vcl_memory from, int64_t offset,

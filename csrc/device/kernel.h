@@ -86,12 +86,13 @@ typedef struct {
 
 typedef struct vcl_kernel vcl_kernel;
 
-/* A backend's own record of a kernel begins with this, of which only `was_compiled` changes. */
+/* A backend's own record of a kernel begins with this, where only the engine's fields change. */
 struct vcl_kernel {
     vcl_device *device;
     char name[VCL_NAME_BYTES];
     bool prints;
-    bool was_compiled; /* Building it took a compiler, and no call has reported that yet. */
+    bool was_compiled; /* The engine's: it took a compiler, and no call has reported that yet. */
+    const char *lasting_name; /* The engine's: NULL at first, then a copy that outlives it. */
     int parameter_count;
     vcl_parameter *parameters; /* Whoever made the kernel frees them. */
 

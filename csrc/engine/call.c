@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backends/host/host.h"
+#include "base/alloc.h"
 #include "engine/call_in_place.h"
 #include "engine/evaluate.h"
-#include "engine/journal.h"
+#include "engine/execute.h"
 #include "engine/placement/evict.h"
 #include "engine/placement/family.h"
 
@@ -28,6 +30,7 @@ typedef struct {
     vcl_journal log;
     bool is_in_place; /* The kernel works on the host's bytes. */
     bool has_started;
+    vcl_receipt receipt;
 } attempt;
 
 static bool is_written(const attempt *self, int index) {
@@ -127,8 +130,10 @@ static vcl_status list_storages(attempt *self) {
 
 static vcl_status bring(attempt *self, vcl_storage *storage) {
     vcl_device *device = self->kernel->device;
+    VCL_TRY(vcl_storage_check(storage));
     if (storage->valid & place_of(self))
         return VCL_OK;
+    VCL_TRY(vcl_execute_await_move(storage, device));
     if (self->is_in_place || !device->shares_host_memory)
         return vcl_journal_bring(&self->log, storage, device, true);
     VCL_TRY(vcl_storage_reserve(storage, device));
@@ -162,9 +167,7 @@ static vcl_status note_writes(attempt *self) {
         vcl_storage *storage = self->storages[i];
         if (!is_written(self, i))
             continue;
-        storage->peeks = 0;
-        if (storage->valid != place_of(self))
-            vcl_storage_keep_only(storage, place_of(self));
+        vcl_storage_note_write(storage, place_of(self), &self->receipt);
         if (status == VCL_OK && vcl_storage_is_tied_to_host(storage))
             status = vcl_journal_bring(&self->log, storage, vcl_host_device(), true);
     }
@@ -186,15 +189,18 @@ static void report(attempt *self, double start, bool compiled) {
 static vcl_status execute(attempt *self, bool compiled) {
     const vcl_kernel *kernel = self->kernel;
     vcl_device *device = kernel->device;
+    self->receipt = vcl_ledger_open(device, kernel->lasting_name);
     for (int i = 0; i < self->claim.count; i++)
         VCL_TRY(bring(self, self->claim.storages[i]));
     locate_arguments(self);
     if (self->log.is_profiling && device->index != 0)
-        VCL_TRY(device->finish(device));
+        VCL_TRY(device->await(device));
     double start = vcl_journal_now(&self->log);
     self->has_started = true;
     vcl_status status =
         self->is_in_place ? vcl_call_in_place(kernel, self->call) : kernel->run(kernel, self->call);
+    if (!self->is_in_place)
+        vcl_ledger_enter(&self->receipt);
     if (status == VCL_OK && device->index != 0 && (self->log.is_profiling || kernel->prints))
         status = device->finish(device);
     if (kernel->prints)
@@ -259,13 +265,32 @@ static vcl_status try_once(attempt *self, bool *done) {
         status = make_room(self);
     vcl_claim_release(&self->claim);
     /* Only now, as a handler may use the same arrays. If it lets us go on, the rest is run. */
-    if (status == VCL_RAISED && self->call->progress)
+    if (status == VCL_RAISED && (self->call->progress || !self->has_started))
         status = vcl_runtime.handle_interrupt();
     return status == VCL_OK ? vcl_journal_close(&self->log) : status;
 }
 
+/* A failure may be reported after its kernel has gone, so each name is stored once, for good. */
+static const char *keep_name(const char *name) {
+    static struct kept {
+        struct kept *next;
+        char name[];
+    } * all;
+    for (const struct kept *known = all; known; known = known->next)
+        if (strcmp(known->name, name) == 0)
+            return known->name;
+    struct kept *added = vcl_alloc(sizeof *added + strlen(name) + 1);
+    if (!added)
+        return "kernel";
+    added->next = all;
+    all = added;
+    return memcpy(added->name, name, strlen(name) + 1);
+}
+
 vcl_status vcl_call_run(vcl_kernel *kernel, vcl_call *call, const vcl_array *const *arrays,
                         bool is_forced) {
+    if (!kernel->lasting_name)
+        kernel->lasting_name = keep_name(kernel->name);
     attempt self;
     self.kernel = kernel;
     self.call = call;

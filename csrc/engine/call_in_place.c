@@ -57,18 +57,28 @@ static vcl_status place(const vcl_kernel *kernel, vcl_call *call, placed *places
     return VCL_OK;
 }
 
-static vcl_status unplace(const vcl_kernel *kernel, const vcl_call *call, const placed *self,
-                          int index) {
+static void unplace(const vcl_kernel *kernel, const vcl_call *call, const placed *self, int index) {
     const vcl_argument *argument = &call->arguments[index];
     bool is_written = kernel->parameters[index].is_written;
-    vcl_status status = VCL_OK;
-    if (self->is_wrapped)
-        status =
-            kernel->device->unwrap(kernel->device, argument->memory, argument->bytes, is_written);
     if (self->block && is_written)
         memcpy(self->original, self->used, (size_t)argument->bytes);
     if (self->block)
         vcl_pool_give(self->block, self->block_bytes);
+}
+
+/* Waits for the kernel too. */
+static vcl_status unwrap_all(const vcl_kernel *kernel, const vcl_call *call, const placed *places) {
+    vcl_device *device = kernel->device;
+    vcl_status status = VCL_OK;
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        const vcl_argument *argument = &call->arguments[i];
+        vcl_status unwrapped = places[i].is_wrapped
+                                   ? device->unwrap(device, argument->memory, argument->bytes,
+                                                    kernel->parameters[i].is_written)
+                                   : VCL_OK;
+        status = status == VCL_OK ? unwrapped : status;
+    }
+    VCL_TRY(device->finish(device));
     return status;
 }
 
@@ -83,9 +93,8 @@ vcl_status vcl_call_in_place(const vcl_kernel *kernel, vcl_call *call) {
             status = place(kernel, call, places, i);
     if (status == VCL_OK)
         status = kernel->run(kernel, call);
-    for (int i = 0; i < count; i++) {
-        vcl_status unplaced = unplace(kernel, call, &places[i], i);
-        status = status == VCL_OK ? unplaced : status;
-    }
-    return status;
+    vcl_status unwrapped = kernel->device->index == 0 ? VCL_OK : unwrap_all(kernel, call, places);
+    for (int i = 0; i < count; i++)
+        unplace(kernel, call, &places[i], i);
+    return status == VCL_OK ? unwrapped : status;
 }

@@ -92,7 +92,7 @@ static vcl_status run_wrapped(execution *run, const vcl_job *job) {
         status = run_task(run, &job->task, made.memory);
     for (int i = 0; i < made.count; i++) {
         vcl_status unwrapped =
-            device->unwrap_later(device, made.memory[i], buffers[i].bytes, buffers[i].written);
+            device->unwrap(device, made.memory[i], buffers[i].bytes, buffers[i].written);
         status = status == VCL_OK ? unwrapped : status;
     }
     bool may_abandon =

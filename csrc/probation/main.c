@@ -76,7 +76,7 @@ static vcl_status list_devices(const char *library, vcl_cl_listing *listing) {
     if (*library)
         VCL_TRY(vcl_cl_platforms_open(library, &driver));
     vcl_news_tell(VCL_CL_NEWS_STEP, "listing its devices");
-    return vcl_cl_platforms_list(driver, listing);
+    return vcl_cl_platforms_list(driver, NULL, listing);
 }
 
 /* Gives its last news already, unless it has devices to examine. */

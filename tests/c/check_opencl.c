@@ -24,8 +24,10 @@ static vcl_status send(void *host, vcl_task_buffer buffer, vcl_memory *memory) {
 }
 
 static vcl_status fetch(void *host, vcl_task_buffer buffer, vcl_memory memory) {
-    if (device->shares_host_memory)
-        return device->unwrap(device, memory, buffer.bytes, buffer.written);
+    if (device->shares_host_memory) {
+        VCL_TRY(device->unwrap(device, memory, buffer.bytes, buffer.written));
+        return device->finish(device);
+    }
     VCL_TRY(device->download(device, host, memory, 0, buffer.bytes));
     device->release(device, memory, buffer.bytes);
     return VCL_OK;

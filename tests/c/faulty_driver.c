@@ -58,8 +58,8 @@ typedef char word[64];
 static struct {
     word name, kind, crash, hang, pause, fail;
     long devices, separate_memory, float64, denormals, memory, room, largest_buffer, group_size,
-        kernel_group_size, local_bytes, corrupt, clash, lost, drop_kernels, kernel_ms, pause_ms,
-        nth, times, error, images;
+        kernel_group_size, local_bytes, corrupt, clash, lost, drop_kernels, kernel_ms, stall,
+        pause_ms, nth, times, error, images;
 } options = {.name = "Faulty",
              .devices = 1,
              .float64 = 1,
@@ -85,7 +85,7 @@ static void set_option(const char *name, const char *value) {
     NUMBER(devices) NUMBER(separate_memory) NUMBER(float64) NUMBER(denormals) NUMBER(memory)
     NUMBER(room) NUMBER(largest_buffer) NUMBER(group_size) NUMBER(kernel_group_size)
     NUMBER(local_bytes) NUMBER(corrupt) NUMBER(clash) NUMBER(lost) NUMBER(drop_kernels)
-    NUMBER(kernel_ms) NUMBER(pause_ms) NUMBER(nth) NUMBER(times) NUMBER(error)
+    NUMBER(stall) NUMBER(kernel_ms) NUMBER(pause_ms) NUMBER(nth) NUMBER(times) NUMBER(error)
         // clang-format on
         if (strcmp(name, "fail") == 0) matching_calls = failures = 0;
 }
@@ -421,6 +421,8 @@ static cl_int check_limits(cl_kernel kernel, cl_uint ndim, const size_t *local) 
 
 static void dawdle(void *milliseconds) {
     sleep_for(*(const long *)milliseconds);
+    while (*(volatile long *)&options.stall)
+        sleep_for(5);
 }
 
 static void delay_queue(cl_command_queue queue, long milliseconds) {
@@ -442,7 +444,7 @@ static cl_int EnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_
     cl_int error = check_limits(kernel, ndim, local);
     if (error != CL_SUCCESS)
         return error;
-    if (options.kernel_ms)
+    if (options.kernel_ms || options.stall)
         delay_queue(queue, options.kernel_ms);
     if (options.drop_kernels > 0) {
         options.drop_kernels--;

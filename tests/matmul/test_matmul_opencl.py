@@ -74,7 +74,7 @@ def test_padding_adds_no_nan(generated):
     assert_equal(vcl.asarray(x) @ vcl.asarray(y), x @ y)
 
 
-def test_the_kernels_for_gpus(opencl):
+def test_the_kernels_for_gpus(separate_memory):
     """PoCL with memory of its own gets the kernels that use local memory."""
     run_python(
         f"""
@@ -84,7 +84,7 @@ def test_the_kernels_for_gpus(opencl):
         from products import assert_equal, check_product, pair
 
         rng = np.random.default_rng(0)
-        with vcl.use(device={opencl!r}, blas="generated"):
+        with vcl.use(device="opencl:0", blas="generated"):
             for left, right in {SHAPES[3:6]}:
                 check_product(rng, left, right, "float32")
             check_product(rng, (2, 90_000), (90_000, 1), "float32")
@@ -93,7 +93,7 @@ def test_the_kernels_for_gpus(opencl):
             a, x = pair(rng, (9000, 30), "complex64")
             assert_equal(a.T @ a, x.T @ x)
         """,
-        env={"_PYVCL_TEST_SEPARATE_MEMORY": "1"},
+        env=separate_memory,
         timeout=180,
     )
 

@@ -144,3 +144,24 @@ def guarded(values, side="end"):
     copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
     copy[...] = values
     return copy
+
+
+def make_auto_prefer_the_device():
+    """Invents prices at which the device does any work for nothing, once it has the kernel."""
+    vcl.devices()
+    _core.fake_clock(0)
+    _core.pretend_candidates(0b11)
+    free = dict.fromkeys(_core.prices(0), 0.0)
+    _core.prices(0, free | {"memory": 1e-6})
+    _core.prices(1, free)
+
+
+def until_on_the_device(action):
+    """Repeats an action under `auto` until the device has compiled it and does all of it."""
+    for _ in range(10):
+        with vcl.profile() as profile:
+            action()
+        _core.await_investments()
+        if {task.device for task in profile.tasks if task.kind != "transfer"} == {DEVICE}:
+            return
+    raise AssertionError(f"it stayed on the host: {profile.tasks}")

@@ -179,18 +179,10 @@ static cl_int publish(const vcl_cl_device *device, cl_mem buffer, int64_t bytes)
     return vcl_cl.EnqueueUnmapMemObject(device->queue, buffer, mapped, 0, NULL, NULL);
 }
 
-vcl_status vcl_cl_memory_unwrap_later(vcl_device *base, vcl_memory memory, int64_t bytes,
-                                      bool written) {
+vcl_status vcl_cl_memory_unwrap(vcl_device *base, vcl_memory memory, int64_t bytes, bool written) {
     vcl_cl_device *device = vcl_cl_device_of(base);
     VCL_TRY(vcl_cl_context_open(device));
     cl_int error = written ? publish(device, memory, bytes) : CL_SUCCESS;
     vcl_cl.ReleaseMemObject(memory);
     return vcl_cl_check(device, error, "return results to host memory");
-}
-
-vcl_status vcl_cl_memory_unwrap(vcl_device *device, vcl_memory memory, int64_t bytes,
-                                bool written) {
-    vcl_status status = vcl_cl_memory_unwrap_later(device, memory, bytes, written);
-    VCL_TRY(vcl_cl_wait_finish(device));
-    return status;
 }

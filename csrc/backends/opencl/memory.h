@@ -13,8 +13,6 @@ void vcl_cl_memory_release(vcl_device *device, vcl_memory memory, int64_t bytes)
 vcl_status vcl_cl_memory_wrap(vcl_device *device, void *host, int64_t bytes, bool written,
                               vcl_memory *memory);
 vcl_status vcl_cl_memory_unwrap(vcl_device *device, vcl_memory memory, int64_t bytes, bool written);
-vcl_status vcl_cl_memory_unwrap_later(vcl_device *device, vcl_memory memory, int64_t bytes,
-                                      bool written);
 vcl_status vcl_cl_transfer_upload(vcl_device *device, vcl_memory to, const void *from,
                                   int64_t bytes);
 vcl_status vcl_cl_transfer_download(vcl_device *device, void *to, vcl_memory from, int64_t offset,

@@ -55,8 +55,7 @@ static vcl_status list_devices(const vcl_cl_driver *driver, vcl_cl_listing *list
     void *library = NULL;
     if (!driver->is_whole)
         VCL_TRY(vcl_cl_platforms_open(driver->library, &library));
-    vcl_cl_signals_refuse(library);
-    return vcl_cl_platforms_list(library, listing);
+    return vcl_cl_platforms_list(library, vcl_cl_signals_refuse, listing);
 }
 
 /* What passed in another process, or on another day, may still have nothing to offer here. */
@@ -86,7 +85,6 @@ static void connect_device(vcl_cl_device *device, int number) {
     base->release = vcl_cl_memory_release;
     base->wrap = vcl_cl_memory_wrap;
     base->unwrap = vcl_cl_memory_unwrap;
-    base->unwrap_later = vcl_cl_memory_unwrap_later;
     base->upload = vcl_cl_transfer_upload;
     base->download = vcl_cl_transfer_download;
     base->finish = vcl_cl_wait_finish;

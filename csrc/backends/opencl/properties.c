@@ -119,11 +119,8 @@ bool vcl_cl_properties_read(vcl_cl_device *device) {
     base->largest_buffer_bytes =
         number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) / VCL_CL_BUFFER_GRAIN * VCL_CL_BUFFER_GRAIN;
     base->has_float64 = number(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
-    /* The switch lets a machine without a GPU test allocation and transfers. */
-    const char *separate = getenv("_PYVCL_TEST_SEPARATE_MEMORY");
-    base->shares_host_memory = base->kind == VCL_DEVICE_CPU &&
-                               number(device, CL_DEVICE_HOST_UNIFIED_MEMORY) &&
-                               !(separate && *separate == '1');
+    base->shares_host_memory =
+        base->kind == VCL_DEVICE_CPU && number(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
     device->vendor = (cl_uint)number(device, CL_DEVICE_VENDOR_ID);
     device->limits = read_limits(device);
     int64_t megahertz = number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY);

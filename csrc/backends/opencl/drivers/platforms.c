@@ -85,7 +85,7 @@ static cl_int list_devices(cl_platform_id platform, vcl_cl_listing *listing) {
     return error;
 }
 
-vcl_status vcl_cl_platforms_list(void *driver, vcl_cl_listing *listing) {
+vcl_status vcl_cl_platforms_list(void *driver, void (*beware)(void), vcl_cl_listing *listing) {
     listing->count = 0;
     __typeof__(vcl_cl.GetPlatformIDs) list = vcl_cl.GetPlatformIDs;
     if (driver)
@@ -94,11 +94,15 @@ vcl_status vcl_cl_platforms_list(void *driver, vcl_cl_listing *listing) {
         return vcl_fail(VCL_DEVICE_ERROR, "is not an OpenCL driver");
     cl_platform_id platforms[VCL_CL_MAX_PLATFORMS];
     cl_uint count = 0;
+    if (beware)
+        beware();
     cl_int error = list(VCL_CL_MAX_PLATFORMS, platforms, &count);
     count = error ? 0 : count;
     for (cl_uint i = 0; i < count && i < VCL_CL_MAX_PLATFORMS; i++) {
         if (driver)
             stand_in_for_loader(driver, platforms[i]);
+        if (beware)
+            beware();
         cl_int refusal = list_devices(platforms[i], listing);
         error = refusal ? refusal : error;
     }

@@ -1,10 +1,12 @@
 #include "backends/opencl/drivers/signals.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 enum { NOT_FOUND, EARLIER_OBJECT, OUR_OBJECT };
 
 static _Thread_local bool is_refusing;
+static int old_objects; /* Those loaded before the saving, or guarded since. */
 
 /* Whether the address is in one of the object's segments of that type. */
 static bool contains(const struct dl_phdr_info *object, ElfW(Word) type, uintptr_t address) {
@@ -38,7 +41,24 @@ static bool is_a_drivers(const struct sigaction *action) {
            dl_iterate_phdr(locate, &handler) != EARLIER_OBJECT;
 }
 
+typedef struct {
+    int skips;
+    char path[PATH_MAX];
+} search;
+
+static int find_object(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    search *wanted = context;
+    if (wanted->skips-- > 0)
+        return false;
+    (void)snprintf(wanted->path, PATH_MAX, "%s", object->dlpi_name);
+    return true;
+}
+
 void vcl_cl_signals_save(vcl_cl_signals *saved) {
+    search past_all = {INT_MAX, ""};
+    dl_iterate_phdr(find_object, &past_all);
+    old_objects = INT_MAX - past_all.skips;
     *saved = (vcl_cl_signals){0};
     for (int number = 1; number < VCL_CL_STANDARD_SIGNALS; number++)
         sigaction(number, NULL, &saved->actions[number]);
@@ -92,26 +112,25 @@ static void guard_slots(const struct link_map *object, int table_tag, int size_t
 
 // NOLINTEND(performance-no-int-to-ptr)
 
-/* NULL if it cannot be done. */
-static const struct link_map *guard(void *library) {
+/* Opening it waits for any other thread that is still loading it. */
+static void guard(const char *path) {
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     struct link_map *object = NULL;
-    if (sizeof(void *) != 8 || !library || dlinfo(library, RTLD_DI_LINKMAP, (void *)&object) != 0)
-        return NULL;
-    if (dynamic_value(object, DT_PLTREL) == DT_RELA)
-        guard_slots(object, DT_JMPREL, DT_PLTRELSZ, 0);
-    guard_slots(object, DT_RELA, DT_RELASZ, dynamic_value(object, DT_RELACOUNT));
-    return object;
+    if (!library)
+        return;
+    if (sizeof(void *) == 8 && dlinfo(library, RTLD_DI_LINKMAP, (void *)&object) == 0) {
+        if (dynamic_value(object, DT_PLTREL) == DT_RELA)
+            guard_slots(object, DT_JMPREL, DT_PLTRELSZ, 0);
+        guard_slots(object, DT_RELA, DT_RELASZ, dynamic_value(object, DT_RELACOUNT));
+    }
+    dlclose(library);
 }
 
-void vcl_cl_signals_refuse(void *driver) {
+void vcl_cl_signals_refuse(void) {
     is_refusing = true;
-    const struct link_map *object = guard(driver);
-    if (!object)
-        return;
-    const char *names = dynamic_address(object, DT_STRTAB);
-    for (const ElfW(Dyn) *entry = object->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_NEEDED)
-            guard(dlopen(names + entry->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD));
+    for (search next = {old_objects, ""}; dl_iterate_phdr(find_object, &next);
+         next.skips = ++old_objects)
+        guard(next.path);
 }
 
 void vcl_cl_signals_restore(const vcl_cl_signals *saved) {

@@ -12,10 +12,11 @@ typedef struct {
     struct sigaction actions[VCL_CL_STANDARD_SIGNALS];
 } vcl_cl_signals;
 
+/* One thread at a time may be between these three. */
 void vcl_cl_signals_save(vcl_cl_signals *saved);
-/* Until the restoring, `driver` (a handle of dlopen) and the libraries that it links to cannot set
- * a handler from this thread. Undoing one afterwards is not enough: it may have replaced one that
- * the program set a moment before, on another thread, and of which no trace is left. */
-void vcl_cl_signals_refuse(void *driver);
+/* Until the restoring, the libraries loaded since the saving cannot set a handler from this thread.
+ * Undoing one afterwards is not enough: it may have replaced one that the program set a moment
+ * before, on another thread, and of which no trace is left. */
+void vcl_cl_signals_refuse(void);
 /* Undoes what a driver has installed by other means, but not what the program has. */
 void vcl_cl_signals_restore(const vcl_cl_signals *saved);
