@@ -61,7 +61,8 @@ static vcl_status run_on_zeros(vcl_worker *worker, const vcl_task *task, vcl_mem
     if (status == VCL_OK) {
         status = run_on_zeros(worker, task, memory, first + 1);
         vcl_status unwrapped = device->unwrap(device, memory[first], buffer->bytes, false);
-        status = status == VCL_OK ? unwrapped : status;
+        vcl_status waited = device->finish(device);
+        status = status != VCL_OK ? status : unwrapped != VCL_OK ? unwrapped : waited;
     }
     free(zeros);
     return status;
