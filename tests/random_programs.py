@@ -335,7 +335,7 @@ class Writer:
         try:
             line = (writer or self.pick(writers))(name)
             exec(line, self.scope)
-        except (TypeError, ValueError, IndexError, OverflowError):
+        except (TypeError, ValueError, IndexError, OverflowError, DeprecationWarning):
             return False
         if line.startswith(f"{name} ="):
             self.names.append(name)
@@ -349,6 +349,8 @@ def generate(seed, devices, length=24):
     writer = Writer(seed, devices)
     wanted = writer.random.randint(length // 4, length)
     with warnings.catch_warnings(action="ignore"):
+        # Before 2.3, NumPy only warns of an index out of bounds if the result is empty.
+        warnings.filterwarnings("error", "Out of bound index", DeprecationWarning)
         while len(writer.lines) < wanted - 1:
             writer.add_line()
         while not writer.add_line(writer.new_value, devices[-1]):

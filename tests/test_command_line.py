@@ -150,7 +150,7 @@ def test_a_reader_that_has_gone_causes_no_traceback():
     reader, writer = os.pipe()
     os.close(reader)
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, "-m", "pyvcl", "cache"]
+    command = [sys.executable, "-P", "-m", "pyvcl", "cache"]
     process = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=env, timeout=60)
     os.close(writer)
     assert (process.returncode, process.stderr) == (0, b"")
