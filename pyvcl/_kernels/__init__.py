@@ -83,7 +83,7 @@ class Kernel(_UserKernel):
     def _defined_in(cls, source: str, **keywords: Any) -> dict[str, Self]:
         """Every kernel of a source, which is compiled now. The keywords are the constructor's."""
         some = cls(source, "source", **keywords)
-        names = opencl.kernel_names(some._device_for(), source, some._lists["options"])
+        names = opencl.kernel_names(some._default_device(), source, some._lists["options"])
         return {name: cls(source, name, **some._lists) for name in names}
 
 

@@ -6,6 +6,7 @@
 
 /* Values lie at multiples of this, and are copied out by whoever needs more. */
 enum { VALUE_ALIGNMENT = 16 };
+enum { STACK_BYTES = 8 << 10 };
 
 static bool read_image(PyObject *object, const vcl_parameter *parameter, vcl_argument *argument,
                        vclpy_pointee *pointee) {
@@ -77,13 +78,12 @@ static bool flush_output(void) {
     return !PyErr_Occurred();
 }
 
-static bool read_and_run(vcl_kernel *kernel, vcl_call *call, PyObject *args, bool is_forced,
+static bool read_and_run(vcl_kernel *kernel, vcl_call *call, vclpy_objects args, bool is_forced,
                          vclpy_pointee *pointees, char *values) {
     const vcl_array *arrays[VCL_MAX_PARAMETERS];
     for (int i = 0; i < kernel->parameter_count; i++) {
         const vcl_parameter *parameter = &kernel->parameters[i];
-        if (!read_argument(PyTuple_GET_ITEM(args, i), parameter, &call->arguments[i], &pointees[i],
-                           values)) {
+        if (!read_argument(args.items[i], parameter, &call->arguments[i], &pointees[i], values)) {
             name_the_parameter(kernel, i);
             return false;
         }
@@ -94,16 +94,18 @@ static bool read_and_run(vcl_kernel *kernel, vcl_call *call, PyObject *args, boo
            vclpy_check(vcl_kernel_call(kernel, call, arrays, is_forced));
 }
 
-bool vclpy_call_kernel(vcl_kernel *kernel, vcl_call *call, PyObject *args, bool is_forced) {
+bool vclpy_call_kernel(vcl_kernel *kernel, vcl_call *call, vclpy_objects args, bool is_forced) {
     int count = kernel->parameter_count;
-    if (PyTuple_GET_SIZE(args) != count)
-        return refuse_count(kernel, PyTuple_GET_SIZE(args));
+    if (args.count != count)
+        return refuse_count(kernel, args.count);
     int64_t values_end = 0;
     for (int i = 0; i < count; i++)
         values_end += value_bytes(&kernel->parameters[i]);
     /* One block holds the values, then the arguments, then the arrays. */
-    char *block = vcl_alloc((size_t)values_end +
-                            (size_t)count * (sizeof(vcl_argument) + sizeof(vclpy_pointee)) + 1);
+    _Alignas(VALUE_ALIGNMENT) char on_stack[STACK_BYTES];
+    size_t bytes =
+        (size_t)values_end + (size_t)count * (sizeof(vcl_argument) + sizeof(vclpy_pointee));
+    char *block = bytes <= sizeof on_stack ? on_stack : vcl_alloc(bytes);
     if (!block)
         return vclpy_check(VCL_MEMORY_ERROR);
     call->arguments = (vcl_argument *)(block + values_end);
@@ -116,6 +118,7 @@ bool vclpy_call_kernel(vcl_kernel *kernel, vcl_call *call, PyObject *args, bool 
     bool succeeded = read_and_run(kernel, call, args, is_forced, pointees, block);
     for (int i = 0; i < count; i++)
         succeeded &= vclpy_pointee_release(&pointees[i], succeeded);
-    free(block);
+    if (block != on_stack)
+        free(block);
     return succeeded;
 }

@@ -42,5 +42,10 @@ bool vclpy_pointee_release(vclpy_pointee *pointee, bool has_run);
 
 /* arguments.c */
 
-/* Runs a call, whose range is set, with the tuple `args`. See vcl_call_run for `is_forced`. */
-bool vclpy_call_kernel(vcl_kernel *kernel, vcl_call *call, PyObject *args, bool is_forced);
+typedef struct {
+    PyObject *const *items;
+    Py_ssize_t count;
+} vclpy_objects;
+
+/* Runs a call whose range is set. See vcl_call_run for `is_forced`. */
+bool vclpy_call_kernel(vcl_kernel *kernel, vcl_call *call, vclpy_objects args, bool is_forced);

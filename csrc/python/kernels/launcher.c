@@ -10,10 +10,13 @@
 static const double MOST_ITEMS = 0x1p62;
 
 typedef struct {
-    PyObject_HEAD PyObject *name;
+    PyObject_HEAD vectorcallfunc vectorcall;
+    PyObject *name;
     PyObject *extensions; /* Bytes, as vcl_kernel_needs has them. NULL for a HostKernel. */
     bool may_need_float64;
     PyObject *built[VCL_MAX_DEVICES];
+    PyObject *last_named; /* The latest `device` argument, and what it stands for. */
+    vcl_device *last_device;
 } launcher;
 
 static int init(PyObject *object, PyObject *args, PyObject *Py_UNUSED(keywords)) {
@@ -37,6 +40,7 @@ static void dealloc(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
     Py_XDECREF(self->name);
     Py_XDECREF(self->extensions);
+    Py_XDECREF(self->last_named);
     for (int i = 0; i < VCL_MAX_DEVICES; i++)
         Py_XDECREF(self->built[i]);
     type->tp_free(object);
@@ -47,16 +51,17 @@ typedef struct {
     PyObject *size, *local, *device;
 } options;
 
-static bool read_options(const launcher *self, PyObject *keywords, options *given) {
+static bool read_options(const launcher *self, PyObject *keywords, PyObject *const *values,
+                         options *given) {
     *given = (options){0};
-    PyObject *key, *value;
-    for (Py_ssize_t at = 0; keywords && PyDict_Next(keywords, &at, &key, &value);) {
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
+        PyObject *key = PyTuple_GET_ITEM(keywords, i);
         if (PyUnicode_CompareWithASCIIString(key, "size") == 0)
-            given->size = value;
+            given->size = values[i];
         else if (self->extensions && PyUnicode_CompareWithASCIIString(key, "local") == 0)
-            given->local = value;
+            given->local = values[i];
         else if (self->extensions && PyUnicode_CompareWithASCIIString(key, "device") == 0)
-            given->device = value;
+            given->device = values[i];
         else
             return vclpy_refuse(PyExc_TypeError, "%U() got an unexpected keyword argument %R",
                                 self->name, key);
@@ -97,13 +102,28 @@ static bool read_range(const launcher *self, const options *given, vcl_call *cal
                         given->local, given->size);
 }
 
-static bool choose_place(const launcher *self, PyObject *args, PyObject *device, vcl_call *call,
+/* Looking a device up would be a third of the cost of a call, and a loop names the same one. */
+static bool read_device(launcher *self, PyObject *object, vcl_device **device) {
+    if (object && object == self->last_named) {
+        *device = self->last_device;
+        return true;
+    }
+    if (!vclpy_parse_device(object, device))
+        return false;
+    if (object) {
+        self->last_device = *device;
+        Py_XSETREF(self->last_named, Py_NewRef(object));
+    }
+    return true;
+}
+
+static bool choose_place(launcher *self, vclpy_objects args, PyObject *device, vcl_call *call,
                          vcl_kernel_place *place) {
     const vcl_array *arrays[VCL_MAX_PARAMETERS];
     vcl_kernel_needs needs = {.float64 = self->may_need_float64};
     int count = 0;
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(args) && i < VCL_MAX_PARAMETERS; i++) {
-        PyObject *object = PyTuple_GET_ITEM(args, i);
+    for (Py_ssize_t i = 0; i < args.count && i < VCL_MAX_PARAMETERS; i++) {
+        PyObject *object = args.items[i];
         PyObject *array = vclpy_is_array(object) ? object : vclpy_image_contents(object);
         needs.images |= array && array != object;
         if (array)
@@ -120,7 +140,7 @@ static bool choose_place(const launcher *self, PyObject *args, PyObject *device,
     vcl_device *asked;
     const char *name = PyUnicode_AsUTF8(self->name);
     needs.extensions = PyBytes_AS_STRING(self->extensions);
-    return name && vclpy_parse_device(device, &asked) &&
+    return name && read_device(self, device, &asked) &&
            vclpy_check(vcl_kernel_choose_device(name, &needs, asked, arrays, count, place));
 }
 
@@ -142,12 +162,14 @@ static bool check_initialised(const launcher *self) {
     return self->name || vclpy_refuse(PyExc_TypeError, "the kernel has not been initialised");
 }
 
-static PyObject *call_kernel(PyObject *object, PyObject *args, PyObject *keywords) {
+static PyObject *call_kernel(PyObject *object, PyObject *const *items, size_t count,
+                             PyObject *keywords) {
     launcher *self = (launcher *)object;
+    vclpy_objects args = {items, PyVectorcall_NARGS(count)};
     options given;
     vcl_call call = {0};
     vcl_kernel_place place;
-    if (!check_initialised(self) || !read_options(self, keywords, &given) ||
+    if (!check_initialised(self) || !read_options(self, keywords, items + args.count, &given) ||
         !read_range(self, &given, &call) || !choose_place(self, args, given.device, &call, &place))
         return NULL;
     vcl_kernel *kernel = kernel_for(self, place.device);
@@ -155,22 +177,38 @@ static PyObject *call_kernel(PyObject *object, PyObject *args, PyObject *keyword
                                                                              : NULL;
 }
 
-static PyObject *default_device(PyObject *object, PyObject *args) {
-    const launcher *self = (launcher *)object;
+static PyObject *default_device(PyObject *object, PyObject *Py_UNUSED(ignored)) {
+    launcher *self = (launcher *)object;
     vcl_call call;
     vcl_kernel_place place;
-    return check_initialised(self) && choose_place(self, args, NULL, &call, &place)
+    return check_initialised(self) && choose_place(self, (vclpy_objects){0}, NULL, &call, &place)
                ? PyUnicode_FromString(place.device->id)
                : NULL;
 }
 
+static PyObject *new_launcher(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    launcher *self = (launcher *)PyType_GenericNew(type, args, keywords);
+    if (self)
+        self->vectorcall = call_kernel;
+    if (type->tp_call == PyVectorcall_Call) /* Subclasses inherit this only from Python 3.12 on. */
+        type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+    return (PyObject *)self;
+}
+
 bool vclpy_add_kernels(PyObject *module) {
-    static PyMethodDef methods[] = {{"_device_for", default_device, METH_VARARGS, NULL}, {0}};
-    PyType_Slot slots[] = {{Py_tp_new, PyType_GenericNew}, {Py_tp_init, init},
-                           {Py_tp_dealloc, dealloc},       {Py_tp_call, call_kernel},
-                           {Py_tp_methods, methods},       {0, NULL}};
+    static PyMethodDef methods[] = {{"_default_device", default_device, METH_NOARGS, NULL}, {0}};
+    static PyMemberDef members[] = {
+        {"__vectorcalloffset__", T_PYSSIZET, offsetof(launcher, vectorcall), READONLY, NULL}, {0}};
+    PyType_Slot slots[] = {{Py_tp_new, new_launcher},
+                           {Py_tp_init, init},
+                           {Py_tp_dealloc, dealloc},
+                           {Py_tp_call, PyVectorcall_Call},
+                           {Py_tp_methods, methods},
+                           {Py_tp_members, members},
+                           {0, NULL}};
     PyType_Spec spec = {"pyvcl._core.Launcher", sizeof(launcher), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL,
+                        slots};
     PyObject *type = PyType_FromSpec(&spec);
     bool added = type && PyModule_AddType(module, (PyTypeObject *)type) == 0;
     Py_XDECREF(type);
