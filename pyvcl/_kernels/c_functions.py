@@ -40,22 +40,26 @@ _MACROS = r"""#pragma GCC system_header
 #else
 #define PYVCL_IS_HALF(type) 0
 #endif
-/* passed: the parameter's type. target: what it points to, or itself. sized: that, but not void. */
+#define PYVCL_IS_INDIRECT(n) (PYVCL_IS_POINTER(pyvcl_sized##n) && \
+    (PYVCL_SAME(PYVCL_DECAYED(pyvcl_sized##n), pyvcl_sized##n) || \
+     PYVCL_SAME(PYVCL_DECAYED(pyvcl_sized##n), pyvcl_passed##n)))
+/* passed: the parameter's type. target: what it points to, or itself. sized: that, but not void.
+   element: that, or its element if it is an array. */
 #define PYVCL_TYPES(n) \
     typedef PYVCL_DECAYED(pyvcl_declared##n) pyvcl_passed##n; \
     typedef __typeof__(*PYVCL_IF(PYVCL_IS_POINTER(pyvcl_passed##n), PYVCL_ANY(pyvcl_passed##n), \
                                  (pyvcl_passed##n *)0)) pyvcl_target##n; \
     typedef __typeof__(*PYVCL_IF(PYVCL_SAME(pyvcl_target##n, void), (char *)0, \
                                  (pyvcl_target##n *)0)) pyvcl_sized##n; \
+    typedef __typeof__(*PYVCL_IF(PYVCL_IS_POINTER(pyvcl_sized##n) && !PYVCL_IS_INDIRECT(n), \
+        PYVCL_ANY(pyvcl_sized##n), (pyvcl_sized##n *)0)) pyvcl_element##n; \
     struct __attribute__((packed, may_alias)) pyvcl_box##n { pyvcl_passed##n pyvcl_value; };
 #define PYVCL_FACTS(n) { \
     PYVCL_IS_POINTER(pyvcl_passed##n), \
     PYVCL_SAME(pyvcl_target##n *, const pyvcl_target##n *), \
-    PYVCL_IS_POINTER(pyvcl_sized##n) && \
-        (PYVCL_SAME(PYVCL_DECAYED(pyvcl_sized##n), pyvcl_sized##n) || \
-         PYVCL_SAME(PYVCL_DECAYED(pyvcl_sized##n), pyvcl_passed##n)), \
-    PYVCL_KIND(pyvcl_target##n), \
-    PYVCL_SAME(pyvcl_target##n, void) ? 0 : sizeof(pyvcl_sized##n), \
+    PYVCL_IS_INDIRECT(n), \
+    PYVCL_SAME(pyvcl_target##n, void) ? 0 : PYVCL_KIND(pyvcl_element##n), \
+    PYVCL_SAME(pyvcl_target##n, void) ? 0 : sizeof(pyvcl_element##n), \
     __alignof__(pyvcl_sized##n)}
 #define PYVCL_ARGUMENT(n) PYVCL_IF(PYVCL_IS_POINTER(pyvcl_passed##n), pyvcl_arguments[n - 2], \
     ((struct pyvcl_box##n *)pyvcl_arguments[n - 2])->pyvcl_value)
@@ -68,7 +72,7 @@ class Facts(NamedTuple):
 
     is_pointer: int
     is_const: int
-    points_to_code_or_pointers: int
+    is_indirect: int  # It points to a function or to pointers.
     kind: int  # The character of SCALARS, or 0.
     bytes: int
     alignment: int

@@ -82,7 +82,7 @@ def _load(name: str, entry: bytes) -> _Loaded:
     parameters = []
     for (parameter, text), row in zip(declared, table, strict=True):
         facts = Facts(*row)
-        if facts.points_to_code_or_pointers:
+        if facts.is_indirect:
             raise TypeError(f"{name}() has a parameter that cannot be passed: {text}")
         kind = Kind.POINTER if facts.is_pointer else Kind.VALUE
         is_written = bool(facts.is_pointer and not facts.is_const)

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -115,7 +116,7 @@ def test_every_way_to_declare_a_parameter(program, monkeypatch):
         argument.flags.writeable = False
     kernel(*arguments, size=10)
     assert out.tolist() == [2, 3, 4, 5, 1, 6, 7, 1, 1, 2**63]
-    for place in (2, 3, 4, 6, 7):
+    for place in range(2, 8):
         with pytest.raises(TypeError, match=f"argument {place + 1}, .* not of uint64"):
             kernel(*arguments[:place], np.zeros(4, "u8"), *arguments[place + 1 :], size=10)
 
@@ -176,14 +177,12 @@ def test_options_headers_and_libraries(compiler, tmp_path):
         filled(FILL, options="-DVALUE=1", libraries=["no_such_library"])
 
 
-def test_it_is_vectorised_for_this_processor(tmp_path):
+def test_it_is_vectorised_for_this_processor(tmp_path, monkeypatch):
     if platform.machine() != "x86_64" or "avx2" not in vcl._core.simd_levels():
         pytest.skip("needs AVX2")
-    filled(FILL, options=["-DVALUE=out[i] * 3", "-save-temps=cwd", "-dumpdir", f"{tmp_path}/"])
-    assert "mm" in "".join(
-        line for file in tmp_path.glob("*.s") for line in file.read_text().splitlines()
-        if "vmulpd" in line and ("%ymm" in line or "%zmm" in line)
-    )  # fmt: skip
+    monkeypatch.setenv("CC", need_program("gcc"))
+    filled(FILL, options=["-DVALUE=out[i] * 3", "-save-temps", "-dumpdir", f"{tmp_path}/"])
+    assert any(re.search(r"vmulpd.*%[yz]mm", file.read_text()) for file in tmp_path.glob("*.s"))
 
 
 def test_fast_math_does_not_leak_into_the_process():
