@@ -163,15 +163,28 @@ static void locate_arguments(const attempt *self) {
 /* What was written is now valid only where it was written, unless outsiders have to see it. */
 static vcl_status note_writes(attempt *self) {
     vcl_status status = VCL_OK;
+    for (int i = 0; i < self->kernel->parameter_count; i++)
+        if (is_written(self, i))
+            vcl_storage_note_write(self->storages[i], place_of(self), &self->receipt);
+    for (int i = 0; i < self->kernel->parameter_count && status == VCL_OK; i++)
+        if (is_written(self, i) && vcl_storage_is_tied_to_host(self->storages[i]))
+            status = vcl_journal_bring(&self->log, self->storages[i], vcl_host_device(), true);
+    return status;
+}
+
+/* After a device has failed part-way: it may have written any part of its copies. */
+static void contain_damage(const attempt *self) {
     for (int i = 0; i < self->kernel->parameter_count; i++) {
         vcl_storage *storage = self->storages[i];
         if (!is_written(self, i))
             continue;
-        vcl_storage_note_write(storage, place_of(self), &self->receipt);
-        if (status == VCL_OK && vcl_storage_is_tied_to_host(storage))
-            status = vcl_journal_bring(&self->log, storage, vcl_host_device(), true);
+        if (vcl_storage_is_tied_to_host(storage))
+            vcl_storage_note_write(storage, VCL_ON_HOST, &self->receipt);
+        else if (storage->valid & ~place_of(self))
+            vcl_storage_keep_only(storage, ~place_of(self));
+        else
+            vcl_storage_lose(storage, &self->receipt);
     }
-    return status;
 }
 
 static void report(attempt *self, double start, bool compiled) {
@@ -186,29 +199,53 @@ static void report(attempt *self, double start, bool compiled) {
     vcl_journal_add(&self->log, line);
 }
 
-static vcl_status execute(attempt *self, bool compiled) {
+static vcl_status run_on_host(attempt *self) {
+    vcl_status status = vcl_call_in_place(self->kernel, self->call);
+    vcl_status noted = note_writes(self); /* Even an interrupted call has written. */
+    return status == VCL_OK ? noted : status;
+}
+
+static vcl_status run_on_device(attempt *self) {
     const vcl_kernel *kernel = self->kernel;
-    vcl_device *device = kernel->device;
-    self->receipt = vcl_ledger_open(device, kernel->lasting_name);
+    if (self->is_in_place) /* Its wait comes before it returns. */
+        vcl_ledger_enter(&self->receipt);
+    vcl_ledger_take_writes();
+    vcl_status status =
+        self->is_in_place ? vcl_call_in_place(kernel, self->call) : kernel->run(kernel, self->call);
+    if (!vcl_ledger_take_writes() && status != VCL_OK)
+        return status;
+    if (!self->is_in_place)
+        vcl_ledger_enter(&self->receipt);
+    else if (status == VCL_OK) /* Another thread's wait may have had the bad news. */
+        status = vcl_ledger_check(&self->receipt);
+    if (status == VCL_OK && !self->is_in_place && (self->log.is_profiling || kernel->prints))
+        status = kernel->device->await(kernel->device);
+    /* An interrupt leaves the work queued, and is handled once the call has returned. */
+    if (status == VCL_OK || status == VCL_RAISED)
+        status = note_writes(self);
+    if (status != VCL_OK)
+        contain_damage(self);
+    return status;
+}
+
+static vcl_status execute(attempt *self, bool compiled) {
+    vcl_device *device = self->kernel->device;
+    self->receipt = vcl_ledger_open(device, self->kernel->lasting_name);
     for (int i = 0; i < self->claim.count; i++)
         VCL_TRY(bring(self, self->claim.storages[i]));
     locate_arguments(self);
-    if (self->log.is_profiling && device->index != 0)
+    /* Earlier work is no part of this call's time, nor of its wait, which nothing can end. */
+    if (device->index && (self->log.is_profiling || self->is_in_place) &&
+        vcl_ledger_is_busy(device))
         VCL_TRY(device->await(device));
     double start = vcl_journal_now(&self->log);
     self->has_started = true;
-    vcl_status status =
-        self->is_in_place ? vcl_call_in_place(kernel, self->call) : kernel->run(kernel, self->call);
-    if (!self->is_in_place)
-        vcl_ledger_enter(&self->receipt);
-    if (status == VCL_OK && device->index != 0 && (self->log.is_profiling || kernel->prints))
-        status = device->finish(device);
-    if (kernel->prints)
+    vcl_status status = device->index ? run_on_device(self) : run_on_host(self);
+    if (self->kernel->prints)
         (void)fflush(stdout);
     if (self->log.is_profiling)
         report(self, start, compiled);
-    vcl_status noted = note_writes(self); /* Even a call that failed may have written. */
-    return status == VCL_OK ? noted : status;
+    return status;
 }
 
 /* Brings the records of the claimed storages up to date. */
@@ -260,12 +297,13 @@ static vcl_status try_once(attempt *self, bool *done) {
     vcl_runtime.lock(token);
 
     *done = status == VCL_OK;
+    self->kernel->was_compiled |= compiled && !self->has_started;
     settle(self);
     if (status == VCL_MEMORY_ERROR && !self->is_in_place && !self->has_started)
         status = make_room(self);
     vcl_claim_release(&self->claim);
     /* Only now, as a handler may use the same arrays. If it lets us go on, the rest is run. */
-    if (status == VCL_RAISED && (self->call->progress || !self->has_started))
+    if (status == VCL_RAISED)
         status = vcl_runtime.handle_interrupt();
     return status == VCL_OK ? vcl_journal_close(&self->log) : status;
 }

@@ -321,3 +321,51 @@ def test_a_full_device_makes_room(faulty):
             one(vcl.empty(1 << 22, "int32"), size=1)
     """
     run_python(code, env=faulty(separate_memory=1, memory=8 << 20))
+
+
+@pytest.mark.parametrize("own_memory", [0, 1])
+def test_a_device_that_fails(faulty, own_memory):
+    code = f"""
+        import faulty_driver, numpy as np, pytest, pyvcl as vcl
+        one = vcl.Kernel({ONE!r}, "one")
+        x, foreign = vcl.zeros(1031, "int32"), np.zeros(1031, "int32")
+
+        # A launch that is refused, first or second, leaves the host's copy as it was.
+        one(vcl.zeros(1031, "int32"), size=1031)
+        for nth in (1, 2):
+            faulty_driver.configure(fail="EnqueueNDRangeKernel", nth=nth)
+            with pytest.raises(vcl.DeviceError, match="could not launch"):
+                one(x, size=1031)
+            assert not np.asarray(x).any()
+
+        # One that fails in the queue is reported, and its output is never believed.
+        vcl.compute(x)
+        faulty_driver.configure(drop_kernels=1)
+        one(x, size=8)
+        for use in (lambda: vcl.compute(x), lambda: np.asarray(x), lambda: one(x, size=8)):
+            with pytest.raises(vcl.DeviceError, match="'one'"):
+                use()
+        faulty_driver.configure(drop_kernels=1)
+        with pytest.raises(vcl.DeviceError):
+            one(foreign, size=8)
+        one(foreign, size=4)
+        assert foreign.sum() == 4
+    """
+    run_python(code, env=faulty(separate_memory=own_memory))
+
+
+def test_ctrl_c_ends_the_wait_for_a_queued_kernel(faulty):
+    code = f"""
+        import faulty_driver, os, signal, threading, pytest, pyvcl as vcl
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        one, x = vcl.Kernel({ONE!r}, "one"), vcl.zeros(8, "int32")
+        one(x, size=1)
+        vcl.compute(x)
+        faulty_driver.configure(kernel_ms=1000)
+        one(x, size=2)
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+            vcl.compute(x)
+        assert x.sum() == 2
+    """
+    run_python(code, env=faulty())
