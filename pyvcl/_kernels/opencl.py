@@ -108,6 +108,11 @@ def _made_new(source: str) -> str:
     return f"{source}\n// {os.urandom(8).hex()}\n"
 
 
+def _without_comments(source: str) -> str:
+    literal = r"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')"""
+    return re.sub(rf"{literal}|//.*|/\*(?s:.*?)\*/", r"\1 ", source)
+
+
 def _parse(description: str) -> dict[str, list[_Declared]]:
     kernels: dict[str, list[_Declared]] = {}
     for line in description.splitlines():
@@ -163,7 +168,7 @@ def _texel_type(source: str, kernel: str, image: str) -> str | None:
     The nearest evidence counts: the first use from the kernel's head on, in its own body; else the
     uses of that name, or of any image, if they agree.
     """
-    source = re.sub(r"//.*|/\*(?s:.*?)\*/", "", source)
+    source = _without_comments(source)
     use = r"\b(?:read|write)_image(f|h|i|ui)\b"
     named = rf"{use}\s*\(\s*{image}\b"
     body = re.search(rf"\b{kernel}\s*\((?s:.*?)(?=\b(__)?kernel\s|\Z)", source)
@@ -220,7 +225,8 @@ def build(device: str, source: str, name: str, options: Sequence[str]) -> object
     own_types = sorted(types - _BUILT_IN.keys())
     elements = _BUILT_IN | (_resolve(program, own_types) if own_types else {})
     parameters = tuple(_parameter(program, name, one, elements) for one in declared)
-    prints = mentions(r"printf", source, *options)
-    ignores_groups = not mentions(_SEES_GROUPS, source, *options)
+    code = _without_comments(source)
+    prints = mentions(r"printf", code, *options)
+    ignores_groups = not mentions(_SEES_GROUPS, code, *options)
     description = (name, parameters, prints, program.compiled)
     return _core.opencl_kernel(description, program.handle, ignores_groups)
