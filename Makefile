@@ -13,7 +13,7 @@ MEMORY_TESTS := $(wildcard $(addprefix tests/stress/test_,04_memory.py 0[5678]_*
 # Kept between builds, so that only what has changed is compiled again.
 export PYVCL_BUILD_DIR := build/objects
 
-.PHONY: help build demo test bench programs lint tidy format sanitize races dist installs versions aarch64 clean opencl
+.PHONY: help build demo test bench programs lint tidy format sanitize races drivers dist installs versions aarch64 clean opencl
 .PRECIOUS: $(VENV)/.extra-%
 
 help: ## List these targets
@@ -66,6 +66,9 @@ races: $(VENV)/.extra-test ## Run the tests of threads under ThreadSanitizer
 	TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1 \
 		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
 		-o pythonpath='build/races tests .' tests/stress/test_09_threads.py $(ARGS)
+
+drivers: build $(VENV)/.extra-test ## Run the device tests on Intel's CPU runtime and on PoCL 7
+	scripts/check-drivers $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 dist: $(VENV)/.extra-release ## Build an sdist, and from it a manylinux wheel, in dist/
 	rm -rf dist build/wheel
