@@ -197,6 +197,17 @@ class TestTheCache:
         vendors.set_options(library, name="recovered")
         assert names(env) == ["recovered"]
 
+    def test_auto_does_not_conclude_that_the_machine_has_no_gpu(self, vendors, env):
+        def findings():
+            entries = (env["PYVCL_CACHE_DIR"] / "prices").glob("*")
+            return [entry for entry in entries if b"OCL_ICD_VENDORS" in entry.read_bytes()]
+
+        vendors.add_faulty("cpu")
+        library = vendors.add_faulty("gpu", kind="gpu", fail="CreateContext")
+        assert (names(env), findings()) == (["cpu"], [])
+        vendors.set_options(library, devices=0)
+        assert (names(env), len(findings())) == (["cpu"], 1)
+
 
 class TestOddParents:
     @pytest.mark.parametrize(

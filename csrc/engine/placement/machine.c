@@ -170,7 +170,19 @@ void vcl_machine_distrust(int index) {
     machine.distrusted |= 1U << index;
 }
 
+/* It may have a GPU, and pass next time. */
+static bool is_a_driver_set_aside(void) {
+    const vcl_cl_driver *drivers;
+    for (int i = vcl_opencl_drivers(&drivers); i-- > 0;)
+        if (!vcl_cl_verdict_admits(drivers[i].finding.verdict) &&
+            drivers[i].finding.verdict != VCL_CL_EMPTY)
+            return true;
+    return false;
+}
+
 static vcl_status store_finding(void) {
+    if (machine.candidates == HOST && is_a_driver_set_aside())
+        return VCL_OK;
     finding found = {machine.candidates != HOST, *vcl_prices_of(STAND_IN)};
     vcl_text key = {0};
     write_finding_key(&key);

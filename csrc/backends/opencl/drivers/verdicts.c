@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -72,6 +73,9 @@ static void write_key(const vcl_cl_driver *drivers, uint32_t company, vcl_text *
     char residents[PATH_MAX];
     vcl_cl_library_list_residents(residents);
     vcl_text_append(key, "beside %s\nlinker %d\n", residents, vcl_cl_verdicts_see_linker());
+    struct rlimit memory = {0}; /* Drivers abort when they meet it. */
+    getrlimit(RLIMIT_AS, &memory);
+    vcl_text_append(key, "address space %llu\n", (unsigned long long)memory.rlim_cur);
     for (char **entry = environ; entry && *entry; entry++) {
         append_if_prefixed(key, *entry, variables);
         if (drivers[0].is_whole)
