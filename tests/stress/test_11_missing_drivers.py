@@ -145,4 +145,6 @@ def test_the_test_driver_works_behind_the_real_loader(faulty):
         import pyvcl as vcl
         assert float(vcl.ones(9999, device="opencl:0").sum()) == 9999
     """
-    run_python(code, env=faulty())
+    env = faulty()
+    # NVIDIA's loader puts no slash between the folder and its files.
+    run_python(code, env=env | {"OCL_ICD_VENDORS": f"{env['OCL_ICD_VENDORS']}/"})
