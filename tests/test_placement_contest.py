@@ -81,6 +81,14 @@ def test_a_short_trial_lasts_until_the_threads_are_awake(contest):
     assert set(chosen[40:]) == {2}
 
 
+def test_a_poor_estimate_is_checked_early_only_if_that_costs_little(contest):
+    def first_trial(seconds):
+        race = contest(1, 2.5, settled_seconds=0, caution=1)
+        return race.play(lambda way: seconds, 200).index(2)
+
+    assert first_trial(1e-3) < 5 and first_trial(0.1) > 100
+
+
 def test_a_leader_that_slows_down_is_replaced(contest):
     race = contest(0.01, 0.02)
     assert race.play({1: 0.01, 2: 0.02}.get, 100)[-1] == 1

@@ -105,6 +105,25 @@ def test_times_of_forced_work_count_unless_threads_are_limited(all_processors):
     run_python(REPEATED_TASK + code, env=all_processors)
 
 
+def test_auto_does_not_wait_for_a_cpu_driver_to_pass_before_it_has_the_gpu(vendors, tmp_path):
+    cpu = vendors.add_faulty("cpu", hang="BuildProgram")
+    vendors.add_faulty("gpu", kind="gpu")
+    code = f"""
+        import os, numpy as np, pyvcl as vcl, faulty_driver
+        from pyvcl import _core
+        _core.pretend_candidates(0b11)
+        _core.prices(1, dict.fromkeys(_core.prices(1), 0.0))
+        vcl.compute(vcl.ones(2**20) + vcl.asarray(np.ones(2**20)))
+        assert _core.await_investments()["candidates"] == 0b11
+        assert _core.await_investments()["started"]
+        assert os.getpid() not in faulty_driver.loads("{cpu}")
+        faulty_driver.Vendors.set_options("{cpu}", name="cpu")
+        assert [device.kind for device in vcl.devices()] == ["cpu", "gpu", "cpu"]
+        assert float(vcl.ones(5, device="opencl:1").sum()) == 5
+    """
+    run_python(code, env=vendors.env | {"PYVCL_CACHE_DIR": tmp_path / "cache"})
+
+
 def test_learnt_prices_reach_later_processes_and_damaged_ones_do_not(pocl_alone, tmp_path):
     guessed = read_prices(pocl_alone)
     run_python(LONG_LOOP, env=pocl_alone)

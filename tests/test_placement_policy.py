@@ -100,12 +100,10 @@ def test_the_driver_and_the_kernel_are_bought_with_the_time_lost():
 
 
 @isolated
-def test_a_process_that_an_exit_would_much_delay_leaves_the_driver_alone():
+def test_a_process_that_an_exit_would_much_delay_leaves_the_device_closed():
     invent_prices(start=4.5, compile=2.5)
     loop = Loop()
-    assert loop.run(20) == 20 * "H" and not _core.await_investments()["started"]
-    vcl.devices()
-    assert loop.run(20) == 20 * "H"
+    assert loop.run(20) == 20 * "H" and _core.await_investments()["started"]
     _core.fake_clock(0, 15)
     assert loop.run(3) == "HUDD"
 

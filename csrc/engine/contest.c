@@ -9,6 +9,8 @@ static const double MARGIN = 0.95;
 static const double LEAST_LOSS = 0.5;
 /* A way's start-up is paid for by this many times as long of running. */
 static const double START_MULTIPLE = 10;
+/* Estimates of short work are poor, and nobody would notice this much lost in checking one. */
+static const double NEGLIGIBLE_SECONDS = 5e-3, PLAUSIBLE_RATIO = 3;
 static const double STINT_SECONDS = 1.5e-3;
 
 enum {
@@ -18,8 +20,8 @@ enum {
     /* A single quick run proves speed, but the leader's slowness needs several. */
     RUNS_TO_JUDGE = 3,
     /* The wait for a trial grows by the factor with each one, up to this many. */
-    WAIT_FACTOR = 16,
-    MOST_TRIALS = 3,
+    WAIT_FACTOR = 4,
+    MOST_TRIALS = 6,
 };
 
 vcl_contest *vcl_contest_for(vcl_contests *table, uint64_t key, const vcl_contest_rules *rules) {
@@ -62,10 +64,10 @@ static bool is_stint_over(const vcl_contest *contest) {
            (contest->stint_runs >= SHORTEST_STINT && contest->stint_seconds >= STINT_SECONDS);
 }
 
-/* Leading counts as one trial. */
+/* Leading counts as two trials. */
 static void hand_over(vcl_contest *contest, int leader) {
     vcl_entrant *old = &contest->entrants[contest->leader];
-    old->trials = old->runs > 0;
+    old->trials = old->runs ? 2 : 0;
     contest->leader = leader;
     if (contest->runner != leader)
         begin_stint(contest, leader);
@@ -93,7 +95,8 @@ static bool is_due(const vcl_contest *contest, const vcl_entrant *rival, double 
     double run = contest->entrants[contest->leader].pace * work;
     double stint = fmin(fmax(STINT_SECONDS, SHORTEST_STINT * run), LONGEST_STINT * run);
     double loss = stint * fmax(ratio - 1, LEAST_LOSS), square = ratio * ratio;
-    double wait = contest->rules->caution * loss * square * square;
+    bool is_cheap_check = !rival->runs && ratio < PLAUSIBLE_RATIO && loss < NEGLIGIBLE_SECONDS;
+    double wait = contest->rules->caution * loss * (is_cheap_check ? 1 : square * square);
     for (int i = 0; i < rival->trials; i++)
         wait *= WAIT_FACTOR;
     wait += rival->runs ? 0 : START_MULTIPLE * rival->start_seconds;

@@ -22,10 +22,10 @@ void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extensi
 }
 
 static vcl_status start_opencl(bool is_afresh) {
-    while (!vcl_opencl_is_started()) {
+    while (!vcl_opencl_is_complete()) {
         void *token = vcl_runtime.unlock();
-        bool is_started =
-            vcl_opencl_start_with((vcl_cl_probation){is_afresh, vcl_runtime.is_interrupted});
+        bool is_started = vcl_opencl_start_with(
+            (vcl_cl_probation){.is_afresh = is_afresh, .should_stop = vcl_runtime.is_interrupted});
         vcl_runtime.lock(token);
         if (!is_started)
             VCL_TRY(vcl_runtime.handle_interrupt());

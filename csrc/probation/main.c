@@ -37,10 +37,17 @@ static void read_name(cl_device_id device, char name[NAME_BYTES]) {
     (void)snprintf(name, NAME_BYTES, "%.*s", NAME_BYTES - 1, whole);
 }
 
-static bool is_gpu(cl_device_id device) {
+static bool is_of_type(cl_device_id device, cl_ulong wanted) {
     cl_ulong type = 0;
     vcl_cl.GetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-    return (type & CL_DEVICE_TYPE_GPU) != 0;
+    return (type & wanted) != 0;
+}
+
+static bool has_only_cpus(const vcl_cl_listing *listing) {
+    for (int i = 0; i < listing->count; i++)
+        if (!is_of_type(listing->devices[i], CL_DEVICE_TYPE_CPU))
+            return false;
+    return true;
 }
 
 /* One device stands for the others of its name. One that only returns an error, perhaps because it
@@ -49,12 +56,14 @@ static void *examine_devices(void *context) {
     const candidate *driver = context;
     const vcl_cl_listing *listing = &driver->listing;
     vcl_news_concern(driver->position);
+    if (has_only_cpus(listing))
+        vcl_news_tell(VCL_CL_NEWS_ONLY_CPUS, "being examined");
     char name[NAME_BYTES], last_passed[NAME_BYTES] = "";
     bool has_passed = false;
     vcl_cl_news news = VCL_CL_NEWS_FAILED;
     for (int i = 0; i < listing->count && news != VCL_CL_NEWS_WRONG; i++) {
         read_name(listing->devices[i], name);
-        if (is_gpu(listing->devices[i]))
+        if (is_of_type(listing->devices[i], CL_DEVICE_TYPE_GPU))
             vcl_news_tell(VCL_CL_NEWS_GPU, "%s", name);
         if (has_passed && strcmp(name, last_passed) == 0)
             continue;

@@ -23,11 +23,13 @@ enum { MAX_FOUND = VCL_MAX_DEVICES - 1, TEXT_BYTES = 4096 };
 static vcl_cl_device devices[MAX_FOUND];
 static vcl_cl_driver drivers[VCL_CL_MAX_DRIVERS];
 static int device_count, driver_count;
+static uint32_t loaded_drivers;
 static char absence[TEXT_BYTES], unused[TEXT_BYTES];
 static double probation_seconds;
-/* Guards the above until the start is over. They never change after that. */
+/* Guards the above until the start is complete. They never change after that. */
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_started, is_abandoned, has_loaded_driver, is_forked;
+static atomic_int listed_count; /* The devices that others may see, and that no longer move. */
+static atomic_bool is_started, is_complete, is_abandoned, has_loaded_driver, is_forked;
 
 /* GPUs come first. The loader's own order depends on a directory listing and on the environment. */
 static bool comes_before(const vcl_device *a, const vcl_device *b) {
@@ -46,7 +48,7 @@ static void add_device(vcl_cl_device found) {
     if (device_count == MAX_FOUND || !vcl_cl_properties_read(&found))
         return;
     int place = device_count++;
-    for (; place > 0 && comes_before(&found.base, &devices[place - 1].base); place--)
+    for (; place > listed_count && comes_before(&found.base, &devices[place - 1].base); place--)
         devices[place] = devices[place - 1];
     devices[place] = found;
 }
@@ -100,8 +102,7 @@ static void disown_in_child(void) {
     start_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     if (!has_loaded_driver)
         return;
-    is_forked = true;
-    is_started = true;
+    is_forked = is_started = is_complete = true;
     vcl_cl_context_forbid(IN_A_FORK);
 }
 
@@ -110,6 +111,7 @@ static void watch_for_forks(void) {
 }
 
 static void list_unused_drivers(void) {
+    *unused = '\0';
     for (const vcl_cl_driver *driver = drivers; driver < drivers + driver_count; driver++) {
         size_t length = strlen(unused);
         if (!vcl_cl_verdict_admits(driver->finding.verdict))
@@ -129,17 +131,29 @@ static void explain_absence(void) {
 /* False if it was told to stop, in which case it has loaded nothing. */
 static bool load_drivers(vcl_cl_probation how) {
     double start = vcl_clock_seconds();
-    driver_count = vcl_cl_registry_read(drivers);
+    if (!is_started)
+        driver_count = vcl_cl_registry_read(drivers);
     if (!vcl_cl_probation_judge(drivers, driver_count, how) || how.should_stop())
         return false;
     probation_seconds = vcl_clock_seconds() - start;
-    for (int i = 0; i < driver_count; i++)
-        if (vcl_cl_verdict_admits(drivers[i].finding.verdict))
+    for (int i = 0; i < driver_count; i++) {
+        if (vcl_cl_verdict_admits(drivers[i].finding.verdict) && !(loaded_drivers >> i & 1U)) {
+            loaded_drivers |= 1U << i;
             load_driver(&drivers[i]);
-    for (int number = 0; number < device_count; number++)
+        }
+    }
+    for (int number = listed_count; number < device_count; number++)
         connect_device(&devices[number], number);
+    listed_count = device_count;
     list_unused_drivers();
     explain_absence();
+    return true;
+}
+
+static bool is_every_driver_judged(void) {
+    for (int i = 0; i < driver_count; i++)
+        if (drivers[i].finding.verdict == VCL_CL_UNJUDGED)
+            return false;
     return true;
 }
 
@@ -148,6 +162,7 @@ static void start(vcl_cl_probation how) {
         return;
     (void)snprintf(absence, sizeof absence, "%s", vcl_status_message());
     is_started = true;
+    is_complete = !how.spares_cpus || is_every_driver_judged();
 }
 
 bool vcl_opencl_start_with(vcl_cl_probation how) {
@@ -158,10 +173,10 @@ bool vcl_opencl_start_with(vcl_cl_probation how) {
             return false;
         nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
     }
-    if (!is_started)
+    if (!is_complete)
         start(how);
     pthread_mutex_unlock(&start_lock);
-    return is_started;
+    return how.spares_cpus ? is_started : is_complete;
 }
 
 static bool is_start_abandoned(void) {
@@ -169,7 +184,8 @@ static bool is_start_abandoned(void) {
 }
 
 void vcl_opencl_start(void) {
-    vcl_opencl_start_with((vcl_cl_probation){.should_stop = is_start_abandoned});
+    vcl_opencl_start_with(
+        (vcl_cl_probation){.should_stop = is_start_abandoned, .spares_cpus = !is_started});
 }
 
 void vcl_opencl_abandon_start(void) {
@@ -180,8 +196,12 @@ bool vcl_opencl_is_started(void) {
     return is_started;
 }
 
+bool vcl_opencl_is_complete(void) {
+    return is_complete;
+}
+
 int vcl_opencl_device_count(void) {
-    return is_started && !is_forked ? device_count : 0;
+    return is_started && !is_forked ? listed_count : 0;
 }
 
 vcl_device *vcl_opencl_device(int number) {

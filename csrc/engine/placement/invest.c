@@ -7,7 +7,7 @@
 /* A process that ends before a new device has repaid it waits for the driver, and then for the
  * device to close. At this many times the price of the start, it is old enough to lose about a
  * seventh. */
-static const double AGE_TO_BEGIN = 3.2;
+static const double AGE_TO_OPEN = 3.2;
 
 static double credit;
 static double start_seconds; /* What starting OpenCL took, if it was done for `auto`. */
@@ -28,10 +28,6 @@ void vcl_invest_note_use(int device) {
     open_devices |= 1U << device;
 }
 
-static bool is_old_enough_for(int device) {
-    return vcl_history_now() >= AGE_TO_BEGIN * vcl_prices_of(device)->seconds[VCL_PRICE_START];
-}
-
 /* The compiler takes one core from the host, which has the others meanwhile. */
 static double cost_to_host(double compile_seconds) {
     return compile_seconds / vcl_threads_limit();
@@ -43,7 +39,7 @@ static void compile_what_is_paid_for(vcl_worker *worker, const vcl_job *jobs, ui
     bool is_open = open_devices >> device & 1U;
     double price = is_open ? cost_to_host(prices[VCL_PRICE_COMPILE]) : prices[VCL_PRICE_COMPILE];
     if (credit < price || vcl_background_is_queued(worker, signature) ||
-        (!is_open && !is_old_enough_for(device)))
+        (!is_open && vcl_history_now() < AGE_TO_OPEN * prices[VCL_PRICE_START]))
         return;
     for (const vcl_job *job = jobs; job && credit >= price; job = job->next)
         if (!is_prepared(worker, job) &&
@@ -57,7 +53,7 @@ void vcl_invest_forgo(int device, vcl_worker *worker, const vcl_job *jobs, uint6
     credit += seconds > 0 ? seconds : 0;
     if (worker)
         compile_what_is_paid_for(worker, jobs, signature);
-    else if (credit >= start_price && is_old_enough_for(device) && vcl_background_start_opencl())
+    else if (credit >= start_price && vcl_background_start_opencl())
         credit -= start_price;
 }
 

@@ -114,12 +114,13 @@ static void survey(void) {
 }
 
 static void meet_devices(void) {
+    int known = machine.device_count;
     machine.is_started = true;
     machine.device_count = vcl_opencl_device_count();
     machine.candidates = HOST;
     for (int number = 0; number < machine.device_count; number++) {
         const vcl_device *device = vcl_opencl_device(number);
-        if (!(machine.pretended >> device->index & 1U))
+        if (number >= known && !(machine.pretended >> device->index & 1U))
             load_prices(device);
         if (device->kind != VCL_DEVICE_CPU)
             machine.candidates |= 1U << device->index;
@@ -148,7 +149,7 @@ vcl_device *vcl_machine_sibling(void) {
 }
 
 bool vcl_machine_may_start(void) {
-    return !machine.is_closed && !vcl_opencl_is_started();
+    return !machine.is_closed && !vcl_opencl_is_complete();
 }
 
 int vcl_machine_processors(void) {

@@ -18,7 +18,7 @@ uint32_t vcl_machine_candidates(void);
 
 /* The first sound OpenCL device that computes in the host's memory; NULL if there is none. */
 vcl_device *vcl_machine_sibling(void);
-/* Whether OpenCL has yet to start, and the process is not exiting. */
+/* Whether some driver has yet to be started, and the process is not exiting. */
 bool vcl_machine_may_start(void);
 /* The processors that this process may run on. */
 int vcl_machine_processors(void);

@@ -16,6 +16,7 @@ typedef struct {
     vcl_cl_probation how;
     double step_seconds;
     bool is_stopped;
+    uint32_t spared;
 } court;
 
 static vcl_cl_trial trials[VCL_CL_MAX_DRIVERS];
@@ -42,6 +43,7 @@ static bool recall(const court *session, uint32_t company, vcl_cl_finding *findi
 /* The salt keeps a driver from passing on a kernel that it cached while it still had a linker. */
 static void start(const court *session, vcl_cl_trial *trial, uint32_t members, double seconds) {
     vcl_cl_trial_start(trial, session->drivers, members, vcl_cl_verdicts_see_linker(), seconds);
+    trial->spares_cpus = session->how.spares_cpus && members & those_with(session, VCL_CL_UNJUDGED);
 }
 
 static bool await(court *session, int count) {
@@ -61,7 +63,8 @@ static uint32_t try_all_at_once(court *session, uint32_t members) {
     if (!await(session, 1))
         return 0;
     bool is_well = true;
-    FOR_EACH_DRIVER (i, members) {
+    session->spared = trials->spared;
+    FOR_EACH_DRIVER (i, members & ~session->spared) {
         const vcl_cl_finding *finding = &trials->findings[i];
         if (finding->verdict == VCL_CL_PASSED)
             pronounce(session, i, finding);
@@ -81,8 +84,11 @@ static void try_each_alone(court *session, uint32_t members) {
     if (!await(session, count))
         return;
     count = 0;
-    FOR_EACH_DRIVER (i, members)
-        pronounce(session, i, &trials[count++].findings[i]);
+    FOR_EACH_DRIVER (i, members) {
+        const vcl_cl_trial *trial = &trials[count++];
+        if (!trial->spared)
+            pronounce(session, i, &trial->findings[i]);
+    }
 }
 
 /* Whether drivers that pass alone pass together. If not, `finding` says what became of one. */
@@ -128,6 +134,13 @@ static void separate_clashes(court *session, uint32_t passed) {
     }
 }
 
+static bool has_sound_gpu(const court *session) {
+    FOR_EACH_DRIVER (i, those_with(session, VCL_CL_PASSED))
+        if (session->drivers[i].finding.has_gpu)
+            return true;
+    return false;
+}
+
 static double step_seconds(void) {
     const char *chosen = getenv("_PYVCL_PROBATION_SECONDS");
     double seconds = chosen ? strtod(chosen, NULL) : 0;
@@ -135,14 +148,19 @@ static double step_seconds(void) {
 }
 
 bool vcl_cl_probation_judge(vcl_cl_driver *drivers, int count, vcl_cl_probation how) {
-    court session = {drivers, count, how, step_seconds(), false};
+    court session = {drivers, count, how, step_seconds(), false, 0};
     uint32_t unjudged = those_with(&session, VCL_CL_UNJUDGED), good_company = 0;
     FOR_EACH_DRIVER (i, unjudged)
         recall(&session, 1U << i, &drivers[i].finding);
-    if (are_several(unjudged) && those_with(&session, VCL_CL_UNJUDGED) == unjudged)
+    if (are_several(unjudged) && those_with(&session, VCL_CL_UNJUDGED) == unjudged &&
+        !those_with(&session, VCL_CL_PASSED))
         good_company = try_all_at_once(&session, unjudged);
     if (!session.is_stopped)
-        try_each_alone(&session, those_with(&session, VCL_CL_UNJUDGED));
+        try_each_alone(&session, those_with(&session, VCL_CL_UNJUDGED) & ~session.spared);
+    if (how.spares_cpus && !session.is_stopped && !has_sound_gpu(&session)) {
+        how.spares_cpus = false;
+        return vcl_cl_probation_judge(drivers, count, how);
+    }
     uint32_t passed = those_with(&session, VCL_CL_PASSED);
     if (passed != good_company)
         separate_clashes(&session, passed);

@@ -7,6 +7,9 @@
 typedef struct {
     bool is_afresh;            /* Cached findings are ignored. */
     bool (*should_stop)(void); /* Asked every few milliseconds while a child runs. */
+    /* Drivers with only CPU devices, which take seconds to compile, are left unjudged if another
+     * has a GPU that passes. */
+    bool spares_cpus;
 } vcl_cl_probation;
 
 /* Gives every unjudged driver a finding, or returns false if it was told to stop. One thread at a

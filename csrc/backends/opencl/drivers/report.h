@@ -23,9 +23,10 @@ enum {
 };
 
 typedef enum {
-    VCL_CL_NEWS_STEP = 's',   /* The text says what the driver is about to do. */
-    VCL_CL_NEWS_GPU = 'g',    /* It has one. */
-    VCL_CL_NEWS_PASSED = 'p', /* This and the next three are a driver's last news. */
+    VCL_CL_NEWS_STEP = 's',      /* The text says what the driver is about to do. */
+    VCL_CL_NEWS_GPU = 'g',       /* It has one. */
+    VCL_CL_NEWS_ONLY_CPUS = 'u', /* All its devices are the CPU. */
+    VCL_CL_NEWS_PASSED = 'p',    /* This and the next three are a driver's last news. */
     VCL_CL_NEWS_EMPTY = 'e',
     VCL_CL_NEWS_FAILED = 'f',
     VCL_CL_NEWS_WRONG = 'w',

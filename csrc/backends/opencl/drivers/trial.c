@@ -24,7 +24,8 @@
 enum { POLL_MILLISECONDS = 20, CLOSED = -1 };
 
 static bool is_open(const vcl_cl_trial *trial, int driver) {
-    return (trial->members >> driver & 1U) && trial->findings[driver].verdict == VCL_CL_UNJUDGED;
+    return ((trial->members & ~trial->spared) >> driver & 1U) &&
+           trial->findings[driver].verdict == VCL_CL_UNJUDGED;
 }
 
 static bool is_over(const vcl_cl_trial *trial) {
@@ -162,6 +163,8 @@ static void hear_line(vcl_cl_trial *trial) {
     if (news == VCL_CL_NEWS_CRASHED || news == VCL_CL_NEWS_STOPPED)
         judge_the_rest(trial, news == VCL_CL_NEWS_CRASHED ? VCL_CL_CRASHED : VCL_CL_FAILED, "%s",
                        text);
+    else if (finding && news == VCL_CL_NEWS_ONLY_CPUS && trial->spares_cpus)
+        trial->spared |= 1U << (finding - trial->findings);
     else if (finding)
         hear_of_one(finding, news, text);
 }

@@ -10,6 +10,10 @@ typedef struct {
     /* The drivers on trial, as a mask; and by the same index, what has been found so far. */
     uint32_t members;
     vcl_cl_finding findings[VCL_CL_MAX_DRIVERS];
+    /* Set this after the start, and a driver with only CPU devices is not waited for. It is left
+     * unjudged, and entered in the mask `spared`. */
+    bool spares_cpus;
+    uint32_t spared;
 
     /* The rest is private. */
     pid_t child;
