@@ -77,8 +77,8 @@ static void list_set_bits(void) {
 void vcl_loops_start(void) {
     libmvec = dlopen("libmvec.so.1", RTLD_NOW | RTLD_LOCAL);
     list_set_bits();
-    usable_levels = count_usable_levels();
-    for (int i = 0; i < usable_levels; i++) {
+    int count = usable_levels = count_usable_levels();
+    for (int i = 0; i < count; i++) {
         if (i > 0)
             tables[i] = tables[i - 1];
         levels[i].install_maps(&tables[i]);
