@@ -60,7 +60,7 @@ def test_winners_reach_later_processes(tmp_path):
         _tuning.Bench.seconds = lambda self, p: p.get("map.width", 4) / self.is_right(p)
         assert vcl.tune() == {"opencl:0": {"map.width": 1}}
     """
-    assert "[1/2] opencl:0 map: 4.00x faster" in run_python(code, **options).stderr
+    assert "[1/3] opencl:0 map: 4.00x faster" in run_python(code, **options).stderr
 
     read = "from pyvcl import _core; print(_core.opencl_parameters('opencl:0'))"
     assert run_python(read, **options).stdout == "{'map.width': 1}\n"
