@@ -119,6 +119,23 @@ def test_of_two_drivers_that_abort_together_the_gpu_is_kept(vendors, env):
     ]
 
 
+def test_a_driver_that_auto_has_loaded_wins_a_clash_with_one_that_it_put_off(vendors, env):
+    vendors.add_faulty("b", clash=1)
+    vendors.add_faulty("c", kind="gpu")
+    assert names(env) == ["c", "b"]
+    vendors.add_faulty("a", clash=1)
+    code = """
+        import numpy as np, pyvcl as vcl
+        from pyvcl import _core
+        _core.pretend_candidates(0b11)
+        _core.prices(1, dict.fromkeys(_core.prices(1), 0.0))
+        vcl.compute(vcl.asarray(np.ones(2**20)) + 1)
+        assert _core.await_investments()["started"]
+        assert [device.name for device in vcl.devices()[1:]] == ["c", "b"]
+    """
+    run_python(code, env=env)
+
+
 def test_pocl_3_without_a_linker(vendors, env, tmp_path):
     """It aborts at the first kernel that it has not cached. Later versions need no linker."""
     vendors.add_pocl()

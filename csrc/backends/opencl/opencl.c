@@ -133,6 +133,7 @@ static bool load_drivers(vcl_cl_probation how) {
     double start = vcl_clock_seconds();
     if (!is_started)
         driver_count = vcl_cl_registry_read(drivers);
+    how.loaded = loaded_drivers;
     if (!vcl_cl_probation_judge(drivers, driver_count, how) || how.should_stop())
         return false;
     probation_seconds = vcl_clock_seconds() - start;

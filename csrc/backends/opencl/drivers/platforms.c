@@ -58,6 +58,8 @@ vcl_status vcl_cl_platforms_open(const char *library, void **driver) {
     *driver = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
     if (!*driver)
         return vcl_fail(VCL_DEVICE_ERROR, "cannot be loaded: %s", dlerror());
+    if (vcl_cl.CreateContext == create_context)
+        return VCL_OK; /* Other threads may be using an earlier driver. */
     vcl_cl.GetPlatformInfo = get_platform_info;
     vcl_cl.GetDeviceIDs = get_device_ids;
     vcl_cl.CreateContext = create_context;

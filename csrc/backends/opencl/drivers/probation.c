@@ -120,9 +120,9 @@ static void separate_clashes(court *session, uint32_t passed) {
     vcl_cl_finding of_all, finding;
     if (get_along(session, passed, &of_all))
         return;
-    uint32_t kept = 0;
+    uint32_t kept = session->how.loaded & passed;
     for (int wants_gpu = 1; wants_gpu >= 0; wants_gpu--) {
-        FOR_EACH_DRIVER (i, passed) {
+        FOR_EACH_DRIVER (i, passed & ~session->how.loaded) {
             if (session->drivers[i].finding.has_gpu != wants_gpu)
                 continue;
             uint32_t company = kept | 1U << i;
@@ -152,8 +152,7 @@ bool vcl_cl_probation_judge(vcl_cl_driver *drivers, int count, vcl_cl_probation 
     uint32_t unjudged = those_with(&session, VCL_CL_UNJUDGED), good_company = 0;
     FOR_EACH_DRIVER (i, unjudged)
         recall(&session, 1U << i, &drivers[i].finding);
-    if (are_several(unjudged) && those_with(&session, VCL_CL_UNJUDGED) == unjudged &&
-        !those_with(&session, VCL_CL_PASSED))
+    if (are_several(unjudged) && those_with(&session, VCL_CL_UNJUDGED) == unjudged && !how.loaded)
         good_company = try_all_at_once(&session, unjudged);
     if (!session.is_stopped)
         try_each_alone(&session, those_with(&session, VCL_CL_UNJUDGED) & ~session.spared);
@@ -162,7 +161,7 @@ bool vcl_cl_probation_judge(vcl_cl_driver *drivers, int count, vcl_cl_probation 
         return vcl_cl_probation_judge(drivers, count, how);
     }
     uint32_t passed = those_with(&session, VCL_CL_PASSED);
-    if (passed != good_company)
+    if (passed != good_company && (passed & ~how.loaded))
         separate_clashes(&session, passed);
     return !session.is_stopped;
 }

@@ -2,6 +2,8 @@
  * and beside each other. */
 #pragma once
 
+#include <stdint.h>
+
 #include "backends/opencl/drivers/driver.h"
 
 typedef struct {
@@ -10,6 +12,7 @@ typedef struct {
     /* Drivers with only CPU devices, which take seconds to compile, are left unjudged if another
      * has a GPU that passes. */
     bool spares_cpus;
+    uint32_t loaded; /* The drivers that are in this process already, and so win any clash. */
 } vcl_cl_probation;
 
 /* Gives every unjudged driver a finding, or returns false if it was told to stop. One thread at a
