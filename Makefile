@@ -52,7 +52,8 @@ sanitize: $(VENV)/.extra-test ## Run the core and memory tests under AddressSani
 	PYVCL_BUILD_DIR=build/sanitize/objects CFLAGS='-O1 -g1 $(SANITIZERS)' \
 		$(BIN)/python setup.py -q build --build-lib build/sanitize
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:verify_asan_link_order=0 \
+	UBSAN_OPTIONS=print_stacktrace=1 \
 		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
 		-o pythonpath='build/sanitize tests .' tests/core $(MEMORY_TESTS) $(ARGS)
 

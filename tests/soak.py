@@ -25,9 +25,18 @@ from random_programs import report
 from stress.tools import heap_bytes, in_threads, status
 
 MIB = 2**20
-SIDES = [24, 96, 160, 400]
-# How far each may rise. Resident memory moves by huge pages, and as the C library trims its heaps.
-ALLOWANCES = {"resident": 16 * MIB, "heap": MIB // 4, "python blocks": 500}
+SIDES = [24, 96, 272]
+CYCLE = 12  # After so many rounds the work repeats, with other values.
+# How far each may rise. Resident memory moves by huge pages, and a pool gains a block whenever more
+# threads than before happen to want one at once.
+ALLOWANCES = {
+    "resident": 16 * MIB,
+    "host pool": MIB,
+    "device pools": MIB,
+    "driver's bytes": MIB,
+    "heap": MIB // 4,
+    "python blocks": 500,
+}
 
 
 def softmax(a):
@@ -46,6 +55,7 @@ def compute_on(device, data):
     assert np.array_equal(pickle.loads(pickle.dumps(x, 5)), expected)
     with contextlib.suppress(ValueError):
         x + x[1:]
+    vcl.compute(x := x * 2)
     return x
 
 
@@ -64,10 +74,11 @@ def one_round(number, devices, kept):
     for side in SIDES:
         data = rng.integers(0, 4, (side, side)).astype("float32")
         # Those that are kept overfill the GPU, so that it has to evict.
-        kept[number % 12, side] = [compute_on(device, data) for device in devices]
+        kept[number % CYCLE, side] = [compute_on(device, data) for device in devices]
         use_the_interfaces(data)
     in_threads(lambda thread: compute_on(devices[thread % len(devices)], data), 4)
-    assert not (script := report(number, ["host"])), script
+    for seed in range(number % CYCLE, 10 * CYCLE, CYCLE):
+        assert not (script := report(seed, ["host"])), script
 
 
 def measure(devices):
@@ -107,7 +118,7 @@ def soak(seconds, sample_count=20):
     devices = ["auto", *(device.id for device in vcl.devices())]
     print("# devices:", ", ".join(f"{device.id} ({device.kind})" for device in vcl.devices()))
     rounds, kept, samples = itertools.count(), {}, []
-    for _ in range(12):
+    for _ in range(CYCLE):
         one_round(next(rounds), devices, kept)
     print(*(f"{name:>14}" for name in ["round", *measure(devices)]))
     while len(samples) < sample_count:
@@ -122,7 +133,7 @@ def soak(seconds, sample_count=20):
 def install_drivers(folder):
     vendors = faulty_driver.Vendors(folder, faulty_driver.build(folder))
     vendors.add_pocl()
-    vendors.add_faulty("gpu", kind="gpu", memory=8 * MIB, largest_buffer=4 * MIB)
+    vendors.add_faulty("gpu", kind="gpu", memory=4 * MIB, largest_buffer=2 * MIB)
     for name, value in vendors.env.items():
         os.environ.pop(name, None)
         if value is not None:

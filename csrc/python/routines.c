@@ -70,7 +70,8 @@ static PyObject *view(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!is_whole)
         return PyErr_Format(PyExc_ValueError, "a view needs one stride an axis, of whole elements");
     vcl_array result;
-    if (!vclpy_check(vcl_view(vclpy_array(object), &result)))
+    if (!vclpy_check(vcl_layout_check_size(&layout, item_size)) ||
+        !vclpy_check(vcl_view(vclpy_array(object), &result)))
         return NULL;
     layout.offset = result.layout.offset + (vcl_layout_size(&layout) ? offset / item_size : 0);
     vcl_layout_copy(&result.layout, &layout);

@@ -1,5 +1,7 @@
 """Counts past 2^31 and offsets past 4 GiB give right answers; what cannot be addressed raises."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -194,3 +196,35 @@ def test_the_most_dimensions_work(host):
         shape = (2,) * long_axes + (1,) * (_core.MAX_DIMS - long_axes - 1) + (2,)
         a = np.arange(2.0 ** (long_axes + 1)).reshape(shape)
         assert_same([*program(vcl, vcl.asarray(a))], [*program(np, a)])
+
+
+# `x` is a small matrix, `y` a vector long enough to be deferred, and `n` an extreme integer.
+WITH_EXTREMES = """
+    x[n:] ; x[:n, ::n] ; y[n::-1] ; y[::n] + 1 ; y[::-1][::n][::n] ; x[n] ; y[[n]] ; x.T[::n].T
+    y[xp.full(3000, n)] ; xp.take(x, xp.asarray([n])) ; x.item(n) ; xp.roll(y, n)
+    xp.roll(x, (n, n), (0, 0)) ; x.diagonal(n) ; x.trace(n) ; xp.tril(x, k=n) ; xp.triu(x, k=n)
+    xp.eye(3, k=n) ; x.sum(axis=n) ; x.swapaxes(0, n) ; x.reshape(n, -1) ; x[:0].reshape(0, n)
+    xp.arange(n - 2, n) ; xp.arange(0, n, n) ; xp.arange(-n, n, n) ; y + n ; y << n ; y // n
+    y == n ; xp.clip(y, -n, n) ; xp.searchsorted(y, n) ; np.split(y, [n]) ; xp.repeat(x[:0], n)
+    xp.tile(x[:0], n) ; xp.zeros((0, n)).sum(axis=1) ; np.diag(x, n) ; np.expand_dims(x, n)
+"""
+
+
+def outcome(call, xp, n):
+    names = {"xp": xp, "np": np, "n": n, "x": xp.arange(12).reshape(3, 4), "y": xp.arange(3000)}
+    try:
+        result = eval(call, names)
+        return list(map(np.asarray, result)) if isinstance(result, list) else np.asarray(result)
+    except (ValueError, IndexError, OverflowError, TypeError, MemoryError):
+        return None
+
+
+@isolated
+def test_extreme_integers_give_numpy_s_answer_or_an_error(host):
+    calls = [call.strip() for call in WITH_EXTREMES.strip().replace("\n", ";").split(";")]
+    extremes = [2**31 - 1, 2**31, -(2**31) - 1, 2**32, 2**62, -(2**62), 2**63 - 1, -(2**63), 2**63]
+    for call, n in itertools.product(calls, extremes):
+        print(call, n, flush=True)
+        ours, expected = outcome(call, vcl, n), outcome(call, np, n)
+        if ours is not None and expected is not None:
+            assert_same(ours, expected)

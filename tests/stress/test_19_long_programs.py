@@ -7,6 +7,7 @@ import resource
 import numpy as np
 
 import pyvcl as vcl
+import soak
 from pyvcl import _core
 from support import assert_like_numpy, assert_same, isolated
 
@@ -130,3 +131,10 @@ def test_a_long_loop_on_a_device_holds_a_few_kernels_and_buffers(separate_memory
     assert_same(x, np.full(DEFERRED, sum(step % 7 for step in range(100_000)), "int32"))
     counters = _core.opencl_counters(DEVICE)
     assert counters["held"] <= 4 and counters["fresh_takes"] <= 4, counters
+
+
+def test_the_soak_tells_growth_from_warming_up_and_noise():
+    samples = [
+        {"warms up": min(step, 4), "wavers": step % 3, "leaks": step // 4} for step in range(20)
+    ]
+    assert soak.growth(samples).keys() == {"leaks"}

@@ -1,7 +1,6 @@
 """Each allocation of the C core fails in turn. A program then gives the right answer or raises
 MemoryError; its inputs are intact, and nothing leaks."""
 
-import gc
 import itertools
 import os
 import pickle
@@ -116,7 +115,7 @@ def sweep(program, side, pin=None):
     def holdings():
         assert fail_each_allocation(attempt) > 0
         assert np.array_equal(np.asarray(u), values)
-        gc.collect()
+        sys._clear_type_cache()  # It keeps the names that C code looks up.
         return live_objects(), heap_bytes(), sys.getallocatedblocks() - 2
 
     # Caches fill, and drivers have a life of their own, but a leak would grow at every pass.
