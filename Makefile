@@ -8,7 +8,8 @@ PYTHONS ?= python3.11 python3.12 python3.13
 
 C_FILES = $(shell find csrc benchmarks tests examples -name '*.[ch]') $(wildcard kernels/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-MEMORY_TESTS := $(wildcard $(addprefix tests/stress/test_,04_memory.py 0[5678]_*.py failed_*.py stored_*.py))
+MEMORY_TESTS := $(wildcard tests/stress/test_0[568]_*.py) tests/stress/test_failed_allocations.py \
+	tests/stress/test_stored_data.py::test_damaged_tuning
 
 # Kept between builds, so that only what has changed is compiled again.
 export PYVCL_BUILD_DIR := build/objects

@@ -5,7 +5,6 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -76,23 +75,47 @@ static void *serve(void *argument) {
 }
 
 /* A new thread inherits the signal mask. With all blocked, signals reach the application's own. */
-static bool start_helper(helper *self) {
+static bool start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(void *),
+                         void *argument) {
     pthread_attr_t attributes;
-    if (sem_init(&self->alarm, 0, 0) != 0 || pthread_attr_init(&attributes) != 0)
+    if (pthread_attr_init(&attributes) != 0)
         return false;
-    atomic_store(&self->state, IDLE);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
     sigset_t all, saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    pthread_t thread;
-    bool started = pthread_create(&thread, &attributes, serve, self) == 0;
+    bool started = pthread_create(thread, &attributes, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     pthread_attr_destroy(&attributes);
-    if (started)
-        pthread_setname_np(thread, "pyvcl");
     return started;
+}
+
+static bool start_helper(helper *self) {
+    pthread_t thread;
+    atomic_store(&self->state, IDLE);
+    if (sem_init(&self->alarm, 0, 0) != 0 || !start_thread(&thread, STACK_BYTES, serve, self))
+        return false;
+    pthread_setname_np(thread, "pyvcl");
+    pthread_detach(thread);
+    return true;
+}
+
+static bool has_small_stack(void) {
+    pthread_attr_t attributes;
+    size_t bytes = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return false;
+    pthread_attr_getstacksize(&attributes, &bytes);
+    pthread_attr_destroy(&attributes);
+    return bytes < STACK_BYTES / 2;
+}
+
+bool vcl_threads_call_with_room(void *(*run)(void *), void *argument) {
+    pthread_t thread;
+    if (has_small_stack())
+        return start_thread(&thread, STACK_BYTES, run, argument) && pthread_join(thread, NULL) == 0;
+    run(argument);
+    return true;
 }
 
 /* OpenBLAS spins for about 0.1 s after any job, ours included. Its threads, unlike ours, all have

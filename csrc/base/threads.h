@@ -1,6 +1,7 @@
 /* The host's thread pool. Threads start on first need, sleep when idle, and restart after fork. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { VCL_MAX_THREADS = 256 };
@@ -13,6 +14,10 @@ typedef void (*vcl_piece)(void *context, int64_t piece, int thread);
  * fail: if the pool is busy or a thread cannot start, the caller does the work. Pieces are
  * taken in order, so one may wait for an earlier one. */
 void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads);
+
+/* Calls `run` with the megabytes of stack that a compiler assumes: here, or if this thread has
+ * fewer, on another one meanwhile. False, with nothing done, if that cannot be started. */
+bool vcl_threads_call_with_room(void *(*run)(void *), void *argument);
 
 /* Waits, without sleeping, for another running piece to store `value` in `counter`. */
 void vcl_threads_await(const _Atomic int64_t *counter, int64_t value);

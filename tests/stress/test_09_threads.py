@@ -168,3 +168,17 @@ def deepest_programs(xp):
 def test_the_deepest_graphs_fit_a_stack_of_128_kib(host):
     threading.stack_size(128 << 10)
     assert_same(in_threads(lambda _: deepest_programs(vcl), 1)[0], deepest_programs(np))
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer's frames are larger")
+@isolated(timeout=120)
+def test_a_driver_compiles_for_a_thread_with_a_stack_of_128_kib(opencl, tmp_path):
+    def work(_):
+        x = vcl.ones((99, 99), dtype="float32", device=opencl)
+        for _ in range(90):
+            x = x * 1 + 0
+        return float(x[0, 0])
+
+    os.environ["POCL_CACHE_DIR"] = str(tmp_path)
+    threading.stack_size(128 << 10)
+    assert in_threads(work, 1) == [1]

@@ -1,6 +1,7 @@
 """Each allocation of the C core fails in turn. A program then gives the right answer or raises
 MemoryError; its inputs are intact, and nothing leaks."""
 
+import contextlib
 import itertools
 import os
 import pickle
@@ -15,7 +16,7 @@ from pyvcl import _core
 from random_programs import generate
 from support import isolated
 
-from .tools import DEVICE, heap_bytes, live_objects
+from .tools import DEVICE, IS_SANITIZED, heap_bytes, live_objects
 
 # So that the heap's own count is exact, and the same from run to run.
 EXACT_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "PYVCL_NUM_THREADS": 1}
@@ -118,6 +119,9 @@ def sweep(program, side, pin=None):
         sys._clear_type_cache()  # It keeps the names that C code looks up.
         return live_objects(), heap_bytes(), sys.getallocatedblocks() - 2
 
+    if IS_SANITIZED:  # It has a heap of its own, and is slow.
+        assert fail_each_allocation(attempt) > 0
+        return
     # Caches fill, and drivers have a life of their own, but a leak would grow at every pass.
     first, heap, blocks = holdings()
     has_settled = np.array([False, False])
@@ -236,3 +240,20 @@ def test_while_auto_chooses(separate_memory):
     with vcl.profile() as profile:
         loop(vcl, vcl.asarray(np.ones((256, 256))))
     assert DEVICE in {task.device for task in profile.tasks}
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="too slow under a sanitizer")
+@isolated(timeout=180)
+def test_while_opencl_starts(separate_memory):
+    """Each count needs a process in which it has not started yet."""
+    for count in itertools.count():
+        if os.fork() == 0:
+            _core.fail_allocation(count)
+            with contextlib.suppress(MemoryError):
+                vcl.devices()
+            has_failed = _core.fail_allocation(-1) < 0
+            os._exit(2 if DEVICE not in [device.id for device in vcl.devices()] else has_failed)
+        outcome = os.waitstatus_to_exitcode(os.wait()[1])
+        assert outcome in (0, 1), f"allocation {count} lost the device"
+        if outcome == 0:
+            break

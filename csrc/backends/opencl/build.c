@@ -6,8 +6,29 @@
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/store.h"
 #include "base/alloc.h"
+#include "base/threads.h"
 
 enum { DEFAULT_CACHE_KIB = 256 << 10 };
+
+typedef struct {
+    const vcl_cl_device *device;
+    cl_program program;
+    const char *options;
+    cl_int error;
+} build_call;
+
+static void *call_driver(void *argument) {
+    build_call *call = argument;
+    call->error =
+        vcl_cl.BuildProgram(call->program, 1, &call->device->id, call->options, NULL, NULL);
+    return NULL;
+}
+
+/* The driver's compiler runs on the caller's stack, and would overflow a small one. */
+static cl_int build_program(const vcl_cl_device *device, cl_program program, const char *options) {
+    build_call call = {device, program, options, CL_SUCCESS};
+    return vcl_threads_call_with_room(call_driver, &call) ? call.error : CL_OUT_OF_HOST_MEMORY;
+}
 
 static vcl_status explain_failure(const vcl_cl_device *device, cl_program program) {
     size_t bytes = 0;
@@ -27,7 +48,7 @@ static vcl_status compile(const vcl_cl_device *device, const char *source, const
     cl_int error = CL_SUCCESS;
     *program = vcl_cl.CreateProgramWithSource(device->context, 1, &source, NULL, &error);
     VCL_TRY(vcl_cl_check(device, error, "create a program"));
-    error = vcl_cl.BuildProgram(*program, 1, &device->id, options, NULL, NULL);
+    error = build_program(device, *program, options);
     if (error == CL_SUCCESS)
         return VCL_OK;
     vcl_status status = error == CL_BUILD_PROGRAM_FAILURE || error == CL_INVALID_BUILD_OPTIONS
@@ -50,7 +71,7 @@ static bool load_binary(const vcl_cl_device *device, const char *key, const char
     free(stored);
     if (error != CL_SUCCESS)
         return false;
-    error = vcl_cl.BuildProgram(*program, 1, &device->id, options, NULL, NULL);
+    error = build_program(device, *program, options);
     if (error != CL_SUCCESS)
         vcl_cl.ReleaseProgram(*program);
     return error == CL_SUCCESS;

@@ -1,11 +1,11 @@
 #include "backends/opencl/properties.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/opencl/memory.h"
-#include "base/alloc.h"
 #include "base/numeric.h"
 
 /* Any integer property, whatever its width; zero if the driver does not know it. */
@@ -20,12 +20,23 @@ static int64_t number(const vcl_cl_device *device, cl_uint property) {
     return bytes == sizeof value.narrow ? value.narrow : (int64_t)(value.wide & INT64_MAX);
 }
 
-/* Without the spaces that some drivers pad it with; for free(), or NULL. */
+/* Devices are listed once, and for good. Their texts are not on the heap, so that a moment's want
+ * of memory cannot lose one. NULL if there is no more room. */
+static char *reserve_text(size_t bytes) {
+    static char texts[VCL_MAX_DEVICES << 13];
+    static size_t used;
+    if (bytes >= sizeof texts - used)
+        return NULL;
+    used += bytes + 1;
+    return texts + used - bytes - 1;
+}
+
+/* Without the spaces that some drivers pad it with; or NULL. */
 static char *string(const vcl_cl_device *device, cl_uint property) {
     size_t bytes = 0;
     if (vcl_cl.GetDeviceInfo(device->id, property, 0, NULL, &bytes) != CL_SUCCESS)
         return NULL;
-    char *text = vcl_alloc_zeroed(bytes + 1);
+    char *text = reserve_text(bytes);
     if (!text)
         return NULL;
     vcl_cl.GetDeviceInfo(device->id, property, bytes, text, NULL);
@@ -38,6 +49,7 @@ static char *string(const vcl_cl_device *device, cl_uint property) {
 }
 
 static bool read_names(vcl_cl_device *device) {
+    enum { DRIVER_BYTES = 800 };
     char platform[256] = "", version[256] = "";
     vcl_cl.GetPlatformInfo(device->platform, CL_PLATFORM_NAME, sizeof platform - 1, platform, NULL);
     vcl_cl.GetPlatformInfo(device->platform, CL_PLATFORM_VERSION, sizeof version - 1, version,
@@ -45,18 +57,14 @@ static bool read_names(vcl_cl_device *device) {
     char *name = string(device, CL_DEVICE_NAME);
     char *extensions = string(device, CL_DEVICE_EXTENSIONS);
     char *release = string(device, CL_DRIVER_VERSION);
-    vcl_text driver = {0};
-    vcl_text_append(&driver, "%s %s (%s)", platform, release ? release : "", version);
-    free(release);
-    if (!name || !extensions || driver.failed) {
-        free(name);
-        free(extensions);
-        vcl_text_free(&driver);
+    char *driver = reserve_text(DRIVER_BYTES);
+    if (!name || !extensions || !driver)
         return false;
-    }
+    (void)snprintf(driver, DRIVER_BYTES, "%s %.255s (%s)", platform, release ? release : "",
+                   version);
     device->base.name = name;
     device->base.extensions = extensions;
-    device->base.driver = driver.data;
+    device->base.driver = driver;
     return true;
 }
 
