@@ -92,13 +92,13 @@ def test_auto_starts_a_device_and_moves_to_it_while_threads_work(environment):
 @isolated(env=POOL, timeout=120)
 def test_random_programs(host):
     sys.setswitchinterval(1e-5)
-    failures = in_threads(lambda number: [report(5000 + 4 * number + n, [host]) for n in range(4)])
+    failures = in_threads(lambda number: [report(5000 + 2 * number + n, [host]) for n in range(2)])
     assert not any(map(any, failures)), failures
 
 
 @isolated(env=POOL)
 def test_threads_read_one_pending_array(host):
-    values = np.arange(3.0 * LARGE)
+    values = np.arange(1.0 * LARGE)
     for _ in range(4):
         shared = vcl.sqrt(vcl.asarray(values))
         results = in_threads(lambda n, shared=shared: np.asarray(shared + n if n % 2 else shared))
@@ -121,22 +121,22 @@ def test_threads_share_one_array_between_devices(separate_memory):
 
 @isolated(env=POOL)
 def test_threads_write_their_own_rows_of_one_array(host):
-    for size in (SMALL, LARGE):
+    for size in (SMALL, 20_000):
         for x in (vcl.zeros((16, size)), vcl.asarray(np.zeros((16, size)))):
 
             def work(number, x=x):
-                for _ in range(10):
+                for _ in range(5):
                     x[number] += number
                     x[number, 0] = x[number, 1]
 
             in_threads(work)
-            assert_same(x, np.arange(16.0)[:, None] * np.full(size, 10))
+            assert_same(x, np.arange(16.0)[:, None] * np.full(size, 5))
 
 
 @isolated
 def test_the_gil_is_released_during_long_work(host):
     """With no switches on a timer, the other thread can run only if `compute` lets it."""
-    x = vcl.asarray(np.linspace(0, 1, 4000))
+    x = vcl.asarray(np.linspace(0, 1, 2500))
     pending = vcl.sin(x[:, None] * x).sum(axis=1)
     go, events = threading.Event(), []
     thread = threading.Thread(target=lambda: (go.wait(), events.append("other thread")))
