@@ -124,6 +124,22 @@ def test_auto_does_not_wait_for_a_cpu_driver_to_pass_before_it_has_the_gpu(vendo
     run_python(code, env=vendors.env | {"PYVCL_CACHE_DIR": tmp_path / "cache"})
 
 
+@pytest.mark.parametrize(("seconds", "is_wanted"), [(10e-6, False), (18e-6, True)])
+def test_an_untried_gpu_is_wanted_for_work_over_its_latency(seconds, is_wanted, tmp_path):
+    """An H100 launches a kernel and waits for it in 14 microseconds."""
+    code = f"""
+        import numpy as np, pyvcl as vcl
+        from pyvcl import _core
+        _core.pretend_candidates(0b11)
+        _core.fake_clock({seconds})
+        x = vcl.asarray(np.ones(2**15, "float32"))
+        for _ in range(200):
+            vcl.compute(x + 1)
+        assert (_core.await_investments()["credit"] > 0) == {is_wanted}
+    """
+    run_python(code, env={"PYVCL_CACHE_DIR": tmp_path})
+
+
 def test_learnt_prices_reach_later_processes_and_damaged_ones_do_not(pocl_alone, tmp_path):
     guessed = read_prices(pocl_alone)
     run_python(LONG_LOOP, env=pocl_alone)

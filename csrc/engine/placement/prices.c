@@ -114,13 +114,16 @@ vcl_prices vcl_prices_guess(const vcl_device *device) {
     double slow = is_cpu ? 1 : 3;
     /* The host's sorts are NumPy's, on one thread. */
     double sort = is_host ? 6e-10 : (is_cpu ? 40 : 250) * narrow;
+    /* A device's figure is for a launch and its wait together, and the split errs on the low side.
+     */
+    double latency = speeds->launch_seconds;
     return (vcl_prices){{
         [VCL_PRICE_START] = is_host  ? 0
                             : is_cpu ? 0.1
                                      : 0.7,
         [VCL_PRICE_COMPILE] = speeds->compile_seconds,
-        [VCL_PRICE_LAUNCH] = speeds->launch_seconds * (device->shares_host_memory ? 1 : 0.5),
-        [VCL_PRICE_WAIT] = device->shares_host_memory ? 0 : speeds->launch_seconds,
+        [VCL_PRICE_LAUNCH] = device->shares_host_memory ? latency : 0.4 * latency,
+        [VCL_PRICE_WAIT] = device->shares_host_memory ? 0 : 0.5 * latency,
         [VCL_PRICE_UPLOAD] = device->shares_host_memory ? 0 : 1 / speeds->transfer_bytes_per_second,
         [VCL_PRICE_DOWNLOAD] =
             device->shares_host_memory ? 0 : 1 / speeds->transfer_bytes_per_second,
