@@ -79,7 +79,7 @@ def restore(version: int, *state: Any) -> Array:
             raise ValueError(f"it claims shape {shape!r} and dtype {dtype!r}")
         if array.ndim > _core.MAX_DIMS or type(is_scalar) is not bool:
             raise ValueError(f"it claims {array.ndim} dimensions, and scalar is {is_scalar!r}")
-        device = _available(device)
+        device = available_device(device)
     except (TypeError, ValueError, SyntaxError, OverflowError, BufferError) as error:
         raise UnpicklingError(f"a pickled pyvcl array is damaged: {error}") from error
     # Data in the stream arrives as a new bytearray. Other buffers may have other users.
@@ -89,7 +89,7 @@ def restore(version: int, *state: Any) -> Array:
     return x[()] if is_scalar else x
 
 
-def _available(device: str) -> str:
+def available_device(device: str) -> str:
     """A pickle outlives the machine that wrote it, and its data matters more than its pin."""
     try:
         return _core.resolve_device(device)

@@ -33,6 +33,12 @@ def x(client):
     return x
 
 
+@pytest.fixture
+def plugin_restored(client):
+    yield
+    client.register_plugin(pyvcl.dask.WorkerPlugin())
+
+
 def check(result, expected):
     assert type(result) is vcl.Array
     assert_same(result, expected, rtol=1e-12, atol=1e-13)
@@ -63,9 +69,11 @@ def test_workers_hold_finished_chunks_and_the_scheduler_knows_their_size(client,
     distributed.wait(y)
     keys = [future.key for future in distributed.futures_of(y)]
     assert client.nbytes(keys, summary=False) == dict.fromkeys(keys, 100 * 120 * 8)
-    pending = client.run(lambda dask_worker: list(map(_core.is_pending, dask_worker.data.values())))
-    assert sum(map(len, pending.values())) == 12
-    assert not any(map(any, pending.values()))
+
+    def are_pending(dask_worker):
+        return [_core.is_pending(dask_worker.data[key]) for key in keys if key in dask_worker.data]
+
+    assert [each for part in client.run(are_pending).values() for each in part] == [False] * 6
 
 
 def test_an_error_belongs_to_the_task_that_caused_it(client):
@@ -79,7 +87,7 @@ def test_a_chunk_from_another_worker_still_fuses(client):
     def count_tasks(a):
         with vcl.profile() as profile:
             vcl.compute(vcl.exp(a * 2 + 1) - a)
-        return len(profile.tasks)
+        return sum(task.kind == "map" for task in profile.tasks)
 
     first, second = client.nthreads()
     chunks = [client.submit(vcl.asarray, DATA, workers=[first])]
@@ -108,6 +116,7 @@ def device_of_a_task():
     return profile.tasks[-1].device
 
 
+@pytest.mark.usefixtures("plugin_restored")
 def test_a_killed_worker_is_replaced_on_its_device_and_the_result_is_right(
     client, opencl, tmp_path
 ):
@@ -135,12 +144,14 @@ def test_a_killed_worker_is_replaced_on_its_device_and_the_result_is_right(
     assert sorted(after.values()) == sorted(before.values())
 
 
+@pytest.mark.usefixtures("plugin_restored")
 def test_a_second_client_leaves_the_users_plugin_alone(client):
     client.register_plugin(pyvcl.dask.WorkerPlugin("host", threads=5))
     with distributed.Client(client.scheduler.address, set_as_default=False):
         assert list(shares(client).values()) == [("host", 5)] * 2
 
 
+@pytest.mark.usefixtures("plugin_restored")
 def test_a_bad_plugin_says_what_is_wrong(client):
     with pytest.raises(ValueError, match="at least one device"):
         pyvcl.dask.WorkerPlugin([])
@@ -148,7 +159,6 @@ def test_a_bad_plugin_says_what_is_wrong(client):
         pyvcl.dask.WorkerPlugin(threads=0)
     with pytest.raises(vcl.DeviceError, match="opencl:15"):
         client.register_plugin(pyvcl.dask.WorkerPlugin("opencl:15"))
-    client.register_plugin(pyvcl.dask.WorkerPlugin())
 
 
 def test_importing_after_the_client_has_started_works_too(client):

@@ -7,7 +7,7 @@ from distributed.protocol import dask_deserialize, dask_serialize
 
 from .. import _core
 from .._core import Array
-from .._exchange import _available
+from .._exchange import available_device
 
 Header = dict[str, Any]
 
@@ -26,7 +26,7 @@ def _is_fresh(frame: Any) -> bool:
 def _deserialize(header: Header, frames: list[Any]) -> Array:
     array = dask_deserialize.dispatch(np.ndarray)(header, frames)
     # Work on memory that others might write would run one operation at a time, without fusing.
-    x = _core.adopt(array, _available(header["device"]), _is_fresh(frames[0]))
+    x = _core.adopt(array, available_device(header["device"]), _is_fresh(frames[0]))
     if x is None:
         raise TypeError(f"a serialised pyvcl array claims the dtype {array.dtype}")
     return x[()] if header["is-scalar"] else x
