@@ -24,7 +24,7 @@ enum {
     MEMORY_FRACTION = 8,
 };
 
-static const vcl_contest_rules rules = {.settled_seconds = 0.1, .caution = 8};
+static const vcl_contest_rules rules = {.settled_seconds = 0.1, .caution = 3};
 static vcl_contests contests;
 
 /* It has to be a task that can be rehearsed on zeros. The driver uses every processor that it may
