@@ -373,7 +373,7 @@ def describe_program(program: object, /) -> str:
     """See vcl_cl_custom_describe."""
 
 def opencl_kernel(
-    description: tuple[Any, ...], program: object, ignores_groups: bool, /
+    description: tuple[Any, ...], program: object, ignores_groups: bool, may_divide: bool, /
 ) -> object: ...
 def host_kernel(description: tuple[Any, ...], entry: int, /) -> object:
     """`entry` is the address of a vcl_host_entry."""

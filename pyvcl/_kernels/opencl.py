@@ -228,5 +228,6 @@ def build(device: str, source: str, name: str, options: Sequence[str]) -> object
     code = _without_comments(source)
     prints = mentions(r"printf", code, *options)
     ignores_groups = not mentions(_SEES_GROUPS, code, *options)
+    may_divide = mentions(rf"[/%]|{_INCLUDES}", code, *options)
     description = (name, parameters, prints, program.compiled)
-    return _core.opencl_kernel(description, program.handle, ignores_groups)
+    return _core.opencl_kernel(description, program.handle, ignores_groups, may_divide)

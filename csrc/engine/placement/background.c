@@ -133,10 +133,12 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(NULL, NULL, forget_in_child);
 }
 
-/* The thread blocks every signal, so that they reach the program's own threads. */
+/* The thread blocks every signal, so that they reach the program's own threads. The exception is
+ * for a driver's threads, which inherit the mask: no handler sees a fault that is blocked. */
 static bool create_thread(void) {
     sigset_t all, saved;
     sigfillset(&all);
+    sigdelset(&all, SIGFPE);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
     pthread_t thread;
     bool created = pthread_create(&thread, NULL, serve_for_ever, NULL) == 0;

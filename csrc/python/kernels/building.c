@@ -142,14 +142,16 @@ static PyObject *hand_over(const vcl_kernel *described, vcl_kernel *kernel) {
 
 static PyObject *opencl_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *description, *capsule;
-    int ignores_groups;
-    if (!PyArg_ParseTuple(args, "O!Op", &PyTuple_Type, &description, &capsule, &ignores_groups))
+    int ignores_groups, may_divide;
+    if (!PyArg_ParseTuple(args, "O!Opp", &PyTuple_Type, &description, &capsule, &ignores_groups,
+                          &may_divide))
         return NULL;
+    vcl_cl_traits traits = {.ignores_groups = ignores_groups, .may_divide = may_divide};
     vcl_cl_program *program = PyCapsule_GetPointer(capsule, PROGRAM);
     vcl_kernel described = {0}, *kernel = NULL;
     const char *name;
     if (program && read_description(description, &described, &name))
-        vclpy_check(vcl_cl_custom_new(&described, program, name, ignores_groups, &kernel));
+        vclpy_check(vcl_cl_custom_new(&described, program, name, traits, &kernel));
     return hand_over(&described, kernel);
 }
 

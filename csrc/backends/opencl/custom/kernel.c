@@ -4,6 +4,7 @@
 
 #include "backends/opencl/custom/images.h"
 #include "backends/opencl/custom/ranges.h"
+#include "backends/opencl/custom/traps.h"
 #include "backends/opencl/memory.h"
 #include "base/alloc.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     vcl_kernel base;
     cl_kernel handle; /* It keeps its program alive. */
     vcl_cl_grouping grouping;
+    bool may_trap;
     cl_ulong own_local_bytes, most_constant_bytes;
 } custom_kernel;
 
@@ -138,6 +140,8 @@ static vcl_status run(const vcl_kernel *kernel, vcl_call *call) {
     const custom_kernel *self = (const custom_kernel *)kernel;
     vcl_cl_device *device = vcl_cl_device_of(kernel->device);
     VCL_TRY(vcl_cl_context_open(device));
+    if (self->may_trap)
+        vcl_cl_traps_guard();
     binding bindings[VCL_MAX_PARAMETERS];
     vcl_cl_argument arguments[VCL_MAX_PARAMETERS];
     vcl_status status = VCL_OK;
@@ -170,13 +174,15 @@ static vcl_status read_limits(const vcl_cl_device *device, custom_kernel *self) 
 }
 
 vcl_status vcl_cl_custom_new(const vcl_kernel *described, vcl_cl_program *program, const char *name,
-                             bool ignores_groups, vcl_kernel **kernel) {
+                             vcl_cl_traits traits, vcl_kernel **kernel) {
     vcl_cl_device *device = vcl_cl_program_device(program);
     VCL_TRY(vcl_cl_context_open(device));
     custom_kernel *self = vcl_alloc(sizeof *self);
     if (!self)
         return VCL_MEMORY_ERROR;
-    *self = (custom_kernel){.base = *described, .grouping.ignores_groups = ignores_groups};
+    *self = (custom_kernel){.base = *described,
+                            .grouping.ignores_groups = traits.ignores_groups,
+                            .may_trap = traits.may_divide && device->base.kind == VCL_DEVICE_CPU};
     self->base.device = &device->base;
     self->base.check = check;
     self->base.run = run;

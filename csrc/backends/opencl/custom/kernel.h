@@ -4,11 +4,16 @@
 #include "backends/opencl/program.h"
 #include "device/kernel.h"
 
+/* What a search of the source has shown. */
+typedef struct {
+    bool ignores_groups; /* Of its place in the range, a work-item asks only for its global id. */
+    bool may_divide;
+} vcl_cl_traits;
+
 /* Completes a copy of `described`, which has its parameters and flags, as the kernel `name` of
- * `program`. `ignores_groups` promises that of its place in the range, a work-item asks for nothing
- * but its global id. */
+ * `program`. */
 vcl_status vcl_cl_custom_new(const vcl_kernel *described, vcl_cl_program *program, const char *name,
-                             bool ignores_groups, vcl_kernel **kernel);
+                             vcl_cl_traits traits, vcl_kernel **kernel);
 
 /* What the compiler knows of the kernels of a program that it has just built from source, with
  * -cl-kernel-arg-info. Each kernel is a line with its name, then a line for each parameter:

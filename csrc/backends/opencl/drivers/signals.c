@@ -11,6 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "backends/opencl/drivers/dynamic.h"
+
 enum { NOT_FOUND, EARLIER_OBJECT, OUR_OBJECT };
 
 static _Thread_local bool is_refusing;
@@ -87,25 +89,12 @@ static void redirect(uintptr_t slot) {
         mprotect((void *)page, page_bytes, PROT_READ);
 }
 
-static uintptr_t dynamic_value(const struct link_map *object, int tag) {
-    const ElfW(Dyn) *entry = object->l_ld;
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-/* glibc adds the object's base to these as it loads, except on a few architectures. */
-static const void *dynamic_address(const struct link_map *object, int tag) {
-    uintptr_t address = dynamic_value(object, tag);
-    return (const void *)(address && address < object->l_addr ? address + object->l_addr : address);
-}
-
 /* An object calls another's functions through slots, which its relocations name. */
 static void guard_slots(const struct link_map *object, int table_tag, int size_tag, size_t first) {
-    const Elf64_Rela *relocations = dynamic_address(object, table_tag);
-    const Elf64_Sym *symbols = dynamic_address(object, DT_SYMTAB);
-    const char *names = dynamic_address(object, DT_STRTAB);
-    for (size_t i = first; i < dynamic_value(object, size_tag) / sizeof *relocations; i++)
+    const Elf64_Rela *relocations = vcl_dynamic_address(object, table_tag);
+    const Elf64_Sym *symbols = vcl_dynamic_address(object, DT_SYMTAB);
+    const char *names = vcl_dynamic_address(object, DT_STRTAB);
+    for (size_t i = first; i < vcl_dynamic_value(object, size_tag) / sizeof *relocations; i++)
         if (strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, "sigaction") == 0)
             redirect(object->l_addr + relocations[i].r_offset);
 }
@@ -119,9 +108,9 @@ static void guard(const char *path) {
     if (!library)
         return;
     if (sizeof(void *) == 8 && dlinfo(library, RTLD_DI_LINKMAP, (void *)&object) == 0) {
-        if (dynamic_value(object, DT_PLTREL) == DT_RELA)
+        if (vcl_dynamic_value(object, DT_PLTREL) == DT_RELA)
             guard_slots(object, DT_JMPREL, DT_PLTRELSZ, 0);
-        guard_slots(object, DT_RELA, DT_RELASZ, dynamic_value(object, DT_RELACOUNT));
+        guard_slots(object, DT_RELA, DT_RELASZ, vcl_dynamic_value(object, DT_RELACOUNT));
     }
     dlclose(library);
 }

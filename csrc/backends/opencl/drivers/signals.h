@@ -1,7 +1,8 @@
 /* Keeps the program's signal handlers while a driver starts.
  *
  * PoCL and its LLVM install handlers for fifteen signals when devices are first listed. One of them
- * hides integer division by zero, which our kernels guard against themselves. */
+ * hides integer division by zero, which our kernels guard against themselves. For a user's
+ * kernel there is custom/traps.h. */
 #pragma once
 
 #include <signal.h>
