@@ -12,6 +12,7 @@ from support import assert_same, isolated
 from .tools import IS_SANITIZED, check_work, live_objects, memory_limit, status
 
 MIB = 2**20
+ONE_THREAD = {"PYVCL_NUM_THREADS": 1}  # The stacks of more would count against a limit.
 
 limits_memory = pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer dies under a memory limit")
 
@@ -35,7 +36,7 @@ def test_an_array_too_large_to_store_does_not_fail_other_work(host):
 
 
 @limits_memory
-@isolated
+@isolated(env=ONE_THREAD)
 def test_idle_blocks_make_way(host):
     check_work()
     vcl.compute(vcl.arange(25_000_000) * 2)
@@ -49,7 +50,7 @@ def test_idle_blocks_make_way(host):
 
 
 @limits_memory
-@isolated
+@isolated(env=ONE_THREAD)
 def test_idle_blocks_leave_room_for_numpy(host):
     used = 1024 * int(status("VmSize"))
     with memory_limit(used):
@@ -59,7 +60,7 @@ def test_idle_blocks_leave_room_for_numpy(host):
 
 @limits_memory
 @pytest.mark.parametrize("is_loaded", [False, True], ids=["at first use", "later"])
-@isolated
+@isolated(env=ONE_THREAD)
 def test_a_product_does_without_a_blas_that_would_exit_for_want_of_memory(is_loaded, host):
     a = vcl.asarray(np.ones((700, 700)))
     if is_loaded:
@@ -84,7 +85,7 @@ HUNGRY = {
 
 
 @limits_memory
-@isolated
+@isolated(env=ONE_THREAD)
 def test_every_kind_of_work_leaves_its_input_intact(host):
     values = np.arange(8_000_000.0)
     x = vcl.asarray(values)
@@ -113,7 +114,7 @@ def test_at_first_use_there_is_no_room_for_threads_or_libraries(headroom, host):
 
 
 @limits_memory
-@isolated
+@isolated(env=ONE_THREAD)
 def test_small_arrays_fill_the_heap(host):
     x, kept = vcl.asarray(np.ones(100)), [None] * 100_000
     pending = vcl.asarray(np.ones(3000))
