@@ -25,9 +25,13 @@ def _text(value: object, what: str) -> str:
     return value
 
 
-def _words(values: str | Iterable[str | os.PathLike[str]], what: str) -> tuple[str, ...]:
+def _words(values: object, what: str) -> tuple[str, ...]:
     if isinstance(values, str):
         return tuple(shlex.split(_text(values, what)))
+    if isinstance(values, os.PathLike):
+        values = [values]
+    elif not isinstance(values, Iterable):
+        raise TypeError(f"{what} must be a str or a sequence of them, not {type(values).__name__}")
     return tuple(
         _text(os.fspath(value) if isinstance(value, os.PathLike) else value, f"each of {what}")
         for value in values

@@ -101,6 +101,7 @@ class Declaration(NamedTuple):
 class Function(NamedTuple):
     specifiers: list[str]
     parameters: list[Declaration]
+    body: list[str]
 
 
 def _own_text(preprocessed: str) -> Iterator[str]:
@@ -150,7 +151,7 @@ def functions(preprocessed: str) -> dict[str, Function]:
         if tokens[start] == "{" and tokens[previous[0]] == "(":
             name = previous[0] - 1
             parameters = _declarations(tokens[previous[0] + 1 : previous[1] - 1])
-            found[tokens[name]] = Function(tokens[head:name], parameters)
+            found[tokens[name]] = Function(tokens[head:name], parameters, tokens[start:end])
         if tokens[start] in (";", "{"):
             head = end
         previous = (start, end)

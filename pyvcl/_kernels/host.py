@@ -116,7 +116,7 @@ def kernel_names(source: str, options: Sequence[str]) -> list[str]:
     compiler.check(source)
     return [
         name
-        for name, (specifiers, parameters) in c_functions.functions(
+        for name, (specifiers, parameters, _) in c_functions.functions(
             compiler.preprocess(source)
         ).items()
         if "void" in specifiers

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from . import recursion
 from .signature import Element, Kind, Parameter, mentions, remember
 
 _SCALARS = {
@@ -57,15 +58,20 @@ class _Declared(NamedTuple):
 
     @property
     def element_type(self) -> str:
-        return self.type.removesuffix("*").strip()
+        """A pointer to rows is one to their elements, and an atomic is a plain number."""
+        name = self.type.removesuffix("*").strip()
+        if "[" in name:
+            name = re.sub(r"\b(const|volatile|__global|__constant|__local) |\s*\[.*", "", name)
+        return re.sub(r"^atomic_(u?int|u?long|float|double)$", r"\1", name)
 
 
 class _Program:
     """A source that has been built for a device."""
 
     def __init__(self, device: str, source: str, options: Sequence[str]) -> None:
+        _refuse_recursion(device, source)
         self.device, self.source = device, source
-        self.options = " ".join(["-cl-kernel-arg-info", *options])
+        self.options = " ".join(["-cl-kernel-arg-info", *map(_quoted, options)])
         # No key covers included text, so nothing is known of such a source from earlier builds.
         self.is_whole = not mentions(_INCLUDES, source, self.options)
         self.key = f"{_core.opencl_driver(device)}\n{self.options}\n{source}"
@@ -102,6 +108,23 @@ class _Program:
 def _in_this_process(key: str) -> list[str]:
     """A box for what the disk cache holds too, since that may not be writable."""
     return []
+
+
+def _refuse_recursion(device: str, source: str) -> None:
+    """A GPU's compiler is left to judge for itself, since some allow it."""
+    circle = recursion.find(_without_comments(source))
+    if circle and (device, "cpu") in (row[:2] for row in _core.devices()):
+        raise _core.CompileError(
+            f"OpenCL C forbids recursion, but {' calls '.join(circle)}; a HostKernel allows it"
+        )
+
+
+def _quoted(option: str) -> str:
+    """The driver splits its options at spaces, even those in the value of a macro."""
+    definition = re.fullmatch(r'(-D\s*\w+=)([^"]*\s[^"]*)', option)
+    if not definition or mentions(r"\s-[A-Za-z]", option):
+        return option
+    return f'{definition[1]}"{definition[2].strip()}"'
 
 
 def _made_new(source: str) -> str:

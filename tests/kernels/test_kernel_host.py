@@ -169,6 +169,7 @@ def test_options_headers_and_libraries(compiler, tmp_path):
         ("other() + cbrt(4.0 * i)", {"options": [f"-L{folder}"], "libraries": ["other"]}, 7),
         ("other() + 1", {"options": [f"-L{folder}"], "libraries": ["other"]}, 6),
         ("other()", {"options": [], "libraries": [library]}, 5),
+        ("other()", {"options": [], "libraries": library}, 5),
     ]:
         (folder / "value.h").write_text(f"#define VALUE {value}\n")
         linking["options"] += ["-I", folder]

@@ -7,6 +7,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
+from pyvcl._kernels import recursion
 from support import assert_same, run_python
 
 SOURCE = r"""
@@ -175,6 +176,64 @@ def test_options_and_a_header_that_changes(opencl, tmp_path):
         (tmp_path / "value.h").write_text(f"#define VALUE {value}\n")
         vcl.Kernel(source, "f", options=[f"-I{tmp_path}", "-DTIMES=5"])(out, size=1, device=opencl)
         assert out[0] == 5 * value
+
+
+@pytest.fixture
+def pocl(opencl):
+    """For what each driver does in its own way."""
+    if "Portable Computing Language" not in _core.opencl_driver(opencl):
+        pytest.skip("needs PoCL")
+    return opencl
+
+
+def test_a_macro_with_spaces_in_its_value(pocl):
+    source = "__kernel void f(__global T *x) { x[0] = N; }"
+    for options in ('-DT="unsigned int" -DN="5 - 2"', ["-DT=uint -DN=3"]):
+        out = np.zeros(1, "uint32")
+        vcl.Kernel(source, "f", options=options)(out, size=1, device=pocl)
+        assert out[0] == 3
+    with pytest.raises(TypeError, match="options must be a str or a sequence of them, not None"):
+        vcl.Kernel(source, "f", options=None)
+
+
+def test_rows_and_atomics_have_an_element_type(pocl):
+    source = """__kernel void f(__global atomic_int *out, __global const float rows[][2]) {
+        atomic_init(out, (int)rows[1][0]);
+    }"""
+    f = functools.partial(vcl.Kernel(source, "f", options="-cl-std=CL3.0"), size=1, device=pocl)
+    out, rows = np.zeros(1, "int32"), np.float32([[0, 1], [2, 3]])
+    f(out, rows)
+    assert out[0] == 2
+    with pytest.raises(TypeError, match="of int32, not of float32"):
+        f(rows, rows)
+    with pytest.raises(TypeError, match="of float32, not of int32"):
+        f(out, out)
+
+
+def test_recursion_is_refused_before_it_can_crash_the_compiler(pocl):
+    source = """
+        int b(int), c(int);
+        int a(int n) { return n < 2 ? n : b(n - 1) + b(n - 2); }
+        int b(int n) { return c(n); }
+        int c(int n) { return a(n); }
+        __kernel void f(__global int *x) { x[0] = a(x[0]); }
+    """
+    with pytest.raises(vcl.CompileError, match=r"forbids recursion, but .*a calls b"):
+        vcl.Kernel(source, "f")(np.int32([9]), size=1, device=pocl)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "int f(int n) {\n#ifdef DEEP\n return f(n - 1);\n#endif\n return n; }",
+        "#define CALL \\\n int f(int n) { return f(n); }\n",
+        "#define f(n) g(n)\nint f(int n) { return f(n); }",
+        "__attribute__((overloadable)) int f(int2 n) { return f(n.x); }",
+        'int f(int f) { printf("f(1)"); return f; }',
+    ],
+)
+def test_what_only_looks_like_recursion(source):
+    assert not recursion.find(source)
 
 
 def where(kernel, x, **keywords):
