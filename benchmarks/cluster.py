@@ -17,7 +17,7 @@ import numpy as np
 import pyvcl as vcl
 import pyvcl.dask
 from pyvcl._bench.workloads import WORKLOADS, agrees
-from pyvcl._profile import format_table
+from pyvcl._text import format_table
 
 # Those that Dask turns into one task for each chunk, perhaps with a small reduction after it.
 FUSED = "arith angular_distance lognormal_density gelu huber squared_error softmax".split()

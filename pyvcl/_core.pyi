@@ -313,6 +313,9 @@ def shutdown() -> None:
 
 # Tuning. `device` is the id of an OpenCL device.
 
+def cache_folder() -> str | None:
+    """It need not exist. None if the environment names none, and nothing is stored."""
+
 def opencl_parameters(device: str, /) -> dict[str, int]:
     """The parameters that replace the device's defaults."""
 

@@ -26,14 +26,6 @@ def edges_of(x: Array, edges: Sequence[int]) -> NumpyArray:
     return np.asarray(x)
 
 
-def bytes_text(count: float) -> str:
-    for unit in ("bytes", "kB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.3g} {unit}"
-        count /= 1000
-    return f"{count:.3g} TB"
-
-
 def _text(x: Array, **layout: Any) -> tuple[str, bool]:
     options = np.get_printoptions()
     summarised = x.size > options["threshold"]

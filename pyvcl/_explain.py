@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from . import _core
-from ._profile import format_table
+from ._text import format_table
 
 REASONS = {
     "slight": "it is too small for any device to help",

@@ -6,11 +6,13 @@ import shlex
 from itertools import takewhile
 from typing import Any, NoReturn
 
+from IPython.core.displayhook import DisplayHook
 from IPython.core.error import UsageError
 from IPython.display import display
 
-from ._core import Array, CompileError, compute
+from ._core import CompileError
 from ._kernels import HostKernel, Kernel
+from ._nested import compute_within
 from ._profile import profile
 
 
@@ -69,7 +71,7 @@ class _Magics:
         """%%vclprofile [NAME]
 
         Runs the cell and shows its profile, which NAME keeps. Arrays that the cell assigns to,
-        or ends with, are evaluated, so that their work is counted.
+        or ends with, are evaluated, also inside tuples, lists and dicts, so that their work counts.
         """
         name = line.strip()
         if name and not name.isidentifier():
@@ -77,12 +79,11 @@ class _Magics:
         namespace, source = self.shell.user_ns, self.shell.transform_cell(cell)
         with profile() as record:
             result = self._run(source)
-            values = [result, *map(namespace.get, _names_written(source))]
-            compute(*(value for value in values if type(value) is Array))
+            compute_within([result, *map(namespace.get, _names_written(source))])
         if name:
             namespace[name] = record
         display(record)
-        return result
+        return None if DisplayHook.semicolon_at_end_of_expression(cell) else result
 
     def _run(self, source: str) -> Any:
         """The value of the last statement, if that is an expression."""

@@ -1,9 +1,9 @@
 """`profile`: a record of the tasks that ran."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from . import _core
+from ._text import format_table
 
 
 class Task(NamedTuple):
@@ -70,15 +70,3 @@ def _totals(tasks: list[Task]) -> tuple[str, str, str, str, str]:
     compiled = sum(task.compiled for task in tasks)
     rate = f"{size / seconds / 1e9:.1f}" if seconds else "-"
     return str(len(tasks)), str(compiled), f"{seconds * 1e3:.3f}", f"{size / 1e6:.2f}", rate
-
-
-def format_table(rows: Sequence[Sequence[str]], text_columns: int) -> str:
-    """Aligns the first `text_columns` columns to the left and the numbers after them right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.ljust(widths[i]) if i < text_columns else cell.rjust(widths[i])
-            for i, cell in enumerate(row)
-        ).rstrip()
-        for row in rows
-    )

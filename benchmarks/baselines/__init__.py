@@ -38,7 +38,7 @@ def aligned_like(array):
 
 
 def with_c(library, workload, inputs, device):
-    """Like the functions of libraries.py."""
+    """Like the functions of pyvcl/_bench/libraries.py."""
     name, dtype = workload.function.__name__, inputs[0].dtype.name
     if device == "gpu" or name not in ("arith", "laplacian_2d", "squared_error"):
         return None

@@ -1,4 +1,4 @@
-/* What tests need to count and to force; _core.pyi describes it. */
+/* Counters and switches, mostly for tests; _core.pyi describes it. */
 #include "backends/host/assembler/assembler.h"
 #include "backends/host/host.h"
 #include "base/alloc.h"

@@ -1,8 +1,8 @@
-/* The parameters and counters of OpenCL devices, for the tuner and tests; _core.pyi describes them.
- */
+/* The parameters and counters of OpenCL devices, and where results are stored; see _core.pyi. */
 #include "backends/opencl/memory.h"
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/program.h"
+#include "backends/opencl/store.h"
 #include "python/arguments.h"
 
 static vcl_cl_device *parse_opencl_device(PyObject *object) {
@@ -83,7 +83,13 @@ static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *object) {
                          "loaded", (long long)programs.loaded);
 }
 
+static PyObject *cache_folder(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    char path[PATH_MAX];
+    return vcl_cl_store_find_root(path) ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
+}
+
 PyMethodDef vclpy_tuning_functions[] = {
+    {"cache_folder", cache_folder, METH_NOARGS, NULL},
     {"opencl_parameters", parameters, METH_O, NULL},
     {"set_opencl_parameters", set_parameters, METH_VARARGS, NULL},
     {"load_opencl_parameters", load_parameters, METH_O, NULL},

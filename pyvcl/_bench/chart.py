@@ -5,13 +5,13 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from .._devices import Device
+from .._devices import Device, devices
 
 # Seconds by workload and library. Every workload has NumPy's and pyvcl's.
 Times = dict[str, dict[str, float]]
 
 # Distinct in shape as well as colour, and readable with any kind of colour vision.
-STYLES = {
+_STYLES = {
     "numexpr": ("s", "#E69F00"),
     "jax": ("^", "#009E73"),
     "torch": ("v", "#D55E00"),
@@ -20,20 +20,26 @@ STYLES = {
     "tuned_c": ("+", "#000000"),
     "pyvcl": ("o", "#0072B2"),
 }
-PEERS = {"numpy", "numexpr", "jax", "torch", "cupy"}
+_PEERS = {"numpy", "numexpr", "jax", "torch", "cupy"}
 
 
 def title_of(device: str, dtype: str, log2n: int) -> str:
     cores = len(os.sched_getaffinity(0))
-    name = f"auto, on {Device('host').name}" if device == "auto" else Device(device).name
+    if device == "auto":
+        names = (each.name for each in devices() if each == "host" or each.kind != "cpu")
+        name = f"auto, on {' and '.join(names)}"
+    else:
+        name = Device(device).name
     return f"{dtype}, 2^{log2n} points; {name}; {cores} host cores"
 
 
 def summary(times: Times) -> str:
     ratios: dict[str, dict[str, float]] = defaultdict(dict)
+    has_peers = any(_PEERS & row.keys() != {"numpy"} for row in times.values())
     for name, row in times.items():
         others = {library: seconds for library, seconds in row.items() if library != "pyvcl"}
-        others["the best peer"] = min(row[library] for library in PEERS & row.keys())
+        if has_peers:
+            others["the best peer"] = min(row[library] for library in _PEERS & row.keys())
         for library, seconds in others.items():
             ratios[library][name] = seconds / row["pyvcl"]
     return "\n".join(
@@ -50,7 +56,7 @@ def draw(times: Times, title: str, path: Path) -> None:
     figure = Figure(figsize=(8, 1.6 + 0.25 * len(names)), layout="constrained")
     axes = figure.subplots()
     axes.axvline(1, color="black", linewidth=0.8)
-    for library, (marker, colour) in STYLES.items():
+    for library, (marker, colour) in _STYLES.items():
         places = [place for place, name in enumerate(names) if library in times[name]]
         speeds = [times[names[place]]["numpy"] / times[names[place]][library] for place in places]
         if places:
@@ -61,6 +67,6 @@ def draw(times: Times, title: str, path: Path) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_title(title, fontsize="medium")
     axes.grid(color="#e4e4e4")
-    figure.legend(loc="outside lower center", ncols=len(STYLES), frameon=False)
+    figure.legend(loc="outside lower center", ncols=len(_STYLES), frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)

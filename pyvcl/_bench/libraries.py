@@ -7,24 +7,31 @@ None if the library cannot run that workload on that device.
 import functools
 import os
 import types
+from collections.abc import Callable
 from importlib.util import find_spec
+from typing import TypeAlias
 
 import numpy as np
 
 import pyvcl as vcl
 
+from .._common import NumpyArray
+from .workloads import Tensor, Workload
+
+Runner: TypeAlias = tuple[Callable[[], Tensor], Callable[[Tensor], NumpyArray]]
+
 # JAX would otherwise take most of a GPU's memory from the others.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-def with_numpy(workload, inputs, device):
+def with_numpy(workload: Workload, inputs: list[NumpyArray], device: str) -> Runner:
     return functools.partial(workload.function, np, *inputs), np.asarray
 
 
-def with_pyvcl(workload, inputs, device):
+def with_pyvcl(workload: Workload, inputs: list[NumpyArray], device: str) -> Runner:
     arrays = [vcl.asarray(x, device=device) for x in inputs]
 
-    def run():
+    def run() -> Tensor:
         result = workload.function(vcl, *arrays)
         vcl.compute(result)
         return result
@@ -32,7 +39,7 @@ def with_pyvcl(workload, inputs, device):
     return run, np.asarray
 
 
-def with_numexpr(workload, inputs, device):
+def with_numexpr(workload: Workload, inputs: list[NumpyArray], device: str) -> Runner | None:
     import numexpr
 
     if not workload.numexpr or device == "gpu":
@@ -41,7 +48,7 @@ def with_numexpr(workload, inputs, device):
     return functools.partial(numexpr.evaluate, workload.numexpr, names), np.asarray
 
 
-def with_jax(workload, inputs, device):
+def with_jax(workload: Workload, inputs: list[NumpyArray], device: str) -> Runner:
     import jax
 
     jax.config.update("jax_enable_x64", True)
@@ -50,7 +57,7 @@ def with_jax(workload, inputs, device):
     return lambda: jax.block_until_ready(compiled(*arrays)), np.asarray
 
 
-def with_torch(workload, inputs, device):
+def with_torch(workload: Workload, inputs: list[NumpyArray], device: str) -> Runner:
     import torch
 
     names = "acos cos cumsum exp log maximum mean minimum roll sin sqrt sum tanh where".split()
@@ -58,7 +65,7 @@ def with_torch(workload, inputs, device):
     arrays = [torch.tensor(x, device="cuda" if device == "gpu" else "cpu") for x in inputs]
     compiled = torch.compile(workload.function, dynamic=False)
 
-    def run():
+    def run() -> Tensor:
         result = compiled(xp, *arrays)
         if result.is_cuda:
             torch.cuda.synchronize()
@@ -67,7 +74,7 @@ def with_torch(workload, inputs, device):
     return run, lambda result: result.numpy(force=True)
 
 
-def with_cupy(workload, inputs, device):
+def with_cupy(workload: Workload, inputs: list[NumpyArray], device: str) -> Runner | None:
     if device != "gpu":
         return None
     import cupy
@@ -75,7 +82,7 @@ def with_cupy(workload, inputs, device):
     xp = types.SimpleNamespace(**{**vars(cupy), "acos": cupy.arccos})
     arrays = [cupy.asarray(x) for x in inputs]
 
-    def run():
+    def run() -> Tensor:
         result = workload.function(xp, *arrays)
         cupy.cuda.get_current_stream().synchronize()
         return result
@@ -83,7 +90,7 @@ def with_cupy(workload, inputs, device):
     return run, cupy.asnumpy
 
 
-LIBRARIES = {
+LIBRARIES: dict[str, Callable[[Workload, list[NumpyArray], str], Runner | None]] = {
     "numpy": with_numpy,
     "numexpr": with_numexpr,
     "jax": with_jax,

@@ -5,6 +5,7 @@ The first line of its docstring is its help.
 """
 
 import argparse
+import io
 import json
 import os
 import sys
@@ -43,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _print(report: Report, as_json: bool) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A path need not be text in its encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if as_json:
         print(json.dumps(report.facts | {"error": report.error}, indent=2), flush=True)
     elif report.text:

@@ -1,18 +1,18 @@
 """Time this machine beside NumPy and any installed peers."""
 
 import argparse
+import os
 import statistics
 import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from .._bench import chart
 from .._bench.libraries import INSTALLED, LIBRARIES
 from .._bench.workloads import WORKLOADS, agrees
 from .._devices import Device
-from .._profile import format_table
+from .._text import format_table
 from .report import ProgressBar, Report, device_name, number
 
 _PEERS = [name for name in LIBRARIES if name not in ("numpy", "pyvcl")]
@@ -35,7 +35,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("workloads", nargs="*", type=_workload, metavar="WORKLOAD", help=", ".join(WORKLOADS))
     add(
-        "--device", type=device_name, default="auto", help="a GPU is the peers' too (default: auto)"
+        "--device",
+        type=device_name,
+        default=os.environ.get("PYVCL_DEVICE") or "auto",
+        help="a GPU is the peers' too (default: %(default)s)",
     )
     add("--dtype", choices=["float32", "float64"], default="float64", help="(default: float64)")
     add("--log2n", type=number(int, 8, 34), default=22, help="2**LOG2N points (default: 22)")
@@ -57,7 +60,7 @@ class _Problem:
     """One workload's inputs, and NumPy's answer in float64."""
 
     def __init__(self, name: str, options: argparse.Namespace) -> None:
-        workload: Any = WORKLOADS[name]
+        workload = WORKLOADS[name]
         self.name, self.options = name, options
         self.inputs = workload.inputs(2**options.log2n, options.dtype)
         self.expected = workload.expected(self.inputs)
@@ -67,8 +70,7 @@ class _Problem:
         device = self.options.device
         if library != "pyvcl":
             device = "gpu" if Device(device).kind == "gpu" else "host"
-        prepare: Any = LIBRARIES[library]
-        runner = prepare(WORKLOADS[self.name], self.inputs, device)
+        runner = LIBRARIES[library](WORKLOADS[self.name], self.inputs, device)
         if runner is None:
             return None
         action, to_numpy = runner

@@ -6,20 +6,12 @@ import os
 import re
 from pathlib import Path
 
-from .._display import bytes_text
-from .._profile import format_table
+from .. import _core
+from .._text import bytes_text, counted, format_table
 from .report import Report
 
 # The cache may have been pointed at a folder that holds other things, which must be left alone.
-_OUR_FILE = re.compile(r"vcl-[0-9a-f]{16}(\..*)?")
-
-
-def cache_folder() -> Path:
-    """By the rule of the core's store."""
-    if ours := os.environ.get("PYVCL_CACHE_DIR"):
-        return Path(ours)
-    shared = os.environ.get("XDG_CACHE_HOME", "")
-    return (Path(shared) if shared.startswith("/") else Path.home() / ".cache") / "pyvcl"
+_OUR_FILE = re.compile(r"vcl-[0-9a-f]{16}(\.\d+\.\d+)?")  # With a suffix, it is being written.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +38,10 @@ def _shelves(root: Path) -> dict[str, dict[Path, int]]:
 
 
 def run(options: argparse.Namespace) -> Report:
-    root = cache_folder()
+    folder = _core.cache_folder()
+    if folder is None:
+        raise RuntimeError("there is no cache folder: set PYVCL_CACHE_DIR or HOME")
+    root = Path(folder)
     shelves = _shelves(root)
     sizes = {file: size for files in shelves.values() for file, size in files.items()}
     parts = {
@@ -59,7 +54,8 @@ def run(options: argparse.Namespace) -> Report:
     if options.action == "clear":
         for file in sizes:
             file.unlink(missing_ok=True)
-        return Report(facts, f"Removed {len(sizes)} files, {bytes_text(total)}, from {root}.")
+        removed = f"{counted(len(sizes), 'file')}, {bytes_text(total)}"
+        return Report(facts, f"Removed {removed}, from {root}.")
     rows = [("part", "files", "size")]
     rows += [(name, str(part["files"]), bytes_text(part["bytes"])) for name, part in parts.items()]
     rows.append(("total", str(len(sizes)), bytes_text(total)))

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import __version__, _core, _devices
-from .._display import bytes_text
-from .._profile import format_table
-from .cache import cache_folder
+from .._kernels.compiler import Compiler
+from .._text import bytes_text, format_table
 from .report import Report
 
 # The package names are Debian's and Ubuntu's.
@@ -28,6 +27,7 @@ _WORKER_CURES = {
     "clblast": "apt install libclblast1 (needs an OpenCL device)",
     "cublas": "pip install nvidia-cublas (needs an NVIDIA GPU)",
 }
+_COMPILER_CURE = "apt install gcc libc6-dev"
 _VECTOR_MATH_CURE = "glibc 2.35 or later on x86-64, or 2.40 or later on aarch64"
 
 
@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--require",
         action="append",
         default=[],
-        choices=[*_DEVICE_CURES, *_WORKER_CURES],
+        choices=[*_DEVICE_CURES, *_WORKER_CURES, "cc"],
         help="fail if this is missing; may be repeated",
     )
 
@@ -55,6 +55,10 @@ def _missing() -> list[_Missing]:
             _core.Settings(device=name) if name in _DEVICE_CURES else _core.Settings(blas=name)
         except _core.DeviceError as error:
             missing.append(_Missing(name, str(error), cure))
+    try:
+        Compiler(options=[])
+    except _core.CompileError as error:
+        missing.append(_Missing("cc", str(error), _COMPILER_CURE))
     try:
         ctypes.CDLL("libmvec.so.1")
     except OSError as error:
@@ -77,7 +81,7 @@ def _gather() -> dict[str, Any]:
         "platform": platform.platform(),
         "cpu_level": _core.simd_level(),
         "threads": ctypes.CDLL(_core.__file__).pyvcl_get_num_threads(),
-        "cache": str(cache_folder()),
+        "cache": _core.cache_folder(),
         "environment": {k: v for k, v in sorted(os.environ.items()) if k.startswith("PYVCL_")},
         "devices": devices,
         "workers": [each._asdict() | {"device": each.device.id} for each in _devices.workers()],
@@ -96,7 +100,7 @@ def _section(title: str, rows: Sequence[Sequence[str]]) -> list[str]:
 
 def _text(facts: dict[str, Any]) -> str:
     settings = [("CPU level", facts["cpu_level"]), ("threads", str(facts["threads"]))]
-    settings += [("cache", facts["cache"]), *facts["environment"].items()]
+    settings += [("cache", facts["cache"] or "none"), *facts["environment"].items()]
     devices = [
         (each["id"], each["kind"], each["name"], bytes_text(each["memory"]), _float64_note(each))
         for each in facts["devices"]

@@ -2,7 +2,7 @@
 
 import argparse
 
-from .cache import cache_folder
+from .. import _core
 from .report import ProgressBar, Report, device_name, number
 
 
@@ -25,5 +25,6 @@ def run(options: argparse.Namespace) -> Report:
 
         bar.show(0, 1, "starting")
         parameters = tune_and_report(options.seconds, options.device, report)
-    facts = {"parameters": parameters, "findings": findings, "cache": str(cache_folder())}
-    return Report(facts, "\n".join([*findings, f"The results are stored in {cache_folder()}."]))
+    folder = _core.cache_folder()
+    facts = {"parameters": parameters, "findings": findings, "cache": folder}
+    return Report(facts, "\n".join([*findings, f"The results are stored in {folder}."]))

@@ -7,7 +7,8 @@ import numpy as np
 
 from .._common import NumpyArray
 from .._core import Array
-from .._display import bytes_text, edges_of
+from .._display import edges_of
+from .._text import bytes_text
 from .markup import Markup, card, colour_of, faint, grid, shape_text, tag
 
 _EDGE = 4

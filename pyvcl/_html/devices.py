@@ -1,8 +1,8 @@
 """The list of devices."""
 
 from .._devices import Device
-from .._display import bytes_text
-from .markup import Markup, card, counted, faint, table, tag
+from .._text import bytes_text, counted
+from .markup import Markup, card, faint, table, tag
 
 
 def devices_view(devices: list[Device]) -> str:

@@ -97,9 +97,5 @@ def card(title: str, facts: Iterable[str], *parts: Markup) -> str:
     return tag("style", Markup(_STYLE)) + tag("div", heading, *parts, class_="pyvcl")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
 def shape_text(shape: Sequence[int]) -> str:
     return " \N{MULTIPLICATION SIGN} ".join(map(str, shape))

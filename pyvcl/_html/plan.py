@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._display import bytes_text
 from .._explain import PlannedTask
+from .._text import bytes_text, counted
 from .layers import Node, arrange
-from .markup import Markup, card, colour_of, counted, picture, shape_text, table, tag, with_swatch
+from .markup import Markup, card, colour_of, picture, shape_text, table, tag, with_swatch
 
 _MOST_TASKS = 24
 _LETTER, _GAP, _ROW, _BOX = 6.9, 20, 32, 24

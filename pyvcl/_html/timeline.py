@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._display import bytes_text
 from .._profile import Task, summary_of
-from .markup import Markup, card, colour_of, counted, picture, table, tag, with_swatch
+from .._text import bytes_text, counted
+from .markup import Markup, card, colour_of, picture, table, tag, with_swatch
 
 _LEFT, _WIDTH, _RIGHT = 76, 600, 34
 _LANE, _BAR, _AXIS = 30, 22, 22

@@ -8,16 +8,14 @@ Dask has no hook around a task that its schedulers share, so `Task.__call__` its
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from typing import Any
 
 from dask.task_spec import Task
 
-from .._core import Array, compute
-
-_WORTH_A_LOOK = (Array, tuple, list, dict)
+from .._nested import compute_within
 
 # Gives the context that a task runs in. The worker plugin replaces it.
 surroundings: Callable[[], AbstractContextManager[None]] = nullcontext
@@ -28,21 +26,6 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
-
-
-def _arrays_in(result: object) -> Iterator[Array]:
-    """Reductions return dicts of arrays, and some factorisations tuples."""
-    waiting, seen = [result], set()
-    while waiting:
-        item = waiting.pop()
-        if type(item) is Array:
-            yield item
-        elif isinstance(item, tuple | list | dict) and id(item) not in seen:
-            seen.add(id(item))
-            members = item.values() if isinstance(item, dict) else item
-            # A Dask bag's partition is a long list of plain values, not worth a look at each.
-            if any(issubclass(kind, _WORTH_A_LOOK) for kind in set(map(type, members))):
-                waiting += members
 
 
 def install() -> None:
@@ -56,8 +39,7 @@ def install() -> None:
         try:
             with surroundings():
                 result = call(task, *args, **kwargs)
-                if arrays := list(_arrays_in(result)):
-                    compute(*arrays)
+                compute_within(result)  # Reductions give dicts, and some factorisations tuples.
             return result
         finally:
             _thread.is_in_task = False

@@ -20,7 +20,7 @@ enum { FORMAT = 1, NAME_BYTES = 64, HEADER_BYTES = 96, MAX_FILE_BYTES = 256 << 2
 /* Every file of ours begins with this, and trimming touches no others. */
 #define PREFIX "vcl-"
 
-static bool find_root(char path[PATH_MAX]) {
+bool vcl_cl_store_find_root(char path[PATH_MAX]) {
     const char *ours = getenv("PYVCL_CACHE_DIR");
     const char *xdg = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
@@ -58,7 +58,7 @@ static int open_private(int folder, const char *name, int flags, struct stat *in
 
 static int open_shelf(const char *shelf, bool create) {
     char path[PATH_MAX];
-    if (!find_root(path)) {
+    if (!vcl_cl_store_find_root(path)) {
         errno = ENOENT;
         return -1;
     }
@@ -170,7 +170,7 @@ vcl_status vcl_cl_store_write(const char *shelf, const char *key, const void *va
     return vcl_fail(VCL_DEVICE_ERROR,
                     "cannot write to the cache folder %s: %s. Set PYVCL_CACHE_DIR to a folder that "
                     "only you can write",
-                    find_root(path) ? path : "~/.cache/pyvcl", strerror(cause));
+                    vcl_cl_store_find_root(path) ? path : "~/.cache/pyvcl", strerror(cause));
 }
 
 static bool is_older(const struct stat *a, const struct stat *b) {

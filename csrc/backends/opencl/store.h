@@ -9,6 +9,8 @@
  * followed by the key and the value. The checksum is their FNV-1a, in hexadecimal. */
 #pragma once
 
+#include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,6 +20,8 @@
 #define VCL_CL_STORE_KERNELS "kernels"
 #define VCL_CL_STORE_TUNING "tuning"
 
+/* The folder of the shelves, which need not exist. False if the environment names none. */
+bool vcl_cl_store_find_root(char path[PATH_MAX]);
 /* The value, terminated, for free(). NULL if it is missing, damaged or untrusted. */
 void *vcl_cl_store_read(const char *shelf, const char *key, size_t *bytes);
 vcl_status vcl_cl_store_write(const char *shelf, const char *key, const void *value, size_t bytes);

@@ -68,6 +68,12 @@ def test_info_says_why_there_is_no_opencl_and_fails_only_if_it_is_required(tmp_p
     assert "required but missing: opencl" in process.stderr and "host" in process.stdout
 
 
+def test_info_says_when_host_kernels_have_no_compiler(capsys, monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    facts = facts_of(capsys, "info", "--require", "cc", status=1)
+    assert any("no-such-compiler" in each["why"] for each in facts["missing"])
+
+
 def test_info_names_a_driver_that_crashes(faulty):
     text = pyvcl("info", env=faulty(crash="GetDeviceIDs")).stdout
     assert any("faulty" in line and "crashed" in line for line in text.splitlines())
@@ -79,6 +85,12 @@ def test_bench_times_every_workload_and_draws_them(capsys, tmp_path):
     assert facts["seconds"].keys() == WORKLOADS.keys() and facts["error"] is None
     assert all(row.keys() == {"numpy", "pyvcl"} for row in facts["seconds"].values())
     assert "softmax" in (tmp_path / "chart.svg").read_text()
+
+
+def test_bench_names_the_device_that_the_environment_chose():
+    arguments = "bench", "arith", "--log2n", 8, "--peers"
+    text = pyvcl(*arguments, env={"PYVCL_DEVICE": "host"}).stdout
+    assert vcl.devices()[0].name in text and "auto" not in text and "peer" not in text
 
 
 def test_bench_goes_on_without_a_broken_peer(capsys, monkeypatch):
@@ -130,6 +142,7 @@ def test_cache_shows_and_clears_what_tune_stores_and_nothing_else(variable, tmp_
     assert shown["bytes"] == sum(path.stat().st_size for path in stored)
 
     others = [stored[0].with_name("thesis.tex"), tmp_path / "far" / "away" / stored[0].name]
+    others.append(stored[0].with_suffix(".backup"))
     others[1].parent.mkdir(parents=True)
     for path in others:
         path.touch()
@@ -144,6 +157,16 @@ def test_a_cache_that_does_not_exist_is_empty_and_one_that_cannot_fails_tune(tmp
     env = {"PYVCL_CACHE_DIR": tmp_path / "file"}
     process = pyvcl("tune", "--device", "host", "--seconds", 0.01, env=env, status=1)
     assert "PYVCL_CACHE_DIR" in process.stderr and "Traceback" not in process.stderr
+
+
+def test_without_a_home_there_is_no_cache():
+    env = dict.fromkeys(["PYVCL_CACHE_DIR", "XDG_CACHE_HOME", "HOME"])
+    assert "no cache folder" in pyvcl("cache", env=env, status=1).stderr
+
+
+def test_a_folder_whose_name_is_not_text_is_printed(tmp_path):
+    env = {"PYVCL_CACHE_DIR": tmp_path / os.fsdecode(b"\xff"), "PYTHONIOENCODING": "utf-8:strict"}
+    assert "is empty" in pyvcl("cache", env=env).stdout
 
 
 def test_a_reader_that_has_gone_causes_no_traceback():

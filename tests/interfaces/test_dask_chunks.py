@@ -5,7 +5,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import DTYPES, LARGE, assert_same, need_module, sample
+from support import DTYPES, LARGE, assert_same, need_module, run_python, sample
 
 dask, da = need_module("dask"), need_module("dask.array")
 protocol = need_module("distributed.protocol")
@@ -61,6 +61,19 @@ def test_a_task_finishes_the_arrays_anywhere_in_its_result(scheduler):
 
     result = dask.delayed(work)().compute(scheduler=scheduler)
     assert not _core.is_pending(result["one"]) and not _core.is_pending(result["more"][0][0])
+
+
+def test_a_program_without_pyvcl_arrays_has_its_results_left_alone():
+    run_python("""
+        import dask, dask.array as da, numpy as np, pyvcl.dask
+
+        class Untouchable(list):
+            def __iter__(self):
+                raise AssertionError
+
+        assert type((da.ones(9, chunks=3) + 1).compute()) is np.ndarray
+        assert dask.delayed(lambda _: 1)(dask.delayed(lambda: Untouchable())()).compute() == 1
+    """)
 
 
 def test_size_is_the_bytes_held_and_evaluates_nothing():

@@ -86,6 +86,13 @@ def test_vclprofile_counts_the_cells_pending_work_and_no_other(shell, host, caps
         shell.run_cell_magic("vclprofile", "", "1 / 0")
 
 
+def test_vclprofile_looks_inside_containers_and_honours_a_semicolon(shell, host):
+    shell.push({"x": vcl.asarray(np.ones(LARGE)), "table": {}})
+    result = shell.run_cell_magic("vclprofile", "record", "table['y'] = [x.cumsum()]\nx.sum();")
+    assert sorted(task.kind for task in shell.user_ns["record"].tasks) == ["reduce", "scan"]
+    assert result is None
+
+
 def test_the_tour_runs_and_shows_every_view(tmp_path, monkeypatch):
     nbclient, nbformat = need_module("nbclient"), need_module("nbformat")
     need_module("ipykernel"), need_module("matplotlib"), need_module("pandas")
