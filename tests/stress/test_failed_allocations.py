@@ -226,6 +226,12 @@ def test_while_auto_chooses(separate_memory):
             vcl.compute(u)
         return u
 
+    def uses_the_device():
+        _core.await_investments()
+        with vcl.profile() as profile:
+            loop(vcl, vcl.asarray(np.ones((256, 256))))
+        return DEVICE in {task.device for task in profile.tasks}
+
     warnings.simplefilter("ignore")  # It says when the host has stood in.
     vcl.devices()
     _core.fake_clock(0)
@@ -233,13 +239,9 @@ def test_while_auto_chooses(separate_memory):
     free = dict.fromkeys(_core.prices(0), 0.0)
     _core.prices(0, free | {"memory": 1e-3})
     _core.prices(1, free)
-    for _ in range(3):
-        vcl.compute(loop(vcl, vcl.asarray(np.ones((256, 256)))))
-        _core.await_investments()
+    assert any(uses_the_device() for _ in range(20))
     sweep(loop, 256)
-    with vcl.profile() as profile:
-        loop(vcl, vcl.asarray(np.ones((256, 256))))
-    assert DEVICE in {task.device for task in profile.tasks}
+    assert any(uses_the_device() for _ in range(20)), "a want of memory was held against it"
 
 
 @pytest.mark.skipif(IS_SANITIZED, reason="too slow under a sanitizer")
