@@ -62,7 +62,8 @@ void vcl_cl_write_coordinate(const vcl_cl_writer *w, int axis, const char *start
 int vcl_cl_lane_offset(const vcl_cl_form *form, int lane);
 /* The condition that no lane is past the end of axis 0. */
 vcl_cl_name vcl_cl_all_lanes_exist(const vcl_cl_form *form);
-/* The element of a walk that a lane names. If `clamped`, a lane past the end names that of a lane in the first run. */
+/* The element of a walk that a lane names. If `clamped`, a lane past the end names that of a lane
+ * in the first run. */
 vcl_cl_name vcl_cl_element_of(const vcl_cl_writer *w, int walk, int lane, bool clamped);
 void vcl_cl_write_start(const vcl_cl_writer *w, vcl_cl_scope scope, int walk);
 void vcl_cl_write_get(const vcl_cl_writer *w, int access, const char *element);
