@@ -64,6 +64,13 @@ def test_stencil(x):
     check(x.map_overlap(laplacian, depth=1, boundary="periodic").compute(), laplacian(DATA))
 
 
+@pytest.mark.parametrize("rows", [30, 3000], ids=["merged", "one frame each"])
+def test_rechunking_from_worker_to_worker(client, rows):
+    whole = np.arange(rows * 60.0).reshape(rows, 60)
+    x = da.from_array(whole, chunks=(rows // 3, 60)).map_blocks(vcl.asarray)
+    check((x * 2).rechunk((rows, 20), method="p2p").compute(), whole * 2)
+
+
 def test_workers_hold_finished_chunks_and_the_scheduler_knows_their_size(client, x):
     y = (x * 2 + 1).persist()
     distributed.wait(y)
