@@ -10,7 +10,8 @@ import pyvcl as vcl
 from pyvcl import _dispatch, _ufuncs
 from support import ROOT, run_python, unavailable
 
-PAGES = [ROOT / "README.md", ROOT / "benchmarks/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / folder / "README.md" for folder in (".", "benchmarks", "tests/stress")]
+PAGES += sorted(ROOT.glob("docs/*.md"))
 
 
 def code_of(page):
@@ -32,10 +33,26 @@ def test_code_runs(page):
     run_python(code_of(page), timeout=180)
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#\s]+\.\w+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_the_source_files_that_a_page_names_exist(page):
+    folders = "benchmarks csrc examples kernels pyvcl tests".split()
+    paths = [str(path) for folder in folders for path in (ROOT / folder).rglob("*.*")]
+    names = re.findall(r"`([\w/]+\.(?:c|cl|def|pyi?))`", page.read_text())
+    assert [name for name in names if not any(path.endswith(f"/{name}") for path in paths)] == []
 
 
 def functions_listed(heading):
