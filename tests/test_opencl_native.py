@@ -5,26 +5,13 @@ import subprocess
 
 import pytest
 
+import c_checks
 from support import ROOT, need_program
 
-SOURCES = [
-    *ROOT.glob("csrc/base/*.c"),
-    *ROOT.glob("csrc/ir/*.c"),
-    *ROOT.glob("csrc/device/*.c"),
-    *ROOT.glob("csrc/backends/host/*.c"),
-    *ROOT.glob("csrc/backends/host/assembler/*.c"),
-    *ROOT.glob("csrc/backends/host/loops/*_baseline.c"),
-    ROOT / "csrc/backends/host/loops/table.c",
-    *ROOT.glob("csrc/backends/opencl/**/*.c"),
-    *(ROOT / "tests/c" / name for name in ("check_opencl.c", "naive.c", "random_task.c")),
-]
-FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-pthread", '-DVCL_VERSION="test"', "-Icsrc", "-I."]
-# The host only supplies expected values, so its baseline stands in for the slow-to-build rest.
-FLAGS += [
-    f"-Dvcl_loops_{part}_{level}=vcl_loops_{part}_baseline"
-    for part in ("map", "fold")
-    for level in ("avx2", "avx512")
-]
+SOURCES = c_checks.sources(
+    "csrc/device/*.c", "csrc/backends/opencl/**/*.c", "tests/c/check_opencl.c"
+)
+FLAGS = [*c_checks.FLAGS, '-DVCL_VERSION="test"']
 
 
 @pytest.fixture(scope="module")

@@ -7,25 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import ROOT, need_program
+import c_checks
+from support import need_program
 
-SOURCES = [
-    *ROOT.glob("csrc/base/*.c"),
-    *ROOT.glob("csrc/ir/*.c"),
-    *ROOT.glob("csrc/backends/host/*.c"),
-    *ROOT.glob("csrc/backends/host/assembler/*.c"),
-    *ROOT.glob("csrc/backends/host/loops/*_baseline.c"),
-    ROOT / "csrc/backends/host/loops/table.c",
-    ROOT / "csrc/device/pool.c",
-    *(ROOT / "tests/c" / name for name in ("check_engine.c", "naive.c", "random_task.c")),
-]
-FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-g1", "-pthread", f"-I{ROOT}", f"-I{ROOT / 'csrc'}"]
-# Races do not depend on the instruction set, so the baseline stands in for the slow-to-build rest.
-FLAGS += [
-    f"-Dvcl_loops_{part}_{level}=vcl_loops_{part}_baseline"
-    for part in ("map", "fold")
-    for level in ("avx2", "avx512")
-]
+SOURCES = c_checks.sources("csrc/device/pool.c", "tests/c/check_engine.c")
+FLAGS = [*c_checks.FLAGS, "-g1"]
 
 
 @pytest.fixture(scope="module")
