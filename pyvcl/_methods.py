@@ -151,6 +151,12 @@ class ComposedMethods:
         a list of rows, where it takes NumPy's for columns."""
         return np.asarray(self)
 
+    @property
+    def _typ(self: Any) -> str | None:
+        """pandas knows its own types by this name, and would read any other mask as the positions
+        0 and 1. So a mask claims to be the type that only wraps a NumPy array."""
+        return "npy_extension" if self.dtype == bool and self.ndim else None
+
     def tolist(self: Any) -> Any:
         return share(self, False).tolist()
 

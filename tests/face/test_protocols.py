@@ -175,3 +175,14 @@ def test_base_and_the_writeable_flag():
     x[0] = 1
     with pytest.raises(ValueError, match="cannot be written"):
         vcl.broadcast_to(vcl.asarray(np.frombuffer(bytes(8)), copy=False), 3).setflags(write=True)
+
+
+def test_as_strided_views_the_arrays_own_memory():
+    def windows(xp):
+        a = xp.arange(600.0).reshape(20, 30)
+        part = a[::4, 1::2]
+        view = np.lib.stride_tricks.as_strided(part, (4, 2, 15), part.strides[:1] + part.strides)
+        view[0] = -1
+        return view, a
+
+    assert_same(windows(vcl), windows(np))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from support import assert_same, need_module
+from support import need_module
 
 PANDAS = """
     pd.Series(v); pd.Series(v > 0.5, index=i); pd.Index(i); pd.DataFrame(m, index=v)
@@ -45,6 +45,19 @@ def test_pandas(call):
     pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(expected))
 
 
+@pytest.mark.parametrize("indexer", ["df", "df.loc", "df.iloc", "df[0]", "df.index"])
+def test_pandas_selects_by_a_mask_and_not_by_positions_0_and_1(indexer):
+    pd, data = need_module("pandas"), arrays(np)
+    if int(pd.__version__.partition(".")[0]) < 3:
+        pytest.skip("pandas 2 takes no mask but NumPy's")
+
+    def select(v):
+        return eval(indexer, {"df": pd.DataFrame(data["m"])})[v > 0.5]
+
+    for ours in (select(vcl.asarray(data["v"])), vcl.accelerate(select)(data["v"])):
+        assert ours.equals(select(data["v"]))
+
+
 @pytest.mark.parametrize("call", cases(MATPLOTLIB))
 def test_matplotlib_draws_the_same_pixels(call):
     def pixels(xp):
@@ -54,14 +67,3 @@ def test_matplotlib_draws_the_same_pixels(call):
         return file.getvalue()
 
     assert pixels(vcl) == pixels(np)
-
-
-def test_as_strided_views_the_arrays_own_memory():
-    def windows(xp):
-        a = xp.arange(600.0).reshape(20, 30)
-        part = a[::4, 1::2]
-        view = np.lib.stride_tricks.as_strided(part, (4, 2, 15), part.strides[:1] + part.strides)
-        view[0] = -1
-        return view, a
-
-    assert_same(windows(vcl), windows(np))
