@@ -36,9 +36,17 @@ def arrays(xp):
     return names | {"np": np, "xp": xp, "grid": xp.meshgrid(xp.arange(4.0), xp.arange(30.0))}
 
 
+@pytest.fixture
+def pd():
+    pandas = need_module("pandas")
+    if int(pandas.__version__.partition(".")[0]) < 3:
+        pytest.skip("pandas 2 takes no mask, nor rows, but NumPy's")
+    return pandas
+
+
 @pytest.mark.parametrize("call", cases(PANDAS))
-def test_pandas(call):
-    pd, data = need_module("pandas"), arrays(np)
+def test_pandas(pd, call):
+    data = arrays(np)
     theirs = {"pd": pd, "s": pd.Series(data["v"]), "df": pd.DataFrame(data["m"])}
     ours, expected = (eval(call, theirs | arrays(xp)) for xp in (vcl, np))
     assert type(ours) is type(expected)
@@ -46,10 +54,8 @@ def test_pandas(call):
 
 
 @pytest.mark.parametrize("indexer", ["df", "df.loc", "df.iloc", "df[0]", "df.index"])
-def test_pandas_selects_by_a_mask_and_not_by_positions_0_and_1(indexer):
-    pd, data = need_module("pandas"), arrays(np)
-    if int(pd.__version__.partition(".")[0]) < 3:
-        pytest.skip("pandas 2 takes no mask but NumPy's")
+def test_pandas_selects_by_a_mask_and_not_by_positions_0_and_1(pd, indexer):
+    data = arrays(np)
 
     def select(v):
         return eval(indexer, {"df": pd.DataFrame(data["m"])})[v > 0.5]

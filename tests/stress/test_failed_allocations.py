@@ -185,8 +185,13 @@ def test_in_random_programs(host):
         program = generate(seed, [host], length=12)
 
         def attempt(program=program):
-            if error := program.failure():
-                raise error
+            error = program.failure()
+            try:
+                if error:
+                    raise error
+            finally:
+                # Once cycles hold all of its spare MemoryErrors, Python 3.12 uses an immortal one.
+                del error
 
         before = live_objects()
         fail_each_allocation(attempt)

@@ -62,6 +62,9 @@ def check_restore(*state):
 class Unpickler(pickle._Unpickler):
     """Whatever the damage, calls nothing but our reader. Python's own errors are not our test."""
 
+    # This opcode fills as many bytes as a damaged length asks for.
+    dispatch = pickle._Unpickler.dispatch | {pickle.BYTEARRAY8[0]: None}
+
     def find_class(self, module, name):
         return self.restore if name == "restore" else lambda text, _: text.encode("latin1")
 
