@@ -16,7 +16,7 @@ from pyvcl import _core
 from random_programs import generate
 from support import isolated
 
-from .tools import DEVICE, IS_SANITIZED, heap_bytes, live_objects
+from .tools import DEVICE, IS_SANITIZED, heap_bytes, live_objects, make_auto_prefer_the_device
 
 # So that the heap's own count is exact, and the same from run to run.
 EXACT_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0", "PYVCL_NUM_THREADS": 1}
@@ -117,7 +117,7 @@ def sweep(program, side, pin=None):
         assert fail_each_allocation(attempt) > 0
         assert np.array_equal(np.asarray(u), values)
         sys._clear_type_cache()  # It keeps the names that C code looks up.
-        return live_objects(), heap_bytes(), sys.getallocatedblocks() - 2
+        return live_objects(), heap_bytes(), sys.getallocatedblocks()
 
     if IS_SANITIZED:  # It has a heap of its own, and is slow.
         assert fail_each_allocation(attempt) > 0
@@ -125,7 +125,7 @@ def sweep(program, side, pin=None):
     # Caches fill, and drivers have a life of their own, but a leak would grow at every pass.
     first, heap, blocks = holdings()
     has_settled = np.array([False, False])
-    for _ in range(8):
+    for _ in range(30):
         objects, *now = holdings()
         assert objects == first, program.__name__
         has_settled |= np.less_equal(now, (heap, blocks))
@@ -175,7 +175,8 @@ def test_while_finding_and_using_each_blas(host):
 
 
 @isolated(env=EXACT_HEAP)
-def test_in_explain(host):
+def test_in_explain(host, opencl):
+    assert opencl in vcl.devices()  # Or the sweep would start the drivers and their threads.
     sweep(explained, 64)
 
 
@@ -238,12 +239,7 @@ def test_while_auto_chooses(separate_memory):
         return DEVICE in {task.device for task in profile.tasks}
 
     warnings.simplefilter("ignore")  # It says when the host has stood in.
-    vcl.devices()
-    _core.fake_clock(0)
-    _core.pretend_candidates(0b11)
-    free = dict.fromkeys(_core.prices(0), 0.0)
-    _core.prices(0, free | {"memory": 1e-3})
-    _core.prices(1, free)
+    make_auto_prefer_the_device()
     assert any(uses_the_device() for _ in range(20))
     sweep(loop, 256)
     assert any(uses_the_device() for _ in range(20)), "a want of memory was held against it"
@@ -251,7 +247,7 @@ def test_while_auto_chooses(separate_memory):
 
 @pytest.mark.skipif(IS_SANITIZED, reason="too slow under a sanitizer")
 @isolated(timeout=180)
-def test_while_opencl_starts(separate_memory):
+def test_while_opencl_starts(opencl):
     """Each count needs a process in which it has not started yet."""
     for count in itertools.count():
         if os.fork() == 0:
@@ -259,7 +255,7 @@ def test_while_opencl_starts(separate_memory):
             with contextlib.suppress(MemoryError):
                 vcl.devices()
             has_failed = _core.fail_allocation(-1) < 0
-            os._exit(2 if DEVICE not in [device.id for device in vcl.devices()] else has_failed)
+            os._exit(2 if opencl not in vcl.devices() else has_failed)
         outcome = os.waitstatus_to_exitcode(os.wait()[1])
         assert outcome in (0, 1), f"allocation {count} lost the device"
         if outcome == 0:

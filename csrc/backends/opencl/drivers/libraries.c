@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "backends/opencl/api.h"
-#include "base/alloc.h"
 
 bool vcl_cl_file_map(const char *path, vcl_cl_file *file) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -101,27 +100,25 @@ static bool search_folders(const Dl_serinfo *folders, bool system, const char *n
     return false;
 }
 
-/* Those that the OpenCL loader's own dlopen would search; for free(), or NULL. */
-static Dl_serinfo *list_folders(void) {
+/* Those that the OpenCL loader's own dlopen would search, or NULL. They are not on the heap, since
+ * a driver that was missed for want of memory would stay missing. */
+static const Dl_serinfo *list_folders(void) {
+    static union {
+        Dl_serinfo folders;
+        char room[256 << 10]; /* Twice the longest LD_LIBRARY_PATH. */
+    } list;
     void *loader = vcl_cl_api_loader();
-    Dl_serinfo size;
-    if (!loader || dlinfo(loader, RTLD_DI_SERINFOSIZE, &size) != 0)
-        return NULL;
-    Dl_serinfo *folders = vcl_alloc(size.dls_size + sizeof size);
-    if (folders) {
-        *folders = size;
-        dlinfo(loader, RTLD_DI_SERINFO, folders);
-    }
-    return folders;
+    bool is_listed = loader && dlinfo(loader, RTLD_DI_SERINFOSIZE, &list) == 0 &&
+                     list.folders.dls_size <= sizeof list &&
+                     dlinfo(loader, RTLD_DI_SERINFO, &list) == 0;
+    return is_listed ? &list.folders : NULL;
 }
 
 bool vcl_cl_library_find(const char *name, char path[PATH_MAX]) {
     if (!strchr(name, '/')) {
-        Dl_serinfo *folders = list_folders();
-        bool is_found = search_folders(folders, false, name, path) || search_cache(name, path) ||
-                        search_folders(folders, true, name, path);
-        free(folders);
-        if (is_found)
+        const Dl_serinfo *folders = list_folders();
+        if (search_folders(folders, false, name, path) || search_cache(name, path) ||
+            search_folders(folders, true, name, path))
             return true;
     }
     (void)snprintf(path, PATH_MAX, "%s", name);

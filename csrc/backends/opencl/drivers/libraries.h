@@ -14,7 +14,8 @@ typedef struct {
 bool vcl_cl_file_map(const char *path, vcl_cl_file *file);
 void vcl_cl_file_unmap(const vcl_cl_file *file);
 
-/* The file that dlopen would take `name` for. If there is none, `path` is the name. */
+/* The file that dlopen would take `name` for. If there is none, `path` is the name. One thread at a
+ * time may call it. */
 bool vcl_cl_library_find(const char *name, char path[PATH_MAX]);
 
 /* The libraries in this process that a driver would have to share, in place of the versions that it
