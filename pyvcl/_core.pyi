@@ -275,8 +275,8 @@ def call_accelerated(
 
 # Devices and settings.
 
-def devices() -> list[tuple[str, str, str, int, str, bool]]:
-    """(id, kind, name, memory, extensions, has float64) of each device. Starts OpenCL."""
+def devices(starts_opencl: bool = True, /) -> list[tuple[str, str, str, int, str, bool]]:
+    """(id, kind, name, memory, extensions, has float64) of each device."""
 
 def survey_drivers() -> tuple[bytes, bytes, list[tuple[bytes, bytes, str, bytes, list[str]]]]:
     """The fields of `_devices.DriverSurvey`, with empty bytes for None. Starts OpenCL."""

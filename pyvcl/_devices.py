@@ -46,10 +46,10 @@ class Device:
         return not self._id.startswith("opencl") or bool(self._facts()[5])
 
     def _facts(self) -> tuple[Any, ...]:
-        # Looked up on demand, because listing the devices starts OpenCL.
         if self._id == "auto":
             return ("auto", "auto", "chosen for each task", 0, "", True)
-        return next(facts for facts in _core.devices() if facts[0] == self._id)
+        _core.resolve_device(self._id)  # A forked child may have lost it.
+        return next(facts for facts in _core.devices(False) if facts[0] == self._id)
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Device):
@@ -70,9 +70,10 @@ class Device:
         return self._id
 
     def __repr__(self) -> str:
-        if self._id in ("auto", "host"):
-            return f"Device({self._id!r})"
-        return f"Device({self._id!r}, kind={self.kind!r}, name={self.name!r})"
+        for device_id, kind, name, *_ in _core.devices(False)[1:]:
+            if device_id == self._id:
+                return f"Device({self._id!r}, kind={kind!r}, name={name!r})"
+        return f"Device({self._id!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Device, (self._id,)

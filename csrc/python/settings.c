@@ -186,9 +186,11 @@ bool vclpy_add_settings(PyObject *module) {
            vclpy_watch_forks() && start_engine();
 }
 
-static PyObject *devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+static PyObject *devices(PyObject *Py_UNUSED(module), PyObject *args) {
     static const char *const kinds[] = {"cpu", "gpu", "accelerator"};
-    if (!vclpy_check(vcl_runtime_start_opencl()))
+    int starts = true;
+    if (!PyArg_ParseTuple(args, "|p", &starts) ||
+        (starts && !vclpy_check(vcl_runtime_start_opencl())))
         return NULL;
     int count = vcl_opencl_device_count() + 1;
     PyObject *list = PyList_New(count);
@@ -237,7 +239,7 @@ static PyObject *shutdown_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
 }
 
 PyMethodDef vclpy_device_functions[] = {
-    {"devices", devices, METH_NOARGS, NULL},
+    {"devices", devices, METH_VARARGS, NULL},
     {"resolve_device", resolve_device, METH_O, NULL},
     {"workers", workers, METH_NOARGS, NULL},
     {"shutdown", shutdown_devices, METH_NOARGS, NULL},

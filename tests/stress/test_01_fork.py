@@ -48,7 +48,7 @@ def test_the_child_has_stored_and_pending_arrays():
 @pytest.mark.parametrize("first_use", ["listing", "computing"])
 @isolated
 def test_after_opencl_has_started_a_pinned_device_suggests_spawn(first_use, separate_memory):
-    arrays = [vcl.ones(9999, device=DEVICE)]
+    arrays, device = [vcl.ones(9999, device=DEVICE)], vcl.Device(DEVICE)
     if first_use == "computing":
         vcl.compute(*arrays)
 
@@ -56,7 +56,9 @@ def test_after_opencl_has_started_a_pinned_device_suggests_spawn(first_use, sepa
         for attempt in (lambda: float(arrays.pop().sum()), lambda: sum_on(DEVICE)):
             with pytest.raises(vcl.DeviceError, match="spawn"):
                 attempt()
-        assert [device.id for device in vcl.devices()] == ["host"]
+        with pytest.raises(vcl.DeviceError, match="spawn"):
+            _ = device.name
+        assert DEVICE in repr(device) and vcl.devices() == ["host"]
         check_work()
 
     in_child(child)
