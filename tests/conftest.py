@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import signal
 import tempfile
 
 import numpy as np
@@ -17,6 +18,11 @@ from support import LARGE, SMALL, unavailable  # noqa: E402
 for variable in ("PYVCL_DEVICE", "PYVCL_BLAS", "PYVCL_NUM_THREADS", "PYVCL_FALLBACK"):
     os.environ.pop(variable, None)
 CACHE = os.environ["PYVCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="pyvcl-tests-")
+# On a busy machine, a sound driver must not be taken for one that hangs.
+os.environ["_PYVCL_PROBATION_SECONDS"] = "120"
+# A shell's background job ignores Ctrl-C, and so would the processes in which tests press it.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 NO_OPENCL = "no OpenCL device"
 

@@ -420,11 +420,12 @@ def test_ctrl_c_ends_the_wait_for_a_queued_kernel(faulty):
         one, x = vcl.Kernel({ONE!r}, "one"), vcl.zeros(8, "int32")
         one(x, size=1)
         vcl.compute(x)
-        faulty_driver.configure(kernel_ms=1000)
+        faulty_driver.configure(stall=1)
         one(x, size=2)
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
             vcl.compute(x)
+        faulty_driver.configure(stall=0)
         assert x.sum() == 2
     """
     run_python(code, env=faulty())

@@ -13,16 +13,9 @@ import pyvcl as vcl
 from faulty_driver import SEPARATE, SHARED, configure, installed
 from support import LARGE, assert_same, isolated, run_python
 
-from .tools import DEVICE, check_work, live_objects
+from .tools import DEVICE, interrupt, live_objects, press_ctrl_c
 
 DATA = np.arange(LARGE, dtype="float32")
-
-
-def interrupt(action):
-    """Presses Ctrl-C during an action that would otherwise never end."""
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt):
-        action()
 
 
 @installed(separate=SEPARATE)
@@ -38,7 +31,6 @@ def test_ctrl_c_ends_every_way_of_waiting(driver):
     interrupt(lambda: np.from_dlpack(y, device="cpu"))
     interrupt(lambda: vcl.compute(y.to_device("host") + 1))
     interrupt(lambda: vcl.asarray(DATA, device=DEVICE))
-    check_work()
     configure(stall=0)
     assert_same([x, y], [DATA, DATA + 1])
 
@@ -91,7 +83,7 @@ def test_a_handler_that_does_not_raise_leaves_results_right(driver):
     signal.signal(signal.SIGINT, lambda number, frame: configure(stall=0))
     for read in (np.asarray, lambda y: (vcl.compute(y), y)[1]):
         configure(stall=1)
-        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        press_ctrl_c()
         assert_same(read(x + 1), DATA + 1)
 
 
@@ -113,7 +105,6 @@ def test_ctrl_c_ends_probation(driver):
     interrupt(lambda: vcl.ones(3, device="gpu"))
     with pytest.raises(ChildProcessError):
         os.wait()
-    check_work()
 
 
 @installed(slow={"pause": "GetDeviceIDs", "pause_ms": 300})

@@ -1,6 +1,5 @@
 """Ctrl-C ends long work on the host, and the application's own handlers stay in force."""
 
-import os
 import signal
 import threading
 
@@ -11,15 +10,7 @@ import pyvcl as vcl
 from pyvcl import _core
 from support import assert_same, isolated
 
-from .tools import check_work, endless_sum, untouched_zeros
-
-
-def interrupt(action):
-    """Presses Ctrl-C during an action that would otherwise outlast the test's time limit."""
-    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-    with pytest.raises(KeyboardInterrupt):
-        action()
-    check_work()
+from .tools import check_work, endless_sum, interrupt, press_ctrl_c, untouched_zeros
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -73,8 +64,7 @@ def test_a_handler_that_does_not_raise_leaves_results_right(host):
     x, seen = vcl.asarray(a), []
     pending = vcl.cumsum(vcl.atan2(x, x + 1) ** x)
     signal.signal(signal.SIGINT, lambda *_: seen.append(float(x[-1])))
-    timer = threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT))
-    timer.start()
+    timer = press_ctrl_c(0.02)
     total = float(pending[-1])
     timer.join()
     assert seen == [1] and np.isclose(total, np.sum(np.arctan2(a, a + 1) ** a), rtol=1e-12)

@@ -67,6 +67,22 @@ def endless_sum(axis=1):
     return vcl.sin(x[:, None] * x).sum(axis=axis)
 
 
+def press_ctrl_c(seconds=0.2):
+    """Returns the thread that does so after a while."""
+    timer = threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    return timer
+
+
+def interrupt(action):
+    """Presses Ctrl-C during an action that would otherwise outlast the test's time limit."""
+    with contextlib.suppress(KeyboardInterrupt):
+        press_ctrl_c()
+        action()
+        raise AssertionError("it ended by itself")
+    check_work()
+
+
 def in_child(action):
     """Runs `action` in a forked child, which then exits as a script does, and waits for it."""
     child = os.fork()
