@@ -172,7 +172,6 @@ static PyObject *after_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ign
 }
 
 void vclpy_close_placement(void) {
-    vcl_opencl_abandon_start();
     vcl_machine_close();
     finish_background(true);
 }

@@ -84,9 +84,13 @@ static vcl_status set_parameters(char **assignments, int count) {
     return vcl_cl_parameters_replace(vcl_cl_device_of(device), settings, count);
 }
 
+static bool never(void) {
+    return false;
+}
+
 int main(int argc, char **argv) {
     vcl_host_start();
-    vcl_opencl_start();
+    vcl_opencl_start(never);
     if (argc < 3 || argc > VCL_CL_MAX_PARAMETERS || vcl_opencl_device_count() == 0)
         return 2;
     device = vcl_opencl_device(0);

@@ -154,6 +154,7 @@ def test_work_on_the_host_loads_no_driver_anywhere(vendors, env):
         import numpy as np, pyvcl as vcl
         x = vcl.asarray(np.ones((500, 500)))
         assert float((x @ x + 1).sum()) == 501 * 500**2 and "Array" in repr(x)
+        assert x.to_device("host").device.kind == "cpu" and vcl.Device("host").memory > 0
     """
     run_python(code, env=env)
     assert loads(library) == []
@@ -225,6 +226,25 @@ class TestTheCache:
         vendors.set_options(library, devices=0)
         assert (names(env), len(findings())) == (["cpu"], 1)
 
+    def test_auto_learns_of_a_gpu_that_was_missing_before(self, vendors, env):
+        def expects_a_gpu():
+            code = "from pyvcl import _core; print(_core.await_investments()['candidates'])"
+            return int(run_python(code, env=env).stdout) > 1
+
+        vendors.add_faulty("cpu")
+        library = vendors.add_faulty("gpu", kind="gpu", devices=0)
+        by_device_files = expects_a_gpu()
+        assert names(env) == ["cpu"] and not expects_a_gpu()
+
+        (entry,) = (env["PYVCL_CACHE_DIR"] / "prices").iterdir()
+        key, value = unpack(entry.read_bytes())
+        entry.write_bytes(pack(key, struct.pack("2q", 0, int(time.time()) - 86_400) + value[16:]))
+        assert expects_a_gpu() == by_device_files
+
+        assert names(env) == ["cpu"]
+        vendors.set_options(library, name="gpu", kind="gpu")
+        assert names(env) == ["gpu", "cpu"] and expects_a_gpu()
+
 
 class TestOddParents:
     @pytest.mark.parametrize(
@@ -293,6 +313,23 @@ class TestOddParents:
             time.sleep(0.01 * bool(running(loads(library))))
         assert running(loads(library)) == []
         assert not (env["PYVCL_CACHE_DIR"] / "drivers").exists()
+
+    def test_a_fork_ends_the_probation_that_auto_began(self, vendors, env):
+        library = vendors.add_faulty(hang="GetDeviceIDs")
+        code = f"""
+            import os, time, numpy as np, pyvcl as vcl, faulty_driver
+            from pyvcl import _core
+            _core.pretend_candidates(0b11)
+            _core.prices(1, dict.fromkeys(_core.prices(0), 0.0))
+            vcl.compute(vcl.asarray(np.zeros(2**20)) + 1)
+            while not faulty_driver.loads({str(library)!r}):
+                time.sleep(0.005)
+            if os.fork() == 0:
+                faulty_driver.Vendors.set_options({str(library)!r})
+                os._exit(len(vcl.devices()))
+            assert os.waitstatus_to_exitcode(os.wait()[1]) == len(vcl.devices()) == 2
+        """
+        run_python(code, env=env | {"_PYVCL_PROBATION_SECONDS": 1000})
 
     def test_a_fork_during_probation_harms_neither_side(self, vendors, env):
         library = vendors.add_faulty(pause="load", pause_ms=300)

@@ -29,7 +29,7 @@ static double probation_seconds;
 /* Guards the above until the start is complete. They never change after that. */
 static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int listed_count; /* The devices that others may see, and that no longer move. */
-static atomic_bool is_started, is_complete, is_abandoned, has_loaded_driver, is_forked;
+static atomic_bool is_started, is_complete, has_loaded_driver, is_forked;
 
 /* GPUs come first. The loader's own order depends on a directory listing and on the environment. */
 static bool comes_before(const vcl_device *a, const vcl_device *b) {
@@ -180,17 +180,9 @@ bool vcl_opencl_start_with(vcl_cl_probation how) {
     return how.spares_cpus ? is_started : is_complete;
 }
 
-static bool is_start_abandoned(void) {
-    return is_abandoned;
-}
-
-void vcl_opencl_start(void) {
-    vcl_opencl_start_with(
-        (vcl_cl_probation){.should_stop = is_start_abandoned, .spares_cpus = !is_started});
-}
-
-void vcl_opencl_abandon_start(void) {
-    is_abandoned = true;
+bool vcl_opencl_start(bool (*should_stop)(void)) {
+    return vcl_opencl_start_with(
+        (vcl_cl_probation){.should_stop = should_stop, .spares_cpus = !is_started});
 }
 
 bool vcl_opencl_is_started(void) {

@@ -10,10 +10,8 @@
  * which leaves the work to the next call. */
 bool vcl_opencl_start_with(vcl_cl_probation how);
 /* The same for a start that nobody is waiting for. The first spares CPU drivers, which leaves the
- * start incomplete: any later one adds their devices, at the end of the list. After
- * vcl_opencl_abandon_start it returns without loading a driver, unless it has begun to. */
-void vcl_opencl_start(void);
-void vcl_opencl_abandon_start(void);
+ * start incomplete: any later one adds their devices, at the end of the list. */
+bool vcl_opencl_start(bool (*should_stop)(void));
 /* Whether a start has finished, and whether it left no driver unjudged. Neither waits. */
 bool vcl_opencl_is_started(void);
 bool vcl_opencl_is_complete(void);

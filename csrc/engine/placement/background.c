@@ -88,6 +88,10 @@ static double open_once(vcl_device *device) {
     return vcl_history_now() - start;
 }
 
+static bool should_stop(void) {
+    return is_dropping;
+}
+
 static void serve(request *work) {
     vcl_background_outcome *outcome = &work->outcome;
     if (outcome->worker)
@@ -99,9 +103,10 @@ static void serve(request *work) {
             vcl_runtime_note_failure(outcome->worker->device);
     } else if (outcome->library) {
         (void)vcl_products_find(work->device, outcome->library, &(vcl_worker *){NULL});
-    } else {
-        vcl_opencl_start();
+    } else if (vcl_opencl_start(should_stop)) {
         start += vcl_opencl_probation_seconds(); /* Its verdict is cached, so it will not recur. */
+    } else {
+        outcome->status = VCL_RAISED;
     }
     outcome->seconds = fmax(vcl_history_now() - start, 0);
     free(work->task);

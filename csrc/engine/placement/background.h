@@ -31,6 +31,6 @@ typedef struct {
 /* Takes the outcome of one finished request, if there is any. Very cheap if there is none. */
 bool vcl_background_collect(vcl_background_outcome *outcome);
 
-/* Waits for the request under way, and for the others too unless it `drops` them. A driver survives
- * neither a fork nor an exit in the middle of its work. Call it without the graph's lock. */
+/* Waits for every request. If it `drops` them, it ends any probation and waits only for a driver
+ * that is at work, which survives neither a fork nor an exit. Call it without the graph's lock. */
 void vcl_background_finish(bool drops);

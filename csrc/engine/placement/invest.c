@@ -90,7 +90,7 @@ void vcl_invest_collect(void) {
     for (vcl_background_outcome done; vcl_background_collect(&done);) {
         if (done.worker)
             collect_kernel(&done);
-        else if (!done.library)
+        else if (!done.library && done.status == VCL_OK)
             start_seconds = done.seconds;
     }
 }

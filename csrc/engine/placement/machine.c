@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "backends/host/host.h"
@@ -15,10 +16,12 @@
 #define SHELF "prices"
 
 enum { HOST = 1, STAND_IN = 1 };
+/* A GPU may be missing for a while, as between an update of its driver and the next boot. */
+enum { ABSENCE_SECONDS = 24 * 60 * 60 };
 
 /* What starting OpenCL found. */
 typedef struct {
-    int64_t has_gpu;
+    int64_t has_gpu, when;
     vcl_prices prices; /* Those of the first. */
 } finding;
 
@@ -27,7 +30,7 @@ static struct {
     int device_count;
     uint32_t candidates, distrusted, pretended;
     int host_threads, processors;
-    bool was_found; /* An earlier process stored a finding for these drivers. */
+    bool had_gpu; /* An earlier process found one with these drivers. */
 } machine;
 
 /* OpenCL takes long to say that there is no GPU, and the kernel's device files say it at once. */
@@ -43,7 +46,8 @@ static bool has_gpu_files(void) {
 
 /* Changes with whatever decides which devices the loader lists. */
 static void write_finding_key(vcl_text *key) {
-    static const char *const variables[] = {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
+    static const char *const variables[] = {"OCL_ICD_VENDORS",      "OCL_ICD_FILENAMES",
+                                            "OPENCL_VENDOR_PATH",   "CONDA_PREFIX",
                                             "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"};
     struct stat vendors = {0};
     (void)stat("/etc/OpenCL/vendors", &vendors);
@@ -98,6 +102,11 @@ static void load_prices(const vcl_device *device) {
         *prices = vcl_prices_guess(device);
 }
 
+static bool still_holds(const finding *found) {
+    int64_t now = time(NULL);
+    return found->has_gpu || (found->when <= now && found->when > now - ABSENCE_SECONDS);
+}
+
 static void survey(void) {
     machine.is_surveyed = true;
     machine.host_threads = vcl_threads_limit();
@@ -105,12 +114,14 @@ static void survey(void) {
     machine.processors =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
     load_prices(vcl_host_device());
-    finding last = {has_gpu_files(), vcl_prices_guess(NULL)};
+    finding last = {.prices = vcl_prices_guess(NULL)};
     vcl_text key = {0};
     write_finding_key(&key);
-    machine.was_found = read_record(&key, &last, sizeof last);
+    bool is_known = read_record(&key, &last, sizeof last) && still_holds(&last);
+    machine.had_gpu = is_known && last.has_gpu;
     *vcl_prices_of(STAND_IN) = are_plausible(&last.prices) ? last.prices : vcl_prices_guess(NULL);
-    machine.candidates = HOST | (last.has_gpu ? 1U << STAND_IN : 0);
+    machine.candidates =
+        HOST | ((is_known ? machine.had_gpu : has_gpu_files()) ? 1U << STAND_IN : 0);
 }
 
 static void meet_devices(void) {
@@ -184,7 +195,7 @@ static bool is_a_driver_set_aside(void) {
 static vcl_status store_finding(void) {
     if (machine.candidates == HOST && is_a_driver_set_aside())
         return VCL_OK;
-    finding found = {machine.candidates != HOST, *vcl_prices_of(STAND_IN)};
+    finding found = {machine.candidates != HOST, time(NULL), *vcl_prices_of(STAND_IN)};
     vcl_text key = {0};
     write_finding_key(&key);
     return write_record(&key, &found, sizeof found);
@@ -209,7 +220,7 @@ void vcl_machine_close(void) {
         if (vcl_prices_have_news(index))
             (void)vcl_machine_store(index);
     /* Finding no device at all may be a passing fault of the driver, or the mark of a fork. */
-    if (machine.device_count > 0 && (!machine.was_found || machine.candidates == HOST))
+    if (machine.device_count > 0 && (!machine.had_gpu || machine.candidates == HOST))
         (void)store_finding();
 }
 
