@@ -10,7 +10,11 @@
 
 static const double SECONDS_BETWEEN_POLLS = 0.02;
 /* NVIDIA calls back milliseconds late, and its own waits spin. */
-static const double SPINNING_SECONDS = 0.05;
+static const double NVIDIA_SPINNING_SECONDS = 0.05;
+/* Sleeping costs as much as a brief kernel, but spinning takes a core from a longer one on the CPU.
+ * So we spin if the last wait was brief. */
+static const double BRIEF_SECONDS = 80e-6;
+static _Atomic bool was_brief;
 enum { NAP_NANOSECONDS = 2000000, NANOSECONDS = 1000000000 };
 
 static bool (*is_interrupted)(void);
@@ -54,25 +58,29 @@ static cl_int state_of(cl_event event) {
 static cl_int watch(const vcl_cl_device *device, cl_event event) {
     if (!is_interrupted || vcl_cl.Flush(device->queue) != CL_SUCCESS)
         return CL_COMPLETE;
-    bool spins = device->vendor == VCL_CL_VENDOR_NVIDIA;
-    if (!spins)
-        vcl_cl.SetEventCallback(event, CL_COMPLETE, wake_waiters, NULL);
+    bool is_nvidia = device->vendor == VCL_CL_VENDOR_NVIDIA, wants_callback = !is_nvidia;
+    double spinning = is_nvidia ? NVIDIA_SPINNING_SECONDS : was_brief ? BRIEF_SECONDS : 0;
     double start = vcl_clock_seconds(), last_poll = start;
     for (;;) {
         uint64_t endings_seen = endings;
         cl_int state = state_of(event);
+        double now = vcl_clock_seconds();
+        was_brief = now - start < BRIEF_SECONDS;
         if (state <= CL_COMPLETE)
             return state;
-        double now = vcl_clock_seconds();
         if (now - last_poll > SECONDS_BETWEEN_POLLS) {
             if (is_interrupted())
                 return state;
             last_poll = now;
         }
-        if (spins && now - start < SPINNING_SECONDS)
+        if (now - start < spinning) {
             sched_yield();
-        else
+        } else if (wants_callback) {
+            vcl_cl.SetEventCallback(event, CL_COMPLETE, wake_waiters, NULL);
+            wants_callback = false;
+        } else {
             nap(endings_seen);
+        }
     }
 }
 
