@@ -87,7 +87,7 @@ def test_the_device_list_is_a_list_with_a_row_for_each():
 
 
 def test_a_drivers_words_are_escaped(monkeypatch):
-    monkeypatch.setattr(_core, "devices", lambda: [("host", "cpu", HOSTILE, 1, "<b>&", True)])
+    monkeypatch.setattr(_core, "devices", lambda *_: [("host", "cpu", HOSTILE, 1, "<b>&", True)])
     view = parsed(vcl.devices())
     assert texts(view, ".//tbody/tr/td[3]") == [HOSTILE]
     assert texts(view, ".//details/div") == ["<b>&"]
