@@ -118,13 +118,14 @@ def parameters_from(entry, contents):
 
 @isolated(launcher="oclgrind")
 def test_a_release_s_tuning_opens_whole(tmp_path):
-    """The key names the driver's version and ours, which is all that may differ here."""
+    """Only the device and its driver may differ here: a new version must carry tuning over."""
     entry, key = tuning_entry(tmp_path)
     stored = (STORED / "0.1.0" / "tuning").read_bytes()
     stored_key, value = unpack(stored)
     assert pack(stored_key, value) == stored
     fields = [[line.split()[0] for line in each.splitlines()] for each in (key, stored_key)]
     assert fields[0] == fields[1] and entry.name == name_of(key)
+    assert key.splitlines()[-1] == stored_key.splitlines()[-1] == b"version 0.1.0"
     assert parameters_from(entry, pack(key, value)) == TUNING
     opencl_programs.check(DEVICE, "map", TUNING, most=1)
 
