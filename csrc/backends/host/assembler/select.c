@@ -114,9 +114,9 @@ static const recipe on_bools[VCL_OP_COUNT] = {
     [VCL_OP_WHERE]          = {.by_size = EVERY(BLEND), .form = SELECTS},
 };
 
-static const recipe short_left_shift = {.by_size = {0, OLD(0xF1)}, .form = BY_ONE_COUNT};
+static const recipe short_left_shift = {.by_size = {OLD(0xF1), OLD(0xF1)}, .form = BY_ONE_COUNT};
 static const recipe short_right_shifts[2] = {{.by_size = {0, OLD(0xE1)}, .form = BY_ONE_COUNT},
-                                             {.by_size = {0, OLD(0xD1)}, .form = BY_ONE_COUNT}};
+                                             {.by_size = {OLD(0xD1), OLD(0xD1)}, .form = BY_ONE_COUNT}};
 
 /* By the size classes that they convert from and to. Adding UNSIGNED fills with zeros instead. */
 static const vcl_opcode widenings[3][4] = {{0, NEW(0x20), NEW(0x21), NEW(0x22)},
@@ -133,9 +133,9 @@ static int size_class(int size) {
 
 static const recipe *find_recipe(const vcl_link *link) {
     bool is_unsigned = vcl_dtype_is(link->from, VCL_KIND_UNSIGNED);
-    if (link->op == VCL_OP_LEFT_SHIFT && vcl_dtype_size(link->from) == 2)
+    if (link->op == VCL_OP_LEFT_SHIFT && vcl_dtype_size(link->from) <= 2)
         return &short_left_shift;
-    if (link->op == VCL_OP_RIGHT_SHIFT && vcl_dtype_size(link->from) == 2)
+    if (link->op == VCL_OP_RIGHT_SHIFT && vcl_dtype_size(link->from) <= 2)
         return &short_right_shifts[is_unsigned];
     if (is_unsigned && on_unsigned[link->op].by_size[2])
         return &on_unsigned[link->op];
@@ -269,6 +269,17 @@ static void store(vcl_listing *listing, int value, int operand, vcl_dtype dtype)
     add_line(listing, line, value, VCL_NO_LINE);
 }
 
+/* Bytes are shifted in pairs, and then lose the bits that crossed from their neighbours. */
+static int shift(vcl_listing *listing, const recipe *how, int value, int count) {
+    count = compute(listing, AND, repeat_word(listing, listing->size == 1 ? UINT8_MAX : UINT16_MAX),
+                    count);
+    value = apply(listing, how, value, count);
+    if (listing->size > 1)
+        return value;
+    int kept = apply(listing, how, repeat_word(listing, UINT8_MAX), count);
+    return compute(listing, AND, value, compute(listing, PICK_BYTES, kept, constant(listing, 0)));
+}
+
 static int follow(vcl_listing *listing, const recipe *how, const vcl_link *link, const int *args) {
     int a = args[0], b = args[1];
     switch (how->form) {
@@ -281,8 +292,7 @@ static int follow(vcl_listing *listing, const recipe *how, const vcl_link *link,
     case ON_SIGN_BIT: return apply(listing, how, sign_bit(listing), a);
     case ON_ALL_ONES: return apply(listing, how, constant(listing, UINT64_MAX), a);
     case SELECTS: return choose(listing, a, b, args[2]);
-    case BY_ONE_COUNT:
-        return apply(listing, how, a, compute(listing, AND, repeat_word(listing, UINT16_MAX), b));
+    case BY_ONE_COUNT: return shift(listing, how, a, b);
     default: {
         int picked = apply(listing, how, a, b);
         return choose(listing, apply(listing, &on_reals[VCL_OP_ISNAN], a, a), a, picked);
