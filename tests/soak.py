@@ -81,6 +81,15 @@ def one_round(number, devices, kept):
         assert not (script := report(seed, ["host"])), script
 
 
+def start_every_blas():
+    """`auto` tries them once products have taken some seconds, and each starts threads, once."""
+    x = vcl.asarray(np.ones((SIDES[-1],) * 2, "float32"))
+    for worker in vcl.workers():
+        if worker.device == "host":
+            with vcl.use(device="host", blas=worker.library or worker.name):
+                assert (x @ x)[0, 0] == len(x)
+
+
 def measure(devices):
     gc.collect()
     host = _core.counters()
@@ -103,10 +112,10 @@ def measure(devices):
 
 
 def growth(samples):
-    """Whatever stays, in the last quarter, above all that it reached in the second. The first is
-    for compiling and for filling caches."""
+    """Whatever is, in both of the last two samples, above all that it reached in the second
+    quarter. The first is for compiling and for filling caches."""
     quarter = len(samples) // 4
-    early, late = samples[quarter : 2 * quarter], samples[-quarter:]
+    early, late = samples[quarter : 2 * quarter], samples[-2:]
     rises = {
         name: min(sample[name] for sample in late) - max(sample[name] for sample in early)
         for name in samples[0]
@@ -118,6 +127,7 @@ def soak(seconds, sample_count=20):
     devices = ["auto", *(device.id for device in vcl.devices())]
     print("# devices:", ", ".join(f"{device.id} ({device.kind})" for device in vcl.devices()))
     rounds, kept, samples = itertools.count(), {}, []
+    start_every_blas()
     for _ in range(CYCLE):
         one_round(next(rounds), devices, kept)
     print(*(f"{name:>14}" for name in ["round", *measure(devices)]))
