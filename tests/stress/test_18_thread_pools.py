@@ -13,7 +13,7 @@ import pyvcl as vcl
 from pyvcl import _core
 from support import isolated, need_module, run_python
 
-from .tools import check_work, helper_threads, status
+from .tools import check_work, helper_threads, in_threads, status
 
 
 def thread_limit():
@@ -119,3 +119,20 @@ def test_pools_that_take_turns_start_no_more_threads_and_all_fall_asleep(opencl)
     for task in tasks():
         while task.name != str(os.getpid()) and status("State", task) != "S":
             time.sleep(0.01)
+
+
+@isolated
+def test_passing_threads_leave_a_bounded_number_of_blas_threads_behind():
+    x = vcl.ones((300, 300))
+
+    def multiply(_):
+        for worker in workers:
+            with vcl.use(device="host", blas=worker.library or worker.name, threads=2):
+                assert (x @ x)[0, 0] == 300
+
+    workers = [worker for worker in vcl.workers() if worker.device == "host"]
+    multiply(0)
+    before = int(status("Threads"))
+    for _ in range(60):
+        in_threads(multiply, 1)
+    assert int(status("Threads")) - before < 30
