@@ -1,6 +1,7 @@
 """What both kinds of kernel do with arrays and scalars: one list of cases, run on each."""
 
 import functools
+import gc
 import pickle
 import threading
 
@@ -362,6 +363,7 @@ def test_nothing_leaks_whichever_allocation_fails(run):
         return np.asarray(x)
 
     expected = call()
+    gc.collect()  # Earlier tests leave arrays in cycles.
     before, failures = _core.counters(), 0
     for allowed in range(1000):
         _core.fail_allocation(allowed)

@@ -1,5 +1,6 @@
 """`explain` tells what evaluation will do, and does none of it."""
 
+import gc
 import math
 
 import numpy as np
@@ -23,6 +24,7 @@ PROGRAMS = {
 @pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
 def test_the_tasks_are_those_that_then_run(program, host):
     result = program(vcl.asarray(VALUES))
+    gc.collect()  # Earlier tests leave arrays in cycles.
     before = _core.counters()
     with vcl.profile() as profile:
         explained = vcl.explain(result).tasks
