@@ -1,8 +1,10 @@
 """A forked child keeps its arrays and computes on the host. It never hangs."""
 
+import ctypes
 import multiprocessing
 import os
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ import pytest
 import pyvcl as vcl
 from support import LARGE, assert_same, isolated, need_module, unavailable
 
-from .tools import DEVICE, check_work, helper_threads, in_child, meanwhile
+from .tools import DEVICE, LIBC, check_work, helper_threads, in_child, meanwhile
 
 
 def sum_on(device):
@@ -102,14 +104,18 @@ def test_a_fork_while_another_thread_uses_a_device(opencl):
         assert sum_on(opencl) == 9999
 
 
-@pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])
-@isolated
-def test_the_child_can_multiply_though_another_thread_was(name, host):
+def force_blas(name):
     os.environ["PYVCL_BLAS"] = name
     try:
         assert worker_of_a_product() == name
     except vcl.DeviceError as error:
         unavailable(str(error))
+
+
+@pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])
+@isolated
+def test_the_child_can_multiply_though_another_thread_was(name, host):
+    force_blas(name)
 
     def child():
         assert worker_of_a_product() == name
@@ -117,6 +123,38 @@ def test_the_child_can_multiply_though_another_thread_was(name, host):
     with meanwhile(worker_of_a_product):
         for _ in range(5):
             in_child(child)
+
+
+def when_this_thread_ends(function, argument):
+    """Has the C library call a function of its own among the thread's destructors."""
+    key = ctypes.c_uint()
+    assert LIBC.pthread_key_create(ctypes.byref(key), function) == 0
+    assert LIBC.pthread_setspecific(key, argument) == 0
+
+
+@isolated
+def test_a_fork_waits_for_the_end_of_a_thread_that_used_mkl(tmp_path, host):
+    """MKL holds its locks for microseconds then, so slow destructors stand in for its own."""
+    force_blas("mkl")
+    first, last = tmp_path / "first", tmp_path / "last"
+    first.touch()
+    last.touch()
+    names = bytes(first), bytes(last)
+
+    def multiply():
+        worker_of_a_product()
+        when_this_thread_ends(LIBC.unlink, names[0])
+        when_this_thread_ends(LIBC.usleep, ctypes.c_void_p(300_000))
+        when_this_thread_ends(LIBC.unlink, names[1])
+
+    def child():
+        assert not last.exists()
+        assert worker_of_a_product() == "mkl"
+
+    threading.Thread(target=multiply).start()
+    while first.exists():
+        time.sleep(0.001)
+    in_child(child)
 
 
 @isolated

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import faulthandler
 import gc
 import mmap
 import os
@@ -87,6 +88,7 @@ def in_child(action):
     """Runs `action` in a forked child, which then exits as a script does, and waits for it."""
     child = os.fork()
     if child == 0:
+        faulthandler.register(signal.SIGALRM, chain=True)
         signal.alarm(30)
         try:
             action()
@@ -94,7 +96,8 @@ def in_child(action):
             traceback.print_exc()
             os._exit(1)
         sys.exit(0)
-    assert os.waitpid(child, 0)[1] == 0
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code == 0, f"the child ended with {signal.strsignal(-code) if code < 0 else code}"
 
 
 def in_threads(work, count=16):

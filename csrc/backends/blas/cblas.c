@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "backends/blas/callers.h"
 #include "base/cpu.h"
 #include "base/numeric.h"
 
@@ -95,6 +95,8 @@ static void identify(const spelling *names, vcl_cblas *library) {
         library->maker = VCL_CBLAS_MKL;
         library->get_threads = find(&plain, "MKL_Get_Max_Threads");
         library->set_spin = find_spin_control();
+        if (library->get_threads)
+            (void)((int (*)(void))library->get_threads)(); /* Starts its OpenMP runtime. */
         library->is_reentrant = true;
     } else if ((library->set_threads = find(&plain, "bli_thread_set_num_threads"))) {
         library->maker = VCL_CBLAS_BLIS;
@@ -258,23 +260,12 @@ static int limit_globally(vcl_cblas *library, int threads) {
     return threads;
 }
 
-/* MKL starts a team of threads for each thread that calls it, and keeps them when the caller ends.
- * So only the main thread and the first few others get one. */
-static bool may_have_a_team(void) {
-    enum { MOST_TEAMS = 16 };
-    static _Atomic int64_t callers;
-    static _Thread_local int64_t rank;
-    if (rank == 0)
-        rank = gettid() == getpid() ? 1 : ++callers;
-    return rank <= MOST_TEAMS;
-}
-
 int vcl_cblas_limit_threads(vcl_cblas *library, int threads) {
     if (!library->get_threads || !library->set_threads)
         return UNCHANGED;
     if (library->set_spin)
         ((void (*)(int))library->set_spin)(1);
-    if (library->lost_threads || (library->maker == VCL_CBLAS_MKL && !may_have_a_team()))
+    if (library->lost_threads || (library->maker == VCL_CBLAS_MKL && !vcl_caller_may_have_a_team()))
         threads = 1;
     int current = get_threads(library);
     /* BLIS says -1 until it is told a number, and then runs on one thread. */

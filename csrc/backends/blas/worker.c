@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/blas/blas.h"
+#include "backends/blas/callers.h"
 #include "backends/blas/cblas.h"
 #include "backends/blas/watch.h"
 #include "backends/host/host.h"
@@ -227,6 +228,8 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     double flops = vcl_product_flops(&work.product);
     if (flops > SERIAL_FLOPS && !vcl_cblas_has_room(task->threads))
         return vcl_blas_native()->run(vcl_blas_native(), task, memory);
+    if (library->maker == VCL_CBLAS_MKL)
+        vcl_caller_guard_ending();
     vcl_watch watch;
     vcl_watch_begin(&watch, task, flops);
     work.watch = &watch;
