@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backends/host/host.h"
+#include "backends/opencl/drivers/pocl.h"
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/wait.h"
 #include "engine/placement/family.h"
@@ -22,6 +23,7 @@ void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extensi
 }
 
 static vcl_status start_opencl(bool is_afresh) {
+    vcl_cl_pocl_configure();
     while (!vcl_opencl_is_complete()) {
         void *token = vcl_runtime.unlock();
         bool is_started = vcl_opencl_start_with(

@@ -9,6 +9,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
@@ -127,10 +128,12 @@ def test_it_is_bounded(tmp_path):
     compiles(folder)
     (oldest,) = (folder / "kernels").iterdir()
     kib = int(2.5 * oldest.stat().st_size) // 1024
+    foreign = oldest.with_name("vcl-notes.txt")
+    foreign.touch()
     for function in ("square", "floor", "abs"):
         compiles(folder, function, kib=kib)
     assert 0 < sum(entry.stat().st_size for entry in oldest.parent.iterdir()) <= 1024 * kib
-    assert not oldest.exists()
+    assert not oldest.exists() and foreign.exists()
 
 
 def test_many_processes_start_cold_and_a_later_one_reuses_their_work(tmp_path):
@@ -144,14 +147,37 @@ def test_many_processes_start_cold_and_a_later_one_reuses_their_work(tmp_path):
     assert len(list((tmp_path / "cache" / "kernels").iterdir())) == 1
 
 
-def test_with_a_home_that_cannot_be_written(opencl):
+def without_a_home(tmp_path, device, **variables):
+    """Computes on the device; gives the error, or else the folders of our cache and of PoCL's."""
     code = f"""
-        import pyvcl as vcl
+        import ctypes, pyvcl as vcl
         assert float(vcl.ones(10**6).sum()) == 10**6
         try:
-            assert float(vcl.ones(9999, device="{opencl}").sum()) == 9999
-        except vcl.DeviceError as error:  # PoCL has to have a cache of its own.
-            assert "POCL_CACHE_DIR" in str(error)
+            assert float(vcl.ones(9999, device="{device}").sum()) == 9999
+        except vcl.DeviceError as error:
+            raise SystemExit(print(error))
+        getenv = ctypes.CDLL(None).getenv
+        getenv.restype = ctypes.c_char_p
+        print(vcl._core.cache_folder(), getenv(b"POCL_CACHE_DIR").decode())
     """
     unset = dict.fromkeys(["PYVCL_CACHE_DIR", "XDG_CACHE_HOME", "POCL_CACHE_DIR"])
-    run_python(code, env={"HOME": "/proc/home", **unset})
+    return run_python(code, env=variables | unset | {"HOME": os.devnull, "TMPDIR": tmp_path}).stdout
+
+
+def test_without_a_home_a_private_temporary_folder_serves(opencl, tmp_path):
+    folder = tmp_path / f"pyvcl-{os.geteuid()}"
+    assert without_a_home(tmp_path, opencl).split() == [str(folder), str(folder / "pocl")]
+    assert folder.stat().st_mode & 0o077 == 0 and any((folder / "drivers").iterdir())
+
+
+@pytest.mark.parametrize("plant", ["link", "open folder"])
+def test_a_temporary_folder_that_was_planted_is_not_used(plant, vendors, tmp_path):
+    vendors.add_pocl()
+    folder = target = tmp_path / f"pyvcl-{os.geteuid()}"
+    if plant == "link":
+        target = tmp_path / "target"
+        folder.symlink_to(target)
+    target.mkdir()
+    target.chmod(0o700 if plant == "link" else 0o777)
+    assert "POCL_CACHE_DIR sets" in without_a_home(tmp_path, DEVICE, **vendors.env)
+    assert list(target.iterdir()) == []

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import isolated, need_module, run_python
+from support import ROOT, isolated, need_module, need_program, run_python
 
 from .tools import check_work, helper_threads, in_threads, status
 
@@ -48,6 +49,47 @@ def test_the_number_follows_affinity():
         assert tests.thread_limit() == 1
     """
     run_python(code, env={"OMP_NUM_THREADS": 8})
+
+
+@pytest.fixture(scope="module")
+def redirection(tmp_path_factory):
+    library = tmp_path_factory.mktemp("redirection") / "other_root.so"
+    source = ROOT / "tests/c/other_root.c"
+    subprocess.run([need_program("cc"), "-shared", "-fPIC", source, "-o", library], check=True)
+    return library
+
+
+ONE_PROCESSOR = {
+    "version 2": {"proc/self/cgroup": "0::/job", "sys/fs/cgroup/job/cpu.max": "80000 100000"},
+    "version 2, above": {
+        "proc/self/cgroup": "0::/job/step",
+        "sys/fs/cgroup/job/step/cpu.max": "max 100000",
+        "sys/fs/cgroup/job/cpu.max": "100000 100000",
+    },
+    "version 1, mounted as the root": {
+        "proc/self/cgroup": "3:memory:/job\n2:cpu,cpuacct:/job",
+        "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "50000",
+        "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000",
+    },
+}
+
+
+@pytest.mark.parametrize("files", ONE_PROCESSOR.values(), ids=ONE_PROCESSOR)
+def test_every_pool_follows_a_quota(files, redirection, vendors, tmp_path):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    vendors.add_pocl()
+    code = f"""
+        import pyvcl as vcl
+        import {__name__} as tests
+        before = int(tests.status("Threads"))
+        assert tests.thread_limit() == 1 == tests.threads_used()
+        assert float(vcl.ones(9999, device="opencl").sum()) == 9999
+        assert int(tests.status("Threads")) == before + 1  # PoCL's.
+    """
+    variables = {"LD_PRELOAD": redirection, "OTHER_ROOT": tmp_path, "PYVCL_DEVICE": "host"}
+    run_python(code, env=vendors.env | variables | {"OMP_NUM_THREADS": 8})
 
 
 @pytest.mark.parametrize("imports", ["threadpoolctl, pyvcl", "pyvcl, threadpoolctl"])

@@ -12,68 +12,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backends/opencl/folders.h"
 #include "base/alloc.h"
 #include "base/hash.h"
 
 enum { FORMAT = 1, NAME_BYTES = 64, HEADER_BYTES = 96, MAX_FILE_BYTES = 256 << 20 };
 
-/* Every file of ours begins with this, and trimming touches no others. */
+/* The name of a file is this and 16 hexadecimal digits; a draft's goes on after a dot. */
 #define PREFIX "vcl-"
-
-bool vcl_cl_store_find_root(char path[PATH_MAX]) {
-    const char *ours = getenv("PYVCL_CACHE_DIR");
-    const char *xdg = getenv("XDG_CACHE_HOME");
-    const char *home = getenv("HOME");
-    int length = -1;
-    if (ours && *ours)
-        length = snprintf(path, PATH_MAX, "%s", ours);
-    else if (xdg && *xdg == '/')
-        length = snprintf(path, PATH_MAX, "%s/pyvcl", xdg);
-    else if (home && *home)
-        length = snprintf(path, PATH_MAX, "%s/.cache/pyvcl", home);
-    return length > 0 && length < PATH_MAX;
-}
-
-static void make_folders(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-        *slash = '/';
-    }
-    mkdir(path, S_IRWXU);
-}
-
-/* Checks what was opened rather than its name, which somebody could redirect in between. */
-static int open_private(int folder, const char *name, int flags, struct stat *info) {
-    int file = openat(folder, name, flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return -1;
-    if (fstat(file, info) == 0 && info->st_uid == geteuid() &&
-        !(info->st_mode & (S_IWGRP | S_IWOTH)))
-        return file;
-    close(file);
-    errno = EPERM;
-    return -1;
-}
-
-static int open_shelf(const char *shelf, bool create) {
-    char path[PATH_MAX];
-    if (!vcl_cl_store_find_root(path)) {
-        errno = ENOENT;
-        return -1;
-    }
-    if (create)
-        make_folders(path);
-    struct stat info;
-    int root = open_private(AT_FDCWD, path, O_DIRECTORY, &info);
-    if (root < 0)
-        return -1;
-    if (create)
-        mkdirat(root, shelf, S_IRWXU);
-    int folder = open_private(root, shelf, O_DIRECTORY | O_NOFOLLOW, &info);
-    close(root);
-    return folder;
-}
 
 static void name_file(const char *key, char name[NAME_BYTES]) {
     (void)snprintf(name, NAME_BYTES, PREFIX "%016" PRIx64,
@@ -106,13 +52,13 @@ static bool unpack(char *file, size_t file_bytes, const char *key, size_t *bytes
 }
 
 void *vcl_cl_store_read(const char *shelf, const char *key, size_t *bytes) {
-    int folder = open_shelf(shelf, false);
+    int folder = vcl_cl_folders_open_shelf(shelf, false);
     if (folder < 0)
         return NULL;
     char name[NAME_BYTES];
     name_file(key, name);
     struct stat info;
-    int file = open_private(folder, name, O_NOFOLLOW, &info);
+    int file = vcl_cl_folders_open_private(folder, name, O_NOFOLLOW, &info);
     close(folder);
     if (file < 0)
         return NULL;
@@ -159,7 +105,7 @@ static bool replace_file(int folder, const char *key, const void *value, size_t 
 }
 
 vcl_status vcl_cl_store_write(const char *shelf, const char *key, const void *value, size_t bytes) {
-    int folder = open_shelf(shelf, true);
+    int folder = vcl_cl_folders_open_shelf(shelf, true);
     bool written = folder >= 0 && replace_file(folder, key, value, bytes);
     int cause = errno;
     if (folder >= 0)
@@ -170,12 +116,20 @@ vcl_status vcl_cl_store_write(const char *shelf, const char *key, const void *va
     return vcl_fail(VCL_DEVICE_ERROR,
                     "cannot write to the cache folder %s: %s. Set PYVCL_CACHE_DIR to a folder that "
                     "only you can write",
-                    vcl_cl_store_find_root(path) ? path : "~/.cache/pyvcl", strerror(cause));
+                    vcl_cl_folders_find_root(path) ? path : "~/.cache/pyvcl", strerror(cause));
 }
 
 static bool is_older(const struct stat *a, const struct stat *b) {
     return a->st_mtim.tv_sec != b->st_mtim.tv_sec ? a->st_mtim.tv_sec < b->st_mtim.tv_sec
                                                   : a->st_mtim.tv_nsec < b->st_mtim.tv_nsec;
+}
+
+/* The cache may have been pointed at a folder that holds other things. */
+static bool is_ours(const char *name) {
+    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+        return false;
+    const char *digits = name + strlen(PREFIX);
+    return strspn(digits, "0123456789abcdef") == 16 && (digits[16] == '\0' || digits[16] == '.');
 }
 
 /* Returns the bytes in all our files. */
@@ -185,7 +139,7 @@ static int64_t find_oldest(DIR *listing, char name[NAME_MAX + 1]) {
     name[0] = '\0';
     rewinddir(listing);
     for (const struct dirent *entry; (entry = readdir(listing));) {
-        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0 ||
+        if (!is_ours(entry->d_name) ||
             fstatat(dirfd(listing), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(info.st_mode))
             continue;
@@ -199,7 +153,7 @@ static int64_t find_oldest(DIR *listing, char name[NAME_MAX + 1]) {
 }
 
 void vcl_cl_store_trim(const char *shelf, int64_t limit) {
-    int folder = open_shelf(shelf, false);
+    int folder = vcl_cl_folders_open_shelf(shelf, false);
     if (folder < 0)
         return;
     DIR *listing = fdopendir(folder);

@@ -1,16 +1,12 @@
-/* Files that outlive the process, in PYVCL_CACHE_DIR, else $XDG_CACHE_HOME/pyvcl, else
- * ~/.cache/pyvcl.
+/* Files that outlive the process, in the cache of folders.h.
  *
- * They hold code that will run, so only files and folders that belong to the user, and that nobody
- * else can write, are trusted. A file is written whole or not at all, and is one line,
+ * A file is written whole or not at all, and is one line,
  *
  *     pyvcl <format> <bytes of key> <bytes of value> <checksum>
  *
  * followed by the key and the value. The checksum is their FNV-1a, in hexadecimal. */
 #pragma once
 
-#include <limits.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,8 +16,6 @@
 #define VCL_CL_STORE_KERNELS "kernels"
 #define VCL_CL_STORE_TUNING "tuning"
 
-/* The folder of the shelves, which need not exist. False if the environment names none. */
-bool vcl_cl_store_find_root(char path[PATH_MAX]);
 /* The value, terminated, for free(). NULL if it is missing, damaged or untrusted. */
 void *vcl_cl_store_read(const char *shelf, const char *key, size_t *bytes);
 vcl_status vcl_cl_store_write(const char *shelf, const char *key, const void *value, size_t bytes);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "backends/opencl/drivers/pocl.h"
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/products/products.h"
 #include "base/alloc.h"
@@ -166,6 +167,7 @@ static bool submit(request work) {
 }
 
 bool vcl_background_start_opencl(void) {
+    vcl_cl_pocl_configure();
     return !vcl_background_is_queued(NULL, 0) && submit((request){0});
 }
 
