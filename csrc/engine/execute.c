@@ -132,17 +132,24 @@ vcl_status vcl_execute_await_move(const vcl_storage *storage, vcl_device *device
     return storage->bytes < QUEUED_UPLOAD_BYTES ? VCL_OK : await_if_busy(device);
 }
 
+static vcl_status bring(const execution *run, vcl_storage *storage, bool is_read) {
+    bool is_needed = is_read || run->plan->updates;
+    if (is_needed) {
+        VCL_TRY(vcl_storage_check(storage));
+        VCL_TRY(vcl_execute_await_move(storage, run->device));
+    }
+    /* New memory has nothing to keep, and must not come to depend on a device that may fail. */
+    return vcl_journal_bring(run->log, storage, run->device,
+                             is_read || (is_needed && storage->valid));
+}
+
 /* Does all that can fail before the first byte is written. */
 static vcl_status prepare(const execution *run, bool *compiled) {
     const vcl_plan *plan = run->plan;
     vcl_worker *worker = plan->worker;
     for (const vcl_job *job = plan->jobs; job; job = job->next) {
-        for (int i = 0; i < job->task.buffer_count; i++) {
-            bool is_needed = job->task.buffers[i].read || plan->updates;
-            if (is_needed)
-                VCL_TRY(vcl_execute_await_move(job->storages[i], run->device));
-            VCL_TRY(vcl_journal_bring(run->log, job->storages[i], run->device, is_needed));
-        }
+        for (int i = 0; i < job->task.buffer_count; i++)
+            VCL_TRY(bring(run, job->storages[i], job->task.buffers[i].read));
         bool compiled_now = false;
         if (worker->prepare && !plan->quote.is_weighed) /* Placement has checked already. */
             VCL_TRY(worker->prepare(worker, &job->task, &compiled_now));

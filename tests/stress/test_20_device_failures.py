@@ -157,6 +157,79 @@ def test_auto_gives_a_launch_that_is_refused_to_the_host(program, driver):
     assert len(caught) == 1
 
 
+def add_into_numpy(x):
+    return np.asarray(x + 1)
+
+
+def add_into_empty(x):
+    result = vcl.empty(LARGE + 1, dtype="float32")
+    result[1:] = x + 1
+    return result[1:]
+
+
+@pytest.mark.parametrize("program", [add_into_numpy, add_into_empty])
+@installed(separate=SEPARATE)
+@isolated
+def test_auto_fills_new_memory_on_the_host_once_the_device_is_lost(program, driver):
+    make_auto_prefer_the_device()
+    x = vcl.asarray(DATA)
+    until_on_the_device(lambda: program(x))
+    configure(lost=1)
+    with pytest.warns(RuntimeWarning, match="opencl:0 failed"):
+        assert_same(program(x), DATA + 1)
+
+
+def assign_product(xp, a, c):
+    xp.matmul(a, a, out=c)
+
+
+def accumulate_product(xp, a, c):
+    c += a @ a
+
+
+def accumulate_into_part(xp, a, c):
+    c[1:] += a[1:] @ a
+
+
+def multiply_in_place(xp, a, c):
+    c @= a
+
+
+@installed(separate=SEPARATE)
+@isolated(timeout=180)
+def test_a_product_under_auto_is_right_or_raises_whichever_call_fails(driver):
+    """A refused launch never raises, and the product is never added twice."""
+    left, start = np.random.default_rng(0).integers(0, 3, (2, 160, 160)).astype("float32")
+
+    def make_input():
+        """The device holds the only copy of one factor, which would be dear to fetch."""
+        make_auto_prefer_the_device()
+        _core.prices(0, {"memory": 1e-3})
+        _core.prices(1, {"download": 1e-7})
+        return computed(vcl.asarray(left - 1) + 1), vcl.asarray(start)
+
+    warnings.simplefilter("ignore")
+    for update in (assign_product, accumulate_product, accumulate_into_part, multiply_in_place):
+
+        def program(xp, operands, update=update):
+            update(xp, *operands)
+            return computed(operands[1]) if xp is vcl else operands[1]
+
+        expected = program(np, (left, start.copy()))
+        until_on_the_device(lambda program=program: program(vcl, make_input()))
+        for (_, target), outcome in with_each_call_failing(make_input, program):
+            if isinstance(outcome, str):
+                outcome = contents(target)
+                if outcome is None or np.array_equal(outcome, start):
+                    continue
+            assert_same(outcome, expected, note=update.__name__)
+        operands = make_input()
+        configure(fail="EnqueueNDRangeKernel", nth=1, times=10**9)
+        assert_same(program(vcl, operands), expected, note=update.__name__)
+        assert loaded().faulty_driver_failures() > 0, update.__name__
+        configure(fail="", times=1)
+
+
 @installed(separate=SEPARATE)
 @isolated
 def test_an_update_that_fails_half_way_is_redone_from_the_hosts_copy_or_raises(driver):
