@@ -87,6 +87,29 @@ static void allow_interrupts(const vcl_plan *plan) {
         job->task.poll = poll_for_interrupt;
 }
 
+/* Brings a claimed storage to `device`, without the lock. */
+static vcl_status move(vcl_storage *storage, vcl_device *device, vcl_journal *log) {
+    void *token = vcl_runtime.unlock();
+    vcl_status status = vcl_execute_await_move(storage, device);
+    if (status == VCL_OK)
+        status = vcl_journal_bring(log, storage, device, true);
+    vcl_runtime.lock(token);
+    return status;
+}
+
+/* Spares a fork or an exit the wait for a plan of our own on the host that can be abandoned. They
+ * do have to wait for a driver, so its inputs are downloaded first. */
+static vcl_status allow_vanishing(const vcl_plan *plan, vcl_claim *claim, vcl_journal *log) {
+    vcl_device *device = plan->worker->device;
+    if (!plan->jobs->task.poll || device->index != 0 || plan->jobs->task.kind == VCL_TASK_MATMUL)
+        return VCL_OK;
+    for (int i = 0; i < claim->count; i++)
+        if (claim->storages[i]->valid && !vcl_storage_is_on(claim->storages[i], device))
+            VCL_TRY(move(claim->storages[i], device, log));
+    claim->may_vanish = true;
+    return VCL_OK;
+}
+
 static void charge(const vcl_plan *plan) {
     for (int i = 0; i < plan->charge_count; i++) {
         const vcl_charge *owed = &plan->charges[i];
@@ -127,16 +150,16 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     vcl_commit(plan);
     if (!is_brief)
         allow_interrupts(plan);
-    claim.may_vanish =
-        plan->jobs->task.poll && device->index == 0 && plan->jobs->task.kind != VCL_TASK_MATMUL;
 
     vcl_outcome outcome = {.is_timed = vcl_commit_wants_time(plan, log.is_profiling)};
-    void *token = is_brief ? NULL : vcl_runtime.unlock();
-    vcl_status status = vcl_execute(plan, &log, &outcome);
-    forget_passing_copies(&claim);
-    if (!is_brief)
-        vcl_runtime.lock(token);
-
+    vcl_status status = allow_vanishing(plan, &claim, &log);
+    if (status == VCL_OK) {
+        void *token = is_brief ? NULL : vcl_runtime.unlock();
+        status = vcl_execute(plan, &log, &outcome);
+        forget_passing_copies(&claim);
+        if (!is_brief)
+            vcl_runtime.lock(token);
+    }
     if (status != VCL_OK) {
         VCL_TRY(recover(&claim, device, &outcome, status));
         return vcl_journal_close(&log);
@@ -168,11 +191,7 @@ vcl_status vcl_run_transfer(vcl_storage *storage, vcl_device *device, bool *done
     VCL_TRY(vcl_journal_open(&log));
     if (!claim_one(&claim, storage, true))
         return VCL_OK;
-    void *token = vcl_runtime.unlock();
-    vcl_status status = vcl_execute_await_move(storage, device);
-    if (status == VCL_OK)
-        status = vcl_journal_bring(&log, storage, device, true);
-    vcl_runtime.lock(token);
+    vcl_status status = move(storage, device, &log);
     if (status == VCL_MEMORY_ERROR && !device->shares_host_memory) {
         status = make_room(&claim, device);
     } else {
