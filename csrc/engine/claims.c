@@ -1,7 +1,5 @@
 #include "engine/claims.h"
 
-#include "engine/runtime.h"
-
 static vcl_claim *taken;
 
 static void mark(const vcl_claim *claim, int change) {
@@ -30,10 +28,8 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
 bool vcl_claim_take(vcl_claim *claim) {
     for (int i = 0; i < claim->count; i++) {
         const vcl_storage *storage = claim->storages[i];
-        if (storage->has_writer || (claim->exclusive[i] && storage->readers > 0)) {
-            vcl_runtime.pause();
+        if (storage->has_writer || (claim->exclusive[i] && storage->readers > 0))
             return false;
-        }
     }
     for (int i = 0; i < claim->count; i++)
         vcl_storage_retain(claim->storages[i]);

@@ -22,8 +22,8 @@ typedef struct vcl_claim {
 /* Adds to a claim that starts with `count` 0; false if it is full. */
 bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive);
 
-/* Takes all of the storages, and retains them. If one is in use, takes none, lets other threads
- * run for a moment and returns false: the graph may have changed, so the caller starts again. */
+/* Takes all of the storages, and retains them. If one is in use, takes none and returns false:
+ * the caller pauses, and then starts again, as the graph may have changed. */
 bool vcl_claim_take(vcl_claim *claim);
 void vcl_claim_release(vcl_claim *claim);
 

@@ -145,7 +145,7 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     VCL_TRY(vcl_journal_open(&log));
     bool is_brief = list_storages(plan, &claim);
     if (!vcl_claim_take(&claim))
-        return VCL_OK;
+        return vcl_runtime.pause();
     charge(plan);
     vcl_commit(plan);
     if (!is_brief)
@@ -190,7 +190,7 @@ vcl_status vcl_run_transfer(vcl_storage *storage, vcl_device *device, bool *done
     vcl_claim claim;
     VCL_TRY(vcl_journal_open(&log));
     if (!claim_one(&claim, storage, true))
-        return VCL_OK;
+        return vcl_runtime.pause();
     vcl_status status = move(storage, device, &log);
     if (status == VCL_MEMORY_ERROR && !device->shares_host_memory) {
         status = make_room(&claim, device);
@@ -208,7 +208,7 @@ vcl_status vcl_run_peek(vcl_storage *storage, int64_t offset, int64_t bytes, voi
     *done = false;
     VCL_TRY(vcl_journal_open(&log));
     if (!claim_one(&claim, storage, false))
-        return VCL_OK;
+        return vcl_runtime.pause();
     vcl_family_note_read(storage, bytes);
     double start = vcl_journal_now(&log);
     void *token = vcl_runtime.unlock();

@@ -28,7 +28,8 @@ typedef struct {
 typedef struct {
     void *(*unlock)(void); /* Releases the graph's lock, and returns a token for `lock`. */
     void (*lock)(void *token);
-    void (*pause)(void); /* Lets other threads have the lock for a moment. */
+    /* Lets other threads have the lock for a moment, and then does as `handle_interrupt`. */
+    vcl_status (*pause)(void);
     vcl_status (*settings)(vcl_settings *settings);
     vcl_status (*report)(const vcl_report *report);
     vcl_status (*warn)(const char *message);

@@ -28,6 +28,13 @@ static void take_gil(PyThreadState *state) {
     pthread_cleanup_pop(0);
 }
 
+/* Threads rarely wait for each other, so polling is enough. */
+static void nap(void) {
+    PyThreadState *state = PyEval_SaveThread();
+    nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+    take_gil(state);
+}
+
 void *vclpy_unlock(void) {
     bool is_awaited = !vcl_claims_may_vanish();
     if (is_awaited && holds > 0)
@@ -43,23 +50,19 @@ void vclpy_lock(void *token) {
     }
 }
 
-/* Two threads rarely want the same array, so polling is enough. */
-void vclpy_pause(void) {
+vcl_status vclpy_pause(void) {
     /* Daemon threads never get the GIL again, so a finaliser would wait for them for ever. */
     if (Py_IsFinalizing())
         vcl_claims_forget_others();
-    PyThreadState *state = PyEval_SaveThread();
-    nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
-    take_gil(state);
+    nap();
+    return PyErr_CheckSignals() == 0 ? VCL_OK : VCL_RAISED;
 }
 
 bool vclpy_hold_other_threads(void) {
     holds++;
-    while (awaited_threads > 0) {
-        vclpy_pause();
-        if (PyErr_CheckSignals() < 0)
+    while (awaited_threads > 0)
+        if (vclpy_pause() != VCL_OK)
             return false;
-    }
     return true;
 }
 

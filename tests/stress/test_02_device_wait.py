@@ -11,6 +11,7 @@ import pytest
 
 import pyvcl as vcl
 from faulty_driver import SEPARATE, SHARED, configure, installed
+from pyvcl import _core
 from support import LARGE, assert_same, isolated, run_python
 
 from .tools import DEVICE, interrupt, live_objects, press_ctrl_c
@@ -33,6 +34,23 @@ def test_ctrl_c_ends_every_way_of_waiting(driver):
     interrupt(lambda: vcl.asarray(DATA, device=DEVICE))
     configure(stall=0)
     assert_same([x, y], [DATA, DATA + 1])
+
+
+@installed(separate=SEPARATE)
+@isolated
+def test_ctrl_c_ends_a_wait_for_another_thread_that_is_waiting(driver):
+    x = vcl.asarray(DATA, device=DEVICE)
+    configure(stall=1)
+    y = x + 1
+    reader = threading.Thread(target=np.from_dlpack, args=[y])
+    reader.start()
+    reader.join(0.1)
+    while _core.is_pending(y):
+        reader.join(0.1)
+    for action in (np.asarray, np.from_dlpack, lambda y: vcl.compute(y + 1)):
+        interrupt(lambda action=action: action(y))
+    configure(stall=0)
+    assert_same(y, DATA + 1)
 
 
 @installed(separate=SEPARATE)

@@ -19,7 +19,7 @@ static vcl_status send_home(vcl_storage *storage, uint32_t kept, vcl_journal *lo
     claim.count = 0;
     vcl_claim_add(&claim, storage, true);
     if (!vcl_claim_take(&claim))
-        return VCL_OK;
+        return vcl_runtime.pause();
     void *token = vcl_runtime.unlock();
     vcl_status status =
         storage->valid ? vcl_journal_bring(log, storage, vcl_host_device(), true) : VCL_OK;
