@@ -11,8 +11,9 @@
 #define Py_IsFinalizing _Py_IsFinalizing
 #endif
 
-static int holds;
-static int awaited_threads; /* Without the GIL, at work that may not vanish. */
+static int holds, holds_waiting;
+static int deferred_threads; /* With work claimed, which waits for the awaited threads. */
+static int awaited_threads;  /* Without the GIL, at work that may not vanish. */
 static pthread_t exiting_thread;
 static atomic_bool is_exiting;
 
@@ -35,8 +36,19 @@ static void nap(void) {
     take_gil(state);
 }
 
+/* Work that kept the GIL could meet a lock of the main thread's, which needs the GIL to look for
+ * Ctrl-C. */
+static void let_earlier_work_end(void) {
+    deferred_threads++;
+    while (holds_waiting > 0 && awaited_threads > 0)
+        nap();
+    deferred_threads--;
+}
+
 void *vclpy_unlock(void) {
     bool is_awaited = !vcl_claims_may_vanish();
+    if (is_awaited)
+        let_earlier_work_end();
     if (is_awaited && holds > 0)
         return NULL;
     awaited_threads += is_awaited;
@@ -59,11 +71,13 @@ vcl_status vclpy_pause(void) {
 }
 
 bool vclpy_hold_other_threads(void) {
+    vcl_status status = VCL_OK;
     holds++;
-    while (awaited_threads > 0)
-        if (vclpy_pause() != VCL_OK)
-            return false;
-    return true;
+    holds_waiting++;
+    while (status == VCL_OK && awaited_threads + deferred_threads > 0)
+        status = vclpy_pause();
+    holds_waiting--;
+    return status == VCL_OK;
 }
 
 void vclpy_release_other_threads(void) {
@@ -82,7 +96,7 @@ bool vclpy_is_left_behind(void) {
 
 static void start_afresh_in_child(void) {
     vcl_claims_forget_others();
-    holds = awaited_threads = 0;
+    holds = holds_waiting = awaited_threads = deferred_threads = 0;
 }
 
 bool vclpy_watch_forks(void) {

@@ -1,5 +1,6 @@
 """A fork comes while other threads are inside a driver."""
 
+import os
 import threading
 import time
 
@@ -28,3 +29,18 @@ def test_the_child_has_an_array_that_another_thread_was_downloading(driver):
     threading.Thread(target=vcl.compute, args=[endless], daemon=True).start()
     time.sleep(0.1)
     in_child(lambda: assert_same(only_there, DATA + 1))
+
+
+@installed(slow={"pause": "GetDeviceIDs", "pause_ms": 400})
+@isolated(timeout=30)
+def test_a_fork_while_the_main_thread_starts_a_driver_that_a_third_comes_to_want(driver):
+    def fork():
+        if os.fork() == 0:
+            os._exit(0)
+
+    threads = [threading.Timer(0.1, fork), threading.Timer(0.2, vcl.devices)]
+    for thread in threads:
+        thread.start()
+    assert len(vcl.devices()) == 2
+    for thread in threads:
+        thread.join()
