@@ -11,6 +11,7 @@
 #include "engine/execute.h"
 #include "engine/placement/evict.h"
 #include "engine/placement/family.h"
+#include "engine/write.h"
 
 /* A device that computes in host memory has to be waited for after every call. Arrays up to a
  * size can be given buffers there as on a GPU instead, so that calls queue. */
@@ -61,13 +62,8 @@ static vcl_status clear_the_way(const attempt *self, bool *is_clear) {
         if (!is_written(self, i) || !array->base->node->readers)
             continue;
         vcl_footprint written = {&array->layout, 0, vcl_dtype_size(array->dtype)};
-        vcl_node_list readers;
-        readers.count = 0;
-        vcl_pending_find_readers(array->base->node, &written, &readers);
-        bool has_readers = readers.count > 0;
-        vcl_node_list_clear(&readers);
-        if (has_readers)
-            return vcl_evaluate_readers(array->base->node, &written);
+        if (vcl_pending_has_readers(array->base->node, &written))
+            return vcl_write_serve_readers(array->base->node, &written);
     }
     *is_clear = true;
     return VCL_OK;

@@ -157,14 +157,14 @@ vcl_status vcl_evaluate_node(vcl_node *node) {
     return status;
 }
 
-vcl_status vcl_evaluate_readers(vcl_node *node, const vcl_footprint *written) {
+vcl_status vcl_evaluate_readers(vcl_node *node) {
     vcl_node_list readers;
     vcl_status status = VCL_OK;
     readers.count = 0;
     vcl_node_retain(node);
     do {
         vcl_node_list_clear(&readers);
-        vcl_pending_find_readers(node, written, &readers);
+        vcl_pending_find_readers(node, NULL, &readers);
         status = vcl_evaluate(readers.nodes, readers.count);
     } while (status == VCL_OK && readers.count > 0);
     vcl_node_list_clear(&readers);

@@ -17,12 +17,35 @@ bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_or
     return *a_origin < *b_origin + b->bytes && *b_origin < *a_origin + a->bytes;
 }
 
-bool vcl_task_is_protracted(const vcl_task *task, int64_t elements_written) {
+static bool is_protracted(const int64_t *shape, int ndim, bool is_product, int64_t elements) {
     double points = 1;
-    for (int axis = 0; axis < task->ndim; axis++)
-        points *= (double)task->shape[axis];
-    return points > (task->kind == VCL_TASK_MATMUL ? 0x1p38 : 0x1p31) &&
-           points > 1024 * (double)elements_written;
+    for (int axis = 0; axis < ndim; axis++)
+        points *= (double)shape[axis];
+    return points > (is_product ? 0x1p38 : 0x1p31) && points > 1024 * (double)elements;
+}
+
+bool vcl_task_is_protracted(const vcl_task *task, int64_t elements_written) {
+    return is_protracted(task->shape, task->ndim, task->kind == VCL_TASK_MATMUL, elements_written);
+}
+
+static bool has_protracted_part(vcl_node *node, int64_t elements, int64_t visit) {
+    if (!node || !node->recipe || node->visit == visit)
+        return false;
+    node->visit = visit;
+    const vcl_recipe *recipe = node->recipe;
+    bool found =
+        is_protracted(recipe->shape, recipe->ndim, recipe->kind == VCL_RECIPE_MATMUL, elements);
+    for (int i = 0; !found && i < recipe->operand_count; i++)
+        found = has_protracted_part(recipe->operands[i].node, elements, visit);
+    return found;
+}
+
+bool vcl_nodes_are_protracted(const vcl_node_list *nodes, int64_t elements_copied) {
+    int64_t visit = vcl_node_new_visit();
+    for (int i = 0; i < nodes->count; i++)
+        if (has_protracted_part(nodes->nodes[i], elements_copied, visit))
+            return true;
+    return false;
 }
 
 static bool access_meets(const vcl_task *task, const vcl_access *access, int64_t origin,

@@ -83,12 +83,10 @@ static vcl_status bound_operations(const vcl_sketch *sketch) {
 }
 
 static vcl_status make_room(const vcl_sketch *sketch) {
-    for (vcl_node *orphan; (orphan = vcl_orphans_take_excess());) {
-        /* A reader too large to store is no fault of the operation at hand; it stays pending. */
-        vcl_status status = vcl_evaluate_readers(orphan, NULL);
-        if (status != VCL_OK && status != VCL_MEMORY_ERROR)
-            return status;
-    }
+    /* A reader that fails is no fault of the operation at hand; it stays pending. */
+    for (vcl_node *orphan; (orphan = vcl_orphans_take_excess());)
+        if (vcl_evaluate_readers(orphan) == VCL_RAISED)
+            return VCL_RAISED;
     for (int i = 0; i < sketch->count; i++) {
         vcl_node *node = node_of(&sketch->inputs[i]);
         if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))

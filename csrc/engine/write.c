@@ -2,6 +2,7 @@
 
 #include "backends/host/host.h"
 #include "engine/evaluate.h"
+#include "engine/hazards.h"
 #include "engine/record.h"
 #include "engine/runtime.h"
 
@@ -10,21 +11,56 @@ enum { LEAST_REBUILT_BYTES = 512 << 10 };
 /* A chain of updates is cut at this many operations, well inside the bound on all chains. */
 enum { MOST_DEFERRED = VCL_MAX_PENDING_OPERATIONS / 2 };
 
-static bool has_named_readers(vcl_node *node, const vcl_footprint *written) {
+/* A pending copy of `from`, which has the layout `domain` as well. */
+static vcl_node *copy_of(vcl_node *from, const vcl_layout *domain, vcl_target target) {
+    vcl_node *copy = vcl_node_new(VCL_RECIPE_COPY, from->dtype, domain, 0, 1);
+    if (copy) {
+        vcl_node_connect(copy, 0, from, from->dtype, domain);
+        copy->recipe->target = target;
+    }
+    return copy;
+}
+
+static vcl_layout flat_layout(const vcl_node *node) {
+    return (vcl_layout){.ndim = 1, .shape = {node->size}, .strides = {1}};
+}
+
+/* The readers move before the copy is made, so that another thread's write has to wait for it. */
+static vcl_status give_readers_a_copy(vcl_node *node) {
+    vcl_layout flat = flat_layout(node);
+    vcl_device *holder = vcl_pending_find_holder(node);
+    vcl_node *copy =
+        copy_of(node, &flat, (vcl_target){.device = holder ? holder : vcl_host_device()});
+    if (!copy)
+        return VCL_MEMORY_ERROR;
+    vcl_node_move_readers(node, copy);
+    vcl_status status = vcl_evaluate_node(copy);
+    if (copy->recipe)
+        vcl_node_move_readers(copy, copy->recipe->operands[0].node);
+    vcl_node_release(copy);
+    return status;
+}
+
+vcl_status vcl_write_serve_readers(vcl_node *node, const vcl_footprint *written) {
     vcl_node_list readers;
     readers.count = 0;
+    vcl_node_retain(node);
     vcl_pending_find_readers(node, written, &readers);
-    bool found = readers.count > 0;
+    bool copies = vcl_nodes_are_protracted(&readers, node->size);
+    vcl_status status =
+        copies ? give_readers_a_copy(node) : vcl_evaluate(readers.nodes, readers.count);
+    if (status != VCL_OK && status != VCL_RAISED)
+        status = copies ? vcl_evaluate(readers.nodes, readers.count) : give_readers_a_copy(node);
     vcl_node_list_clear(&readers);
-    return found;
+    vcl_node_release(node);
+    return status;
 }
 
 /* Makes the contents of a base a buffer, of which nothing pending reads the part `written`. */
 static vcl_status clear_the_way(vcl_base *base, const vcl_footprint *written) {
-    while (base->node->recipe || has_named_readers(base->node, written)) {
-        VCL_TRY(vcl_evaluate_node(base->node));
-        VCL_TRY(vcl_evaluate_readers(base->node, written));
-    }
+    while (base->node->recipe || vcl_pending_has_readers(base->node, written))
+        VCL_TRY(base->node->recipe ? vcl_evaluate_node(base->node)
+                                   : vcl_write_serve_readers(base->node, written));
     vcl_base_forget_selection(base);
     return VCL_OK;
 }
@@ -39,16 +75,6 @@ vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node
     }
     *overlaps = result == VCL_PLAN_OVERLAPS;
     return VCL_OK;
-}
-
-/* A pending copy of `from`, which has the layout `domain` as well. */
-static vcl_node *copy_of(vcl_node *from, const vcl_layout *domain, vcl_target target) {
-    vcl_node *copy = vcl_node_new(VCL_RECIPE_COPY, from->dtype, domain, 0, 1);
-    if (copy) {
-        vcl_node_connect(copy, 0, from, from->dtype, domain);
-        copy->recipe->target = target;
-    }
-    return copy;
 }
 
 static vcl_status write_through_temporary(const vcl_array *to, vcl_node *value) {
@@ -185,7 +211,7 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
     }
     box place;
     vcl_footprint written = {&to->layout, 0, vcl_dtype_size(to->dtype)};
-    if ((base->node->recipe || has_named_readers(base->node, &written)) &&
+    if ((base->node->recipe || vcl_pending_has_readers(base->node, &written)) &&
         is_worth_rebuilding(to, value, &place))
         return rebuild(base, &place, value);
     bool overlaps;
@@ -201,9 +227,9 @@ static vcl_status step_home(vcl_base *base) {
     vcl_node *node = base->node, *home = base->home;
     if (node->recipe)
         return vcl_evaluate_node(node);
-    if (has_named_readers(home, NULL))
-        return vcl_evaluate_readers(home, NULL);
-    vcl_layout flat = {.ndim = 1, .shape = {node->size}, .strides = {1}};
+    if (vcl_pending_has_readers(home, NULL))
+        return vcl_write_serve_readers(home, NULL);
+    vcl_layout flat = flat_layout(node);
     vcl_node *copy = copy_of(node, &flat, (vcl_target){.device = vcl_host_device()});
     if (!copy)
         return VCL_MEMORY_ERROR;
@@ -220,7 +246,7 @@ vcl_status vcl_share_begin(vcl_base *base) {
         vcl_storage *storage = base->node->storage;
         if (base->home && base->node != base->home)
             VCL_TRY(step_home(base));
-        else if (!storage || has_named_readers(base->node, NULL))
+        else if (!storage || vcl_pending_has_readers(base->node, NULL))
             VCL_TRY(clear_the_way(base, NULL));
         else if (storage->has_writer || !(storage->valid & VCL_ON_HOST))
             VCL_TRY(vcl_evaluate_on(base, vcl_host_device()));

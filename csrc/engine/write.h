@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/array.h"
+#include "ir/overlap.h"
 
 /* Overwrites the elements of `to` with a pending node of the same shape and dtype that belongs to
  * no array, and whose strides are packed like to's. The node may read `to` in any way. */
@@ -12,6 +13,11 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value);
  * elements that it had already written. */
 vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
                               bool *overlaps);
+
+/* One step toward having nothing pending read the part `written` of a buffer, or any of it if that
+ * is NULL. Readers are evaluated. Those that would take very long, or that fail, are no concern of
+ * the writer's: they stay pending, over a copy. */
+vcl_status vcl_write_serve_readers(vcl_node *node, const vcl_footprint *written);
 
 /* Lets an outsider read and write the host bytes of a base, until it calls vcl_share_end. Meanwhile
  * every operation on them runs at once. */

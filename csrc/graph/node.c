@@ -77,25 +77,41 @@ vcl_node *vcl_node_new(vcl_recipe_kind kind, vcl_dtype dtype, const vcl_layout *
     return node;
 }
 
-void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
-                      const vcl_layout *layout) {
-    vcl_operand *edge = &node->recipe->operands[operand];
+static void attach(vcl_operand *edge, vcl_node *input) {
     edge->node = vcl_node_retain(input);
-    edge->dtype = dtype;
-    edge->offset = layout->offset;
-    for (int axis = 0; axis < layout->ndim; axis++)
-        edge->strides[axis] = layout->strides[axis];
-    edge->reader = node;
+    edge->previous = NULL;
     edge->next = input->readers;
     if (edge->next)
         edge->next->previous = edge;
     input->readers = edge;
 }
 
+void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
+                      const vcl_layout *layout) {
+    vcl_operand *edge = &node->recipe->operands[operand];
+    edge->dtype = dtype;
+    edge->offset = layout->offset;
+    for (int axis = 0; axis < layout->ndim; axis++)
+        edge->strides[axis] = layout->strides[axis];
+    edge->reader = node;
+    attach(edge, input);
+}
+
 static void disconnect(vcl_operand *edge) {
     *(edge->previous ? &edge->previous->next : &edge->node->readers) = edge->next;
     if (edge->next)
         edge->next->previous = edge->previous;
+}
+
+void vcl_node_move_readers(vcl_node *from, vcl_node *to) {
+    for (vcl_operand *edge = from->readers, *next; edge; edge = next) {
+        next = edge->next;
+        if (edge->reader != to) {
+            disconnect(edge);
+            from->references--;
+            attach(edge, to);
+        }
+    }
 }
 
 /* Drops a reference. A node that dies joins the list `dead`, linked through `older_orphan`. */

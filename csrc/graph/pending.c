@@ -86,6 +86,15 @@ void vcl_pending_find_readers(vcl_node *node, const vcl_footprint *written,
     find_readers(node, written, readers, vcl_node_new_visit());
 }
 
+bool vcl_pending_has_readers(vcl_node *node, const vcl_footprint *written) {
+    vcl_node_list readers;
+    readers.count = 0;
+    vcl_pending_find_readers(node, written, &readers);
+    bool found = readers.count > 0;
+    vcl_node_list_clear(&readers);
+    return found;
+}
+
 /* The reduction that `node` is, or that it only scales. */
 static const vcl_recipe *reduction_in(const vcl_node *node) {
     const vcl_recipe *recipe = node->recipe;

@@ -30,6 +30,7 @@ vcl_device *vcl_pending_find_holder(vcl_node *node);
  * NULL, and that some array still stands for. Once there are none, nobody can tell if it changes.
  * The part's origin is 0. */
 void vcl_pending_find_readers(vcl_node *node, const vcl_footprint *written, vcl_node_list *readers);
+bool vcl_pending_has_readers(vcl_node *node, const vcl_footprint *written);
 
 /* Lists the reductions, or means, that arrays stand for and that fold the very same elements as
  * `node` does, if it is one of those. Whoever wants one soon wants the others. */

@@ -1,0 +1,108 @@
+"""A pending result that is endless, too large or lost does not hold its inputs hostage."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import pyvcl as vcl
+from faulty_driver import SEPARATE, configure, installed
+from pyvcl import _core
+from support import LARGE, assert_same, isolated
+
+from .tools import DEVICE, in_child, interrupt, live_objects
+
+DATA = np.arange(LARGE, dtype="float32")
+
+
+def write_in_every_way(make):
+    """`make` gives an array that holds DATA, and a reader of it. Yields each reader afterwards."""
+
+    def assign(x):
+        x[1:3] += 5
+
+    def scatter(x):
+        x[[1, 2]] = vcl.asarray(DATA[1:3] + 5)
+
+    def share(x):
+        assert_same(pickle.loads(pickle.dumps(x)), DATA)
+        np.from_dlpack(x)[1:3] += 5
+
+    expected = DATA.copy()
+    assign(expected)
+    for write in (assign, scatter, share):
+        x, reader = make()
+        write(x)
+        assert_same(x, expected, note=write.__name__)
+        yield reader
+
+
+@isolated
+def test_a_reader_that_would_take_hours_stays_pending_and_keeps_the_old_values(host):
+    def make():
+        x = vcl.asarray(DATA)
+        return x, x[:, None, None] + x[:, None] + x
+
+    before = live_objects()
+    for cube in write_in_every_way(make):
+        assert _core.is_pending(cube)
+        assert_same(cube[2, 1] + 0, DATA + 3)
+    del cube
+    assert live_objects() == before
+
+
+@isolated
+def test_ctrl_c_in_an_accelerated_function_does_not_finish_its_locals(host):
+    @vcl.accelerate
+    def body(a):
+        sums = np.sin(a[:, None] * a).sum(axis=1)
+        a += 1
+        return float(sums.max())
+
+    argument = np.ones(2_000_000)
+    interrupt(lambda: body(argument))
+    assert (argument == 2).all()
+
+
+@isolated
+def test_a_local_too_large_to_store_does_not_keep_a_write_from_the_caller(host):
+    @vcl.accelerate
+    def body(a):
+        cube = a[:, None, None] + a[:, None] + a
+        a += 1
+        raise ValueError(cube.shape)
+
+    argument = DATA.copy()
+    with pytest.raises(ValueError):
+        body(argument)
+    assert_same(argument, DATA + 1)
+
+
+@installed(separate=SEPARATE)
+@isolated
+def test_a_reader_that_is_lost_raises_only_when_it_is_read(driver):
+    source = vcl.asarray(DATA, device=DEVICE)
+    configure(drop_kernels=1)
+    lost = source + 1
+    with pytest.raises(vcl.DeviceError):
+        vcl.compute(lost)
+
+    def make():
+        x = vcl.asarray(DATA)
+        return x, x + lost
+
+    readers = list(write_in_every_way(make))
+    readers += [make()[1] for _ in range(40)]  # More buffers than pending work may keep.
+    for reader in readers:
+        with pytest.raises(vcl.DeviceError, match="lost"):
+            np.asarray(reader)
+
+
+@isolated
+def test_a_forked_child_can_write_what_work_for_a_device_has_yet_to_read(separate_memory):
+    def make():
+        x = vcl.asarray(DATA)
+        return x, x.to_device(DEVICE) + 1
+
+    pairs = [make() for _ in range(3)]
+    in_child(lambda: list(write_in_every_way(pairs.pop)))
