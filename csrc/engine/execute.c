@@ -158,11 +158,23 @@ static vcl_status prepare(const execution *run, bool *compiled) {
     return VCL_OK;
 }
 
+/* A worker that cannot allocate has written nothing, so the job can be run again. */
+static vcl_status run_on_host(execution *run, const vcl_job *job) {
+    vcl_status status = run_job(run, job);
+    if (status == VCL_MEMORY_ERROR) {
+        vcl_pool_empty();
+        status = run_job(run, job);
+    }
+    if (status == VCL_MEMORY_ERROR && run->plan->updates && job != run->plan->jobs)
+        vcl_status_describe("%s; part of the array has been written", vcl_status_message());
+    return status;
+}
+
 static vcl_status run_jobs(execution *run, bool waits) {
     vcl_outcome *outcome = run->outcome;
     double start = outcome->is_timed ? vcl_history_now() : 0;
     for (const vcl_job *job = run->plan->jobs; job; job = job->next)
-        VCL_TRY(run_job(run, job));
+        VCL_TRY(run->device->index == 0 ? run_on_host(run, job) : run_job(run, job));
     if (outcome->is_timed)
         outcome->seconds = outcome->queuing_seconds = vcl_history_now() - start;
     if (!waits || run->device->shares_host_memory)

@@ -1,6 +1,8 @@
 """When the host's memory runs out, the answer is MemoryError, and life goes on."""
 
 import contextlib
+import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -33,6 +35,33 @@ def test_an_array_too_large_to_store_does_not_fail_other_work(host):
     others = [vcl.asarray(np.ones(9000)) + i for i in range(40)]
     assert [float(other[0]) for other in others] == list(range(1, 41))
     assert_same(vast[5, :3] * 2, np.array([2.0, 4.0, 6.0]))
+
+
+@isolated
+def test_an_update_of_several_regions_is_whole_whichever_allocation_fails(host):
+    """The smaller region runs last, and has too many live values for the stack."""
+
+    def update(xp, x):
+        terms = [xp.sin(xp.asarray(data[:40_000]) + number) for number in range(12)]
+        value = xp.concat(
+            [xp.asarray(data[:60_000]), functools.reduce(lambda a, b: xp.atan2(b, a), terms)]
+        )
+        return x[2:], value
+
+    data = np.arange(100_002.0)
+    expected = data[2:] + update(np, data)[1]
+    for count in itertools.count():
+        part, value = update(vcl, vcl.asarray(data))
+        _core.fail_allocation(count)
+        try:
+            part += value
+        except MemoryError:
+            assert_same(part, data[2:])
+            continue
+        has_failed = _core.fail_allocation(-1) < 0
+        assert np.allclose(np.asarray(part), expected, rtol=0, atol=1e-6)
+        if not has_failed:
+            return
 
 
 @limits_memory
