@@ -265,17 +265,6 @@ static void settle(const attempt *self) {
     }
 }
 
-/* Succeeds if the call is worth another try. */
-static vcl_status make_room(const attempt *self) {
-    int64_t missing = 1;
-    for (int i = 0; i < self->claim.count; i++)
-        if (!(self->claim.storages[i]->valid & place_of(self)))
-            missing += self->claim.storages[i]->bytes;
-    bool may_retry = false;
-    VCL_TRY(vcl_evict(self->kernel->device, missing, &may_retry));
-    return may_retry ? VCL_OK : VCL_MEMORY_ERROR;
-}
-
 static vcl_status try_once(attempt *self, bool *done) {
     bool is_clear;
     VCL_TRY(clear_the_way(self, &is_clear));
@@ -283,7 +272,7 @@ static vcl_status try_once(attempt *self, bool *done) {
         return VCL_OK;
     VCL_TRY(vcl_journal_open(&self->log));
     VCL_TRY(list_storages(self));
-    if (!vcl_claim_take(&self->claim))
+    if (!vcl_claim_take(&self->claim, self->kernel->device))
         return vcl_runtime.pause();
     bool compiled = self->kernel->was_compiled;
     self->kernel->was_compiled = self->has_started = false;
@@ -295,8 +284,10 @@ static vcl_status try_once(attempt *self, bool *done) {
     *done = status == VCL_OK;
     self->kernel->was_compiled |= compiled && !self->has_started;
     settle(self);
-    if (status == VCL_MEMORY_ERROR && !self->is_in_place && !self->has_started)
-        status = make_room(self);
+    if (status == VCL_MEMORY_ERROR && !self->is_in_place && !self->has_started) {
+        VCL_TRY(vcl_evict_for(&self->claim));
+        return vcl_journal_close(&self->log);
+    }
     vcl_claim_release(&self->claim);
     /* Only now, as a handler may use the same arrays. If it lets us go on, the rest is run. */
     if (status == VCL_RAISED)

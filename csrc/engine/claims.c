@@ -25,7 +25,7 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
     return true;
 }
 
-bool vcl_claim_take(vcl_claim *claim) {
+bool vcl_claim_take(vcl_claim *claim, const vcl_device *device) {
     for (int i = 0; i < claim->count; i++) {
         const vcl_storage *storage = claim->storages[i];
         if (storage->has_writer || (claim->exclusive[i] && storage->readers > 0))
@@ -35,6 +35,8 @@ bool vcl_claim_take(vcl_claim *claim) {
         vcl_storage_retain(claim->storages[i]);
     mark(claim, 1);
     claim->may_vanish = false;
+    claim->device = device;
+    claim->turnover = vcl_storage_turnover();
     claim->thread = pthread_self();
     claim->next = taken;
     taken = claim;
@@ -55,6 +57,20 @@ void vcl_claim_release(vcl_claim *claim) {
 
 static bool is_own(const vcl_claim *claim) {
     return pthread_equal(claim->thread, pthread_self());
+}
+
+static bool holds_memory_on(const vcl_claim *claim, const vcl_device *device) {
+    bool holds = claim->device == device;
+    for (int i = 0; i < claim->count; i++)
+        holds |= (claim->storages[i]->valid >> device->index & 1U) != 0;
+    return holds;
+}
+
+bool vcl_claim_was_crowded(const vcl_claim *claim) {
+    for (const vcl_claim *other = taken; other; other = other->next)
+        if (!is_own(other) && holds_memory_on(other, claim->device))
+            return true;
+    return claim->turnover != vcl_storage_turnover();
 }
 
 bool vcl_claims_may_vanish(void) {

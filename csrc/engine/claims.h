@@ -15,6 +15,8 @@ typedef struct vcl_claim {
     /* May be set once it is taken: the work is our own, on the host, and writes only new memory.
      * So no harm is done if its thread vanishes, as in a forked child or at exit. */
     bool may_vanish;
+    const vcl_device *device; /* Where the work is. */
+    uint64_t turnover;        /* The storages', when it was taken. */
     pthread_t thread;
     struct vcl_claim *next;
 } vcl_claim;
@@ -24,8 +26,11 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive);
 
 /* Takes all of the storages, and retains them. If one is in use, takes none and returns false:
  * the caller pauses, and then starts again, as the graph may have changed. */
-bool vcl_claim_take(vcl_claim *claim);
+bool vcl_claim_take(vcl_claim *claim, const vcl_device *device);
 void vcl_claim_release(vcl_claim *claim);
+
+/* Whether other threads' work may have held memory on the claim's device since it was taken. */
+bool vcl_claim_was_crowded(const vcl_claim *claim);
 
 /* Whether this thread's latest claim says so; false if it has none. */
 bool vcl_claims_may_vanish(void);

@@ -58,20 +58,6 @@ static void release(vcl_claim *claim, const vcl_device *device) {
     vcl_claim_release(claim);
 }
 
-/* Answers a device's failure to allocate for the claimed storages, and releases them. Succeeds if
- * the work is worth another try. */
-static vcl_status make_room(vcl_claim *claim, vcl_device *device) {
-    int64_t missing = 1;
-    for (int i = 0; i < claim->count; i++) {
-        const vcl_storage *storage = claim->storages[i];
-        missing += storage->copies && storage->copies[device->index].device ? 0 : storage->bytes;
-    }
-    bool may_retry = false;
-    vcl_status status = vcl_evict(device, missing, &may_retry);
-    release(claim, device);
-    return status == VCL_OK && !may_retry ? VCL_MEMORY_ERROR : status;
-}
-
 static vcl_status poll_for_interrupt(void) {
     return vcl_runtime.is_interrupted() ? VCL_RAISED : VCL_OK;
 }
@@ -127,7 +113,7 @@ static vcl_status handle_if_interrupted(vcl_status status) {
 static vcl_status recover(vcl_claim *claim, vcl_device *device, const vcl_outcome *outcome,
                           vcl_status failure) {
     if (failure == VCL_MEMORY_ERROR && !device->shares_host_memory && !outcome->has_lost_input)
-        return make_room(claim, device);
+        return vcl_evict_for(claim);
     if (outcome->is_abandoned)
         vcl_abandoned_keep(claim, device);
     release(claim, device);
@@ -144,7 +130,7 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     *done = false;
     VCL_TRY(vcl_journal_open(&log));
     bool is_brief = list_storages(plan, &claim);
-    if (!vcl_claim_take(&claim))
+    if (!vcl_claim_take(&claim, device))
         return vcl_runtime.pause();
     charge(plan);
     vcl_commit(plan);
@@ -174,10 +160,11 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     return vcl_runtime_warn_of_failures();
 }
 
-static bool claim_one(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
+static bool claim_one(vcl_claim *claim, vcl_storage *storage, bool exclusive,
+                      const vcl_device *device) {
     claim->count = 0;
     vcl_claim_add(claim, storage, exclusive);
-    return vcl_claim_take(claim);
+    return vcl_claim_take(claim, device);
 }
 
 vcl_status vcl_run_transfer(vcl_storage *storage, vcl_device *device, bool *done) {
@@ -189,11 +176,11 @@ vcl_status vcl_run_transfer(vcl_storage *storage, vcl_device *device, bool *done
     vcl_journal log;
     vcl_claim claim;
     VCL_TRY(vcl_journal_open(&log));
-    if (!claim_one(&claim, storage, true))
+    if (!claim_one(&claim, storage, true, device))
         return vcl_runtime.pause();
     vcl_status status = move(storage, device, &log);
     if (status == VCL_MEMORY_ERROR && !device->shares_host_memory) {
-        status = make_room(&claim, device);
+        status = vcl_evict_for(&claim);
     } else {
         release(&claim, device);
         status = handle_if_interrupted(status);
@@ -207,7 +194,7 @@ vcl_status vcl_run_peek(vcl_storage *storage, int64_t offset, int64_t bytes, voi
     vcl_claim claim;
     *done = false;
     VCL_TRY(vcl_journal_open(&log));
-    if (!claim_one(&claim, storage, false))
+    if (!claim_one(&claim, storage, false, vcl_host_device()))
         return vcl_runtime.pause();
     vcl_family_note_read(storage, bytes);
     double start = vcl_journal_now(&log);

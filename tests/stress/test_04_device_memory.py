@@ -10,7 +10,7 @@ from faulty_driver import SEPARATE, SHARED, configure, installed, loaded
 from pyvcl import _core
 from support import assert_same, isolated, run_python
 
-from .tools import DEVICE, make_auto_prefer_the_device, until_on_the_device
+from .tools import DEVICE, in_threads, make_auto_prefer_the_device, until_on_the_device
 
 MIB = 1 << 20
 DATA = np.arange(MIB // 4, dtype="float32")
@@ -39,6 +39,17 @@ def test_more_arrays_than_fit_take_turns(driver):
     counters = _core.opencl_counters(DEVICE)
     assert counters["live_bytes"] == 0
     assert loaded().faulty_driver_allocated() <= 4 * MIB
+
+
+@installed(**SMALL_DEVICES)
+@isolated
+def test_threads_whose_tasks_fit_only_one_at_a_time_take_turns(driver):
+    def work(number):
+        x, y = (vcl.asarray(DATA + number, device=DEVICE) for _ in range(2))
+        for _ in range(10):
+            assert_same(x + y, 2 * (DATA + number))
+
+    in_threads(work, 4)
 
 
 @installed(**SMALL_DEVICES)

@@ -18,7 +18,7 @@ static vcl_status send_home(vcl_storage *storage, uint32_t kept, vcl_journal *lo
     vcl_claim claim;
     claim.count = 0;
     vcl_claim_add(&claim, storage, true);
-    if (!vcl_claim_take(&claim))
+    if (!vcl_claim_take(&claim, vcl_host_device()))
         return vcl_runtime.pause();
     void *token = vcl_runtime.unlock();
     vcl_status status =
@@ -35,16 +35,28 @@ static vcl_status send_home(vcl_storage *storage, uint32_t kept, vcl_journal *lo
     return status;
 }
 
-vcl_status vcl_evict(vcl_device *device, int64_t bytes, bool *may_retry) {
+static vcl_status evict(const vcl_device *device, int64_t bytes) {
     vcl_journal log;
-    *may_retry = false;
     VCL_TRY(vcl_journal_open(&log));
     for (vcl_storage *victim; bytes > 0 && (victim = find_victim(device));) {
         bytes -= victim->bytes;
         VCL_TRY(send_home(victim, ~vcl_storage_place(device), &log));
-        *may_retry = true;
     }
     return vcl_journal_close(&log);
+}
+
+vcl_status vcl_evict_for(vcl_claim *claim) {
+    const vcl_device *device = claim->device;
+    int64_t missing = 1;
+    for (int i = 0; i < claim->count; i++) {
+        vcl_storage *storage = claim->storages[i];
+        missing += storage->copies && storage->copies[device->index].device ? 0 : storage->bytes;
+        vcl_storage_touch(storage);
+    }
+    bool waits = !find_victim(device) && vcl_claim_was_crowded(claim);
+    vcl_status status = find_victim(device) ? evict(device, missing) : VCL_MEMORY_ERROR;
+    vcl_claim_release(claim);
+    return waits ? vcl_runtime.pause() : status;
 }
 
 static vcl_storage *find_stranded(void) {

@@ -2,11 +2,11 @@
  * release the lock. */
 #pragma once
 
-#include "device/device.h"
+#include "engine/claims.h"
 
-/* Frees at least `bytes` on a full device if it can, taking first what was used longest ago and
- * sparing what is claimed. Sets `may_retry` unless there was nothing to take. */
-vcl_status vcl_evict(vcl_device *device, int64_t bytes, bool *may_retry);
+/* Answers a device's failure to allocate for a claim, and releases the claim. Frees what was used
+ * longest ago, or waits a moment for other threads' work. Succeeds if another try is worthwhile. */
+vcl_status vcl_evict_for(vcl_claim *claim);
 
 /* Gives the host a copy of everything that `auto` has put on a device. A forked child cannot reach
  * the device, and its program never asked for one. */
