@@ -248,7 +248,7 @@ static vcl_status execute(attempt *self, bool compiled) {
 static void settle(const attempt *self) {
     for (int i = 0; i < self->kernel->parameter_count; i++) {
         if (is_written(self, i)) {
-            vcl_base_forget_selection(self->arrays[i]->base);
+            vcl_base_note_write(self->arrays[i]->base);
             vcl_family_leave(self->storages[i]);
         }
     }

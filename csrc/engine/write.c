@@ -61,7 +61,7 @@ static vcl_status clear_the_way(vcl_base *base, const vcl_footprint *written) {
     while (base->node->recipe || vcl_pending_has_readers(base->node, written))
         VCL_TRY(base->node->recipe ? vcl_evaluate_node(base->node)
                                    : vcl_write_serve_readers(base->node, written));
-    vcl_base_forget_selection(base);
+    vcl_base_note_write(base);
     return VCL_OK;
 }
 
@@ -255,7 +255,7 @@ vcl_status vcl_share_begin(vcl_base *base) {
         else
             break;
     }
-    vcl_base_forget_selection(base);
+    vcl_base_note_write(base);
     vcl_family_note_read(base->node->storage, base->node->storage->bytes);
     vcl_family_leave(base->node->storage);
     if (base->node->storage->shares++ == 0)

@@ -47,6 +47,11 @@ void vcl_base_forget_selection(vcl_base *base) {
     }
 }
 
+void vcl_base_note_write(vcl_base *base) {
+    base->writes++;
+    vcl_base_forget_selection(base);
+}
+
 static void let_go(vcl_node *node) {
     if (node->readers)
         vcl_orphans_consider(node);
@@ -66,7 +71,7 @@ void vcl_base_set_home(vcl_base *base, vcl_node *home) {
 
 void vcl_base_replace(vcl_base *base, vcl_node *node) {
     vcl_node *old = base->node;
-    vcl_base_forget_selection(base);
+    vcl_base_note_write(base);
     old->owner = NULL;
     base->node = vcl_node_retain(node);
     node->owner = base;

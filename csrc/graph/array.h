@@ -18,6 +18,7 @@ struct vcl_base {
      * there before the lender looks. */
     vcl_node *home;
     vcl_selection *selection; /* Dropped at any write. */
+    uint64_t writes;          /* Rises at any write, and now and then without one. */
     void *first_handle;       /* For the embedding language: its object that is not a view. */
 };
 
@@ -85,6 +86,8 @@ void vcl_base_release(vcl_base *base);
 /* Makes `node` the contents of the base, and retains it. */
 void vcl_base_replace(vcl_base *base, vcl_node *node);
 void vcl_base_set_home(vcl_base *base, vcl_node *home);
+/* Call when the contents are about to change, or have. */
+void vcl_base_note_write(vcl_base *base);
 void vcl_base_forget_selection(vcl_base *base);
 
 static inline void vcl_array_release(vcl_array *array) {
@@ -103,13 +106,14 @@ static inline const char *vcl_array_readable(const vcl_array *array) {
     return storage->host + array->layout.offset * vcl_dtype_size(array->dtype);
 }
 
-/* The first element, if the host can overwrite the array at this moment and tell nobody. */
+/* The first element, if the host can overwrite the array at this moment with no task. */
 static inline char *vcl_array_writable(const vcl_array *array) {
-    const vcl_base *base = array->base;
+    vcl_base *base = array->base;
     if (!base || array->is_readonly || base->selection || base->node->readers)
         return NULL;
     const vcl_storage *storage = base->node->storage;
     if (!storage || storage->has_writer || storage->readers || storage->valid != VCL_ON_HOST)
         return NULL;
+    base->writes++;
     return storage->host + array->layout.offset * vcl_dtype_size(array->dtype);
 }

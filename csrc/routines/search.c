@@ -6,6 +6,7 @@
 #include "engine/evaluate.h"
 #include "engine/placement/machine.h"
 #include "routines/create.h"
+#include "routines/elementwise.h"
 #include "routines/reduce.h"
 #include "routines/small.h"
 
@@ -49,7 +50,7 @@ static vcl_status count_true(const vcl_array *mask, int64_t *count) {
     return status;
 }
 
-static vcl_status nonzero_by_task(const vcl_work *work, const vcl_array *mask, vcl_array *result) {
+static vcl_status count_and_list(const vcl_work *work, const vcl_array *mask, vcl_array *result) {
     int64_t count;
     vcl_layout layout;
     VCL_TRY(count_true(mask, &count));
@@ -62,6 +63,22 @@ static vcl_status nonzero_by_task(const vcl_work *work, const vcl_array *mask, v
                                                         mask, result, &ran);
     if (status != VCL_OK)
         vcl_array_release(result);
+    return status;
+}
+
+/* If another thread's write may have come between the count and the listing, a copy is listed. */
+static vcl_status nonzero_by_task(const vcl_work *work, const vcl_array *mask, vcl_array *result) {
+    uint64_t writes = mask->base->writes;
+    VCL_TRY(count_and_list(work, mask, result));
+    if (mask->base->writes == writes)
+        return VCL_OK;
+    vcl_array plain, copy;
+    vcl_array_release(result);
+    vcl_array_move(&plain, mask);
+    plain.is_scalar = false;
+    VCL_TRY(vcl_copy_array(&plain, VCL_BOOL, VCL_ORDER_C, &copy));
+    vcl_status status = count_and_list(work, &copy, result);
+    vcl_array_release(&copy);
     return status;
 }
 
@@ -87,9 +104,11 @@ vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result) {
         result->pin = mask->pin;
         return VCL_OK;
     }
+    uint64_t writes = base ? base->writes : 0;
     VCL_TRY(vcl_flat_nonzero(mask, result));
     result->is_readonly = true;
-    if (!base || vcl_node_is_shared(base->node) || vcl_array_size(mask) <= VCL_SMALL / 8)
+    if (!base || base->writes != writes || vcl_node_is_shared(base->node) ||
+        vcl_array_size(mask) <= VCL_SMALL / 8)
         return VCL_OK;
     vcl_base_forget_selection(base);
     base->selection = vcl_alloc(sizeof *base->selection); /* If this fails, only time is lost. */
