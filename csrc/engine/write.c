@@ -65,12 +65,32 @@ static vcl_status clear_the_way(vcl_base *base, const vcl_footprint *written) {
     return VCL_OK;
 }
 
+/* A bit for each operand of a write that is the base's present contents. */
+static unsigned find_own_operands(const vcl_base *base, const vcl_recipe *value) {
+    unsigned own = 0;
+    for (int i = 0; i < value->operand_count; i++)
+        own |= (unsigned)(value->operands[i].node == base->node) << i;
+    return own;
+}
+
+/* `a[mask] = 1` stores every element, so from old contents it would undo what another thread has
+ * written meanwhile. */
+static bool refresh_an_operand(vcl_base *base, vcl_recipe *value, unsigned own) {
+    unsigned stale = own & ~find_own_operands(base, value);
+    if (stale)
+        vcl_node_redirect(&value->operands[__builtin_ctz(stale)], base->node);
+    return stale != 0;
+}
+
 vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
                               bool *overlaps) {
     vcl_footprint written = {layout, 0, vcl_dtype_size(value->dtype)};
     vcl_plan_state result = VCL_PLAN_BLOCKED;
+    unsigned own = find_own_operands(base, value->recipe);
     while (result == VCL_PLAN_BLOCKED) {
         VCL_TRY(clear_the_way(base, value->recipe->kind == VCL_RECIPE_SCATTER ? NULL : &written));
+        if (refresh_an_operand(base, value->recipe, own))
+            continue;
         VCL_TRY(vcl_evaluate_into(value, &(vcl_destination){base->node->storage, layout}, &result));
     }
     *overlaps = result == VCL_PLAN_OVERLAPS;

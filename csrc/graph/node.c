@@ -103,14 +103,18 @@ static void disconnect(vcl_operand *edge) {
         edge->next->previous = edge->previous;
 }
 
+void vcl_node_redirect(vcl_operand *edge, vcl_node *to) {
+    vcl_node *from = edge->node;
+    disconnect(edge);
+    attach(edge, to);
+    vcl_node_release(from);
+}
+
 void vcl_node_move_readers(vcl_node *from, vcl_node *to) {
     for (vcl_operand *edge = from->readers, *next; edge; edge = next) {
         next = edge->next;
-        if (edge->reader != to) {
-            disconnect(edge);
-            from->references--;
-            attach(edge, to);
-        }
+        if (edge->reader != to)
+            vcl_node_redirect(edge, to);
     }
 }
 

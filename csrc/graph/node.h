@@ -111,8 +111,9 @@ vcl_node *vcl_node_new(vcl_recipe_kind kind, vcl_dtype dtype, const vcl_layout *
 /* Makes an operand read `input` through `layout`, which has the domain's axes. */
 void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
                       const vcl_layout *layout);
-/* Has all that read `from`, other than `to` itself, read `to`, whose contents are equal. The caller
- * holds both. */
+/* Makes an operand read the same places of another node of that size and dtype. */
+void vcl_node_redirect(vcl_operand *edge, vcl_node *to);
+/* The same for all that read `from`, other than `to` itself. The caller holds both. */
 void vcl_node_move_readers(vcl_node *from, vcl_node *to);
 /* Gives a pending node its contents, retaining `storage`. */
 void vcl_node_settle(vcl_node *node, vcl_storage *storage);
