@@ -111,14 +111,29 @@ static void dealloc_settings(PyObject *self) {
     Py_DECREF(settings_type);
 }
 
-/* Only the main thread handles signals. Reading the flag clears it, so it is set again. */
+static PyObject *set_wakeup_fd; /* Not every Python exports the C function. */
+
+/* An event loop hears of signals through the wakeup file, and must not take this for another. */
+static void put_back_interrupt(void) {
+    bool collects = PyGC_Disable(); /* No finaliser may run in the middle of a task. */
+    PyObject *wakeup = PyObject_CallFunction(set_wakeup_fd, "i", -1);
+    PyErr_SetInterrupt();
+    if (wakeup)
+        Py_XDECREF(PyObject_CallOneArg(set_wakeup_fd, wakeup));
+    Py_XDECREF(wakeup);
+    PyErr_Clear();
+    if (collects)
+        PyGC_Enable();
+}
+
+/* Only the main thread handles signals. Reading the flag clears it. */
 static bool is_interrupted(void) {
     if (syscall(SYS_gettid) != getpid())
         return vclpy_is_left_behind();
     PyGILState_STATE state = PyGILState_Ensure();
     bool interrupted = PyOS_InterruptOccurred();
     if (interrupted)
-        PyErr_SetInterrupt();
+        put_back_interrupt();
     PyGILState_Release(state);
     return interrupted;
 }
@@ -181,7 +196,10 @@ bool vclpy_add_settings(PyObject *module) {
                         slots};
     settings_type = (PyTypeObject *)PyType_FromSpec(&spec);
     settings_variable = PyContextVar_New("pyvcl.settings", NULL);
-    return settings_type && PyModule_AddType(module, settings_type) == 0 &&
+    PyObject *signals = PyImport_ImportModule("_signal");
+    set_wakeup_fd = signals ? PyObject_GetAttrString(signals, "set_wakeup_fd") : NULL;
+    Py_XDECREF(signals);
+    return settings_type && set_wakeup_fd && PyModule_AddType(module, settings_type) == 0 &&
            PyModule_AddObjectRef(module, "settings", settings_variable) == 0 &&
            vclpy_watch_forks() && start_engine();
 }

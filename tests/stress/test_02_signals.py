@@ -1,6 +1,7 @@
 """Ctrl-C ends long work on the host, and the application's own handlers stay in force."""
 
 import signal
+import socket
 import threading
 
 import numpy as np
@@ -68,6 +69,17 @@ def test_a_handler_that_does_not_raise_leaves_results_right(host):
     total = float(pending[-1])
     timer.join()
     assert seen == [1] and np.isclose(total, np.sum(np.arctan2(a, a + 1) ** a), rtol=1e-12)
+
+
+@isolated
+def test_an_event_loop_hears_of_one_ctrl_c_once(host):
+    """asyncio runs a handler for each byte that arrives at the wakeup file."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    interrupt(lambda: vcl.compute(endless_sum()))
+    assert signal.set_wakeup_fd(-1) == writer.fileno()
+    assert list(reader.recv(16)) == [signal.SIGINT]
 
 
 @isolated
