@@ -17,6 +17,7 @@ struct vcl_base {
     /* For borrowed memory, the node whose storage is the lender's. The contents have to be back
      * there before the lender looks. */
     vcl_node *home;
+    bool is_repaid;           /* They are back for good, and shared with the lender. */
     vcl_selection *selection; /* Dropped at any write. */
     uint64_t writes;          /* Rises at any write, and now and then without one. */
     void *first_handle;       /* For the embedding language: its object that is not a view. */

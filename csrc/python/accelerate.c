@@ -106,8 +106,7 @@ static PyObject *give_back(void *context, PyObject *object, int depth) {
     if (!vclpy_is_array(object) || self->keeps_arrays)
         return Py_NewRef(object);
     const vcl_array *array = vclpy_array(object);
-    PyObject *converted =
-        array->is_scalar ? vclpy_numpy_scalar(array) : vclpy_hand_out(self->loans, array);
+    PyObject *converted = array->is_scalar ? vclpy_numpy_scalar(array) : vclpy_hand_out(array);
     if (converted && !vclpy_set_by_id(self->originals, object, converted))
         Py_CLEAR(converted);
     return converted;

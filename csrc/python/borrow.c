@@ -138,7 +138,9 @@ vcl_status vclpy_repay(PyObject *loans, PyObject *results) {
         return status;
     /* One that fails must not keep the others' writes from their owners. */
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(loans); i++) {
-        vcl_status repaid = vcl_share_begin(vclpy_array(PyList_GET_ITEM(loans, i))->base);
+        vcl_base *base = vclpy_array(PyList_GET_ITEM(loans, i))->base;
+        vcl_status repaid = base->is_repaid ? VCL_OK : vcl_share_begin(base);
+        base->is_repaid = repaid == VCL_OK;
         if (repaid == VCL_RAISED)
             return repaid;
         status = status == VCL_OK ? repaid : status;
@@ -149,11 +151,8 @@ vcl_status vclpy_repay(PyObject *loans, PyObject *results) {
 /* A view of an argument is based on that argument, so NumPy shortens the chain of bases. Through a
  * lease, `a = f(a)` in a loop would add a link each time, and freeing them would overflow the
  * stack. */
-PyObject *vclpy_hand_out(PyObject *loans, const vcl_array *array) {
-    for (Py_ssize_t i = 0; array->base->home && i < PyList_GET_SIZE(loans); i++) {
-        PyObject *owner = array->base->home->storage->owner;
-        if (vclpy_array(PyList_GET_ITEM(loans, i))->base == array->base && PyArray_Check(owner))
-            return vclpy_numpy_view(array, true, Py_NewRef(owner));
-    }
-    return vclpy_share(array, true);
+PyObject *vclpy_hand_out(const vcl_array *array) {
+    PyObject *owner = array->base->is_repaid ? array->base->home->storage->owner : NULL;
+    return owner && PyArray_Check(owner) ? vclpy_numpy_view(array, true, Py_NewRef(owner))
+                                         : vclpy_share(array, true);
 }

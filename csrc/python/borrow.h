@@ -14,4 +14,4 @@ bool vclpy_borrow(PyObject *arrays, PyObject *stand_ins, PyObject *loans);
 vcl_status vclpy_repay(PyObject *loans, PyObject *results);
 
 /* A NumPy array over the memory of a result that is not a scalar, once the loans are repaid. */
-PyObject *vclpy_hand_out(PyObject *loans, const vcl_array *array);
+PyObject *vclpy_hand_out(const vcl_array *array);
