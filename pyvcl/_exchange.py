@@ -51,9 +51,16 @@ def from_dlpack(x: Any, /, *, device: Any = None, copy: bool | None = None) -> A
         array = np.from_dlpack(x, device="cpu", copy=copy)
     if array.dtype not in DTYPES:
         raise BufferError(f"pyvcl cannot hold a DLPack tensor of dtype {array.dtype}")
-    if not array.flags.aligned and copy is False:
-        raise BufferError("the DLPack tensor is not aligned, so it cannot be shared")
-    return _core.asarray(array, device=device, copy=bool(copy) or not array.flags.aligned)
+    obstacle = None if copy else _obstacle_to_sharing(array)
+    if obstacle and copy is False:
+        raise BufferError(f"the DLPack tensor {obstacle}, so it cannot be shared")
+    return _core.asarray(array, device=device, copy=bool(copy or obstacle))
+
+
+def _obstacle_to_sharing(array: np.ndarray) -> str | None:
+    if array.dtype == bool and array.view(np.uint8).max(initial=0) > 1:
+        return "has booleans other than 0 and 1"
+    return None if array.flags.aligned else "is not aligned"
 
 
 def reduce_for_pickle(x: Array, protocol: int) -> tuple[Any, ...]:

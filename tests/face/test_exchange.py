@@ -91,6 +91,13 @@ def test_dlpack_shares_memory_both_ways(device, size):
     assert (shared[1].item(), copied[1].item(), doubled[1].item()) == (-1, 1, 2)
 
 
+def test_dlpack_copies_booleans_that_are_not_zero_or_one():
+    source = np.array([0, 255, 1], "uint8").view(bool)
+    assert vcl.from_dlpack(source).astype("uint8").tolist() == [0, 1, 1]
+    with pytest.raises(BufferError, match="other than 0 and 1"):
+        vcl.from_dlpack(source, copy=False)
+
+
 def test_dlpack_refuses_what_it_cannot_do():
     with pytest.raises(BufferError, match="CPU only"):
         vcl.ones(2).__dlpack__(dl_device=(2, 0))
