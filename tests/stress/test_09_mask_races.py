@@ -12,7 +12,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import LARGE, assert_same
+from support import LARGE, assert_same, isolated
 
 DATA = np.arange(LARGE)
 
@@ -34,6 +34,7 @@ def after_tasks(count, action, *arguments):
 
 
 @pytest.mark.parametrize("part", [slice(None), slice(1, None), 0], ids=["whole", "part", "one"])
+@isolated
 def test_a_selection_is_by_the_old_mask_or_the_new_and_then_by_the_new(part, host):
     old = DATA % 3 == 0
     new = old.copy()
@@ -48,6 +49,7 @@ def test_a_selection_is_by_the_old_mask_or_the_new_and_then_by_the_new(part, hos
         assert_same(x[mask], DATA[new])
 
 
+@isolated
 def test_writes_by_masks_that_do_not_meet_both_arrive(host):
     x, odd, even = vcl.asarray(DATA), vcl.asarray(DATA % 2 == 1), vcl.asarray(DATA % 2 == 0)
     reader = x + 1
