@@ -12,7 +12,7 @@ from pyvcl import _core
 from random_programs import report
 from support import LARGE, SMALL, assert_same, isolated
 
-from .tools import DEVICE, IS_SANITIZED, in_threads
+from .tools import DEVICE, IS_SANITIZED, in_threads, pretend_the_device_is_free
 
 POOL = {"PYVCL_NUM_THREADS": 3}
 
@@ -69,11 +69,7 @@ def environment(faulty):
 @isolated(env=POOL, timeout=180)
 def test_auto_starts_a_device_and_moves_to_it_while_threads_work(environment):
     """The driver starts and compiles on the background thread, and the device is too small."""
-    _core.fake_clock(0)
-    _core.pretend_candidates(0b11)
-    free = dict.fromkeys(_core.prices(0), 0.0)
-    _core.prices(0, free | {"memory": 1e-3})
-    _core.prices(1, free)
+    pretend_the_device_is_free(host_memory_price=1e-3)
 
     def count(number):
         x = vcl.asarray(np.full(LARGE, number, "float32"))

@@ -165,14 +165,18 @@ def guarded(values, side="end"):
     return copy
 
 
-def make_auto_prefer_the_device():
+def pretend_the_device_is_free(host_memory_price):
     """Invents prices at which the device does any work for nothing, once it has the kernel."""
-    vcl.devices()
     _core.fake_clock(0)
     _core.pretend_candidates(0b11)
     free = dict.fromkeys(_core.prices(0), 0.0)
-    _core.prices(0, free | {"memory": 1e-6})
+    _core.prices(0, free | {"memory": host_memory_price})
     _core.prices(1, free)
+
+
+def make_auto_prefer_the_device():
+    vcl.devices()
+    pretend_the_device_is_free(host_memory_price=1e-6)
 
 
 def until_on_the_device(action):

@@ -248,7 +248,7 @@ static int compile_gather(compiler *c, const vcl_step *step) {
     const vcl_value *at = value_at(c, positions);
     vcl_instruction *gather = emit_pure(c, VCL_DO_LOOP, step->dtype,
                                         at->spread | (runs ? VCL_VARIES_ACROSS : 0), at->lasting);
-    gather->loop = vcl_loops->gather[vcl_size_class(vcl_dtype_size(step->dtype))];
+    gather->loop = vcl_loops->gather[vcl_width_index(vcl_dtype_size(step->dtype))];
     gather->args[0] = (int16_t)positions;
     gather->args[1] = (int16_t)add_whole_buffer(c, step->slot);
     return gather->out;

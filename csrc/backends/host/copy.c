@@ -24,7 +24,7 @@ static vcl_plane moved(vcl_plane plane, int64_t line, int64_t column) {
 
 /* Transposes what it can in whole squares, and copies the two edges that are left. */
 static void transpose_strip(vcl_plane to, vcl_plane from, int64_t lines, int64_t width, int size) {
-    int class = vcl_size_class(size);
+    int class = vcl_width_index(size);
     int64_t done_lines = 0, done_width = 0;
     if (vcl_loops->transpose[class] && from.pitch == size && to.step == size) {
         done_lines = lines & -(VCL_TRANSPOSE_BYTES >> class);
@@ -61,7 +61,7 @@ static void copy_lines(vcl_plane to, vcl_plane from, int64_t lines, int64_t widt
                vcl_abs(from.step) >= CACHE_LINE) {
         transpose(to, from, lines, width, size);
     } else {
-        vcl_loops->copy[vcl_size_class(size)](&to, &from, lines, width);
+        vcl_loops->copy[vcl_width_index(size)](&to, &from, lines, width);
     }
 }
 

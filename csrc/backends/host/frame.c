@@ -150,7 +150,7 @@ static void run_scatter(const vcl_frame *frame, const vcl_instruction *scatter) 
     vcl_plane positions = vcl_frame_plane(frame, scatter->args[1]);
     int size = vcl_frame_value(frame, scatter->args[0])->size;
     for (int64_t line = 0; line < frame->lines; line++)
-        vcl_loops->scatter[vcl_size_class(size)](
+        vcl_loops->scatter[vcl_width_index(size)](
             (const vcl_table *)frame->at[scatter->args[2]],
             (const int64_t *)(positions.start + line * positions.pitch),
             values.start + line * values.pitch, frame->width);

@@ -79,7 +79,7 @@ void vcl_program_choose_tiling(vcl_program *program) {
     survey found = survey_steps(task);
     bool scans = task->kind == VCL_TASK_SCAN;
     bool in_order = found.in_order || found.gives_positions || scans;
-    int64_t points = REGISTER_BYTES >> vcl_size_class(found.widest);
+    int64_t points = REGISTER_BYTES >> vcl_width_index(found.widest);
     vcl_tile_needs needs = {
         .points = grow_tile(task, &found, points),
         .register_points = points,

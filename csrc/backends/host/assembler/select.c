@@ -157,7 +157,7 @@ bool vcl_assembler_supports(const vcl_link *link, unsigned uniform) {
     if (link->op == VCL_LINK_CAST)
         return can_cast(link->from, link->to);
     const recipe *how = find_recipe(link);
-    return how->by_size[vcl_size_class(vcl_dtype_size(link->from))] &&
+    return how->by_size[vcl_width_index(vcl_dtype_size(link->from))] &&
            (how->form != BY_ONE_COUNT || uniform == 2);
 }
 
@@ -174,7 +174,7 @@ static int compute(vcl_listing *listing, vcl_opcode opcode, int first, int secon
 }
 
 static int apply(vcl_listing *listing, const recipe *how, int first, int second) {
-    return compute(listing, how->by_size[vcl_size_class(listing->size)], first, second);
+    return compute(listing, how->by_size[vcl_width_index(listing->size)], first, second);
 }
 
 static int repeat_word(vcl_listing *listing, uint64_t bits) {
@@ -208,7 +208,7 @@ static int choose(vcl_listing *listing, int condition, int if_true, int if_false
 static int resize(vcl_listing *listing, int value, vcl_dtype dtype, int to) {
     int from = vcl_dtype_size(dtype);
     if (to > from) {
-        vcl_opcode widening = widenings[vcl_size_class(from)][vcl_size_class(to)];
+        vcl_opcode widening = widenings[vcl_width_index(from)][vcl_width_index(to)];
         bool is_signed = vcl_dtype_is(dtype, VCL_KIND_SIGNED);
         return compute(listing, widening + (is_signed ? 0 : UNSIGNED), VCL_NO_LINE, value);
     }
@@ -221,7 +221,7 @@ static int resize(vcl_listing *listing, int value, vcl_dtype dtype, int to) {
         picks |= (uint64_t)(i / to * from + i % to) << 8 * i;
     value = compute(listing, PICK_BYTES, value, repeat_word(listing, picks));
     int upper = compute(listing, SWAP_HALVES, value, value);
-    return compute(listing, joins[vcl_size_class(kept)], value, upper);
+    return compute(listing, joins[vcl_width_index(kept)], value, upper);
 }
 
 static int cast(vcl_listing *listing, int value, vcl_dtype from, vcl_dtype to) {
@@ -257,7 +257,7 @@ static int load(vcl_listing *listing, const vcl_chain *chain, int operand, vcl_d
 
 static void store(vcl_listing *listing, int value, int operand, vcl_dtype dtype) {
     if (dtype == VCL_BOOL) {
-        value = resize(listing, value, VCL_INT8 + vcl_size_class(listing->size), 1);
+        value = resize(listing, value, VCL_INT8 + vcl_width_index(listing->size), 1);
         value = compute(listing, ABS_BYTES, VCL_NO_LINE, value);
     }
     vcl_line line = {.kind = VCL_LINE_STORE,

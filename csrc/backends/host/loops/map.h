@@ -14,7 +14,7 @@ enum { SLOW_COST = 13 };
 __attribute__((noinline)) static void repeat_first(void *out, int size, int64_t count) {
     vcl_plane first = {out, 0, 0}, rest = {(char *)out + size, 0, size};
     if (count > 1)
-        vcl_loops->copy[vcl_size_class(size)](&rest, &first, 1, count - 1);
+        vcl_loops->copy[vcl_width_index(size)](&rest, &first, 1, count - 1);
 }
 
 #define LOOP_HEAD(name)                                                                            \

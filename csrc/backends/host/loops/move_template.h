@@ -63,7 +63,7 @@ static void TYPED(copy)(const vcl_plane *to, const vcl_plane *from, int64_t line
 }
 
 UNUSED static inline void TYPED(install_moves)(vcl_loop_table *table) {
-    int class = vcl_size_class(sizeof(T));
+    int class = vcl_width_index(sizeof(T));
     table->gather[class] = TYPED(gather);
     table->scatter[class] = TYPED(scatter);
     table->copy[class] = TYPED(copy);

@@ -13,7 +13,7 @@ enum { VCL_FOLD_COUNT = VCL_REDUCE_MAX + 1 };
 enum { VCL_SIZE_COUNT = 5 };
 enum { VCL_TRANSPOSE_BYTES = 16 };
 
-static inline int vcl_size_class(int size) {
+static inline int vcl_width_index(int size) {
     return __builtin_ctz((unsigned)size);
 }
 
