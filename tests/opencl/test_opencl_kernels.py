@@ -62,6 +62,25 @@ def test_sizes_and_scalars_are_not_in_the_source(opencl):
     assert [compiles(length, length % 7 + 3) for length in (60_000, 70_001, 2_000_003)] == [0, 0, 0]
 
 
+def test_one_kernel_divides_by_powers_of_two_and_by_the_rest(device, rng):
+    def divide(xp, real, whole, by_real, by_whole):
+        results = real / by_real, whole // by_whole, whole % by_whole
+        if xp is vcl:
+            vcl.compute(*results)
+        return results
+
+    real = sample(rng, 5003, "float32") * rng.choice(np.float32([1e-38, 1, 1e37]), 5003)
+    whole = sample(rng, 5003, "int8")
+    compiled = []
+    for divisors in zip(
+        [3, 2, -0.25, 2.0**127, 2.0**-127, 0], [3, 1, 64, -128, -4, 0], strict=True
+    ):
+        with vcl.profile() as profile:
+            assert_like_numpy(lambda *given, by=divisors: divide(*given, *by), real, whole)
+        compiled.append(any(task.compiled for task in profile.tasks))
+    assert not any(compiled[1:])
+
+
 def test_more_arguments_than_a_driver_takes(opencl, rng):
     def program(xp, a):
         windows = [a[i : i + 5, j : j + 6, k : k + 9] for i, j, k in np.ndindex(3, 3, 4)]

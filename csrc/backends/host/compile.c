@@ -4,6 +4,7 @@
 
 #include "backends/host/program.h"
 #include "base/numeric.h"
+#include "ir/cheapen.h"
 
 typedef struct {
     vcl_program *program;
@@ -190,10 +191,10 @@ static int compile_apply(compiler *c, const vcl_step *step) {
     const vcl_step *last = &c->task->steps[step->args[vcl_ops[step->op].arity - 1]];
     vcl_op op = step->op;
     int second = argument(c, step, 1);
-    if (last->kind == VCL_STEP_SCALAR) {
-        vcl_scalar *replacement = &c->program->replacements[step - c->task->steps];
-        op = vcl_host_cheapen(op, last->dtype, &c->task->scalars[last->slot], replacement);
-        second = op == step->op ? second : add_constant(c, last->dtype, replacement);
+    vcl_scalar *replacement = &c->program->replacements[step - c->task->steps];
+    if (vcl_cheapen(c->task, step, replacement)) {
+        op = vcl_cheaper_op(c->task, step);
+        second = add_constant(c, last->dtype, replacement);
     }
     int out = emit_loop(c, vcl_loops->op[op][last->dtype], step->dtype, argument(c, step, 0),
                         second, argument(c, step, 2));

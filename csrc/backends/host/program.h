@@ -125,11 +125,6 @@ void vcl_program_join_chains(vcl_program *program);
 void vcl_program_place_registers(vcl_program *program);
 void vcl_program_plan_prefetches(vcl_program *program);
 
-/* Returns an operation that gives the same bits more quickly with `replacement` in the place of a
- * second operand of `divisor`, or else `op` itself. */
-vcl_op vcl_host_cheapen(vcl_op op, vcl_dtype dtype, const vcl_scalar *divisor,
-                        vcl_scalar *replacement);
-
 /* Whether a step sums bytes that were widened to 64 bits, as in counting a mask. */
 bool vcl_step_sums_bytes(const vcl_task *task, const vcl_step *step);
 

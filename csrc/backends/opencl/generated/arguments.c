@@ -4,6 +4,7 @@
 
 #include "backends/opencl/render.h"
 #include "base/numeric.h"
+#include "ir/cheapen.h"
 
 /* With neither text nor bytes, it only measures. */
 typedef struct {
@@ -75,6 +76,12 @@ static void pack_step(packer *to, int number) {
     const vcl_step *step = &task->steps[number];
     if (step->kind == VCL_STEP_SCALAR)
         pack(to, step->dtype, &task->scalars[step->slot], "scalar%d", number, 0);
+    if (vcl_cheaper_op(task, step) != step->op) {
+        vcl_scalar replacement = {0};
+        bool is_cheap = vcl_cheapen(task, step, &replacement);
+        pack(to, step->dtype, &replacement, "cheap%d", number, 0);
+        pack(to, VCL_BOOL, &is_cheap, "is_cheap%d", number, 0);
+    }
     if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SCATTER ||
         (step->kind == VCL_STEP_STORE && to->plan->form.compacts)) {
         const vcl_access *access = &task->accesses[step->slot];
@@ -113,5 +120,7 @@ bool vcl_cl_arguments_fit(const vcl_cl_device *device, const vcl_cl_plan *plan) 
     enum { PORTABLE_BYTES = 4096, POINTER_BYTES = 8 };
     int64_t room = vcl_min(device->limits.argument_bytes, PORTABLE_BYTES) -
                    (int64_t)POINTER_BYTES * (plan->task->buffer_count + 1);
-    return pack_all(&(packer){.plan = plan}, (vcl_cl_stage){0}) <= room;
+    return VCL_CL_ARGUMENT_BOUND(plan->task->access_count + 1, plan->form.axis_count,
+                                 plan->task->step_count) <= room ||
+           pack_all(&(packer){.plan = plan}, (vcl_cl_stage){0}) <= room;
 }

@@ -12,9 +12,13 @@ typedef struct {
     bool joins_only; /* One group for each tile of rows, rather than for each part. */
 } vcl_cl_stage;
 
+/* No struct is larger than this. */
+#define VCL_CL_ARGUMENT_BOUND(walks, axes, steps)                                                  \
+    (8 * (((walks) + 1) * ((axes) + 1) + 12) + 24 * (steps))
+
 enum {
     VCL_CL_MAX_ARGUMENT_BYTES =
-        8 * (VCL_CL_MAX_WALKS + 1) * (VCL_CL_MAX_AXES + 2) + 24 * VCL_MAX_STEPS,
+        VCL_CL_ARGUMENT_BOUND(VCL_CL_MAX_WALKS, VCL_CL_MAX_AXES, VCL_MAX_STEPS),
 };
 
 /* The stages of a scatter whose order matters. */

@@ -1,6 +1,7 @@
 /* The straight-line part of a kernel: one statement for each step. */
 #include "backends/opencl/generated/arguments.h"
 #include "backends/opencl/generated/writer.h"
+#include "ir/cheapen.h"
 
 static vcl_cl_name lane_of(vcl_cl_scope scope, int step, int lane) {
     return vcl_cl_name_of("%c%d%s", scope.letter, step, vcl_cl_lane(lane, scope.width));
@@ -30,8 +31,26 @@ static void write_lookup(const vcl_cl_writer *w, vcl_cl_scope scope, int number)
     }
 }
 
+/* The kernel chooses, so that one serves every divisor. */
+static void write_division(const vcl_cl_writer *w, vcl_cl_scope scope, int number) {
+    const vcl_step *step = &w->task->steps[number];
+    const char *type = vcl_cl_type(step->dtype, scope.width);
+    vcl_cl_name result = vcl_cl_name_of("%c%d", scope.letter, number);
+    PUT(w, "%s %s;\nif (p.is_cheap%d) {\n", type, result.text, number);
+    PUT(w, "const %s cheap = (%s)(p.cheap%d);\n%s = ", type, type, number, result.text);
+    vcl_cl_render_op(w->out, vcl_cheaper_op(w->task, step), step->dtype, scope.width,
+                     (const char *[]){NAME("%c%d", scope.letter, step->args[0]), "cheap", ""});
+    PUT(w, ";\n} else {\n%s = ", result.text);
+    vcl_cl_render_step_named(w->out, w->task, number, scope.width, scope.letter);
+    PUT(w, ";\n}\n");
+}
+
 static void write_value(const vcl_cl_writer *w, vcl_cl_scope scope, int number) {
     const vcl_step *step = &w->task->steps[number];
+    if (vcl_cheaper_op(w->task, step) != step->op) {
+        write_division(w, scope, number);
+        return;
+    }
     const char *type = vcl_cl_type(step->dtype, scope.width);
     PUT(w, "const %s %c%d = ", type, scope.letter, number);
     if (step->kind == VCL_STEP_SCALAR && vcl_dtype_is(step->dtype, VCL_KIND_COMPLEX))
