@@ -1,6 +1,7 @@
 #include "engine/fuse.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     /* A broadcast node that costs more than this is computed once, not at every point. */
@@ -299,8 +300,13 @@ static int account_to_parent(vcl_fusion *fusion, const vcl_fused *fused, double 
 
 static int fuse_anew(vcl_fusion *fusion, vcl_node *node, const vcl_path *path, bool is_stretched) {
     vcl_fused *fused = &fusion->fused[fusion->count++], *parent = fusion->parent;
-    *fused = (vcl_fused){
-        .node = node, .in_row = fusion->in_row, .wasted = node->recipe->wasted, .path = *path};
+    /* Field by field: an initialiser would clear the path first, and then copy it twice. */
+    fused->node = node;
+    fused->in_row = fusion->in_row;
+    fused->frees = false;
+    fused->cost = 0;
+    fused->wasted = node->recipe->wasted;
+    memcpy(&fused->path, path, sizeof *path);
     vcl_node *stretched = fusion->stretched;
     int steps_before = fusion->job->task.step_count;
     fusion->parent = fused;
@@ -328,7 +334,7 @@ int vcl_fuse_node(vcl_fusion *fusion, vcl_node *node, const vcl_path *path) {
     if (known)
         return account_to_parent(fusion, known, 0);
     fusion->job->overflowed |= fusion->count == VCL_MAX_STEPS;
-    if (fusion->job->overflowed)
+    if (fusion->job->overflowed || fusion->seam.concat) /* This attempt will be thrown away. */
         return 0;
 
     /* What is computed once for each row is not broadcast along the row. */

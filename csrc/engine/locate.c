@@ -1,5 +1,7 @@
 #include "engine/locate.h"
 
+#include <string.h>
+
 typedef struct {
     int axis;
     int64_t length, stride;
@@ -40,7 +42,7 @@ static int find_runs(const vcl_recipe *recipe, run *runs) {
 
 /* Takes the whole multiples of `stride` out of `rest`, rounding toward zero. */
 static int64_t take_digit(int64_t *rest, int64_t stride) {
-    int64_t digit = stride == 1 ? *rest : *rest / stride;
+    int64_t digit = stride == 1 || *rest == 0 ? *rest : *rest == stride ? 1 : *rest / stride;
     *rest -= digit * stride;
     return digit;
 }
@@ -73,7 +75,8 @@ bool vcl_locate(const vcl_recipe *recipe, const vcl_task *nest, const vcl_path *
 }
 
 void vcl_locate_operand(const vcl_location *location, const vcl_operand *operand, vcl_path *path) {
-    *path = (vcl_path){.offset = operand->offset};
+    path->offset = operand->offset;
+    memset(path->strides, 0, sizeof path->strides);
     for (int i = 0; i < location->count; i++) {
         const vcl_coordinate *coordinate = &location->coordinates[i];
         int64_t stride = operand->strides[coordinate->axis];
