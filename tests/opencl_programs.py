@@ -34,6 +34,7 @@ FAMILIES = {
         (lambda xp, a: a * a[0], (301, 3), "float64"),
         (lambda xp, a: a + a.T, (36, 36), "float32"),
         (lambda xp, a: a * a[:, :1], (31, 8, 8), "float32"),
+        (lambda xp, a: a[1:, 2:] // 4 - a[:-1, :-2] % 3, (6, 600), "int16"),
     ],
     "reduce": [
         (lambda xp, a: (a * a).sum() / 2, 3001, "float32"),
@@ -42,6 +43,7 @@ FAMILIES = {
         (lambda xp, a: a.min(axis=1), (301, 3), "int8"),
         (lambda xp, a: (a[:, None] * a[:8]).sum(axis=2), (37, 8), "float32"),
         (lambda xp, a: a.sum(axis=(0, 2)), (9, 5, 41), "complex64"),
+        (lambda xp, a: ((a * a.T).sum(axis=1), (a - a.T).max()), (53, 53), "float32"),
     ],
     "rows": [
         (lambda xp, a: softmax(xp, a, 1), (7, 300), "float32"),

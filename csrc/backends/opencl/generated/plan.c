@@ -13,6 +13,7 @@ enum {
     GPU_RUN_BYTES = 16, /* The widest load. */
     GPU_VECTOR_BYTES = 128,
     GPU_LEAST_WIDTH = 4,
+    LONG_LINE_TRIPS = 8,
 };
 
 /* Leaves room for a loop to step past its end. */
@@ -124,10 +125,14 @@ static void choose_map_axes(vcl_cl_plan *plan, int transposed) {
     plan->form.is_flat = other < 0;
 }
 
-static void choose_row_axes(vcl_cl_plan *plan) {
+static void choose_row_axes(vcl_cl_plan *plan, int transposed) {
     const vcl_task *task = plan->task;
     int reduced = best_axis(task, task->reduced);
     int kept = best_axis(task, vcl_axes_all(task->ndim) & ~task->reduced);
+    /* Where no tile spans a transposed operand's lines, the cache has to keep one for each lane. */
+    if (plan->form.is_gpu_style && transposed >= 0 && transposed != reduced &&
+        vcl_axes_has(task->reduced, transposed) && reduced > kept)
+        plan->form.width = 1;
     /* Lanes across short rows would touch more memory at once than a GPU's cache holds. */
     while (plan->form.is_gpu_style && reduced > kept && plan->form.width > GPU_LEAST_WIDTH &&
            task->shape[reduced] < plan->form.width)
@@ -214,6 +219,23 @@ static void start_form(const vcl_cl_device *device, const vcl_task *task, vcl_cl
         !device->base.shares_host_memory && device->limits.alignment >= GPU_VECTOR_BYTES;
 }
 
+/* Joining a vector's two ways of loading costs a GPU registers and shuffles, which shows where the
+ * arithmetic is light. A scalar loop is slow too, so tails have to be rare. Only operations that
+ * are rounded exactly qualify, as only they are sure to give a lane the same bits in either form.
+ */
+static bool suits_scalar_tail(const vcl_cl_plan *plan) {
+    const vcl_task *task = plan->task;
+    const vcl_cl_form *form = &plan->form;
+    if (!form->is_gpu_style || form->kind != VCL_TASK_MAP || form->width == 1)
+        return false;
+    for (const vcl_step *step = task->steps; step < task->steps + task->step_count; step++)
+        if (step->kind == VCL_STEP_APPLY && vcl_dtype_is(step->dtype, VCL_KIND_FLOATING) &&
+            vcl_ops[step->op].cost > vcl_ops[VCL_OP_SQRT].cost)
+            return false;
+    return form->is_flat ||
+           vcl_cl_plan_size(plan, 0) >= (int64_t)LONG_LINE_TRIPS * vcl_cl_form_step(form, 0);
+}
+
 /* Items that share a row join their results in local memory, a value and a position each. */
 static void fit_local_memory(const vcl_cl_device *device, vcl_cl_style *style, vcl_cl_plan *plan) {
     vcl_cl_form *form = &plan->form;
@@ -256,14 +278,13 @@ void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool co
     start_form(device, task, form);
     form->compacts = compacts;
     bool has_rows = vcl_cl_form_has_rows(form);
-    int transposed =
-        has_rows || task->shape[task->ndim - 1] < SHORT_AXIS ? -1 : transposed_axis(task);
+    int transposed = task->shape[task->ndim - 1] < SHORT_AXIS ? -1 : transposed_axis(task);
     vcl_cl_style style = vcl_cl_style_of(device, vcl_cl_family_of(task, transposed >= 0));
     form->is_gpu_style = style.is_gpu_style;
     form->width = (uint8_t)choose_width(task, &style);
     if (has_rows) {
         vcl_cl_schedule_make(task, &plan->schedule);
-        choose_row_axes(plan);
+        choose_row_axes(plan, transposed);
         fit_local_memory(device, &style, plan);
     } else {
         choose_map_axes(plan, transposed);
@@ -274,7 +295,8 @@ void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool co
     form->whole_runs = form->run > 1 && form->run < form->width && plan->axes[1] >= 0 &&
                        vcl_cl_plan_size(plan, 0) % form->run == 0;
     describe_accesses(plan);
-    vcl_cl_tiling_make(device, &style, transposed >= 0, plan);
+    vcl_cl_tiling_make(device, style, transposed >= 0, plan);
+    form->scalar_tail = suits_scalar_tail(plan);
     form->staged_store = (uint8_t)choose_staged_store(device, plan);
     form->is_indirect = !vcl_cl_arguments_fit(device, plan);
 }

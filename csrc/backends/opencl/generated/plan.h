@@ -58,6 +58,7 @@ typedef struct {
     bool is_indirect; /* The arguments are too many to pass by value. */
     bool is_aligned;  /* The buffers start at aligned addresses. */
     bool whole_runs;  /* The lane axis does not end inside a run. */
+    bool scalar_tail; /* A map takes the lanes of a partial vector one at a time. */
 
     bool compacts; /* The scan's STORE writes the positions of the true inputs. */
     struct {
@@ -105,7 +106,7 @@ void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool co
 /* Its parts. The schedule's depths come first, and what is held is chosen last. */
 void vcl_cl_schedule_make(const vcl_task *task, vcl_cl_schedule *schedule);
 void vcl_cl_schedule_hold(vcl_cl_plan *plan);
-void vcl_cl_tiling_make(const vcl_cl_device *device, const vcl_cl_style *style, bool is_transposed,
+void vcl_cl_tiling_make(const vcl_cl_device *device, vcl_cl_style style, bool is_transposed,
                         vcl_cl_plan *plan);
 
 /* Marks the steps that a pass works with at each point: those it computes, and the per-row and held

@@ -9,7 +9,11 @@ enum {
     SERIAL_ROW = 16,            /* A row this short is not worth sharing among items. */
     MAX_FOLDED_TRIPS = 1 << 16, /* For one item; more would outgrow the compensation of a sum. */
     MAX_GROWTH = 8,
-    GPU_PART_TRIPS = 4, /* Enough to pay for joining the part. */
+    GPU_PART_TRIPS = 4,    /* Enough to pay for joining the part. */
+    GPU_JOINED_PARTS = 16, /* For one item, which waits for each in turn. */
+    GPU_LEAST_SPREAD = 4,
+    CROSSED_TILE = 8,
+    CROSSED_SPREAD = 4,
     GPU_HELD_TRIPS = 16,
     GPU_HELD_BYTES = 256, /* Registers, for each item. */
     CPU_HELD_ELEMENTS = 8192,
@@ -55,11 +59,12 @@ static int64_t group_size(const vcl_cl_device *device, const vcl_cl_style *style
     return vcl_max(style->group, vcl_min(wanted, most));
 }
 
-static void shape_group(const vcl_cl_style *style, int64_t group, vcl_cl_plan *plan) {
+static void shape_group(const vcl_cl_style *style, int64_t group, bool is_crossed,
+                        vcl_cl_plan *plan) {
     vcl_cl_form *form = &plan->form;
     bool folds_fast = vcl_cl_form_has_rows(form) && form->reduced == form->fast;
     int64_t fast = vcl_min(threads_wanted(plan, style, form->fast), group);
-    if (!folds_fast)
+    if (!folds_fast || is_crossed)
         fast = vcl_min(fast, style->tile);
     int64_t slow = vcl_min(group / fast, threads_wanted(plan, style, !form->fast));
     fast = group / slow;
@@ -142,6 +147,10 @@ static int64_t parts_wanted(const vcl_cl_device *device, const vcl_cl_style *sty
         /* Every part reads the partial results of the others. */
         return vcl_min(parts, (int64_t)sqrt((double)trips * form->threads[form->reduced]));
     }
+    if (form->is_gpu_style)
+        parts = vcl_min(parts,
+                        vcl_max((int64_t)GPU_JOINED_PARTS * form->threads[form->reduced],
+                                (int64_t)GPU_LEAST_SPREAD * device->limits.compute_units / groups));
     if (!form->is_gpu_style && form->reduced != form->fast) {
         /* Take a few rows of memory at a time, and go across them while they are in the cache. */
         int64_t across = vcl_cl_plan_size(plan, form->fast);
@@ -152,17 +161,21 @@ static int64_t parts_wanted(const vcl_cl_device *device, const vcl_cl_style *sty
     return vcl_max(parts, trips / MAX_FOLDED_TRIPS);
 }
 
-static void cut_rows(const vcl_cl_device *device, const vcl_cl_style *style, vcl_cl_plan *plan) {
+static void cut_rows(const vcl_cl_device *device, const vcl_cl_style *style, bool is_crossed,
+                     vcl_cl_plan *plan) {
     const vcl_cl_form *form = &plan->form;
     int64_t outer = plan->tilings[2].size, along = trips_along(plan, form->reduced);
     int64_t parts = vcl_max(parts_wanted(device, style, plan, outer * along), 1);
-    plan->tilings[2] = cut(outer, vcl_ceil_div(outer, parts));
-    int64_t trips = plan->tilings[2].span *
-                    cut_axis(plan, form->reduced, vcl_ceil_div(along, vcl_ceil_div(parts, outer)));
+    /* Short spans let a group come back to a transposed operand's lines while they are cached. */
+    int64_t outer_parts = is_crossed ? vcl_ceil_div(parts, along) : parts;
+    int64_t inner_parts = is_crossed ? parts : vcl_ceil_div(parts, outer);
+    plan->tilings[2] = cut(outer, vcl_ceil_div(outer, outer_parts));
+    int64_t trips =
+        plan->tilings[2].span * cut_axis(plan, form->reduced, vcl_ceil_div(along, inner_parts));
     cut_axis(plan, !form->reduced, form->is_gpu_style ? 1 : style->items / trips);
 }
 
-void vcl_cl_tiling_make(const vcl_cl_device *device, const vcl_cl_style *style, bool is_transposed,
+void vcl_cl_tiling_make(const vcl_cl_device *device, vcl_cl_style style, bool is_transposed,
                         vcl_cl_plan *plan) {
     const vcl_cl_form *form = &plan->form;
     int64_t outer_sizes[2] = {1, 1};
@@ -170,12 +183,19 @@ void vcl_cl_tiling_make(const vcl_cl_device *device, const vcl_cl_style *style, 
         outer_sizes[axis >= form->kept_end] *= vcl_cl_plan_size(plan, axis);
     plan->outer_rows = outer_sizes[0];
     plan->tilings[2] = cut(outer_sizes[1], outer_sizes[1]);
-    shape_group(style, group_size(device, style, plan), plan);
+    /* A wavefront that is a few items wide reads whole sectors of operands of either order. */
+    bool is_crossed = is_transposed && form->is_gpu_style && form->kind == VCL_TASK_REDUCE &&
+                      !plan->task->resident_rows;
+    if (is_crossed) {
+        style.tile = (int)vcl_min(style.tile, CROSSED_TILE);
+        style.spread *= CROSSED_SPREAD;
+    }
+    shape_group(&style, group_size(device, &style, plan), is_crossed, plan);
     if (vcl_cl_form_has_rows(form)) {
         hold_if_it_fits(plan);
-        cut_rows(device, style, plan);
+        cut_rows(device, &style, is_crossed, plan);
     } else {
-        cut_map(style, is_transposed, plan);
+        cut_map(&style, is_transposed, plan);
     }
 }
 

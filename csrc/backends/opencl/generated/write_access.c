@@ -141,7 +141,7 @@ static int write_each(const vcl_cl_writer *w, vcl_cl_scope scope, const bool *ma
 /* One branch for them all, so that the loads of whole vectors are in flight together. */
 static void write_both_ways(const vcl_cl_writer *w, vcl_cl_scope scope, const bool *marked,
                             bool stores) {
-    if (scope.width == 1) {
+    if (scope.width == 1 || w->is_whole) {
         write_each(w, scope, marked, stores, false);
         return;
     }

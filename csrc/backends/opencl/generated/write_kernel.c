@@ -103,6 +103,29 @@ static void write_tile(const vcl_cl_writer *w) {
         form->stack > 1 ? NAME("x%d < p.size%d", last, last) : "true");
 }
 
+static void write_point(const vcl_cl_writer *w) {
+    bool all[VCL_MAX_STEPS];
+    memset(all, true, sizeof all);
+    vcl_cl_write_values(w, vcl_cl_scope_of_points(w), all);
+    vcl_cl_write_effects(w, vcl_cl_scope_of_points(w), all);
+}
+
+/* The steps are written twice: for a whole vector, and for one lane. */
+static void write_point_or_tail(vcl_cl_writer w) {
+    vcl_cl_form narrow = *w.form;
+    PUT(&w, "if (%s) {\n", vcl_cl_all_lanes_exist(w.form).text);
+    w.is_whole = true;
+    write_point(&w);
+    PUT(&w, "} else {\nconst index first = x0;\n");
+    PUT(&w, "#pragma unroll 1\nfor (int lane = 0; lane < %d; lane++) {\n", narrow.width);
+    PUT(&w, "const index x0 = first + lane / %d * %d + lane %% %d;\nif (x0 >= p.size0) break;\n",
+        narrow.run, narrow.run * narrow.threads[0], narrow.run);
+    narrow.width = narrow.run = 1;
+    w.form = &narrow;
+    write_point(&w);
+    PUT(&w, "}\n}\n");
+}
+
 static void write_map(const vcl_cl_writer *w) {
     const vcl_cl_form *form = w->form;
     int loops = form->is_flat ? 1 : 2;
@@ -114,10 +137,10 @@ static void write_map(const vcl_cl_writer *w) {
             vcl_cl_form_step(form, axis));
     }
     PUT(w, "const index left = p.size0 - x0;\n");
-    bool all[VCL_MAX_STEPS];
-    memset(all, true, sizeof all);
-    vcl_cl_write_values(w, vcl_cl_scope_of_points(w), all);
-    vcl_cl_write_effects(w, vcl_cl_scope_of_points(w), all);
+    if (form->scalar_tail)
+        write_point_or_tail(*w);
+    else
+        write_point(w);
     PUT(w, loops == 1 ? "}\n" : "}\n}\n");
 }
 
@@ -135,7 +158,7 @@ static void append_indented(vcl_text *out, const char *text) {
 void vcl_cl_write_kernel(const void *context, vcl_text *source) {
     const vcl_cl_plan *plan = context;
     vcl_text body = {0};
-    const vcl_cl_writer *w = &(vcl_cl_writer){&body, plan, &plan->form, plan->task};
+    const vcl_cl_writer *w = &(vcl_cl_writer){&body, plan, &plan->form, plan->task, false};
     write_definitions(w);
     write_signature(w);
     write_pointers(w);

@@ -23,6 +23,7 @@ typedef struct {
     const vcl_cl_plan *plan;
     const vcl_cl_form *form;
     const vcl_task *task;
+    bool is_whole; /* The vector at hand is known not to hang over the end of its axis. */
 } vcl_cl_writer;
 
 #define PUT(writer, ...) vcl_text_append((writer)->out, __VA_ARGS__)
