@@ -6,11 +6,14 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/cpu.h"
 #include "device/ledger.h"
 
 static const double SECONDS_BETWEEN_POLLS = 0.02;
 /* NVIDIA calls back milliseconds late, and its own waits spin. */
 static const double NVIDIA_SPINNING_SECONDS = 0.05;
+/* On a busy machine a yield loses the processor for milliseconds, longer than most kernels take. */
+static const double NVIDIA_UNYIELDING_SECONDS = 5e-3;
 /* Sleeping costs as much as a brief kernel, but spinning takes a core from a longer one on the CPU.
  * So we spin if the last wait was brief. */
 static const double BRIEF_SECONDS = 80e-6;
@@ -73,7 +76,9 @@ static cl_int watch(const vcl_cl_device *device, cl_event event) {
                 return state;
             last_poll = now;
         }
-        if (now - start < spinning) {
+        if (is_nvidia && now - start < NVIDIA_UNYIELDING_SECONDS) {
+            vcl_cpu_relax();
+        } else if (now - start < spinning) {
             sched_yield();
         } else if (wants_callback) {
             vcl_cl.SetEventCallback(event, CL_COMPLETE, wake_waiters, NULL);
