@@ -14,21 +14,26 @@
 /* Waking a thread takes tens of microseconds, so one that has just finished stays awake for about
  * that long: in a loop of tasks the next one finds it ready. */
 static const double SPIN_SECONDS = 100e-6;
+/* Beside a longer wait than this, a lost time slice is small. */
+static const double UNYIELDING_SECONDS = 10e-3;
 /* A user's kernel may recurse as deeply on a helper as on the main thread. */
-enum { SPINS_BEFORE_YIELD = 256, STACK_BYTES = 8 << 20 };
+enum { SPINS_PER_GLANCE = 256, STACK_BYTES = 8 << 20 };
 
 /* The caller offers a job and the helper takes it. The caller withdraws an offer that was not
  * taken in time, so it never waits for a thread to wake. */
 enum { IDLE, ASLEEP, OFFERED, WORKING };
+enum { NOWHERE = -1 };
 
 typedef struct {
     _Alignas(64) atomic_int state;
     sem_t alarm;
+    atomic_int processor; /* Where it took its piece, or NOWHERE; the caller's stays. */
 } helper;
 
 static struct {
-    atomic_bool busy; /* Whoever sets it owns everything below. */
-    int started;      /* Helpers 1 to `started` are running; the caller is thread 0. */
+    atomic_bool busy;   /* Whoever sets it owns everything below. */
+    int started;        /* Helpers 1 to `started` are running; the caller is thread 0. */
+    atomic_int threads; /* Of the latest job. */
     vcl_piece run;
     void *context;
     int64_t count;
@@ -41,32 +46,53 @@ static bool change_state(helper *self, int from, int to) {
     return atomic_compare_exchange_strong(&self->state, &from, to);
 }
 
+static _Thread_local int own_number;
+
 static void run_pieces(int thread) {
-    for (int64_t piece; (piece = atomic_fetch_add(&pool.next, 1)) < pool.count;)
+    atomic_int *processor = &pool.helpers[thread].processor;
+    own_number = thread;
+    for (int64_t piece; (piece = atomic_fetch_add(&pool.next, 1)) < pool.count;) {
+        atomic_store_explicit(processor, sched_getcpu(), memory_order_relaxed);
         pool.run(pool.context, piece, thread);
+    }
+    if (thread > 0)
+        atomic_store_explicit(processor, NOWHERE, memory_order_relaxed);
+}
+
+/* Only to a thread of ours. Another pool's, which may just be spinning, would keep the processor
+ * for a whole time slice. */
+static void yield_if_in_the_way(void) {
+    int here = sched_getcpu();
+    for (int i = 0; i < pool.threads; i++) {
+        if (i != own_number && pool.helpers[i].processor == here) {
+            sched_yield();
+            return;
+        }
+    }
 }
 
 static bool spin_for_offer(helper *self) {
     double deadline = vcl_clock_seconds() + SPIN_SECONDS;
     do {
-        for (int spin = 0; spin < SPINS_BEFORE_YIELD; spin++) {
+        for (int spin = 0; spin < SPINS_PER_GLANCE; spin++) {
             if (atomic_load(&self->state) == OFFERED)
                 return true;
             vcl_cpu_relax();
         }
-        sched_yield();
+        yield_if_in_the_way();
     } while (vcl_clock_seconds() < deadline);
     return false;
 }
 
 static void *serve(void *argument) {
     helper *self = argument;
+    own_number = (int)(self - pool.helpers);
     for (;;) {
         if (!spin_for_offer(self) && change_state(self, IDLE, ASLEEP))
             while (sem_wait(&self->alarm) != 0)
                 continue;
         if (change_state(self, OFFERED, WORKING)) {
-            run_pieces((int)(self - pool.helpers));
+            run_pieces(own_number);
             atomic_store(&self->state, IDLE);
             atomic_fetch_sub(&pool.unanswered, 1);
         }
@@ -93,6 +119,7 @@ static bool start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(voi
 static bool start_helper(helper *self) {
     pthread_t thread;
     atomic_store(&self->state, IDLE);
+    atomic_store(&self->processor, NOWHERE);
     if (sem_init(&self->alarm, 0, 0) != 0 || !start_thread(&thread, STACK_BYTES, serve, self))
         return false;
     pthread_setname_np(thread, "pyvcl");
@@ -184,12 +211,18 @@ __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(end_loan, NULL, forget_helpers);
 }
 
-void vcl_threads_await(const _Atomic int64_t *counter, int64_t value) {
-    for (int64_t spins = 0; atomic_load_explicit(counter, memory_order_acquire) != value; spins++) {
-        if (spins < SPINS_BEFORE_YIELD)
+bool vcl_threads_await(const _Atomic int64_t *counter, int64_t value, double seconds) {
+    for (double deadline = 0;;) {
+        for (int spin = 0; spin < SPINS_PER_GLANCE; spin++) {
+            if (atomic_load_explicit(counter, memory_order_acquire) == value)
+                return true;
             vcl_cpu_relax();
-        else
-            sched_yield(); /* The other thread may be waiting for this processor. */
+        }
+        double now = vcl_clock_seconds();
+        deadline = deadline > 0 ? deadline : now + seconds;
+        if (now >= deadline)
+            return false;
+        yield_if_in_the_way();
     }
 }
 
@@ -205,7 +238,9 @@ static void run_with_helpers(int helpers) {
     for (int i = 1; i <= helpers; i++)
         if (change_state(&pool.helpers[i], OFFERED, IDLE))
             atomic_fetch_sub(&pool.unanswered, 1);
-    vcl_threads_await(&pool.unanswered, 0);
+    for (double seconds = UNYIELDING_SECONDS; !vcl_threads_await(&pool.unanswered, 0, seconds);
+         seconds = 0)
+        sched_yield();
 }
 
 static void run_job(vcl_piece run, void *context, int64_t count, int threads, bool may_borrow) {
@@ -215,6 +250,7 @@ static void run_job(vcl_piece run, void *context, int64_t count, int threads, bo
             run(context, piece, 0);
         return;
     }
+    pool.threads = helpers + 1;
     pool.run = run;
     pool.context = context;
     pool.count = count;

@@ -19,8 +19,9 @@ void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads);
  * fewer, on another one meanwhile. False, with nothing done, if that cannot be started. */
 bool vcl_threads_call_with_room(void *(*run)(void *), void *argument);
 
-/* Waits, without sleeping, for another running piece to store `value` in `counter`. */
-void vcl_threads_await(const _Atomic int64_t *counter, int64_t value);
+/* Waits, without sleeping, for another running piece to store `value` in `counter`. False if that
+ * has not happened after so many seconds. */
+bool vcl_threads_await(const _Atomic int64_t *counter, int64_t value, double seconds);
 
 /* The most threads a task should use: PYVCL_NUM_THREADS, else the least of OMP_NUM_THREADS, the
  * CPU affinity and the cgroup quota, unless vcl_threads_set_limit changed it. */

@@ -1,18 +1,19 @@
 /* Counters and switches, mostly for tests; _core.pyi describes it. */
 #include "backends/host/assembler/assembler.h"
 #include "backends/host/host.h"
+#include "backends/host/relay.h"
 #include "base/alloc.h"
 #include "device/pool.h"
 #include "python/core.h"
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     vcl_pool_counters pool = vcl_pool_read_counters();
-    return Py_BuildValue("{sLsLsLsLsLsLsLsi}", "live_bytes", (long long)pool.live_bytes,
-                         "peak_bytes", (long long)pool.peak_bytes, "idle_bytes",
-                         (long long)pool.idle_bytes, "takes", (long long)pool.takes, "fresh_takes",
-                         (long long)pool.fresh_takes, "nodes", (long long)vcl_node_count(),
-                         "storages", (long long)vcl_storage_count(), "assembled_pages",
-                         vcl_assembler_count_pages());
+    return Py_BuildValue(
+        "{sLsLsLsLsLsLsLsisL}", "live_bytes", (long long)pool.live_bytes, "peak_bytes",
+        (long long)pool.peak_bytes, "idle_bytes", (long long)pool.idle_bytes, "takes",
+        (long long)pool.takes, "fresh_takes", (long long)pool.fresh_takes, "nodes",
+        (long long)vcl_node_count(), "storages", (long long)vcl_storage_count(), "assembled_pages",
+        vcl_assembler_count_pages(), "broken_relays", (long long)vcl_relay_count_breaks());
 }
 
 static PyObject *is_pending(PyObject *Py_UNUSED(module), PyObject *object) {

@@ -14,7 +14,7 @@ import pyvcl as vcl
 from pyvcl import _core
 from support import ROOT, isolated, need_module, need_program, run_python
 
-from .tools import check_work, helper_threads, in_threads, status
+from .tools import check_work, helper_threads, in_threads, meanwhile, status
 
 
 def thread_limit():
@@ -133,6 +133,31 @@ def test_idle_threads_sleep_and_take_no_signals(host):
         blocked = int(status("SigBlk", task), 16)
         assert all(blocked >> (number - 1) & 1 for number in (signal.SIGINT, signal.SIGTERM))
     check_work()
+
+
+@isolated(env={"PYVCL_NUM_THREADS": 6})
+def test_a_scan_stops_waiting_for_threads_that_have_no_processor(host):
+    def in_place():
+        y = x.ravel().copy()
+        return vcl.cumsum(y, out=y)
+
+    def breaks():
+        return _core.counters()["broken_relays"]
+
+    x = vcl.asarray(np.random.default_rng(0).standard_normal((2, 1_000_020)))
+    scans = [in_place, lambda: (x * x).cumsum(axis=1), lambda: x.reshape(-1, 20).cumsum(axis=0)]
+    with vcl.use(threads=1):
+        expected = [np.asarray(scan()) for scan in scans]
+    assert breaks() == 0
+    vcl.compute(in_place())  # Starts the threads, which then have to share with a rival.
+    for task in Path("/proc/self/task").iterdir():
+        os.sched_setaffinity(int(task.name), [min(os.sched_getaffinity(0))])
+    rival = np.ones(10**6)
+    with meanwhile(lambda: np.sin(rival)):
+        for scan, values in zip(scans, expected, strict=True):
+            before = breaks()
+            while breaks() < before + 2:
+                assert np.array_equal(np.asarray(scan()), values)
 
 
 @isolated(timeout=120)

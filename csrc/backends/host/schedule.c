@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backends/host/frame.h"
+#include "backends/host/relay.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/numeric.h"
@@ -35,11 +36,11 @@ struct schedule {
     int64_t scratch_bytes; /* For each thread. */
     char *scratch;         /* NULL if that fits the stack. */
     int64_t shared_bytes;
-    char *shared; /* The partial of each chunk, or the relay's carry. */
+    char *shared; /* The partial of each chunk, or the relay's entries. */
 
     /* Where there are too few bundles, the tiles of each are taken in chunks. */
     int64_t chunks_per_row, tiles_per_chunk;
-    _Atomic int64_t turn; /* The chunk of a relay that may use the carry. */
+    vcl_relay relay;
 
     _Atomic vcl_status status;
     /* Written all the time by thread 0, so kept away from what the others read. */
@@ -181,11 +182,10 @@ static void merge_chunks(schedule *s, vcl_frame *frame, int64_t piece) {
     }
 }
 
-/* Scans a chunk by itself into the partials, waits for the totals of the chunks before it, passes
- * on its own, and only then finishes and stores it. So threads work along one row at once, and
- * memory is still read once. A lone thread does the same arithmetic, for the same bits. */
-static void relay_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
+static void relay_chunk(schedule *s, vcl_frame *frame, int64_t piece) {
     int64_t first, end, bytes = s->program->partial_bytes;
+    int64_t chunk = s->relay.is_mended ? s->relay.turn + piece : piece;
+    double started = vcl_clock_seconds();
     locate_chunk(s, chunk, &first, &end);
     char **scanned = &frame->at[vcl_program_relayed_scan(s->program)->out];
     for (int64_t tile = first; tile < end && goes_on(s, frame); tile++) {
@@ -195,9 +195,8 @@ static void relay_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
         vcl_frame_run_body(frame);
     }
     bool has_earlier = chunk % s->chunks_per_row > 0;
-    vcl_threads_await(&s->turn, chunk);
-    vcl_frame_exchange_carry(frame, s->shared, has_earlier);
-    atomic_store_explicit(&s->turn, chunk + 1, memory_order_release);
+    if (!vcl_relay_pass(&s->relay, frame, chunk, started))
+        return;
     for (int64_t tile = first; tile < end && s->status == VCL_OK; tile++) {
         vcl_frame_seek(frame, tile);
         *scanned = frame->partials + (tile - first) * bytes;
@@ -205,6 +204,17 @@ static void relay_chunk(schedule *s, vcl_frame *frame, int64_t chunk) {
             vcl_frame_offset_scan(frame);
         vcl_frame_run_epilogue(frame);
     }
+}
+
+static void mend_relay(schedule *s, vcl_frame *frame, int64_t piece) {
+    (void)piece;
+    for (int64_t chunk = s->relay.turn, first, end; chunk < s->pieces; chunk++) {
+        locate_chunk(s, chunk, &first, &end);
+        vcl_frame_seek(frame, first);
+
+        vcl_relay_mend(&s->relay, frame, chunk);
+    }
+    s->relay.is_mended = true;
 }
 
 static void run_piece(void *context, int64_t piece, int thread) {
@@ -243,7 +253,7 @@ static void divide(schedule *s, int threads) {
         partials = vcl_ceil_div(RELAY_BYTES, program->partial_bytes);
         cut_into_chunks(s, partials);
         s->work = relay_chunk;
-        s->shared_bytes = program->partial_bytes;
+        s->shared_bytes = vcl_relay_bytes(program, s->pieces, threads);
     } else if (program->partial_bytes && !program->in_order && s->bundles < wanted) {
         int64_t most = vcl_max(tiling->tiles / wanted, 1);
         cut_into_chunks(s, INT64_C(1) << (63 - __builtin_clzll((uint64_t)most)));
@@ -272,7 +282,15 @@ vcl_status vcl_schedule_program(const vcl_program *program, int threads) {
         s.scratch = own_bytes ? heap : NULL;
         s.shared = heap + own_bytes;
     }
+    if (program->relays)
+        vcl_relay_begin(&s.relay, program, s.chunks_per_row, threads, s.shared);
     vcl_threads_run(run_piece, &s, s.pieces, threads);
+    if (s.relay.is_broken && s.status == VCL_OK) {
+        s.work = mend_relay;
+        run_piece(&s, 0, 0);
+        s.work = relay_chunk;
+        vcl_threads_run(run_piece, &s, s.pieces - s.relay.turn, threads);
+    }
     if (s.work == fold_chunk && s.status == VCL_OK) {
         s.work = merge_chunks;
         run_piece(&s, 0, 0);
