@@ -4,6 +4,7 @@
 
 #include "backends/host/host.h"
 #include "base/spares.h"
+#include "engine/hazards.h"
 #include "engine/placement/commit.h"
 #include "engine/placement/machine.h"
 #include "engine/placement/place.h"
@@ -165,6 +166,8 @@ vcl_status vcl_evaluate_readers(vcl_node *node) {
     do {
         vcl_node_list_clear(&readers);
         vcl_pending_find_readers(node, NULL, &readers);
+        if (vcl_nodes_are_protracted(&readers, node->size))
+            break;
         status = vcl_evaluate(readers.nodes, readers.count);
     } while (status == VCL_OK && readers.count > 0);
     vcl_node_list_clear(&readers);

@@ -10,7 +10,7 @@ from faulty_driver import SEPARATE, configure, installed
 from pyvcl import _core
 from support import LARGE, assert_same, isolated
 
-from .tools import DEVICE, in_child, interrupt, live_objects
+from .tools import DEVICE, endless_sum, in_child, interrupt, live_objects
 
 DATA = np.arange(LARGE, dtype="float32")
 
@@ -49,6 +49,14 @@ def test_a_reader_that_would_take_hours_stays_pending_and_keeps_the_old_values(h
         assert_same(cube[2, 1] + 0, DATA + 3)
     del cube
     assert live_objects() == before
+
+
+@isolated
+def test_other_work_does_not_run_such_a_reader_to_free_its_input(host):
+    endless = endless_sum()
+    others = [vcl.asarray(DATA) + i for i in range(40)]
+    assert_same(others, [DATA + i for i in range(40)])
+    assert _core.is_pending(endless)
 
 
 @isolated
