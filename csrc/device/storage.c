@@ -9,7 +9,6 @@ void (*vcl_storage_leave_family)(vcl_storage *storage);
 
 static vcl_spares spares;
 static int64_t live_count;
-static uint64_t turnover;
 static vcl_storage *oldest, *newest;
 
 vcl_storage *vcl_storage_new(int64_t bytes) {
@@ -56,12 +55,7 @@ vcl_storage *vcl_storage_least_recent(void) {
     return oldest;
 }
 
-uint64_t vcl_storage_turnover(void) {
-    return turnover;
-}
-
 void vcl_storage_release(vcl_storage *storage) {
-    turnover += !storage->has_writer && storage->copies;
     if (--storage->references > 0)
         return;
     live_count--;

@@ -112,8 +112,6 @@ void vcl_storage_take_copies(vcl_storage *to, vcl_storage *from);
 /* Makes a storage that has copies the most recently used. Follow `newer` from the least. */
 void vcl_storage_touch(vcl_storage *storage);
 vcl_storage *vcl_storage_least_recent(void);
-/* Rises whenever somebody lets go of a storage that has been on a device. */
-uint64_t vcl_storage_turnover(void);
 
 /* The number alive, for tests. */
 int64_t vcl_storage_count(void);

@@ -1,6 +1,7 @@
 #include "engine/claims.h"
 
 static vcl_claim *taken;
+static _Thread_local const vcl_device *wanted_alone;
 
 static void mark(const vcl_claim *claim, int change) {
     for (int i = 0; i < claim->count; i++) {
@@ -25,7 +26,43 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive) {
     return true;
 }
 
+static bool is_own(const vcl_claim *claim) {
+    return pthread_equal(claim->thread, pthread_self());
+}
+
+static bool holds_memory_on(const vcl_claim *claim, const vcl_device *device) {
+    bool holds = claim->device == device;
+    for (int i = 0; i < claim->count; i++)
+        holds |= (claim->storages[i]->valid >> device->index & 1U) != 0;
+    return holds;
+}
+
+bool vcl_claim_is_crowded(const vcl_claim *claim) {
+    for (const vcl_claim *other = taken; other; other = other->next)
+        if (!is_own(other) && holds_memory_on(other, claim->device))
+            return true;
+    return false;
+}
+
+void vcl_claims_ask_to_be_alone(const vcl_device *device) {
+    wanted_alone = device;
+}
+
+/* A thread that has a claim already goes ahead, since the other may be waiting for that to end. */
+static bool is_held_back(const vcl_claim *claim) {
+    bool is_held = false;
+    for (const vcl_claim *other = taken; other; other = other->next) {
+        if (is_own(other))
+            return false;
+        is_held |= other->is_alone && holds_memory_on(claim, other->device);
+    }
+    return is_held;
+}
+
 bool vcl_claim_take(vcl_claim *claim, const vcl_device *device) {
+    claim->device = device;
+    if (is_held_back(claim))
+        return false;
     for (int i = 0; i < claim->count; i++) {
         const vcl_storage *storage = claim->storages[i];
         if (storage->has_writer || (claim->exclusive[i] && storage->readers > 0))
@@ -35,8 +72,11 @@ bool vcl_claim_take(vcl_claim *claim, const vcl_device *device) {
         vcl_storage_retain(claim->storages[i]);
     mark(claim, 1);
     claim->may_vanish = false;
-    claim->device = device;
-    claim->turnover = vcl_storage_turnover();
+    claim->is_alone = false;
+    if (device->index != 0 && wanted_alone == device) {
+        claim->is_alone = !vcl_claim_is_crowded(claim);
+        wanted_alone = NULL;
+    }
     claim->thread = pthread_self();
     claim->next = taken;
     taken = claim;
@@ -53,24 +93,6 @@ void vcl_claim_release(vcl_claim *claim) {
     mark(claim, -1);
     for (int i = 0; i < claim->count; i++)
         vcl_storage_release(claim->storages[i]);
-}
-
-static bool is_own(const vcl_claim *claim) {
-    return pthread_equal(claim->thread, pthread_self());
-}
-
-static bool holds_memory_on(const vcl_claim *claim, const vcl_device *device) {
-    bool holds = claim->device == device;
-    for (int i = 0; i < claim->count; i++)
-        holds |= (claim->storages[i]->valid >> device->index & 1U) != 0;
-    return holds;
-}
-
-bool vcl_claim_was_crowded(const vcl_claim *claim) {
-    for (const vcl_claim *other = taken; other; other = other->next)
-        if (!is_own(other) && holds_memory_on(other, claim->device))
-            return true;
-    return claim->turnover != vcl_storage_turnover();
 }
 
 bool vcl_claims_may_vanish(void) {

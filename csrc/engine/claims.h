@@ -16,7 +16,8 @@ typedef struct vcl_claim {
      * So no harm is done if its thread vanishes, as in a forked child or at exit. */
     bool may_vanish;
     const vcl_device *device; /* Where the work is. */
-    uint64_t turnover;        /* The storages', when it was taken. */
+    /* May be set once it is taken: other threads' new claims on the device's memory must wait. */
+    bool is_alone;
     pthread_t thread;
     struct vcl_claim *next;
 } vcl_claim;
@@ -29,8 +30,10 @@ bool vcl_claim_add(vcl_claim *claim, vcl_storage *storage, bool exclusive);
 bool vcl_claim_take(vcl_claim *claim, const vcl_device *device);
 void vcl_claim_release(vcl_claim *claim);
 
-/* Whether other threads' work may have held memory on the claim's device since it was taken. */
-bool vcl_claim_was_crowded(const vcl_claim *claim);
+/* Whether other threads' claims hold memory on the claim's device. */
+bool vcl_claim_is_crowded(const vcl_claim *claim);
+/* Has this thread's next claim on the device start out alone, unless it is crowded. */
+void vcl_claims_ask_to_be_alone(const vcl_device *device);
 
 /* Whether this thread's latest claim says so; false if it has none. */
 bool vcl_claims_may_vanish(void);

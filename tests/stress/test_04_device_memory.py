@@ -1,5 +1,6 @@
 """A device's memory is full, or smaller than it claims; and the transfers that make room."""
 
+import threading
 import warnings
 
 import numpy as np
@@ -10,7 +11,7 @@ from faulty_driver import SEPARATE, SHARED, configure, installed, loaded
 from pyvcl import _core
 from support import assert_same, isolated, run_python
 
-from .tools import DEVICE, in_threads, make_auto_prefer_the_device, until_on_the_device
+from .tools import DEVICE, in_threads, make_auto_prefer_the_device, meanwhile, until_on_the_device
 
 MIB = 1 << 20
 DATA = np.arange(MIB // 4, dtype="float32")
@@ -50,6 +51,27 @@ def test_threads_whose_tasks_fit_only_one_at_a_time_take_turns(driver):
             assert_same(x + y, 2 * (DATA + number))
 
     in_threads(work, 4)
+
+
+@installed(small=SMALL_DEVICES["shared_with_others"])
+@isolated
+def test_a_task_that_can_never_fit_raises_however_busy_other_threads_are(driver):
+    def work():
+        with vcl.profile():  # Which makes it wait for the device, holding its arrays.
+            vcl.compute(vcl.sin(x[:, None] * x[:1000]).sum())
+        finished.release()
+
+    def count_allocations():
+        return _core.opencl_counters(DEVICE)["fresh_takes"]
+
+    x, finished = vcl.asarray(DATA[:9000], device=DEVICE), threading.Semaphore(0)
+    with meanwhile(work), meanwhile(work), meanwhile(work):
+        for _ in range(5):
+            assert finished.acquire(timeout=30)
+            before = count_allocations()
+            with pytest.raises(MemoryError):
+                plus_one(vcl.broadcast_to(x, (200, 9000)))
+            assert count_allocations() - before < 30
 
 
 @installed(**SMALL_DEVICES)

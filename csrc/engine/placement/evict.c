@@ -45,18 +45,49 @@ static vcl_status evict(const vcl_device *device, int64_t bytes) {
     return vcl_journal_close(&log);
 }
 
-vcl_status vcl_evict_for(vcl_claim *claim) {
-    const vcl_device *device = claim->device;
+/* Keeps other threads' new work off the device until their present work has left it. */
+static vcl_status await_turn(const vcl_device *device) {
+    vcl_claim turn;
+    turn.count = 0;
+    while (!vcl_claim_take(&turn, device))
+        VCL_TRY(vcl_runtime.pause());
+    turn.is_alone = true;
+    vcl_status status = VCL_OK;
+    while (status == VCL_OK && vcl_claim_is_crowded(&turn))
+        status = vcl_runtime.pause();
+    vcl_claim_release(&turn);
+    return status;
+}
+
+static int64_t count_missing(const vcl_claim *claim) {
     int64_t missing = 1;
     for (int i = 0; i < claim->count; i++) {
-        vcl_storage *storage = claim->storages[i];
-        missing += storage->copies && storage->copies[device->index].device ? 0 : storage->bytes;
-        vcl_storage_touch(storage);
+        const vcl_storage *storage = claim->storages[i];
+        if (!storage->copies || !storage->copies[claim->device->index].device)
+            missing += storage->bytes;
     }
-    bool waits = !find_victim(device) && vcl_claim_was_crowded(claim);
-    vcl_status status = find_victim(device) ? evict(device, missing) : VCL_MEMORY_ERROR;
+    return missing;
+}
+
+/* The tries that follow have the device to themselves, so each finds it emptier than the last. */
+vcl_status vcl_evict_for(vcl_claim *claim) {
+    static _Thread_local bool was_emptied;
+    const vcl_device *device = claim->device;
+    for (int i = 0; i < claim->count; i++)
+        vcl_storage_touch(claim->storages[i]);
+    bool is_hopeless = claim->is_alone && was_emptied && !find_victim(device);
+    bool waits = vcl_claim_is_crowded(claim);
+    claim->is_alone = !waits;
+    vcl_status status = is_hopeless ? VCL_MEMORY_ERROR
+                        : waits     ? VCL_OK
+                                    : evict(device, count_missing(claim));
+    was_emptied = !waits && !find_victim(device);
     vcl_claim_release(claim);
-    return waits ? vcl_runtime.pause() : status;
+    VCL_TRY(status);
+    if (waits)
+        VCL_TRY(await_turn(device));
+    vcl_claims_ask_to_be_alone(device);
+    return VCL_OK;
 }
 
 static vcl_storage *find_stranded(void) {

@@ -5,7 +5,7 @@
 #include "engine/claims.h"
 
 /* Answers a device's failure to allocate for a claim, and releases the claim. Frees what was used
- * longest ago, or waits a moment for other threads' work. Succeeds if another try is worthwhile. */
+ * longest ago, or waits for other threads' work to end. Succeeds if another try is worthwhile. */
 vcl_status vcl_evict_for(vcl_claim *claim);
 
 /* Gives the host a copy of everything that `auto` has put on a device. A forked child cannot reach
