@@ -23,7 +23,8 @@ enum {
 typedef struct {
     vcl_background_outcome outcome;
     vcl_task *task;
-    vcl_device *device; /* A library's. */
+    vcl_device *device; /* These two are a library's. */
+    atomic_bool *is_asked;
     bool rehearses;
 } request;
 
@@ -193,8 +194,10 @@ bool vcl_background_rehearse(vcl_worker *worker, const vcl_task *task, uint64_t 
         (request){.outcome = {.worker = worker, .signature = signature}, .rehearses = true}, task);
 }
 
-bool vcl_background_load(vcl_device *device, const char *name) {
-    return submit((request){.outcome = {.library = name}, .device = device});
+void vcl_background_load(vcl_device *device, const char *name, atomic_bool *is_asked) {
+    request work = {.outcome = {.library = name}, .device = device, .is_asked = is_asked};
+    if (!atomic_exchange(is_asked, true) && !submit(work))
+        *is_asked = false;
 }
 
 bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature) {
@@ -232,8 +235,12 @@ bool vcl_background_collect(vcl_background_outcome *outcome) {
 void vcl_background_finish(bool drops) {
     pthread_mutex_lock(&lock);
     is_dropping = drops;
-    while (drops && added > begun)
-        free(requests[--added % CAPACITY].task);
+    while (drops && added > begun) {
+        const request *dropped = &requests[--added % CAPACITY];
+        free(dropped->task);
+        if (dropped->is_asked)
+            *dropped->is_asked = false;
+    }
     while (finished < added)
         pthread_cond_wait(&changed, &lock);
     is_dropping = false;

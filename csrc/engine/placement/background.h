@@ -2,6 +2,8 @@
  * none. It is created on first need, and touches nothing that the graph's lock guards. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "device/device.h"
 
 /* These return at once, and say whether they added to the queue. `signature` names the task to
@@ -11,8 +13,9 @@ bool vcl_background_prepare(vcl_worker *worker, const vcl_task *task, uint64_t s
                             double price);
 /* Prepares a task for a device that computes in the host's memory, and runs it once on zeros. */
 bool vcl_background_rehearse(vcl_worker *worker, const vcl_task *task, uint64_t signature);
-/* Loads a product worker's library, by the worker's name, which must last. Needs no lock. */
-bool vcl_background_load(vcl_device *device, const char *name);
+/* Loads a product worker's library, by the worker's name, unless `is_asked` is set. It sets that,
+ * and clears it if the request is dropped. Both must last. Needs no lock. */
+void vcl_background_load(vcl_device *device, const char *name, atomic_bool *is_asked);
 bool vcl_background_is_queued(const vcl_worker *worker, uint64_t signature);
 /* Whether any kernel for the device with this index has yet to be collected. */
 bool vcl_background_is_busy_with(int device);

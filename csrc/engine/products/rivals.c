@@ -153,16 +153,15 @@ vcl_status vcl_rivals_run(vcl_worker *worker, const vcl_task *task, const vcl_me
 }
 
 /* Whoever forces a device waits for its library. One that is absent leaves things as they were. */
-static void load(vcl_device *device, const char *name, bool is_forced, atomic_uint *asked) {
-    unsigned bit = 1U << device->index;
+static void load(vcl_device *device, const char *name, bool is_forced, atomic_bool *is_asked) {
     if (is_forced)
         (void)vcl_products_find(device, name, &(vcl_worker *){NULL});
-    else if (!(atomic_fetch_or(asked, bit) & bit) && !vcl_background_load(device, name))
-        atomic_fetch_and(asked, ~bit);
+    else
+        vcl_background_load(device, name, is_asked);
 }
 
 void vcl_rivals_invest(vcl_worker *worker, const vcl_task *task, bool is_forced) {
-    static atomic_uint asked_for_cublas, asked_for_clblast;
+    static atomic_bool asked_for_cublas[VCL_MAX_DEVICES], asked_for_clblast[VCL_MAX_DEVICES];
     vcl_device *device = worker->device;
     if (!vcl_dtype_is(task->steps[0].dtype, VCL_KIND_FLOATING))
         return;
@@ -175,8 +174,8 @@ void vcl_rivals_invest(vcl_worker *worker, const vcl_task *task, bool is_forced)
         return;
     if (spent > CUBLAS_SECONDS ||
         (is_forced && worker->estimate(worker, task) > LARGE_PRODUCT_SECONDS))
-        load(device, "cublas", is_forced, &asked_for_cublas);
+        load(device, "cublas", is_forced, &asked_for_cublas[device->index]);
     vcl_worker *loaded[VCL_CONTEST_MAX_ENTRANTS];
     if (spent > CLBLAST_SECONDS && vcl_products_loaded(device, loaded) == 1)
-        load(device, "clblast", is_forced, &asked_for_clblast);
+        load(device, "clblast", is_forced, &asked_for_clblast[device->index]);
 }
