@@ -10,6 +10,7 @@
 
 typedef struct {
     const vcl_plan *plan;
+    vcl_worker *worker; /* The plan's, or the one that stood in for it. */
     vcl_device *device;
     vcl_journal *log;
     vcl_outcome *outcome;
@@ -32,13 +33,12 @@ static const char *name_operation(const vcl_task *task) {
 }
 
 static vcl_status run_task(execution *run, const vcl_task *task, const vcl_memory *memory) {
-    vcl_worker *worker = run->plan->worker;
     if (run->receipt.device)
         vcl_ledger_take_writes();
     vcl_status status =
         task->kind == VCL_TASK_MATMUL
-            ? vcl_products_run(worker, task, memory, run->plan->target.device != NULL)
-            : worker->run(worker, task, memory);
+            ? vcl_products_run(&run->worker, task, memory, run->plan->target.device != NULL)
+            : run->worker->run(run->worker, task, memory);
     if (run->receipt.device && (vcl_ledger_take_writes() || status == VCL_OK)) {
         run->has_written = true;
         vcl_ledger_enter(&run->receipt);
@@ -217,7 +217,7 @@ static vcl_status note_writes(const execution *run) {
 
 static vcl_status run_plan(execution *run) {
     const vcl_plan *plan = run->plan;
-    vcl_report report = {.device = run->device->id, .worker = plan->worker->name};
+    vcl_report report = {.device = run->device->id};
     bool waits = run->log->is_profiling || run->outcome->is_timed;
     VCL_TRY(prepare(run, &report.compiled));
     if (waits)
@@ -225,6 +225,7 @@ static vcl_status run_plan(execution *run) {
     report.start = vcl_journal_now(run->log);
     VCL_TRY(run_jobs(run, waits));
     if (run->log->is_profiling && !plan->is_unreported) {
+        report.worker = run->worker->name;
         report.kind = vcl_task_kind_name(plan->jobs->task.kind);
         for (const vcl_job *job = plan->jobs; job; job = job->next)
             report.bytes += vcl_task_bytes(&job->task);
@@ -257,7 +258,11 @@ static void contain_damage(const execution *run, vcl_storage *storage) {
 }
 
 vcl_status vcl_execute(const vcl_plan *plan, vcl_journal *log, vcl_outcome *outcome) {
-    execution run = {.plan = plan, .device = plan->worker->device, .log = log, .outcome = outcome};
+    execution run = {.plan = plan,
+                     .worker = plan->worker,
+                     .device = plan->worker->device,
+                     .log = log,
+                     .outcome = outcome};
     const vcl_job *first = plan->jobs;
     if (run.device->index != 0)
         run.receipt = vcl_ledger_open(run.device, name_operation(&first->task));

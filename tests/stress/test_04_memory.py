@@ -94,8 +94,10 @@ def test_a_product_does_without_a_blas_that_would_exit_for_want_of_memory(is_loa
     a = vcl.asarray(np.ones((700, 700)))
     if is_loaded:
         vcl.compute(a[:9, :9] @ a[:9, :9])
-    with memory_limit(16 * MIB):
-        assert float((a @ a).min()) == 700
+    with vcl.use(blas="openblas" if is_loaded else None), vcl.profile() as profile:
+        with memory_limit(16 * MIB):
+            assert float((a @ a).min()) == 700
+    assert {task.worker for task in profile.tasks} == {"simd"}
     assert "openblas" in [worker.name for worker in vcl.workers()]
 
 

@@ -20,6 +20,10 @@ vcl_worker *vcl_blas_default(void);
 /* The worker "simd": our own loops, for every dtype. */
 vcl_worker *vcl_blas_native(void);
 
+/* The worker itself, unless it is a library and a memory limit leaves no room for its buffers: then
+ * our own loops. Ask just before the product runs, with its arrays allocated. */
+vcl_worker *vcl_blas_within_limit(vcl_worker *worker, const vcl_task *task);
+
 /* The fit libraries, NumPy's first. The first call loads and tests all that it can find. */
 int vcl_blas_count(void);
 vcl_worker *vcl_blas_worker(int number);

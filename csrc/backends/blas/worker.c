@@ -226,8 +226,6 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     job work;
     plan(&work, library, task);
     double flops = vcl_product_flops(&work.product);
-    if (flops > SERIAL_FLOPS && !vcl_cblas_has_room(task->threads))
-        return vcl_blas_native()->run(vcl_blas_native(), task, memory);
     if (library->maker == VCL_CBLAS_MKL)
         vcl_caller_guard_ending();
     vcl_watch watch;
@@ -243,6 +241,15 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     release(&work.b);
     release(&work.c);
     return is_ready ? watch.status : VCL_MEMORY_ERROR;
+}
+
+vcl_worker *vcl_blas_within_limit(vcl_worker *worker, const vcl_task *task) {
+    if (worker->run != run)
+        return worker;
+    vcl_product product;
+    vcl_product_read(task, &product);
+    bool fits = vcl_product_flops(&product) <= SERIAL_FLOPS || vcl_cblas_has_room(task->threads);
+    return fits ? worker : vcl_blas_native();
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {

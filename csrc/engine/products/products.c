@@ -139,10 +139,11 @@ double vcl_products_seconds(vcl_worker *worker, const vcl_task *task) {
     return seconds;
 }
 
-vcl_status vcl_products_run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory,
+vcl_status vcl_products_run(vcl_worker **chosen, const vcl_task *task, const vcl_memory *memory,
                             bool is_forced) {
-    if (is_brief(worker->device, task))
-        return worker->run(worker, task, memory);
+    if (is_brief((*chosen)->device, task))
+        return (*chosen)->run(*chosen, task, memory);
+    vcl_worker *worker = *chosen = vcl_blas_within_limit(*chosen, task);
     vcl_rivals_invest(worker, task, is_forced);
     return vcl_product_is_plain(task) ? vcl_rivals_run(worker, task, memory)
                                       : worker->run(worker, task, memory);

@@ -21,8 +21,9 @@ vcl_status vcl_products_choose(vcl_device *device, const char *blas, const vcl_t
 /* The measured time for products like this one, or failing that the worker's estimate. */
 double vcl_products_seconds(vcl_worker *worker, const vcl_task *task);
 
-/* Runs a product and learns from it. `is_forced` says that the user chose the device. */
-vcl_status vcl_products_run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory,
+/* Runs a product and learns from it. `is_forced` says that the user chose the device. `chosen`
+ * is replaced if another worker has to stand in for it. */
+vcl_status vcl_products_run(vcl_worker **chosen, const vcl_task *task, const vcl_memory *memory,
                             bool is_forced);
 
 /* Runs a brief product with no epilogue on the host, when no worker is forced. */
