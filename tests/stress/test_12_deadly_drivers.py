@@ -184,6 +184,19 @@ class TestTheCache:
         features = next(line for line in lines if line.startswith(("flags", "Features")))
         assert features[:1000].encode() in unpack(entry.read_bytes())[0]
 
+    @pytest.mark.parametrize("limit", ["AS", "DATA", "STACK", "NPROC", "NOFILE", "FSIZE"])
+    def test_a_crash_under_a_limit_is_not_held_against_other_processes(self, limit, vendors, env):
+        library = vendors.add_faulty(crash="load")
+        code = f"""
+            import resource
+            soft, hard = resource.getrlimit(resource.RLIMIT_{limit})
+            resource.setrlimit(resource.RLIMIT_{limit}, (soft - 1 if soft > 0 else 2**60, hard))
+            {NAMES}
+        """
+        assert run_python(code, env=env).stdout.split() == []
+        assert names(env) == []
+        assert len(loads(library)) == 2
+
     def test_a_crash_is_held_for_a_while_and_longer_each_time(self, vendors, env):
         library = vendors.add_faulty(crash="GetDeviceIDs")
 

@@ -55,6 +55,17 @@ static void describe_processor(vcl_text *key) {
         (void)fclose(file);
 }
 
+/* Drivers abort when they meet one. */
+static void describe_limits(vcl_text *key) {
+    static const int kinds[] = {RLIMIT_AS,    RLIMIT_DATA,   RLIMIT_STACK,
+                                RLIMIT_NPROC, RLIMIT_NOFILE, RLIMIT_FSIZE};
+    for (int i = 0; i < VCL_COUNT_OF(kinds); i++) {
+        struct rlimit limit = {0};
+        getrlimit(kinds[i], &limit);
+        vcl_text_append(key, "limit %d %llu\n", kinds[i], (unsigned long long)limit.rlim_cur);
+    }
+}
+
 static void write_key(const vcl_cl_driver *drivers, uint32_t company, vcl_text *key) {
     /* They choose a driver's devices, or the libraries that it is built on. */
     static const char *const variables[] = {"POCL_",       "RUSTICL_",         "CL_CONFIG_",
@@ -73,9 +84,7 @@ static void write_key(const vcl_cl_driver *drivers, uint32_t company, vcl_text *
     char residents[PATH_MAX];
     vcl_cl_library_list_residents(residents);
     vcl_text_append(key, "beside %s\nlinker %d\n", residents, vcl_cl_verdicts_see_linker());
-    struct rlimit memory = {0}; /* Drivers abort when they meet it. */
-    getrlimit(RLIMIT_AS, &memory);
-    vcl_text_append(key, "address space %llu\n", (unsigned long long)memory.rlim_cur);
+    describe_limits(key);
     for (char **entry = environ; entry && *entry; entry++) {
         append_if_prefixed(key, *entry, variables);
         if (drivers[0].is_whole)
