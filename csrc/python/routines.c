@@ -42,11 +42,13 @@ static PyObject *full(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static PyObject *iota(PyObject *Py_UNUSED(module), PyObject *args) {
-    Py_ssize_t length;
-    PyObject *device;
+    PyObject *count, *device;
     vcl_device *pin;
     vcl_array result;
-    if (!PyArg_ParseTuple(args, "nO", &length, &device) || !vclpy_parse_device(device, &pin))
+    if (!PyArg_ParseTuple(args, "OO", &count, &device))
+        return NULL;
+    Py_ssize_t length = PyNumber_AsSsize_t(count, PyExc_ValueError);
+    if ((length == -1 && PyErr_Occurred()) || !vclpy_parse_device(device, &pin))
         return NULL;
     return vclpy_result(vcl_create_iota(length, pin, &result), &result);
 }

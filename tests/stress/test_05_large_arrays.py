@@ -107,7 +107,9 @@ TOO_BIG = """
     vcl.arange(2**62)
     vcl.arange(0, 1e30)
     vcl.linspace(0, 1, 2**62)
+    vcl.linspace(0, 1, 2**64)
     vcl.eye(2**32)
+    vcl.eye(2, 2**64)
     vcl.broadcast_to(x, (2**62, 3))
     vcl.broadcast_arrays(wide[:, None], wide)
     vcl.meshgrid(wide, wide)
@@ -164,7 +166,7 @@ def refusals(calls):
         try:
             eval(call, names)
             messages[call] = None
-        except (ValueError, IndexError, OverflowError, MemoryError) as error:
+        except (ValueError, IndexError, MemoryError) as error:
             messages[call] = str(error)
     return messages
 
