@@ -94,8 +94,12 @@ static int64_t address_limit(void) {
     return least < INT64_MAX ? (int64_t)least : INT64_MAX;
 }
 
+bool vcl_cpu_limits_memory(void) {
+    return address_limit() != INT64_MAX;
+}
+
 bool vcl_cpu_has_room(int64_t bytes) {
-    if (address_limit() == INT64_MAX)
+    if (!vcl_cpu_limits_memory())
         return true;
     void *trial = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -8,7 +8,9 @@
 int vcl_cpu_count(void);
 /* Physical memory, or the cgroup's or the process's limit if that is less. */
 int64_t vcl_cpu_memory_bytes(void);
-/* Whether the process's limit, if it has one, would let it map so many more bytes. */
+/* Whether the process has such a limit, from `ulimit -v` or `ulimit -d`. */
+bool vcl_cpu_limits_memory(void);
+/* Whether that limit, if it has one, would let it map so many more bytes. */
 bool vcl_cpu_has_room(int64_t bytes);
 /* The size of the last level of cache; a typical one if the system does not say. */
 int64_t vcl_cpu_cache_bytes(void);

@@ -90,6 +90,16 @@ def test_opencl_on_the_cpu_wins_a_task_that_an_old_process_keeps_repeating(all_p
     run_python(REPEATED_TASK + code, env=all_processors)
 
 
+def test_it_is_not_started_for_that_under_a_memory_limit(all_processors):
+    code = """
+    import resource
+    resource.setrlimit(resource.RLIMIT_AS, (2**60, resource.RLIM_INFINITY))
+    _core.fake_clock(0, 20)
+    assert run(140, 0.06, 0.03) == 140 * "h" and not started()
+    """
+    run_python(REPEATED_TASK + code, env=all_processors)
+
+
 def test_times_of_forced_work_count_unless_threads_are_limited(all_processors):
     code = """
     run(2, 0.01, 0.02, device="host"), run(2, 0.01, 0.02, device="opencl")

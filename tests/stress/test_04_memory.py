@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from faulty_driver import SHARED, installed
 from pyvcl import _core
 from support import assert_same, isolated
 
-from .tools import IS_SANITIZED, check_work, live_objects, memory_limit, status
+from .tools import DEVICE, IS_SANITIZED, check_work, live_objects, memory_limit, status
 
 MIB = 2**20
 ONE_THREAD = {"PYVCL_NUM_THREADS": 1}  # The stacks of more would count against a limit.
@@ -94,11 +95,33 @@ def test_a_product_does_without_a_blas_that_would_exit_for_want_of_memory(is_loa
     a = vcl.asarray(np.ones((700, 700)))
     if is_loaded:
         vcl.compute(a[:9, :9] @ a[:9, :9])
-    with vcl.use(blas="openblas" if is_loaded else None), vcl.profile() as profile:
-        with memory_limit(16 * MIB):
-            assert float((a @ a).min()) == 700
+    blas = "openblas" if is_loaded else None
+    with vcl.use(blas=blas), vcl.profile() as profile, memory_limit(16 * MIB):
+        assert float((a @ a).min()) == 700
     assert {task.worker for task in profile.tasks} == {"simd"}
     assert "openblas" in [worker.name for worker in vcl.workers()]
+
+
+@limits_memory
+@installed(shared=SHARED)
+@isolated(env=ONE_THREAD)
+def test_a_driver_is_not_loaded_without_room_for_its_libraries_and_threads(driver):
+    with memory_limit(400 * MIB), pytest.raises(vcl.DeviceError, match=r"memory limit .* start"):
+        vcl.Device(DEVICE)
+    check_work()
+
+
+@limits_memory
+@installed(shared=SHARED)
+@isolated(env=ONE_THREAD)
+def test_a_compiler_that_would_abort_for_want_of_memory_is_not_called(driver):
+    values = np.arange(9000, dtype="float32")
+    x = vcl.asarray(values, device=DEVICE)
+    for headroom, action in ((40 * MIB, "compile"), (2 * MIB, "launch")):
+        y = x * 3 + 1
+        with memory_limit(headroom), pytest.raises(MemoryError, match=action):
+            vcl.compute(y)
+        assert_same(y, values * 3 + 1)
 
 
 HUNGRY = {

@@ -8,7 +8,10 @@
 #include "base/alloc.h"
 #include "base/threads.h"
 
-enum { DEFAULT_CACHE_KIB = 256 << 10 };
+enum {
+    DEFAULT_CACHE_KIB = 256 << 10,
+    COMPILER_MIB = 256, /* About twice what PoCL takes. */
+};
 
 typedef struct {
     const vcl_cl_device *device;
@@ -118,6 +121,7 @@ static vcl_status load_or_compile(vcl_cl_device *device, const char *source, con
 vcl_status vcl_cl_build(vcl_cl_device *device, const char *source, const char *options,
                         cl_program *program, bool *compiled) {
     *compiled = false;
+    VCL_TRY(vcl_cl_check_room(COMPILER_MIB, "compile a kernel"));
     vcl_text all = {0};
     /* Without -w, some compilers count their warnings on the process's standard error. */
     vcl_text_append(&all, "-w %s %s",

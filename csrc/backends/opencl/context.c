@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "base/cpu.h"
+#include "device/pool.h"
+
 static const char *_Atomic forbidden;
 
 bool vcl_cl_device_has_extension(const vcl_cl_device *device, const char *name) {
@@ -19,6 +22,17 @@ bool vcl_cl_context_is_usable(void) {
 
 void vcl_cl_context_forbid(const char *reason) {
     forbidden = reason;
+}
+
+vcl_status vcl_cl_check_room(int64_t mebibytes, const char *act) {
+    if (vcl_cpu_has_room(mebibytes << 20))
+        return VCL_OK;
+    vcl_pool_empty();
+    if (vcl_cpu_has_room(mebibytes << 20))
+        return VCL_OK;
+    return vcl_fail(VCL_MEMORY_ERROR,
+                    "the memory limit leaves less than the %lld MiB that a driver needs to %s",
+                    (long long)mebibytes, act);
 }
 
 vcl_status vcl_cl_check(const vcl_cl_device *device, cl_int error, const char *action) {

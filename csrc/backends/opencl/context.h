@@ -56,5 +56,9 @@ bool vcl_cl_context_is_usable(void);
 /* From now on nothing calls a driver. `reason` is a literal that ends "<device> cannot be used". */
 void vcl_cl_context_forbid(const char *reason);
 
+/* A driver ends the process when its own allocations fail. So under a memory limit it is asked to
+ * `act` only if so many MiB are free, for which idle buffers are given up. */
+vcl_status vcl_cl_check_room(int64_t mebibytes, const char *act);
+
 /* VCL_OK for CL_SUCCESS; else a failure that says "<device> could not <action>: <error>". */
 vcl_status vcl_cl_check(const vcl_cl_device *device, cl_int error, const char *action);

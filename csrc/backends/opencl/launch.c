@@ -7,6 +7,8 @@
 /* One launch in a batch carries an event, and waits for that of the batch before last. Events cost
  * as much as launches, and a driver's own queue has no bound. */
 enum { BATCH_LAUNCHES = 128, MAX_BATCHES = 2 };
+/* PoCL compiles and links once more at the first launch of each shape. */
+enum { CPU_LAUNCH_MIB = 16 };
 
 typedef struct {
     uint64_t launches;
@@ -48,6 +50,8 @@ static cl_int submit(const vcl_cl_device *device, cl_kernel kernel, const vcl_cl
 
 vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
                                 const vcl_cl_argument *arguments, int argument_count) {
+    if (device->base.kind == VCL_DEVICE_CPU)
+        VCL_TRY(vcl_cl_check_room(CPU_LAUNCH_MIB, "launch a kernel"));
     cl_event due = NULL;
     cl_int error = submit(device, kernel, &range, arguments, argument_count, &due);
     if (error == CL_MEM_OBJECT_ALLOCATION_FAILURE) { /* The driver put off an allocation. */

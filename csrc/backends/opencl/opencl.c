@@ -13,8 +13,15 @@
 #include "backends/opencl/properties.h"
 #include "backends/opencl/wait.h"
 #include "base/clock.h"
+#include "base/cpu.h"
 
-enum { MAX_FOUND = VCL_MAX_DEVICES - 1, TEXT_BYTES = 4096 };
+enum {
+    MAX_FOUND = VCL_MAX_DEVICES - 1,
+    TEXT_BYTES = 4096,
+    /* A driver's libraries; and for each processor that it uses, a thread's stack and heap. */
+    LIBRARIES_MIB = 384,
+    PROCESSOR_MIB = 96,
+};
 
 #define IN_A_FORK                                                                                  \
     "in a process that was forked after OpenCL had started; use the 'spawn' or 'forkserver' "      \
@@ -54,6 +61,9 @@ static void add_device(vcl_cl_device found) {
 }
 
 static vcl_status list_devices(const vcl_cl_driver *driver, vcl_cl_listing *listing) {
+    int64_t processors = driver->finding.has_gpu ? 1 : vcl_cpu_count();
+    if (vcl_cl_check_room(LIBRARIES_MIB + processors * PROCESSOR_MIB, "start") != VCL_OK)
+        return vcl_fail(VCL_MEMORY_ERROR, "was not loaded: %s", vcl_status_message());
     void *library = NULL;
     if (!driver->is_whole)
         VCL_TRY(vcl_cl_platforms_open(driver->library, &library));

@@ -2,6 +2,7 @@
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
+#include "base/cpu.h"
 #include "engine/contest.h"
 #include "engine/placement/background.h"
 #include "engine/placement/history.h"
@@ -85,10 +86,12 @@ void vcl_sibling_offer(vcl_plan *plan) {
     }
 }
 
+/* Under a memory limit the driver would take the room that the program needs, and would end the
+ * process if the program took its own. */
 static bool is_worth_compiling(const vcl_contest *contest, double price) {
     return contest->entrants[0].runs >= RUNS_TO_COMPILE &&
            contest->spent_seconds >= COMPILE_MULTIPLE * price &&
-           vcl_history_now() >= AGE_TO_COMPILE;
+           vcl_history_now() >= AGE_TO_COMPILE && !vcl_cpu_limits_memory();
 }
 
 static bool has_room_to_rehearse(const vcl_task *task) {
