@@ -8,6 +8,9 @@
 #include "routines/reduce.h"
 #include "routines/search.h"
 
+/* Pending indices take no memory, but the call has to visit each. These would fill 8 TiB. */
+static const int64_t MOST_INDICES = INT64_C(1) << 40;
+
 static vcl_status update(vcl_op op, vcl_array *array, int64_t number) {
     vcl_array other;
     vcl_weak_integer(number, &other);
@@ -60,6 +63,9 @@ static vcl_status find_range(const vcl_array *indices, int64_t *least, int64_t *
 static vcl_status integer_offsets(const vcl_layout *view, const vcl_array *index, int axis,
                                   vcl_array *offsets) {
     int64_t length = view->shape[axis], least, most;
+    if (vcl_array_size(index) > MOST_INDICES)
+        return vcl_fail(VCL_MEMORY_ERROR, "%" PRId64 " indices are too many to check or to store",
+                        vcl_array_size(index));
     if (index->dtype == VCL_INT64)
         vcl_array_alias(offsets, index);
     else

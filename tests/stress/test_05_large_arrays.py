@@ -177,6 +177,14 @@ def test_sizes_that_overflow_are_refused_by_the_call(host):
 
 
 @isolated
+def test_indices_that_would_take_years_to_check_are_refused(host):
+    x = vcl.arange(4.0)
+    for call in (lambda: x[vcl.arange(2**59) % 4], lambda: vcl.pad(x, (2**59, 1), mode="wrap")):
+        with pytest.raises(MemoryError, match="too many"):
+            call()
+
+
+@isolated
 def test_too_many_dimensions_are_refused_by_the_call(host):
     unclear = {call: why for call, why in refusals(TOO_DEEP).items() if "32" not in (why or "")}
     assert not unclear, unclear
