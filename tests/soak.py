@@ -92,6 +92,7 @@ def start_every_blas():
 
 def measure(devices):
     gc.collect()
+    sys._clear_type_cache()  # It keeps the names that C code looks up.
     host = _core.counters()
     opencl = [_core.opencl_counters(device) for device in devices if device.startswith("opencl")]
     has_test_driver = "FAULTY_DRIVER" in os.environ

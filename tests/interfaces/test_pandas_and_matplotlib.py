@@ -40,12 +40,14 @@ def arrays(xp):
 def pd():
     pandas = need_module("pandas")
     if int(pandas.__version__.partition(".")[0]) < 3:
-        pytest.skip("pandas 2 takes no mask, nor rows, but NumPy's")
+        pytest.skip("pandas 2 takes no mask but NumPy's")
     return pandas
 
 
 @pytest.mark.parametrize("call", cases(PANDAS))
 def test_pandas(pd, call):
+    if call == "pd.DataFrame([v, v])" and pd.__version__.startswith("3.0."):
+        pytest.skip("pandas 3.0 makes objects of a list of rows")
     data = arrays(np)
     theirs = {"pd": pd, "s": pd.Series(data["v"]), "df": pd.DataFrame(data["m"])}
     ours, expected = (eval(call, theirs | arrays(xp)) for xp in (vcl, np))

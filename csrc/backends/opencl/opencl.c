@@ -60,9 +60,12 @@ static void add_device(vcl_cl_device found) {
     devices[place] = found;
 }
 
+static vcl_status check_room_to_start(int64_t processors) {
+    return vcl_cl_check_room(LIBRARIES_MIB + processors * PROCESSOR_MIB, "start");
+}
+
 static vcl_status list_devices(const vcl_cl_driver *driver, vcl_cl_listing *listing) {
-    int64_t processors = driver->finding.has_gpu ? 1 : vcl_cpu_count();
-    if (vcl_cl_check_room(LIBRARIES_MIB + processors * PROCESSOR_MIB, "start") != VCL_OK)
+    if (check_room_to_start(driver->finding.has_gpu ? 1 : vcl_cpu_count()) != VCL_OK)
         return vcl_fail(VCL_MEMORY_ERROR, "was not loaded: %s", vcl_status_message());
     void *library = NULL;
     if (!driver->is_whole)
@@ -168,8 +171,10 @@ static bool is_every_driver_judged(void) {
     return true;
 }
 
+/* With room for no driver at all, a trial could only hide the reason behind a crash. */
 static void start(vcl_cl_probation how) {
-    if (vcl_cl_api_load(VCL_CL_LOADER) == VCL_OK && !load_drivers(how))
+    if (vcl_cl_api_load(VCL_CL_LOADER) == VCL_OK && check_room_to_start(1) == VCL_OK &&
+        !load_drivers(how))
         return;
     (void)snprintf(absence, sizeof absence, "%s", vcl_status_message());
     is_started = true;
