@@ -156,12 +156,27 @@ static struct {
     _Atomic double lent_at, used_at, refused_until;
     double caller_done_at;
     atomic_bool is_in_use;
+    _Atomic int64_t jobs;
 } loan;
 
 void vcl_threads_lend(vcl_foreign_pool foreign, int threads) {
     loan.threads = threads;
     loan.used_at = loan.lent_at = vcl_clock_seconds();
     loan.run = loan.lent_at < loan.refused_until ? NULL : foreign;
+}
+
+static bool is_loan_fresh(double now) {
+    return now < loan.used_at + FOREIGN_SPIN_SECONDS && now < loan.lent_at + LOAN_SECONDS;
+}
+
+bool vcl_threads_are_lent(void) {
+    if (loan.run && !is_loan_fresh(vcl_clock_seconds()))
+        loan.run = NULL;
+    return loan.run != NULL;
+}
+
+int64_t vcl_threads_count_loans(void) {
+    return loan.jobs;
 }
 
 static void serve_on_loan(void *argument) {
@@ -177,9 +192,9 @@ static bool run_on_loan(int threads) {
     loan.is_in_use = true;
     vcl_foreign_pool foreign = loan.run;
     double now = vcl_clock_seconds();
-    bool holds =
-        foreign && now < loan.used_at + FOREIGN_SPIN_SECONDS && now < loan.lent_at + LOAN_SECONDS;
+    bool holds = foreign && is_loan_fresh(now);
     if (holds) {
+        loan.jobs++;
         foreign(threads, serve_on_loan, pool.helpers, sizeof(helper));
         loan.used_at = vcl_clock_seconds();
         if (loan.used_at - loan.caller_done_at > LATE_SECONDS + (loan.caller_done_at - now) / 2)
@@ -191,8 +206,8 @@ static bool run_on_loan(int threads) {
     return holds;
 }
 
-/* OpenBLAS stops its threads before a fork, and they must be idle by then. The wait is bounded
- * because the borrower may itself be waiting for a lock that the forking thread holds. */
+/* For a fork by C code, which has not waited for borrowers. The wait is bounded because the
+ * borrower may itself be waiting for a lock that the forking thread holds. */
 static void end_loan(void) {
     loan.run = NULL;
     for (int waits = 0; loan.is_in_use && waits < 2000; waits++)
@@ -243,7 +258,7 @@ static void run_with_helpers(int helpers) {
         sched_yield();
 }
 
-static void run_job(vcl_piece run, void *context, int64_t count, int threads, bool may_borrow) {
+void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads, bool may_borrow) {
     int helpers = (int)vcl_min(vcl_min(threads, VCL_MAX_THREADS), count) - 1;
     if (helpers < 1 || atomic_exchange(&pool.busy, true)) {
         for (int64_t piece = 0; piece < count; piece++)
@@ -258,14 +273,6 @@ static void run_job(vcl_piece run, void *context, int64_t count, int threads, bo
     if (!may_borrow || !run_on_loan(helpers + 1))
         run_with_helpers(helpers);
     atomic_store(&pool.busy, false);
-}
-
-void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads) {
-    run_job(run, context, count, threads, true);
-}
-
-void vcl_threads_run_unlent(vcl_piece run, void *context, int64_t count, int threads) {
-    run_job(run, context, count, threads, false);
 }
 
 static atomic_int limit; /* 0 until it is first read or set. */

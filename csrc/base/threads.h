@@ -12,8 +12,8 @@ typedef void (*vcl_piece)(void *context, int64_t piece, int thread);
 
 /* Runs pieces [0, count) on at most `threads` threads, the caller among them, and waits. It cannot
  * fail: if the pool is busy or a thread cannot start, the caller does the work. Pieces are
- * taken in order, so one may wait for an earlier one. */
-void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads);
+ * taken in order, so one may wait for an earlier one. For `may_borrow`, see vcl_threads_lend. */
+void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads, bool may_borrow);
 
 /* Calls `run` with the megabytes of stack that a compiler assumes: here, or if this thread has
  * fewer, on another one meanwhile. False, with nothing done, if that cannot be started. */
@@ -37,8 +37,12 @@ __attribute__((visibility("default"))) void pyvcl_set_num_threads(int threads);
 typedef int (*vcl_foreign_pool)(int threads, void (*job)(void *), void *arguments, int stride);
 
 /* Says that another pool's `threads` threads have just worked, and will now spin for a while. Ours
- * would have to fight them for the processors, so until they sleep they run our loops instead. */
+ * would have to fight them for the processors, so until they sleep they run our loops instead.
+ *
+ * Their library waits for them in its next call, and for ever if it stops them while they are
+ * busy, as it does at a fork and at exit. So a loop may borrow them only if it is short, calls no
+ * BLAS, and is waited for by a fork or an exit. */
 void vcl_threads_lend(vcl_foreign_pool foreign, int threads);
-/* vcl_threads_run for pieces that may call a BLAS, which would wait for ever for its lent threads.
- */
-void vcl_threads_run_unlent(vcl_piece run, void *context, int64_t count, int threads);
+bool vcl_threads_are_lent(void);
+/* How many loops have run on lent threads. */
+int64_t vcl_threads_count_loans(void);

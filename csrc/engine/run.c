@@ -2,6 +2,7 @@
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
+#include "base/threads.h"
 #include "engine/abandoned.h"
 #include "engine/execute.h"
 #include "engine/placement/commit.h"
@@ -10,6 +11,8 @@
 
 /* Host work on fewer points than this is over before another thread could use the lock. */
 enum { FEW_POINTS = 16384 };
+/* Beside longer work, a BLAS's spinning threads cost little. */
+static const double LONGEST_BORROWING_SECONDS = 0.25;
 
 /* Lists the plan's storages, and says whether it will be over in a moment. */
 static bool list_storages(const vcl_plan *plan, vcl_claim *claim) {
@@ -83,6 +86,21 @@ static vcl_status move(vcl_storage *storage, vcl_device *device, vcl_journal *lo
     return status;
 }
 
+/* Lets a short plan on the host use the threads that a BLAS has lent, if there are any. */
+static bool allow_borrowing(const vcl_plan *plan) {
+    const vcl_device *device = plan->worker->device;
+    if (device->index != 0 || !vcl_threads_are_lent())
+        return false;
+    double seconds = 0;
+    for (const vcl_job *job = plan->jobs; job; job = job->next)
+        seconds += vcl_task_arithmetic(&job->task) / device->speeds.additions64 +
+                   (double)vcl_task_bytes(&job->task) / device->speeds.bytes_per_second;
+    bool is_short = seconds < LONGEST_BORROWING_SECONDS;
+    for (vcl_job *job = plan->jobs; job; job = job->next)
+        job->task.may_borrow = is_short;
+    return is_short;
+}
+
 /* Spares a fork or an exit the wait for a plan of our own on the host that can be abandoned. They
  * do have to wait for a driver, so its inputs are downloaded first. */
 static vcl_status allow_vanishing(const vcl_plan *plan, vcl_claim *claim, vcl_journal *log) {
@@ -138,7 +156,7 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
         allow_interrupts(plan);
 
     vcl_outcome outcome = {.is_timed = vcl_commit_wants_time(plan, log.is_profiling)};
-    vcl_status status = allow_vanishing(plan, &claim, &log);
+    vcl_status status = allow_borrowing(plan) ? VCL_OK : allow_vanishing(plan, &claim, &log);
     if (status == VCL_OK) {
         void *token = is_brief ? NULL : vcl_runtime.unlock();
         status = vcl_execute(plan, &log, &outcome);

@@ -106,7 +106,8 @@ typedef struct {
     /* A step that is not per row uses the result of a REDUCE, as softmax does, so each row has to
      * stay close at hand until it has been folded. */
     bool resident_rows;
-    int threads; /* The most host threads to use; at least 1. */
+    int threads;     /* The most host threads to use; at least 1. */
+    bool may_borrow; /* They may be a BLAS's; see vcl_threads_lend. */
     /* NULL, or what the host calls now and then during long work, on the thread that gave it the
      * task. A failure abandons the task, with its stores partly done, and is returned. */
     vcl_status (*poll)(void);

@@ -44,6 +44,12 @@ ON_THE_HOST = {
     "a daemon in a BLAS": """
         in_daemon(lambda: vcl.compute(vcl.exp(x @ x)))
     """,
+    "a daemon on the threads of a BLAS": """
+        small, angles = x[:300, :300], vcl.asarray(np.full(4000, 1e100))
+        slow = lambda: vcl.sin(angles[:, None] * angles).sum()
+        in_daemon(lambda: vcl.compute(small @ small) or vcl.compute(slow()))
+        time.sleep(0.02)
+    """,
     "a daemon at work for hours": """
         row = x.ravel()
         in_daemon(lambda: vcl.compute(x @ x) or vcl.compute(vcl.sin(row[:, None] * row).sum(1)))

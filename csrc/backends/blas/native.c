@@ -34,6 +34,7 @@ typedef struct {
     int64_t rows, columns, depth, matrices; /* Of one piece, at most. */
     int64_t row_pieces, column_pieces;
     vcl_watch *watch;
+    bool may_borrow;
 } job;
 
 static const vcl_product_loops *loops_for(vcl_dtype dtype) {
@@ -144,7 +145,8 @@ static void multiply(job *work, int threads) {
         return;
     }
     int64_t pieces = cut_into_pieces(work);
-    vcl_threads_run(run_piece, work, pieces, (int)vcl_min(threads, vcl_ceil_div(pieces, 2)));
+    vcl_threads_run(run_piece, work, pieces, (int)vcl_min(threads, vcl_ceil_div(pieces, 2)),
+                    work->may_borrow);
 }
 
 /* How many parts to cut the sums into, when a small output gives threads nothing else to share. */
@@ -171,7 +173,10 @@ static vcl_status multiply_in_parts(const job *whole, int64_t parts, int threads
                            whole->memory[product->c.buffer], vcl_pool_take(bytes), &one};
     if (!memory[SCRATCH])
         return VCL_MEMORY_ERROR;
-    job rest = {.product = *product, .memory = memory, .watch = whole->watch};
+    job rest = {.product = *product,
+                .memory = memory,
+                .watch = whole->watch,
+                .may_borrow = whole->may_borrow};
     rest.product.a.buffer = A;
     rest.product.b.buffer = B;
     rest.product.c.buffer = C;
@@ -208,6 +213,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     (void)worker;
     job work;
     work.memory = memory;
+    work.may_borrow = task->may_borrow;
     vcl_product_read(task, &work.product);
     orient(&work.product);
     vcl_watch watch;

@@ -208,7 +208,7 @@ static void multiply(job *work, vcl_cblas *library, int threads) {
         multiply_batch(work, 0, batch_size, 0);
     } else if (threads > 1 && !library->lost_threads && suits_our_pool(work, flops)) {
         work->matrices = (int64_t)(SERIAL_FLOPS / (flops / (double)batch_size));
-        vcl_threads_run_unlent(run_piece, work, vcl_ceil_div(batch_size, work->matrices), threads);
+        vcl_threads_run(run_piece, work, vcl_ceil_div(batch_size, work->matrices), threads, false);
     } else {
         /* BLIS alone uses every thread that it is given, however small the matrices. */
         if (library->maker == VCL_CBLAS_BLIS)

@@ -68,10 +68,10 @@ vcl_status vcl_schedule_nonzero(const vcl_task *task, const vcl_memory *memory, 
 
     /* Nothing comes after the last piece, so it need not be counted. */
     l.before[0] = 0;
-    vcl_threads_run(count_piece, &l, pieces - 1, threads);
+    vcl_threads_run(count_piece, &l, pieces - 1, threads, task->may_borrow);
     for (int64_t piece = 1; piece < pieces; piece++)
         l.before[piece] += l.before[piece - 1];
     l.before[pieces] = l.room;
-    vcl_threads_run(write_piece, &l, pieces, threads);
+    vcl_threads_run(write_piece, &l, pieces, threads, task->may_borrow);
     return VCL_OK;
 }

@@ -211,7 +211,6 @@ static void mend_relay(schedule *s, vcl_frame *frame, int64_t piece) {
     for (int64_t chunk = s->relay.turn, first, end; chunk < s->pieces; chunk++) {
         locate_chunk(s, chunk, &first, &end);
         vcl_frame_seek(frame, first);
-
         vcl_relay_mend(&s->relay, frame, chunk);
     }
     s->relay.is_mended = true;
@@ -284,12 +283,12 @@ vcl_status vcl_schedule_program(const vcl_program *program, int threads) {
     }
     if (program->relays)
         vcl_relay_begin(&s.relay, program, s.chunks_per_row, threads, s.shared);
-    vcl_threads_run(run_piece, &s, s.pieces, threads);
+    vcl_threads_run(run_piece, &s, s.pieces, threads, program->task->may_borrow);
     if (s.relay.is_broken && s.status == VCL_OK) {
         s.work = mend_relay;
         run_piece(&s, 0, 0);
         s.work = relay_chunk;
-        vcl_threads_run(run_piece, &s, s.pieces - s.relay.turn, threads);
+        vcl_threads_run(run_piece, &s, s.pieces - s.relay.turn, threads, program->task->may_borrow);
     }
     if (s.work == fold_chunk && s.status == VCL_OK) {
         s.work = merge_chunks;

@@ -42,7 +42,7 @@ static void copy_piece(void *context, int64_t piece, int thread) {
 
 static void copy_in_parallel(host_copy copy) {
     vcl_threads_run(copy_piece, &copy, vcl_ceil_div(copy.bytes, PIECE_BYTES),
-                    (int)vcl_min(vcl_threads_limit(), MAX_COPY_THREADS));
+                    (int)vcl_min(vcl_threads_limit(), MAX_COPY_THREADS), true);
 }
 
 static bool pin(const vcl_cl_device *device, chunk *stage) {

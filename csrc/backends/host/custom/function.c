@@ -112,7 +112,7 @@ static vcl_status run(const vcl_kernel *kernel, vcl_call *call) {
                 .work = call->progress,
                 .is_interrupted = call->is_interrupted,
                 .poll_at = start + POLL_SECONDS};
-    vcl_threads_run_unlent(take_part, &job, job.work->count, job.work->count);
+    vcl_threads_run(take_part, &job, job.work->count, job.work->count, false);
     self->brief_size = vcl_clock_seconds() - start < BRIEF_SECONDS ? size : 0;
     return job.is_stopped ? VCL_RAISED : VCL_OK;
 }

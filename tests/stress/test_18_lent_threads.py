@@ -1,0 +1,70 @@
+"""Host work that follows a product may run on OpenBLAS's threads, which OpenBLAS still needs."""
+
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import pyvcl as vcl
+from pyvcl import _core
+from support import isolated, need_module, unavailable
+
+from .tools import check_work, endless_sum, in_child, meanwhile
+
+TWO_THREADS = {
+    "PYVCL_DEVICE": "host",
+    "PYVCL_BLAS": "openblas",
+    "PYVCL_NUM_THREADS": 2,
+    "OPENBLAS_NUM_THREADS": 2,
+    "OPENBLAS_THREAD_TIMEOUT": None,
+}
+MATRIX = np.ones((300, 300))
+
+
+@pytest.fixture(autouse=True)
+def openblas_has_threads():
+    pools = need_module("threadpoolctl").threadpool_info()
+    if not any(pool.get("threading_layer") == "pthreads" for pool in pools):
+        unavailable("NumPy's BLAS is not an OpenBLAS with threads of its own")
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("OpenBLAS starts no threads on one processor")
+
+
+def loans():
+    return _core.counters()["loans"]
+
+
+def compute_after_a_product(result):
+    x = vcl.asarray(MATRIX)
+    vcl.compute(x @ x)
+    vcl.compute(result)
+
+
+@isolated(env=TWO_THREADS)
+def test_long_work_leaves_them_to_numpy_and_to_a_fork_and_an_exit():
+    threading.Thread(target=compute_after_a_product, args=[endless_sum()], daemon=True).start()
+    time.sleep(0.3)
+    assert (MATRIX @ MATRIX)[0, 0] == 300
+    in_child(check_work)
+    assert loans() == 0
+
+
+@isolated(env=TWO_THREADS)
+def test_forks_come_while_the_main_thread_borrows_them():
+    """The main thread needs the GIL to look for Ctrl-C, and a thread that forks holds it."""
+
+    def fork():
+        time.sleep(0.03)
+        if (child := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(child, 0)
+
+    # Huge angles are slower than estimated, so the loan lasts until it looks.
+    x = vcl.asarray(np.full(2000, 1e100))
+    with meanwhile(fork):
+        while loans() < 5:
+            mean = vcl.sin(x[:, None] * x).mean()
+            compute_after_a_product(mean)
+            assert np.isclose(float(mean), np.sin(1e100 * 1e100))
