@@ -23,13 +23,13 @@ typedef struct {
     bool compiled;
 } vcl_report;
 
-/* Anything may happen to the graph during a call to `unlock`, `pause`, `report`, `warn` or
+/* Anything may happen to the graph during a call to `unlock`, `nap`, `pause`, `report`, `warn` or
  * `handle_interrupt`. */
 typedef struct {
     void *(*unlock)(void); /* Releases the graph's lock, and returns a token for `lock`. */
     void (*lock)(void *token);
-    /* Lets other threads have the lock for a moment, and then does as `handle_interrupt`. */
-    vcl_status (*pause)(void);
+    void (*nap)(void);         /* Lets other threads have the lock for a moment. */
+    vcl_status (*pause)(void); /* Does that, and then as `handle_interrupt`. */
     vcl_status (*settings)(vcl_settings *settings);
     vcl_status (*report)(const vcl_report *report);
     vcl_status (*warn)(const char *message);

@@ -62,11 +62,15 @@ void vclpy_lock(void *token) {
     }
 }
 
-vcl_status vclpy_pause(void) {
+void vclpy_nap(void) {
     /* Daemon threads never get the GIL again, so a finaliser would wait for them for ever. */
     if (Py_IsFinalizing())
         vcl_claims_forget_others();
     nap();
+}
+
+vcl_status vclpy_pause(void) {
+    vclpy_nap();
     return PyErr_CheckSignals() == 0 ? VCL_OK : VCL_RAISED;
 }
 

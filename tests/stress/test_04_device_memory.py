@@ -1,6 +1,8 @@
 """A device's memory is full, or smaller than it claims; and the transfers that make room."""
 
+import signal
 import threading
+import time
 import warnings
 
 import numpy as np
@@ -72,6 +74,33 @@ def test_a_task_that_can_never_fit_raises_however_busy_other_threads_are(driver)
             with pytest.raises(MemoryError):
                 plus_one(vcl.broadcast_to(x, (200, 9000)))
             assert count_allocations() - before < 30
+
+
+@installed(small=SMALL_DEVICES["honest"])
+@isolated(timeout=30)
+def test_a_signal_handler_can_wait_for_a_thread_while_its_own_awaits_a_turn(driver):
+    def work():
+        with vcl.profile():  # Which makes it wait for the device, holding its arrays.
+            plus_one(x)
+        plus_one(x)
+
+    def finish_the_work(*_):
+        configure(stall=0)
+        thread.join()
+
+    x = vcl.asarray(DATA, device=DEVICE)
+    assert_same(plus_one(x), DATA + 1)
+    before = _core.opencl_counters(DEVICE)["takes"]
+    configure(stall=1)
+    thread = threading.Thread(target=work)
+    thread.start()
+    while _core.opencl_counters(DEVICE)["takes"] == before:
+        time.sleep(0.001)
+    signal.signal(signal.SIGALRM, finish_the_work)
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    large = plus_one(vcl.broadcast_to(x[::2], (5, x.size // 2)))
+    assert not thread.is_alive()
+    assert_same(large, np.tile(DATA[::2] + 1, (5, 1)))
 
 
 @installed(**SMALL_DEVICES)

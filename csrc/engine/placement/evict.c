@@ -45,18 +45,22 @@ static vcl_status evict(const vcl_device *device, int64_t bytes) {
     return vcl_journal_close(&log);
 }
 
-/* Keeps other threads' new work off the device until their present work has left it. */
+/* Keeps other threads' new work off the device until their present work has left it. The user's
+ * signal handlers run with the turn given up, since they may wait for those threads. */
 static vcl_status await_turn(const vcl_device *device) {
     vcl_claim turn;
     turn.count = 0;
-    while (!vcl_claim_take(&turn, device))
-        VCL_TRY(vcl_runtime.pause());
-    turn.is_alone = true;
-    vcl_status status = VCL_OK;
-    while (status == VCL_OK && vcl_claim_is_crowded(&turn))
-        status = vcl_runtime.pause();
-    vcl_claim_release(&turn);
-    return status;
+    for (;;) {
+        while (!vcl_claim_take(&turn, device))
+            VCL_TRY(vcl_runtime.pause());
+        turn.is_alone = true;
+        vcl_runtime.nap();
+        bool is_crowded = vcl_claim_is_crowded(&turn);
+        vcl_claim_release(&turn);
+        if (!is_crowded)
+            return VCL_OK;
+        VCL_TRY(vcl_runtime.handle_interrupt());
+    }
 }
 
 static int64_t count_missing(const vcl_claim *claim) {
