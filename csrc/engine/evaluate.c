@@ -166,7 +166,7 @@ vcl_status vcl_evaluate_readers(vcl_node *node) {
     do {
         vcl_node_list_clear(&readers);
         vcl_pending_find_readers(node, NULL, &readers);
-        if (vcl_nodes_are_protracted(&readers, node->size))
+        if (vcl_nodes_are_protracted(&readers, node->size) && vcl_orphans_spare(node))
             break;
         status = vcl_evaluate(readers.nodes, readers.count);
     } while (status == VCL_OK && readers.count > 0);

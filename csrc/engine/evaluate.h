@@ -10,7 +10,8 @@
 vcl_status vcl_evaluate(vcl_node *const *nodes, int count);
 vcl_status vcl_evaluate_node(vcl_node *node);
 
-/* Evaluates what vcl_pending_find_readers lists, until it lists nothing or something protracted. */
+/* Evaluates what vcl_pending_find_readers lists for an orphan, until it lists nothing. It stops at
+ * something protracted, if the orphan can be spared. */
 vcl_status vcl_evaluate_readers(vcl_node *node);
 
 /* One attempt to write a pending node to `into`. If the result is VCL_PLAN_BLOCKED, something else

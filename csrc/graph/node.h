@@ -82,7 +82,7 @@ struct vcl_node {
     vcl_operand *readers;
     vcl_base *owner; /* Whose contents this is now. If NULL, no array can ask for it again. */
     bool is_home;    /* See vcl_base. */
-    bool is_orphan;  /* See pending.h. */
+    bool is_orphan, is_spared; /* See pending.h. */
 
     /* Scratch for one walk of the graph at a time. */
     int tally;

@@ -137,6 +137,13 @@ static struct {
     int64_t bytes;
 } orphans;
 
+static int spared_count;
+static int64_t spared_bytes;
+
+static bool are_too_many(int count, int64_t bytes) {
+    return count > (bytes > most_orphan_bytes ? FEW_ORPHANS : MANY_ORPHANS);
+}
+
 void vcl_orphans_consider(vcl_node *node) {
     if (node->is_orphan || node->recipe || node->owner || node->is_home || !node->readers ||
         vcl_node_bytes(node) < LEAST_ORPHAN_BYTES)
@@ -151,6 +158,11 @@ void vcl_orphans_consider(vcl_node *node) {
 }
 
 void vcl_orphans_remove(vcl_node *node) {
+    if (node->is_spared) {
+        node->is_spared = false;
+        spared_count--;
+        spared_bytes -= vcl_node_bytes(node);
+    }
     if (!node->is_orphan)
         return;
     node->is_orphan = false;
@@ -162,9 +174,18 @@ void vcl_orphans_remove(vcl_node *node) {
 }
 
 vcl_node *vcl_orphans_take_excess(void) {
-    if (orphans.count <= (orphans.bytes > most_orphan_bytes ? FEW_ORPHANS : MANY_ORPHANS))
+    if (!are_too_many(orphans.count, orphans.bytes))
         return NULL;
     vcl_node *oldest = orphans.oldest;
     vcl_orphans_remove(oldest);
     return oldest;
+}
+
+bool vcl_orphans_spare(vcl_node *node) {
+    if (!node->is_spared && !are_too_many(spared_count + 1, spared_bytes + vcl_node_bytes(node))) {
+        node->is_spared = true;
+        spared_count++;
+        spared_bytes += vcl_node_bytes(node);
+    }
+    return node->is_spared;
 }

@@ -41,3 +41,5 @@ void vcl_orphans_consider(vcl_node *node);
 void vcl_orphans_remove(vcl_node *node);
 /* The oldest orphan, if there are too many; it is no longer counted. */
 vcl_node *vcl_orphans_take_excess(void);
+/* Lets one that was taken stay, unless too many have. Those that stayed first keep their places. */
+bool vcl_orphans_spare(vcl_node *node);

@@ -60,6 +60,19 @@ def test_other_work_does_not_run_such_a_reader_to_free_its_input(host):
 
 
 @isolated
+def test_a_loop_of_long_results_does_not_keep_all_their_inputs(host):
+    def compare_all_pairs():
+        x = vcl.asarray(np.ones(2**16, "float32"))
+        return (x[:, None] == x).any()  # Protracted, but decided by the first pair.
+
+    endless = endless_sum()
+    before = live_objects()["live_bytes"]
+    results = [compare_all_pairs() for _ in range(100)]
+    assert live_objects()["live_bytes"] - before < 40 * 2**18
+    assert all(results) and _core.is_pending(endless)
+
+
+@isolated
 def test_ctrl_c_in_an_accelerated_function_does_not_finish_its_locals(host):
     @vcl.accelerate
     def body(a):
