@@ -10,7 +10,7 @@ import pytest
 import pyvcl as vcl
 from faulty_driver import SHARED, installed
 from pyvcl import _core
-from support import assert_same, isolated
+from support import assert_same, isolated, unavailable
 
 from .tools import DEVICE, IS_SANITIZED, check_work, live_objects, memory_limit, status
 
@@ -122,6 +122,18 @@ def test_a_compiler_that_would_abort_for_want_of_memory_is_not_called(driver):
         with memory_limit(headroom), pytest.raises(MemoryError, match=action):
             vcl.compute(y)
         assert_same(y, values * 3 + 1)
+
+
+@limits_memory
+@installed(shared=SHARED)
+@isolated(env=ONE_THREAD)
+def test_a_product_does_without_clblast_where_its_kernels_would_not_compile(driver):
+    a = vcl.asarray(np.ones((200, 200), "float32"), device=DEVICE)
+    if "clblast" not in [worker.name for worker in vcl.workers()]:
+        unavailable("CLBlast is not installed")
+    with vcl.use(blas="clblast"), vcl.profile() as profile, memory_limit(300 * MIB):
+        assert_same(a @ a, np.full((200, 200), 200, "float32"))
+    assert {task.worker for task in profile.tasks if task.kind == "matmul"} == {"generated"}
 
 
 HUNGRY = {

@@ -9,8 +9,13 @@
 #include "backends/opencl/products/workers.h"
 
 #include "backends/opencl/products/clblast_api.h"
+#include "base/cpu.h"
 #include "device/ledger.h"
 #include "device/self_test.h"
+
+/* Any product may be the first to need one of its kernels, and a compiler that runs out of memory
+ * crashes or hangs. This is about twice what PoCL takes for them. */
+enum { COMPILER_MIB = 768 };
 
 typedef void (*routine)(void);
 
@@ -99,6 +104,7 @@ static _Atomic fitness *fitness_of(vcl_worker *worker, vcl_dtype dtype) {
 static vcl_status test(vcl_worker *worker, vcl_dtype dtype) {
     if (*fitness_of(worker, dtype) == FIT)
         return VCL_OK;
+    VCL_TRY(vcl_cl_check_room(COMPILER_MIB, "compile CLBlast's kernels"));
     vcl_worker untested = {.device = worker->device, .run = multiply};
     vcl_status status = vcl_self_test_product(&untested, dtype, 2, 3, 4);
     if (status != VCL_MEMORY_ERROR)
@@ -114,6 +120,8 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
 static bool supports(vcl_worker *worker, const vcl_task *task) {
     vcl_library_product call;
     if (!vcl_library_product_read(task, &call) || *fitness_of(worker, call.product.dtype) == UNFIT)
+        return false;
+    if (!vcl_cpu_has_room((int64_t)COMPILER_MIB << 20))
         return false;
     /* Its kernels index with `int`, and put the batch on an axis that NVIDIA limits. */
     for (int i = 0; i < task->buffer_count; i++)
