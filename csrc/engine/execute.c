@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/host/host.h"
+#include "base/cpu.h"
 #include "device/pool.h"
 #include "engine/hazards.h"
 #include "engine/placement/history.h"
@@ -151,8 +152,11 @@ static vcl_status prepare(const execution *run, bool *compiled) {
         for (int i = 0; i < job->task.buffer_count; i++)
             VCL_TRY(bring(run, job->storages[i], job->task.buffers[i].read));
         bool compiled_now = false;
+        vcl_status status = VCL_OK;
         if (worker->prepare && !plan->quote.is_weighed) /* Placement has checked already. */
-            VCL_TRY(worker->prepare(worker, &job->task, &compiled_now));
+            status = worker->prepare(worker, &job->task, &compiled_now);
+        run->outcome->lacks_host_memory = status == VCL_MEMORY_ERROR && vcl_cpu_limits_memory();
+        VCL_TRY(status);
         *compiled |= compiled_now;
     }
     return VCL_OK;

@@ -14,6 +14,8 @@ typedef struct {
                       */
     /* The user interrupted it, and the device is still at work in the storages' host memory. */
     bool is_abandoned;
+    /* The process's limit left no room to compile, which emptying the device would make worse. */
+    bool lacks_host_memory;
 } vcl_outcome;
 
 /* Brings the inputs to the worker's device and runs the jobs. After a failure, each storage holds

@@ -130,7 +130,8 @@ static vcl_status handle_if_interrupted(vcl_status status) {
 /* Releases the claim of a plan that has failed. Succeeds if it is worth making again. */
 static vcl_status recover(vcl_claim *claim, vcl_device *device, const vcl_outcome *outcome,
                           vcl_status failure) {
-    if (failure == VCL_MEMORY_ERROR && !device->shares_host_memory && !outcome->has_lost_input)
+    bool is_full = failure == VCL_MEMORY_ERROR && !outcome->lacks_host_memory;
+    if (is_full && !device->shares_host_memory && !outcome->has_lost_input)
         return vcl_evict_for(claim);
     if (outcome->is_abandoned)
         vcl_abandoned_keep(claim, device);

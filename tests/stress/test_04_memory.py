@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from faulty_driver import SHARED, installed
+from faulty_driver import SEPARATE, SHARED, installed
 from pyvcl import _core
 from support import assert_same, isolated, unavailable
 
@@ -134,6 +134,20 @@ def test_a_product_does_without_clblast_where_its_kernels_would_not_compile(driv
     with vcl.use(blas="clblast"), vcl.profile() as profile, memory_limit(300 * MIB):
         assert_same(a @ a, np.full((200, 200), 200, "float32"))
     assert {task.worker for task in profile.tasks if task.kind == "matmul"} == {"generated"}
+
+
+@limits_memory
+@installed(separate=SEPARATE)
+@isolated(env=ONE_THREAD)
+def test_want_of_room_to_compile_sends_no_arrays_to_the_host(driver):
+    arrays = [vcl.full(4 * MIB, i, dtype="float32", device=DEVICE) + 1 for i in range(4)]
+    vcl.compute(*arrays)
+    x = vcl.asarray(np.ones(9000, "float32"), device=DEVICE)
+    before = _core.opencl_counters(DEVICE)["live_bytes"]
+    assert before >= 64 * MIB
+    with memory_limit(40 * MIB), pytest.raises(MemoryError, match="compile"):
+        vcl.compute(x * 3 - x)
+    assert _core.opencl_counters(DEVICE)["live_bytes"] >= before
 
 
 HUNGRY = {
