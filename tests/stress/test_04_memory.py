@@ -115,13 +115,29 @@ def test_a_driver_is_not_loaded_without_room_for_its_libraries_and_threads(drive
 @installed(shared=SHARED)
 @isolated(env=ONE_THREAD)
 def test_a_compiler_that_would_abort_for_want_of_memory_is_not_called(driver):
-    values = np.arange(9000, dtype="float32")
-    x = vcl.asarray(values, device=DEVICE)
-    for headroom, action in ((40 * MIB, "compile"), (2 * MIB, "launch")):
+    for length, headroom, action in ((9000, 40 * MIB, "compile"), (45000, 2 * MIB, "launch")):
+        values = np.arange(length, dtype="float32")
+        x = vcl.asarray(values, device=DEVICE)
         y = x * 3 + 1
         with memory_limit(headroom), pytest.raises(MemoryError, match=action):
             vcl.compute(y)
         assert_same(y, values * 3 + 1)
+
+
+@limits_memory
+@installed(shared=SHARED)
+@isolated(env=ONE_THREAD)
+def test_only_a_launch_of_a_new_shape_needs_room(driver):
+    source = "kernel void add_one(global float *y) { y[get_global_id(0)] += 1; }"
+    add_one = vcl.Kernel(source, "add_one")
+    y = vcl.asarray(np.zeros(64, "float32"), device=DEVICE)
+    add_one(y, size=64, local=8)
+    assert_same(y, np.full(64, 1, "float32"))
+    with memory_limit(8 * MIB):
+        add_one(y, size=64, local=8)
+        with pytest.raises(MemoryError, match="needs to launch a kernel"):
+            add_one(y, size=64, local=16)
+    assert_same(y, np.full(64, 2, "float32"))
 
 
 @limits_memory

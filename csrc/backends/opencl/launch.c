@@ -2,13 +2,13 @@
 
 #include "backends/opencl/memory.h"
 #include "backends/opencl/wait.h"
+#include "base/hash.h"
 #include "device/ledger.h"
 
 /* One launch in a batch carries an event, and waits for that of the batch before last. Events cost
  * as much as launches, and a driver's own queue has no bound. */
 enum { BATCH_LAUNCHES = 128, MAX_BATCHES = 2 };
-/* PoCL compiles and links once more at the first launch of each shape. */
-enum { CPU_LAUNCH_MIB = 16 };
+enum { CPU_LAUNCH_MIB = 16, REMEMBERED_SHAPES = 251 };
 
 typedef struct {
     uint64_t launches;
@@ -48,10 +48,26 @@ static cl_int submit(const vcl_cl_device *device, cl_kernel kernel, const vcl_cl
     return error;
 }
 
+/* PoCL compiles and links once more at the first launch of each shape. Asking about the room costs
+ * as much as a launch, so those that follow do not. */
+static vcl_status check_room_if_new(cl_kernel kernel, const vcl_cl_range *range) {
+    static _Atomic uint64_t launched[REMEMBERED_SHAPES];
+    uint64_t shape = vcl_hash_word(VCL_HASH_SEED, (uintptr_t)kernel);
+    for (int axis = 0; axis < range->ndim; axis++) {
+        shape = vcl_hash_word(vcl_hash_word(shape, range->global[axis]), range->local[axis]);
+        shape = vcl_hash_word(shape, range->offset[axis] > 0);
+    }
+    if (launched[shape % REMEMBERED_SHAPES] != shape) {
+        VCL_TRY(vcl_cl_check_room(CPU_LAUNCH_MIB, "launch a kernel"));
+        launched[shape % REMEMBERED_SHAPES] = shape;
+    }
+    return VCL_OK;
+}
+
 vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
                                 const vcl_cl_argument *arguments, int argument_count) {
     if (device->base.kind == VCL_DEVICE_CPU)
-        VCL_TRY(vcl_cl_check_room(CPU_LAUNCH_MIB, "launch a kernel"));
+        VCL_TRY(check_room_if_new(kernel, &range));
     cl_event due = NULL;
     cl_int error = submit(device, kernel, &range, arguments, argument_count, &due);
     if (error == CL_MEM_OBJECT_ALLOCATION_FAILURE) { /* The driver put off an allocation. */
