@@ -113,7 +113,7 @@ def force_blas(name):
 
 
 @pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])
-@isolated
+@isolated(env={"KMP_INIT_AT_FORK": None})
 def test_the_child_can_multiply_though_another_thread_was(name, host):
     force_blas(name)
 
@@ -123,6 +123,15 @@ def test_the_child_can_multiply_though_another_thread_was(name, host):
     with meanwhile(worker_of_a_product):
         for _ in range(5):
             in_child(child)
+
+
+@isolated(env={"KMP_INIT_AT_FORK": "FALSE"})  # As an import of joblib or scikit-learn sets it.
+def test_the_child_can_exit_though_mkl_was_told_to_ignore_forks(host):
+    force_blas("mkl")
+    time.sleep(0.1)  # For its threads to fall asleep.
+    in_child(worker_of_a_product)
+    LIBC.getenv.restype = ctypes.c_char_p
+    assert LIBC.getenv(b"KMP_INIT_AT_FORK") == b"FALSE"
 
 
 def when_this_thread_ends(function, argument):

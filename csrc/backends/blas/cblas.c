@@ -106,13 +106,30 @@ static void identify(const spelling *names, vcl_cblas *library) {
     }
 }
 
+/* Importing joblib or scikit-learn turns off the fork handlers of Intel's OpenMP runtime, for a
+ * fault of its 2019 release. A child would then wait at exit for threads that it does not have. The
+ * runtime reads the variable as it starts, which is at one of these first calls. Unlike adding a
+ * variable, replacing one is safe while other threads read the environment. */
+static void make_first_calls(const spelling *names, vcl_cblas *library) {
+    static const char variable[] = "KMP_INIT_AT_FORK";
+    const char *value = getenv(variable);
+    char usual[32] = "";
+    if (value) {
+        (void)snprintf(usual, sizeof usual, "%s", value);
+        setenv(variable, "TRUE", 1);
+    }
+    library->largest = has_wide_integers(library) ? INT64_MAX : INT32_MAX;
+    identify(names, library);
+    if (value)
+        setenv(variable, usual, 1);
+}
+
 vcl_status vcl_cblas_bind(void *handle, vcl_cblas *library) {
     spelling names = {.handle = handle};
     if (!find_spelling(&names))
         return vcl_fail(VCL_DEVICE_ERROR, "it has no CBLAS routines, such as cblas_dgemm");
     VCL_TRY(find_routines(&names, library));
-    library->largest = has_wide_integers(library) ? INT64_MAX : INT32_MAX;
-    identify(&names, library);
+    make_first_calls(&names, library);
     return VCL_OK;
 }
 
