@@ -273,7 +273,7 @@ static vcl_status try_once(attempt *self, bool *done) {
     VCL_TRY(vcl_journal_open(&self->log));
     VCL_TRY(list_storages(self));
     if (!vcl_claim_take(&self->claim, self->kernel->device))
-        return vcl_runtime.pause();
+        return vcl_runtime_pause();
     bool compiled = self->kernel->was_compiled;
     self->kernel->was_compiled = self->has_started = false;
 

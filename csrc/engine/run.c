@@ -150,7 +150,7 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     VCL_TRY(vcl_journal_open(&log));
     bool is_brief = list_storages(plan, &claim);
     if (!vcl_claim_take(&claim, device))
-        return vcl_runtime.pause();
+        return vcl_runtime_pause();
     charge(plan);
     vcl_commit(plan);
     if (!is_brief)
@@ -196,7 +196,7 @@ vcl_status vcl_run_transfer(vcl_storage *storage, vcl_device *device, bool *done
     vcl_claim claim;
     VCL_TRY(vcl_journal_open(&log));
     if (!claim_one(&claim, storage, true, device))
-        return vcl_runtime.pause();
+        return vcl_runtime_pause();
     vcl_status status = move(storage, device, &log);
     if (status == VCL_MEMORY_ERROR && !device->shares_host_memory) {
         status = vcl_evict_for(&claim);
@@ -214,7 +214,7 @@ vcl_status vcl_run_peek(vcl_storage *storage, int64_t offset, int64_t bytes, voi
     *done = false;
     VCL_TRY(vcl_journal_open(&log));
     if (!claim_one(&claim, storage, false, vcl_host_device()))
-        return vcl_runtime.pause();
+        return vcl_runtime_pause();
     vcl_family_note_read(storage, bytes);
     double start = vcl_journal_now(&log);
     void *token = vcl_runtime.unlock();

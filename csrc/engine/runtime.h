@@ -23,13 +23,12 @@ typedef struct {
     bool compiled;
 } vcl_report;
 
-/* Anything may happen to the graph during a call to `unlock`, `nap`, `pause`, `report`, `warn` or
+/* Anything may happen to the graph during a call to `unlock`, `nap`, `report`, `warn` or
  * `handle_interrupt`. */
 typedef struct {
     void *(*unlock)(void); /* Releases the graph's lock, and returns a token for `lock`. */
     void (*lock)(void *token);
-    void (*nap)(void);         /* Lets other threads have the lock for a moment. */
-    vcl_status (*pause)(void); /* Does that, and then as `handle_interrupt`. */
+    void (*nap)(void); /* Lets other threads have the lock for a moment. */
     vcl_status (*settings)(vcl_settings *settings);
     vcl_status (*report)(const vcl_report *report);
     vcl_status (*warn)(const char *message);
@@ -41,6 +40,12 @@ typedef struct {
 } vcl_runtime_hooks;
 
 extern vcl_runtime_hooks vcl_runtime;
+
+/* One step of a wait for another thread, which Ctrl-C can end. */
+static inline vcl_status vcl_runtime_pause(void) {
+    vcl_runtime.nap();
+    return vcl_runtime.handle_interrupt();
+}
 
 /* Call once, before anything else in the engine. */
 void vcl_runtime_start(const vcl_runtime_hooks *hooks, const char *numpy_extension_path);

@@ -271,7 +271,7 @@ vcl_status vcl_share_begin(vcl_base *base) {
         else if (storage->has_writer || !(storage->valid & VCL_ON_HOST))
             VCL_TRY(vcl_evaluate_on(base, vcl_host_device()));
         else if (storage->readers > 0 && storage->shares == 0)
-            VCL_TRY(vcl_runtime.pause());
+            VCL_TRY(vcl_runtime_pause());
         else
             break;
     }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "engine/claims.h"
+#include "engine/runtime.h"
 #include "python/lock.h"
 
 #if PY_VERSION_HEX < 0x030D0000
@@ -69,17 +70,12 @@ void vclpy_nap(void) {
     nap();
 }
 
-vcl_status vclpy_pause(void) {
-    vclpy_nap();
-    return PyErr_CheckSignals() == 0 ? VCL_OK : VCL_RAISED;
-}
-
 bool vclpy_hold_other_threads(void) {
     vcl_status status = VCL_OK;
     holds++;
     holds_waiting++;
     while (status == VCL_OK && awaited_threads + deferred_threads > 0)
-        status = vclpy_pause();
+        status = vcl_runtime_pause();
     holds_waiting--;
     return status == VCL_OK;
 }

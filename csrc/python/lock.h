@@ -6,13 +6,10 @@
 
 #include <stdbool.h>
 
-#include "base/status.h"
-
 /* The engine's hooks; see engine/runtime.h. */
 void *vclpy_unlock(void);
 void vclpy_lock(void *token);
 void vclpy_nap(void);
-vcl_status vclpy_pause(void);
 
 /* Waits for all such work, unless Ctrl-C raises. Until the hold ends, more of it keeps the GIL, so
  * none is under way whenever this thread runs. */

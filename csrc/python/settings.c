@@ -167,7 +167,6 @@ static vcl_status warn(const char *message) {
 static bool start_engine(void) {
     static const vcl_runtime_hooks hooks = {.unlock = vclpy_unlock,
                                             .nap = vclpy_nap,
-                                            .pause = vclpy_pause,
                                             .lock = vclpy_lock,
                                             .settings = current_settings,
                                             .report = report,

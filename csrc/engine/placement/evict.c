@@ -19,7 +19,7 @@ static vcl_status send_home(vcl_storage *storage, uint32_t kept, vcl_journal *lo
     claim.count = 0;
     vcl_claim_add(&claim, storage, true);
     if (!vcl_claim_take(&claim, vcl_host_device()))
-        return vcl_runtime.pause();
+        return vcl_runtime_pause();
     void *token = vcl_runtime.unlock();
     vcl_status status =
         storage->valid ? vcl_journal_bring(log, storage, vcl_host_device(), true) : VCL_OK;
@@ -52,7 +52,7 @@ static vcl_status await_turn(const vcl_device *device) {
     turn.count = 0;
     for (;;) {
         while (!vcl_claim_take(&turn, device))
-            VCL_TRY(vcl_runtime.pause());
+            VCL_TRY(vcl_runtime_pause());
         turn.is_alone = true;
         vcl_runtime.nap();
         bool is_crowded = vcl_claim_is_crowded(&turn);
