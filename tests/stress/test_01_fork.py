@@ -113,7 +113,7 @@ def force_blas(name):
 
 
 @pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])
-@isolated(env={"KMP_INIT_AT_FORK": None})
+@isolated
 def test_the_child_can_multiply_though_another_thread_was(name, host):
     force_blas(name)
 
