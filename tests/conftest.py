@@ -24,6 +24,8 @@ os.environ["_PYVCL_PROBATION_SECONDS"] = "120"
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
+pytest_plugins = ["skips"]
+
 NO_OPENCL = "no OpenCL device"
 
 

@@ -1,13 +1,13 @@
 """Finding, refusing and choosing workers."""
 
 import ctypes
-import subprocess
 
 import pytest
 from products import assert_equal, check_product, pair
 
+import libraries
 import pyvcl as vcl
-from support import need_program, run_python, unavailable
+from support import run_python
 
 NAMES = ["simd", "openblas", "mkl", "blis", "cblas", "generated", "clblast", "cublas"]
 
@@ -22,30 +22,14 @@ def worker_of_a_product():
 """
 
 
-def compile_library(folder, *arguments, source=None):
-    if source:
-        (folder / "library.c").write_text(source)
-        arguments = (folder / "library.c", *arguments)
-    path = folder / "library.so"
-    command = [need_program("cc"), "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", path, *arguments]
-    built = subprocess.run(command, capture_output=True, text=True)
-    if built.returncode:
-        unavailable(built.stderr)
-    return str(path)
-
-
-def over_openblas(folder, source):
-    """A library with some routines of its own, and the system's OpenBLAS behind it."""
-    return compile_library(folder, "-Wl,--no-as-needed", "-l:libopenblas.so.0", source=source)
-
-
+@pytest.mark.every_library
 def test_workers_are_listed_with_their_libraries(opencl):
     workers = vcl.workers()
     assert {worker.name for worker in workers} <= set(NAMES)
     assert ("simd", "host", None) in workers
     assert ("generated", opencl, None) in workers
-    libraries = [worker.library for worker in workers if worker.device == "host" and worker.library]
-    assert len(set(libraries)) == len(libraries) > 0
+    files = [worker.library for worker in workers if worker.device == "host" and worker.library]
+    assert len(set(files)) == len(files) > 0
 
 
 def test_an_unknown_name_lists_the_known_ones():
@@ -65,29 +49,28 @@ def test_an_absent_worker_gives_the_reason():
 
 
 SPY = """
-#include <cblas.h>
 #include <dlfcn.h>
 #define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 const char *last;
-int threads;
+int threads, openblas_get_num_threads(void);
 #define SPY(name, T) \\
-    void name(enum CBLAS_ORDER o, enum CBLAS_TRANSPOSE s, enum CBLAS_TRANSPOSE t, \\
+    void name(int o, int s, int t, \\
     int m, int n, int k, T x, const T *a, int p, const T *b, int q, T y, T *c, int r) { \\
     last = "gemm", threads = openblas_get_num_threads(); \\
     NEXT(name)(o, s, t, m, n, k, x, a, p, b, q, y, c, r); }
 SPY(cblas_sgemm, float)
 SPY(cblas_dgemm, double)
-void cblas_dgemv(enum CBLAS_ORDER o, enum CBLAS_TRANSPOSE t, int m, int n, double x,
+void cblas_dgemv(int o, int t, int m, int n, double x,
     const double *a, int p, const double *b, int q, double y, double *c, int r) {
     last = "gemv", NEXT(cblas_dgemv)(o, t, m, n, x, a, p, b, q, y, c, r); }
-void cblas_dsyrk(enum CBLAS_ORDER o, enum CBLAS_UPLO u, enum CBLAS_TRANSPOSE t, int n, int k,
+void cblas_dsyrk(int o, int u, int t, int n, int k,
     double x, const double *a, int p, double y, double *c, int r) {
     last = "syrk", NEXT(cblas_dsyrk)(o, u, t, n, k, x, a, p, y, c, r); }
 """
 
 
 def test_each_shape_gets_its_routine_and_the_thread_limit_holds(host, tmp_path, rng):
-    path = over_openblas(tmp_path, SPY)
+    path = libraries.build(tmp_path / "spy.so", SPY, "-l:libopenblas.so.0")
     spy = ctypes.CDLL(path)
     usual = spy.openblas_get_num_threads()
     (a, x), (b, y) = pair(rng, (200, 100), "float64"), pair(rng, (100, 150), "float64")
@@ -121,6 +104,7 @@ def test_a_worker_brings_its_device_unless_one_is_forced(opencl, rng):
         assert check_product(rng, (131, 77), (77, 259), "int32") == ["simd"]
 
 
+@pytest.mark.every_library
 def test_listing_workers_adds_no_blas_names_to_the_process():
     run_python(
         """

@@ -21,7 +21,7 @@ def compiler(source, *options):
 def check(includes, facts, *options):
     headers = "".join(f"#include <{name}>\n" for name in includes)
     if compiler(headers, "-E", *options).returncode:
-        unavailable(f"one of {includes} is not installed")
+        unavailable(f"the header {includes[0]} is not installed")
     asserts = "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
     result = compiler(headers + asserts, "-fsyntax-only", *options)
     assert facts and result.returncode == 0, result.stderr
@@ -31,6 +31,7 @@ def has_type(function, pointer_type):
     return f"__builtin_types_compatible_p(__typeof__(&{function}), {pointer_type})"
 
 
+@pytest.mark.every_library
 @pytest.mark.parametrize("wide", [False, True], ids=["32-bit", "64-bit"])
 def test_cblas(wide):
     integer = "int64_t" if wide else "int32_t"
@@ -47,7 +48,13 @@ def test_cblas(wide):
             facts.append(has_type(f"cblas_{letter}dotu_sub", f"VCL_CBLAS_DOTU_SUB({integer})"))
         else:
             facts.append(has_type(f"cblas_{letter}dot", f"VCL_CBLAS_DOT({integer}, {element})"))
-    check(["cblas.h", "backends/blas/cblas.h"], facts, *["-DOPENBLAS_USE64BITINT"] * wide)
+    # cblas.h is that of whichever library the system prefers, OpenBLAS's or the reference's.
+    switches = ["-DOPENBLAS_USE64BITINT", "-DWeirdNEC"] * wide
+    probe = has_type("cblas_ddot", "double (*)(int, const double *, int, const double *, int)")
+    is_narrow = f'#include <cblas.h>\n_Static_assert({probe}, "");'
+    if wide and compiler(is_narrow, "-fsyntax-only", *switches).returncode == 0:
+        unavailable("this cblas.h has no 64-bit form")
+    check(["cblas.h", "backends/blas/cblas.h"], facts, *switches)
 
 
 def test_clblast():
@@ -82,4 +89,4 @@ def test_cuda_and_cublas(tmp_path):
         facts.append(f"sizeof(struct {tag}) == sizeof(struct our_{tag})")
         for field in re.findall(r"(\w+)(?:\[\d+\])?[,;]", body):
             facts.append(f"offsetof(struct {tag}, {field}) == offsetof(struct our_{tag}, {field})")
-    check(["stddef.h", "cuda.h", "cublas_v2.h", "ours.h"], facts, f"-I{CUDA}", f"-I{tmp_path}")
+    check(["cuda.h", "stddef.h", "cublas_v2.h", "ours.h"], facts, f"-I{CUDA}", f"-I{tmp_path}")

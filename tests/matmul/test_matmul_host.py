@@ -10,8 +10,9 @@ import pytest
 from products import LAYOUTS, assert_equal, check_product, exact, pair, workers_of
 
 import pyvcl as vcl
+from libraries import forcing
 from pyvcl import _core
-from support import COMPLEXES, DTYPES, REALS, run_python, unavailable
+from support import COMPLEXES, DTYPES, REALS, run_python
 
 FLOATING = [*REALS, *COMPLEXES]
 REFERENCE_BLAS = next(iter(glob.glob("/usr/lib/*/blas/libblas.so.3")), "/missing/libblas.so.3")
@@ -46,11 +47,7 @@ def worker(request):
     choice, name = CHOICES[request.param]
     if name == "mkl" and platform.machine() != "x86_64":
         pytest.skip("MKL is made for x86-64 only")
-    try:
-        forced = vcl.use(device="host", blas=choice)
-    except vcl.DeviceError as error:
-        unavailable(str(error))
-    with forced:
+    with forcing(choice, "host"):
         yield name
 
 

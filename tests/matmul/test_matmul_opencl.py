@@ -9,7 +9,8 @@ import pytest
 from products import LAYOUTS, assert_equal, check_product, pair, workers_of
 
 import pyvcl as vcl
-from support import assert_same, run_python, unavailable
+from libraries import forcing
+from support import assert_same, run_python
 
 # (left, right): edges of tiles, vectors on either side, tiny batches and three batch axes.
 SHAPES = [
@@ -102,11 +103,7 @@ def test_the_kernels_for_gpus(separate_memory):
 def library(request, opencl):
     if request.param == "cublas" and "NVIDIA" not in vcl.Device(opencl).name:
         pytest.skip("cuBLAS needs an NVIDIA GPU")
-    try:
-        forced = vcl.use(device=opencl, blas=request.param)
-    except vcl.DeviceError as error:
-        unavailable(str(error))
-    with forced:
+    with forcing(request.param, opencl):
         yield request.param
 
 

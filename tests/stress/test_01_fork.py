@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from support import LARGE, assert_same, isolated, need_module, unavailable
+from libraries import forcing
+from support import LARGE, assert_same, isolated, need_module
 
 from .tools import DEVICE, LIBC, check_work, helper_threads, in_child, meanwhile
 
@@ -105,11 +106,9 @@ def test_a_fork_while_another_thread_uses_a_device(opencl):
 
 
 def force_blas(name):
+    forcing(name)
     os.environ["PYVCL_BLAS"] = name
-    try:
-        assert worker_of_a_product() == name
-    except vcl.DeviceError as error:
-        unavailable(str(error))
+    assert worker_of_a_product() == name
 
 
 @pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])

@@ -90,6 +90,7 @@ def test_idle_blocks_leave_room_for_numpy(host):
 
 @limits_memory
 @pytest.mark.parametrize("is_loaded", [False, True], ids=["at first use", "later"])
+@pytest.mark.every_library
 @isolated(env=ONE_THREAD)
 def test_a_product_does_without_a_blas_that_would_exit_for_want_of_memory(is_loaded, host):
     a = vcl.asarray(np.ones((700, 700)))
@@ -146,7 +147,7 @@ def test_only_a_launch_of_a_new_shape_needs_room(driver):
 def test_a_product_does_without_clblast_where_its_kernels_would_not_compile(driver):
     a = vcl.asarray(np.ones((200, 200), "float32"), device=DEVICE)
     if "clblast" not in [worker.name for worker in vcl.workers()]:
-        unavailable("CLBlast is not installed")
+        unavailable("the BLAS 'clblast' is not installed")
     with vcl.use(blas="clblast"), vcl.profile() as profile, memory_limit(300 * MIB):
         assert_same(a @ a, np.full((200, 200), 200, "float32"))
     assert {task.worker for task in profile.tasks if task.kind == "matmul"} == {"generated"}

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from libraries import forcing
 from pyvcl import _core
-from support import assert_same, isolated, unavailable
+from support import assert_same, isolated
 
 from .tools import DEVICE, IS_SANITIZED, untouched_zeros
 
@@ -86,11 +87,7 @@ def test_a_stride_and_a_sum_too_long_for_a_32_bit_blas(host):
     memory = untouched_zeros(2 * length, "float32")
     memory[[0, 1, length - 1, length, length + 1, -2, -1]] = 1, 2, 3, 4, 5, 6, 7
     far_rows = memory.reshape(2, length)[:, :2]
-    try:
-        narrow = vcl.use(blas="libopenblas.so.0")
-    except vcl.DeviceError as error:
-        unavailable(str(error))
-    with narrow, vcl.profile() as profile:
+    with forcing("libopenblas.so.0"), vcl.profile() as profile:
         assert vcl.matmul(far_rows, far_rows).tolist() == [[9, 12], [24, 33]]
         long_sums = vcl.matmul(memory[:length], memory.reshape(length, 2))
         assert long_sums.tolist() == [1 * 1 + 3 * 6, 1 * 2 + 3 * 7]

@@ -1,6 +1,7 @@
 """On every device, operands that overlap the result act as if they had been read first."""
 
 import numpy as np
+import pytest
 
 import pyvcl as vcl
 from support import LARGE, SMALL, assert_like_numpy, assert_same, isolated
@@ -37,6 +38,7 @@ def test_the_same_on_a_device_with_its_own_memory(separate_memory, rng):
         check_all(rng)
 
 
+@pytest.mark.every_library
 @isolated
 def test_a_product_into_its_operand_with_every_worker_of_the_host(host, rng):
     def program(xp, a):

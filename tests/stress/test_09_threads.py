@@ -55,6 +55,7 @@ def test_first_use_of_a_device_with_its_own_memory(separate_memory, tmp_path):
     check_cold_start(DEVICE, tmp_path)
 
 
+@pytest.mark.every_library
 @isolated(env=POOL)
 def test_first_listing_of_devices_and_workers():
     listings = in_threads(lambda number: (vcl.devices(), vcl.workers()))

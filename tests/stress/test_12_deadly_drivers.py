@@ -94,7 +94,7 @@ def test_clblast_does_not_bring_in_a_driver_that_was_set_aside(vendors, env):
     """
     workers = run_python(code, env=env, timeout=180).stdout.split()
     if not workers:
-        unavailable("CLBlast is not installed")
+        unavailable("the BLAS 'clblast' is not installed")
     assert "clblast" in workers
 
 

@@ -1,6 +1,7 @@
 """Empty shapes give NumPy's results, and nothing that a reused buffer held shows in a result."""
 
 import numpy as np
+import pytest
 
 import pyvcl as vcl
 from support import assert_same, isolated
@@ -40,6 +41,7 @@ def check_products():
         assert_same(product(x), product(a))
 
 
+@pytest.mark.every_library
 @isolated
 def test_with_every_worker_of_the_host(host):
     for worker in vcl.workers():

@@ -2,34 +2,22 @@
 
 import glob
 import itertools
-import os
-import subprocess
 
 import numpy as np
 import pytest
 
 import pyvcl as vcl
-from support import assert_same, isolated, need_program, unavailable
+from libraries import build, forcing
+from support import assert_same, isolated
 
 from .tools import LIBC
 
 REFERENCE = next(iter(glob.glob("/usr/lib/*/blas/libblas.so.3")), "/missing/libblas.so.3")
 
 
-def library_of(folder, source, *links):
-    path = folder / "library.so"
-    command = [need_program("cc"), "-shared", "-fPIC", "-xc", "-", "-o", path, *links]
-    env = os.environ | {"LD_PRELOAD": ""}
-    built = subprocess.run(command, input=source, capture_output=True, text=True, env=env)
-    if built.returncode:
-        unavailable(built.stderr)
-    return str(path)
-
-
 @isolated
 def test_a_library_that_gives_wrong_answers_is_refused(tmp_path):
-    links = "-Wl,--no-as-needed", "-l:libopenblas.so.0"
-    path = library_of(tmp_path, "void cblas_sgemm(void) {}", *links)
+    path = build(tmp_path / "wrong.so", "void cblas_sgemm(void) {}", "-l:libopenblas.so.0")
     with pytest.raises(vcl.DeviceError, match="failed its self-test: a float32 product"):
         vcl.use(blas=path)
     assert path not in [worker.library for worker in vcl.workers()]
@@ -37,7 +25,7 @@ def test_a_library_that_gives_wrong_answers_is_refused(tmp_path):
 
 @isolated
 def test_a_library_with_missing_routines_is_refused(tmp_path):
-    path = library_of(tmp_path, "void cblas_dgemm(void) {} void cblas_zdotu_sub(void) {}")
+    path = build(tmp_path / "few.so", "void cblas_dgemm(void) {} void cblas_zdotu_sub(void) {}")
     with pytest.raises(vcl.DeviceError, match="has no cblas_sgemm"):
         vcl.use(blas=path)
     (tmp_path / "cut.so").write_bytes(b"\x7fELF")
@@ -53,10 +41,7 @@ def with_odd_strides(values):
 
 
 def multiply_awkward_shapes(choice):
-    try:
-        forced = vcl.use(device="host", blas=choice)
-    except vcl.DeviceError as error:
-        unavailable(str(error))
+    forced = forcing(choice, "host")
     rng = np.random.default_rng(0)
     with forced, vcl.profile() as profile:
         for (m, k, n), order in itertools.product(itertools.product([1, 70], repeat=3), "CF"):

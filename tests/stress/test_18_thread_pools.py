@@ -160,6 +160,7 @@ def test_a_scan_stops_waiting_for_threads_that_have_no_processor(host):
                 assert np.array_equal(np.asarray(scan()), values)
 
 
+@pytest.mark.every_library
 @isolated(timeout=120)
 def test_pools_that_take_turns_start_no_more_threads_and_all_fall_asleep(opencl):
     def take_turns():
@@ -188,6 +189,7 @@ def test_pools_that_take_turns_start_no_more_threads_and_all_fall_asleep(opencl)
             time.sleep(0.01)
 
 
+@pytest.mark.every_library
 @isolated
 def test_passing_threads_leave_a_bounded_number_of_blas_threads_behind():
     x = vcl.ones((300, 300))

@@ -156,6 +156,7 @@ def test_on_arrays_large_enough_for_threads_and_rebuilt_borders(host):
         sweep(program, 300)
 
 
+@pytest.mark.every_library
 @isolated(env=EXACT_HEAP)
 def test_while_finding_and_using_each_blas(host):
     def find_all():
