@@ -46,9 +46,18 @@ def _keeping_float_modes() -> Iterator[None]:
         libm.fesetenv(modes)
 
 
+def _memory_file() -> int:
+    """A Python that was built against an old C library, as conda's is, has no os.memfd_create."""
+    close_on_exec = 1
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"pyvcl-kernel", close_on_exec)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
+
+
 def _open(code: bytes) -> ctypes.CDLL:
     """Loads from memory, so that what runs is what was checked, wherever files cannot execute."""
-    with open(os.memfd_create("pyvcl-kernel"), "wb") as file, _keeping_float_modes():
+    with open(_memory_file(), "wb") as file, _keeping_float_modes():
         file.write(code)
         file.flush()
         # The loader knows a library by its path, and descriptors are reused. So each path is spelt

@@ -40,6 +40,11 @@ def filled(source, **keywords):
     return out[2]
 
 
+def test_python_need_not_have_memfd_create(monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    assert filled(FILL, options=["-DVALUE=314"]) == 314
+
+
 def test_what_opencl_c_forbids(capfd):
     source = r"""
     #include <stdio.h>
