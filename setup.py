@@ -5,7 +5,6 @@ import json
 import os
 import platform
 import shlex
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -48,9 +47,6 @@ def flags_for(source: Path) -> list[str]:
     flags = list(FLAGS)
     if "host" in source.parts:
         flags += ["-O3", "-falign-loops=32"]  # A tight loop runs slower across two fetch blocks.
-    if source.name in ("parameters.c", "machine.c"):  # They store results by version.
-        version = tomllib.loads(Path("pyproject.toml").read_text())["project"]["version"]
-        flags.append(f'-DVCL_VERSION="{version}"')
     if platform.machine() in ("x86_64", "AMD64"):
         flags += X86_LEVELS.get(source.stem.rpartition("_")[2], [])
     # Last, so that a developer's flags win over ours.

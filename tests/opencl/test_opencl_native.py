@@ -11,7 +11,6 @@ from support import ROOT, need_program
 SOURCES = c_checks.sources(
     "csrc/device/*.c", "csrc/backends/opencl/**/*.c", "tests/c/check_opencl.c"
 )
-FLAGS = [*c_checks.FLAGS, '-DVCL_VERSION="test"']
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +21,8 @@ def program(tmp_path_factory):
         text = ",".join(map(str, kernel.read_bytes() + b"\0"))
         (folder / "embedded" / f"{kernel.name}.inc").write_text(text)
     target = folder / "check_opencl"
-    command = [need_program("gcc"), *FLAGS, f"-I{folder}", *SOURCES, "-lm", "-ldl", "-o", target]
-    subprocess.run(command, check=True, cwd=ROOT)
+    command = [need_program("gcc"), *c_checks.FLAGS, f"-I{folder}", *SOURCES]
+    subprocess.run([*command, "-lm", "-ldl", "-o", target], check=True, cwd=ROOT)
     return target
 
 

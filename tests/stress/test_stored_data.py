@@ -29,6 +29,8 @@ STORED = Path(__file__).parent / "stored"
 PICKLES = sorted(STORED.glob("*/*.pickle"))
 TUNING = {"map.width": 2, "map.items": 4, "grid.tile": 16, "reduce.spread": 8}
 TUNING |= {"rows.group": 64, "scan.items": 2}
+PRICES = """start compile launch wait upload download memory simple32 simple64 divide32 divide64
+    function32 function64 indexed sort argsort""".split()
 
 
 @pytest.mark.parametrize("path", PICKLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -155,6 +157,25 @@ def test_any_numbers_in_a_tuning_file_give_right_results():
             _core.set_opencl_parameters(DEVICE, parameters, False)
             with vcl.use(device=DEVICE, blas="generated"):
                 assert_like_numpy(lambda xp, a: a[1:] @ a, np.ones((20, 20), "float32"))
+
+
+@isolated(env={"PYVCL_NUM_THREADS": 1})
+def test_a_release_s_prices_open_whole(tmp_path):
+    """Only the processor may differ here."""
+
+    def are_the_release_s():
+        assert _core.prices(0) == {name: (1 + i) / 1024 for i, name in enumerate(PRICES)}
+
+    os.environ["PYVCL_CACHE_DIR"] = str(tmp_path)
+    in_child(lambda: _core.prices(0, {}, True))
+    (entry,) = (tmp_path / "prices").iterdir()
+    key = unpack(entry.read_bytes())[0]
+    stored_key, value = unpack((STORED / "0.1.0" / "prices").read_bytes())
+    for ours, theirs in zip(key.splitlines(), stored_key.splitlines(), strict=True):
+        field = theirs.split()[0]
+        assert ours.startswith(field if field in (b"machine", b"device", b"driver") else theirs)
+    entry.write_bytes(pack(key, value))
+    in_child(are_the_release_s)
 
 
 @isolated

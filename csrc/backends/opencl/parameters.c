@@ -7,6 +7,8 @@
 #include "backends/opencl/store.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789._"
+/* Named for the release that introduced it. Changing it hides all the tuning that users have. */
+#define FORMAT "0.1.0"
 
 static struct {
     atomic_int count;
@@ -55,7 +57,7 @@ vcl_status vcl_cl_parameters_replace(const vcl_cl_device *device, const vcl_cl_s
 
 static vcl_status write_key(const vcl_cl_device *device, vcl_text *key) {
     vcl_text_append(key, "device %s\ndriver %s\nversion %s\n", device->base.name,
-                    device->base.driver, VCL_VERSION);
+                    device->base.driver, FORMAT);
     return vcl_text_status(key);
 }
 

@@ -1,8 +1,9 @@
 /* A device's tunable numbers, by name: "map.group", "gemm.float32.tile_m".
  *
  * The code that uses a parameter owns its default and must cope with any stored value, by clamping
- * it. The tuner and tests set them. Saved values are found again by device, driver and pyvcl
- * version, as lines of "name value"; names that a release does not know are harmless. */
+ * it. The tuner and tests set them. Saved values are found again by device and driver, as lines
+ * of "name value". Names that a release does not know are harmless, so a parameter whose meaning
+ * changes takes a new name. */
 #pragma once
 
 #include "backends/opencl/context.h"

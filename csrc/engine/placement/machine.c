@@ -14,6 +14,9 @@
 #include "base/threads.h"
 
 #define SHELF "prices"
+/* Of `vcl_prices` and `finding`, named for the release that introduced it. */
+#define FORMAT "0.1.0"
+_Static_assert(VCL_PRICE_COUNT == 16, "other prices need another FORMAT");
 
 enum { HOST = 1, STAND_IN = 1 };
 /* A GPU may be missing for a while, as between an update of its driver and the next boot. */
@@ -52,7 +55,7 @@ static void write_finding_key(vcl_text *key) {
     struct stat vendors = {0};
     (void)stat("/etc/OpenCL/vendors", &vendors);
     vcl_text_append(key, "machine %s\nversion %s\nfiles %d\nvendors %lld\n",
-                    vcl_host_device()->name, VCL_VERSION, has_gpu_files(),
+                    vcl_host_device()->name, FORMAT, has_gpu_files(),
                     (long long)vendors.st_mtime);
     for (int i = 0; i < VCL_COUNT_OF(variables); i++) {
         const char *value = getenv(variables[i]);
@@ -62,7 +65,7 @@ static void write_finding_key(vcl_text *key) {
 
 static void write_device_key(const vcl_device *device, vcl_text *key) {
     vcl_text_append(key, "machine %s\nversion %s\ndevice %s\ndriver %s\nthreads %d\nshares %d\n",
-                    vcl_host_device()->name, VCL_VERSION, device->name, device->driver,
+                    vcl_host_device()->name, FORMAT, device->name, device->driver,
                     device->index == 0 ? machine.host_threads : 0, device->shares_host_memory);
 }
 
