@@ -1,5 +1,6 @@
 """Shared libraries for tests: those that may be installed, and small ones built on the spot."""
 
+import contextlib
 import os
 import subprocess
 
@@ -11,15 +12,20 @@ def absent(choice):
     unavailable(f"the BLAS '{os.path.basename(choice)}' is not installed")
 
 
-def forcing(choice, device=None):
-    """`vcl.use(device=device, blas=choice)`, or a skip if that library is not installed. One that
-    is there but unfit fails the test."""
+@contextlib.contextmanager
+def skipping_if_absent(choice):
+    """A library that is there but unfit still fails the test."""
     try:
-        return vcl.use(device=device, blas=choice)
+        yield
     except vcl.DeviceError as error:
         if "No such file" in str(error) or "were not found" in str(error):
             absent(choice)
         raise
+
+
+def forcing(choice, device=None):
+    with skipping_if_absent(choice):
+        return vcl.use(device=device, blas=choice)
 
 
 def build(path, source, *options):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from libraries import forcing
+from libraries import skipping_if_absent
 from support import LARGE, assert_same, isolated, need_module
 
 from .tools import DEVICE, LIBC, check_work, helper_threads, in_child, meanwhile
@@ -106,9 +106,9 @@ def test_a_fork_while_another_thread_uses_a_device(opencl):
 
 
 def force_blas(name):
-    forcing(name)
-    os.environ["PYVCL_BLAS"] = name
-    assert worker_of_a_product() == name
+    os.environ["PYVCL_BLAS"] = name  # For every thread.
+    with skipping_if_absent(name):
+        assert worker_of_a_product() == name
 
 
 @pytest.mark.parametrize("name", ["openblas", "blis", "mkl"])

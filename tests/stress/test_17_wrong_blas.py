@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import os
 
 import numpy as np
 import pytest
