@@ -44,6 +44,7 @@ FAMILIES = {
         (lambda xp, a: (a[:, None] * a[:8]).sum(axis=2), (37, 8), "float32"),
         (lambda xp, a: a.sum(axis=(0, 2)), (9, 5, 41), "complex64"),
         (lambda xp, a: ((a * a.T).sum(axis=1), (a - a.T).max()), (53, 53), "float32"),
+        (lambda xp, a: (a / 16).prod(axis=(1, 3)), (3, 5, 11, 7), "float32"),
     ],
     "rows": [
         (lambda xp, a: softmax(xp, a, 1), (7, 300), "float32"),
@@ -56,6 +57,7 @@ FAMILIES = {
         (lambda xp, a: xp.cumsum(a, axis=1), (2, 70, 19), "int64"),
         (lambda xp, a: xp.cumsum(a[:, :8], axis=2), (13, 9, 11), "float32"),
         (lambda xp, a: xp.nonzero(a > 0), 2001, "int8"),
+        (lambda xp, a: xp.cumprod(a / 16, axis=1), (3, 20, 19), "float32"),
     ],
     "index": [
         (lambda xp, a: a[a.astype("int64")] + 1, 301, "float32"),

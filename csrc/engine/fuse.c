@@ -145,6 +145,7 @@ static bool mark_seam(vcl_fusion *fusion, vcl_node *concat, const vcl_coordinate
     if (vcl_axes_has(nest->reduced, seam.axis)) {
         seam.reduction = fusion->folding;
         if (!seam.reduction || vcl_reduction_gives_position(seam.reduction->recipe->op) ||
+            vcl_reduction_needs_order(seam.reduction->recipe->op, seam.reduction->dtype) ||
             seam.reduction->recipe->splits == MOST_REDUCTION_SPLITS)
             return false;
         seam.reduction_axis = own_reduced_axis(seam.reduction->recipe, nest, seam.axis);

@@ -85,3 +85,9 @@ extern const vcl_reduction_info vcl_reductions[VCL_REDUCTION_COUNT];
 static inline bool vcl_reduction_gives_position(vcl_reduction reduction) {
     return reduction >= VCL_REDUCE_ARGMIN;
 }
+
+/* Whether regrouping a reduction could change more than its rounding: a part of a floating product
+ * can overflow where the whole, taken in order, does not. */
+static inline bool vcl_reduction_needs_order(vcl_reduction reduction, vcl_dtype dtype) {
+    return reduction == VCL_REDUCE_PROD && vcl_dtype_is(dtype, VCL_KIND_FLOATING);
+}

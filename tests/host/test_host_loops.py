@@ -86,14 +86,3 @@ def test_a_value_does_not_depend_on_its_place(dtype, rng):
         for function in functions:
             values = np.asarray(function(vcl.asarray(np.full(39, a)), vcl.asarray(np.full(39, b))))
             assert_same(values, np.full(39, values[0]))
-
-
-@pytest.mark.parametrize("dtype", REALS + COMPLEXES, ids=str)
-def test_a_product_meets_its_factors_in_order(dtype):
-    """In any other order these overflow, and then give NaN."""
-    swings = np.tile(np.array([2.0**100, 2.0**-100], dtype), 100_000)
-    growth = np.full(200_000, 2, dtype)
-    growth[0] = 0
-    for a in (swings, growth):
-        assert_like_numpy(lambda xp, a: (xp.prod(a), xp.prod(a[:500]), xp.cumprod(a)), a)
-        assert_like_numpy(lambda xp, a: xp.prod(a, axis=0), np.tile(a[:4000, None], 20))

@@ -148,8 +148,3 @@ static inline bool vcl_program_is_flat(const vcl_program *program, const vcl_val
 
 /* Zero in every dtype. NumPy's sums start from it, so a sum of negative zeros is positive. */
 extern const vcl_scalar vcl_sum_start;
-
-/* Whether regrouping a reduction could change more than its rounding. */
-static inline bool vcl_reduction_needs_order(vcl_reduction reduction, vcl_dtype dtype) {
-    return reduction == VCL_REDUCE_PROD && vcl_dtype_is(dtype, VCL_KIND_FLOATING);
-}

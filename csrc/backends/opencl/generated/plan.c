@@ -49,6 +49,13 @@ int vcl_cl_plan_fold_bytes(const vcl_cl_plan *plan) {
     return (int)bytes;
 }
 
+bool vcl_cl_task_folds_in_order(const vcl_task *task) {
+    for (const vcl_step *step = task->steps; step < task->steps + task->step_count; step++)
+        if (vcl_cl_step_folds(step) && vcl_reduction_needs_order(step->op, step->dtype))
+            return true;
+    return false;
+}
+
 static bool needs_wide_indices(const vcl_task *task) {
     if (vcl_task_points(task) > NARROW_LIMIT)
         return true;
@@ -139,6 +146,21 @@ static void choose_row_axes(vcl_cl_plan *plan, int transposed) {
         plan->form.width /= 2;
     place_lanes(plan, (int)vcl_max(reduced, kept), (int)vcl_min(reduced, kept), false);
     plan->form.reduced = plan->axes[0] == kept;
+}
+
+/* The innermost reduced axis is the tiled one, so that the loops follow the order of the nest. */
+static void choose_axes_in_order(vcl_cl_plan *plan) {
+    const vcl_task *task = plan->task;
+    vcl_cl_form *form = &plan->form;
+    int reduced = 31 - __builtin_clz(task->reduced);
+    int kept = best_axis(task, vcl_axes_all(task->ndim) & ~task->reduced);
+    plan->axes[0] = kept;
+    plan->axes[1] = reduced;
+    form->reduced = 1;
+    form->fast = reduced > kept;
+    /* Rows are all the parallelism that there is, and a GPU needs them for its items. */
+    while (form->width > (form->is_gpu_style ? 1 : vcl_cl_plan_size(plan, 0)))
+        form->width /= 2;
 }
 
 static void list_outer_axes(vcl_cl_plan *plan) {
@@ -284,7 +306,11 @@ void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool co
     form->width = (uint8_t)choose_width(task, &style);
     if (has_rows) {
         vcl_cl_schedule_make(task, &plan->schedule);
-        choose_row_axes(plan, transposed);
+        form->in_order = vcl_cl_task_folds_in_order(task);
+        if (form->in_order)
+            choose_axes_in_order(plan);
+        else
+            choose_row_axes(plan, transposed);
         fit_local_memory(device, &style, plan);
     } else {
         choose_map_axes(plan, transposed);

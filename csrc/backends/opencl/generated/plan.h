@@ -59,6 +59,7 @@ typedef struct {
     bool is_aligned;  /* The buffers start at aligned addresses. */
     bool whole_runs;  /* The lane axis does not end inside a run. */
     bool scalar_tail; /* A map takes the lanes of a partial vector one at a time. */
+    bool in_order;    /* One item takes each row from end to end, and the lanes are other rows. */
 
     bool compacts; /* The scan's STORE writes the positions of the true inputs. */
     struct {
@@ -156,6 +157,9 @@ static inline vcl_dtype vcl_cl_step_folded(const vcl_task *task, const vcl_step 
 static inline bool vcl_cl_step_locates(const vcl_step *step) {
     return step->kind == VCL_STEP_REDUCE && vcl_reduction_gives_position(step->op);
 }
+
+/* Whether the task has a fold that must not be regrouped. */
+bool vcl_cl_task_folds_in_order(const vcl_task *task);
 
 /* Whether the task is a scatter in which the last write to an element has to win. */
 static inline bool vcl_cl_task_orders_writes(const vcl_task *task) {

@@ -78,6 +78,14 @@ static void shape_group(const vcl_cl_style *style, int64_t group, bool is_crosse
     form->stack = (uint16_t)(group / slow / fast);
 }
 
+static void give_each_item_its_rows(int64_t group, vcl_cl_plan *plan) {
+    vcl_cl_form *form = &plan->form;
+    int64_t wanted = form->kept_end > 2 ? power_of_two_above(vectors_along(plan, 0)) : group;
+    form->threads[0] = (uint16_t)vcl_min(wanted, group);
+    form->threads[1] = 1;
+    form->stack = (uint16_t)(group / form->threads[0]);
+}
+
 static vcl_cl_tiling cut(int64_t size, int64_t span) {
     return (vcl_cl_tiling){size, span, vcl_ceil_div(size, span)};
 }
@@ -165,7 +173,7 @@ static void cut_rows(const vcl_cl_device *device, const vcl_cl_style *style, boo
                      vcl_cl_plan *plan) {
     const vcl_cl_form *form = &plan->form;
     int64_t outer = plan->tilings[2].size, along = trips_along(plan, form->reduced);
-    int64_t parts = vcl_max(parts_wanted(device, style, plan, outer * along), 1);
+    int64_t parts = form->in_order ? 1 : vcl_max(parts_wanted(device, style, plan, outer * along), 1);
     /* Short spans let a group come back to a transposed operand's lines while they are cached. */
     int64_t outer_parts = is_crossed ? vcl_ceil_div(parts, along) : parts;
     int64_t inner_parts = is_crossed ? parts : vcl_ceil_div(parts, outer);
@@ -190,7 +198,10 @@ void vcl_cl_tiling_make(const vcl_cl_device *device, vcl_cl_style style, bool is
         style.tile = (int)vcl_min(style.tile, CROSSED_TILE);
         style.spread *= CROSSED_SPREAD;
     }
-    shape_group(&style, group_size(device, &style, plan), is_crossed, plan);
+    if (form->in_order)
+        give_each_item_its_rows(style.group, plan);
+    else
+        shape_group(&style, group_size(device, &style, plan), is_crossed, plan);
     if (vcl_cl_form_has_rows(form)) {
         hold_if_it_fits(plan);
         cut_rows(device, &style, is_crossed, plan);

@@ -148,8 +148,18 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     return status;
 }
 
+/* A GPU's item waits hundreds of cycles for each term of a row that it takes alone. That beats
+ * sending the data to the host only if there are many rows to take side by side. */
+static bool has_too_few_rows(const vcl_device *device, const vcl_task *task) {
+    enum { MOST_TERMS_PER_ROW = 1024 };
+    if (device->kind == VCL_DEVICE_CPU || !vcl_cl_task_folds_in_order(task))
+        return false;
+    int64_t length = vcl_task_row_length(task);
+    return length / MOST_TERMS_PER_ROW > vcl_task_points(task) / length;
+}
+
 static bool supports(vcl_worker *worker, const vcl_task *task) {
-    if (task->kind == VCL_TASK_MATMUL ||
+    if (task->kind == VCL_TASK_MATMUL || has_too_few_rows(worker->device, task) ||
         (!worker->device->has_float64 && vcl_task_needs_float64(task)))
         return false;
     for (int i = 0; i < task->buffer_count; i++)

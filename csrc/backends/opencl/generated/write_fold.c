@@ -54,14 +54,7 @@ static void write_op(const vcl_cl_writer *w, const char *result, vcl_op op, vcl_
 void vcl_cl_write_combine(const vcl_cl_writer *w, int step, int width, const char *result,
                           const char *earlier, const char *later) {
     vcl_op op = vcl_reductions[step_at(w, step)->op].combine;
-    vcl_dtype dtype = folded(w, step);
-    PUT(w, "%s = ", result);
-    /* 1 + 0i is no identity for an infinite factor, which its zero turns into NaN. */
-    if (op == VCL_OP_MULTIPLY && vcl_dtype_is(dtype, VCL_KIND_COMPLEX))
-        PUT(w, "%s.x == 1 && %s.y == 0 ? %s : %s.x == 1 && %s.y == 0 ? %s : ", earlier, earlier,
-            later, later, later, earlier);
-    vcl_cl_render_op(w->out, op, dtype, width, OPERANDS(earlier, later));
-    PUT(w, ";\n");
+    write_op(w, result, op, folded(w, step), width, OPERANDS(earlier, later));
 }
 
 /* A value, and its position if the step gives one. */
@@ -133,14 +126,15 @@ void vcl_cl_write_accumulate(const vcl_cl_writer *w, int step, int width, const 
 }
 
 /* Kahan's summation, once for each short block: what the total could not take stays in the block.
- * The error is then that of one block, however long the row. */
+ * The error is then that of one block, however long the row. A remainder that would change the
+ * total is dropped, so flushing never moves a running sum; that of an infinite total is NaN. */
 void vcl_cl_write_flush(const vcl_cl_writer *w, int step, int width) {
     if (!vcl_cl_fold_is_blocked(w, step))
         return;
     const char *type = vcl_cl_type(folded(w, step), width);
     PUT(w, "{\nconst %s total = a%d + b%d;\n", type, step, step);
-    PUT(w, "b%d = fabs(total) < (%s)(INFINITY) ? b%d - (total - a%d) : (%s)(0);\n", step, type,
-        step, step, type);
+    PUT(w, "const %s rest = b%d - (total - a%d);\n", type, step, step);
+    PUT(w, "b%d = total + rest == total ? rest : (%s)(0);\n", step, type);
     PUT(w, "a%d = total;\n}\n", step);
 }
 

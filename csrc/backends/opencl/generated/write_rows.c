@@ -136,7 +136,7 @@ static void write_walk(const vcl_cl_writer *w, int pass) {
 
 /* Scratch space has an array of values and one of positions for each fold, indexed by slot and
  * then by part. */
-static vcl_cl_name partial_of(const vcl_cl_writer *w, int step, bool is_position,
+vcl_cl_name vcl_cl_partial_of(const vcl_cl_writer *w, int step, bool is_position,
                               const char *part) {
     int array = is_position, width = vcl_cl_form_row_width(w->form);
     for (int i = 0; i < step; i++)
@@ -158,10 +158,10 @@ static void write_join_parts(const vcl_cl_writer *w, int pass) {
     FOR_EACH_FOLD(step, w, pass) {
         PUT(w, "const %s u%d = %s;\n",
             vcl_cl_type(vcl_cl_step_folded(w->task, &w->task->steps[step]), width), step,
-            partial_of(w, step, false, "other").text);
+            vcl_cl_partial_of(w, step, false, "other").text);
         if (locates(w, step))
             PUT(w, "const %s j%d = %s;\n", vcl_cl_type(vcl_cl_form_index(w->form), width), step,
-                partial_of(w, step, true, "other").text);
+                vcl_cl_partial_of(w, step, true, "other").text);
         vcl_cl_write_accumulate(w, step, width, NAME("u%d", step), NAME("j%d", step));
         vcl_cl_write_flush(w, step, width);
     }
@@ -174,17 +174,17 @@ static void write_join_parts(const vcl_cl_writer *w, int pass) {
 static void write_leave_parts(const vcl_cl_writer *w, int pass) {
     PUT(w, "if (is_active && p.last == %d && t%d == 0) {\n", pass, w->form->reduced);
     FOR_EACH_FOLD(step, w, pass) {
-        PUT(w, "%s = row%d;\n", partial_of(w, step, false, "part").text, step);
+        PUT(w, "%s = row%d;\n", vcl_cl_partial_of(w, step, false, "part").text, step);
         if (locates(w, step))
-            PUT(w, "%s = place%d;\n", partial_of(w, step, true, "part").text, step);
+            PUT(w, "%s = place%d;\n", vcl_cl_partial_of(w, step, true, "part").text, step);
     }
     PUT(w, "}\n");
 }
 
 /* Every item passes every barrier, whether or not it has a row or the launch reaches this pass. */
-static void write_folding_pass(const vcl_cl_writer *w, int pass) {
+void vcl_cl_write_folding_pass(const vcl_cl_writer *w, int pass) {
     int width = vcl_cl_form_row_width(w->form);
-    bool may_split = !w->form->held_trips;
+    bool may_split = !w->form->held_trips && !w->form->in_order;
     FOR_EACH_FOLD(step, w, pass) {
         PUT(w, "%s row%d = %s;\n",
             vcl_cl_type(vcl_cl_step_folded(w->task, &w->task->steps[step]), width), step,
@@ -254,7 +254,7 @@ static void write_reduction(const vcl_cl_writer *w) {
     }
     for (int pass = 0; pass < passes; pass++) {
         write_row_values(w, pass);
-        write_folding_pass(w, pass);
+        vcl_cl_write_folding_pass(w, pass);
     }
     write_row_values(w, passes);
     PUT(w, "if (is_active && p.last == %d) {\n", passes);
@@ -304,11 +304,9 @@ void vcl_cl_write_rows(const vcl_cl_writer *w) {
     PUT(w, "const bool is_active = has_tile && x%d < end%d;\n", kept, kept);
     PUT(w, "const long slot = ((long)outer_row * ((p.size%d + %d) / %d) + rows / %d) * %d + t%d;\n",
         kept, step - 1, step, step, form->threads[kept], kept);
-    if (form->kind == VCL_TASK_SCAN) {
-        write_folding_pass(w, 0);
+    if (form->kind == VCL_TASK_SCAN)
         vcl_cl_write_scan(w);
-    } else {
+    else
         write_reduction(w);
-    }
     PUT(w, "}\n");
 }

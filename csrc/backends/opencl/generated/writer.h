@@ -105,7 +105,10 @@ void vcl_cl_write_fold_group(const vcl_cl_writer *w, int step);
 /* write_rows.c and write_scan.c */
 
 void vcl_cl_write_rows(const vcl_cl_writer *w);
-/* The last pass of a scan, which starts from rowN, the total of the earlier parts. */
+/* Leaves in rowN what the pass folds a row to; in a scan, the parts before this one. */
+void vcl_cl_write_folding_pass(const vcl_cl_writer *w, int pass);
+/* The place in scratch space of what one part of a row folds to. */
+vcl_cl_name vcl_cl_partial_of(const vcl_cl_writer *w, int step, bool is_position, const char *part);
 void vcl_cl_write_scan(const vcl_cl_writer *w);
 
 /* The distance between neighbours along the reduced axis, in local memory. */
