@@ -81,6 +81,18 @@ def test_one_kernel_divides_by_powers_of_two_and_by_the_rest(device, rng):
     assert not any(compiled[1:])
 
 
+@pytest.mark.parametrize("stored", ["float64", "float32"], ids=["8 lanes", "16 lanes"])
+def test_a_special_value_leaves_its_neighbours_alone(opencl, stored):
+    def program(xp, a, b):
+        a, b = a.astype("float64"), b.astype("float64")
+        return xp.stack([np.power(a, b), np.fmod(b, a)]).astype(stored)
+
+    a, b = np.full(4100, 0.25, stored), np.full(4100, -1.5, stored)
+    a[1::7] = np.resize([0, np.inf, np.nan, 1e-40], a[1::7].size)
+    with vcl.use(device=opencl), forced(opencl, settings(width=16)):
+        assert_like_numpy(program, a, b, rtol=1e-6)
+
+
 def test_more_arguments_than_a_driver_takes(opencl, rng):
     def program(xp, a):
         windows = [a[i : i + 5, j : j + 6, k : k + 9] for i, j, k in np.ndindex(3, 3, 4)]

@@ -16,12 +16,12 @@ static const char complex_functions[] = {
 static const char search_functions[] = {
 #include "embedded/search.cl.inc"
 };
-static const char periodic_macro[] = {
-#include "embedded/periodic.cl.inc"
+static const char pocl_macros[] = {
+#include "embedded/pocl.cl.inc"
 };
 
 typedef struct {
-    bool helpers, search, periodic;
+    bool helpers, search, pocl;
 } needs;
 
 static void define_vocabulary(vcl_text *out, vcl_dtype dtype) {
@@ -57,7 +57,7 @@ static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[
     switch (step->kind) {
     case VCL_STEP_APPLY:
         needed[last].helpers |= vcl_cl_op_has_helper(step->op, last);
-        needed[last].periodic |= vcl_cl_op_is_periodic(step->op, last);
+        needed[last].pocl |= vcl_cl_op_trips_pocl(step->op, last);
         break;
     case VCL_STEP_CAST:
         needed[vcl_dtype_real(last)].helpers |=
@@ -78,8 +78,8 @@ void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task) {
     needs needed[VCL_DTYPE_COUNT] = {0};
     for (int i = 0; i < task->step_count; i++)
         note_needs(task, &task->steps[i], needed);
-    if (needed[VCL_FLOAT32].periodic)
-        vcl_text_append(out, "%s", periodic_macro);
+    if (needed[VCL_FLOAT32].pocl || needed[VCL_FLOAT64].pocl)
+        vcl_text_append(out, "%s", pocl_macros);
     for (int dtype = 0; dtype < VCL_DTYPE_COUNT; dtype++)
         if (needed[dtype].helpers || needed[dtype].search)
             instantiate(out, dtype, needed[dtype]);

@@ -59,6 +59,12 @@ bool vcl_cl_op_has_helper(vcl_op op, vcl_dtype dtype) {
     return strstr(expression, "HELPER(") || strstr(expression, "CMATH(");
 }
 
+bool vcl_cl_op_trips_pocl(vcl_op op, vcl_dtype dtype) {
+    if (dtype == VCL_FLOAT64)
+        return op == VCL_OP_POW || op == VCL_OP_FMOD;
+    return dtype == VCL_FLOAT32 && (op == VCL_OP_SIN || op == VCL_OP_COS || op == VCL_OP_TAN);
+}
+
 static bool is_word(const char *at, int length, const char *word) {
     return (int)strlen(word) == length && strncmp(at, word, (size_t)length) == 0;
 }
@@ -123,8 +129,11 @@ void vcl_cl_render_op(vcl_text *out, vcl_op op, vcl_dtype dtype, int width,
             expand(out, expression, dtype, 1, operands, vcl_cl_lane(lane, width));
             vcl_text_append(out, lane + 1 < width ? ", " : ")");
         }
-    } else if (vcl_cl_op_is_periodic(op, dtype)) {
+    } else if (vcl_cl_op_trips_pocl(op, dtype) && dtype == VCL_FLOAT32) {
         vcl_text_append(out, "PERIODIC(%s, %s)", vcl_ops[op].name, operands[0]);
+    } else if (vcl_cl_op_trips_pocl(op, dtype) && width > 4) {
+        vcl_text_append(out, "BY_FOURS%d(%s, %s, %s)", width, vcl_ops[op].name, operands[0],
+                        operands[1]);
     } else if (op == VCL_OP_WHERE) { /* A vector's condition has lanes as wide as its own. */
         const char *mask = vcl_cl_type(vcl_cl_signed(dtype), width);
         vcl_text_append(out, "convert_%s(%s) != (%s)(0) ? %s : %s", mask, operands[0], mask,

@@ -20,10 +20,8 @@ void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task);
 
 /* Whether the operation's expression calls a helper function. */
 bool vcl_cl_op_has_helper(vcl_op op, vcl_dtype dtype);
-/* Whether its vector form goes through kernels/periodic.cl. */
-static inline bool vcl_cl_op_is_periodic(vcl_op op, vcl_dtype dtype) {
-    return dtype == VCL_FLOAT32 && (op == VCL_OP_SIN || op == VCL_OP_COS || op == VCL_OP_TAN);
-}
+/* Whether its vector form may go through kernels/pocl.cl. */
+bool vcl_cl_op_trips_pocl(vcl_op op, vcl_dtype dtype);
 
 /* An expression. `dtype` is the type that the operation computes in. */
 void vcl_cl_render_op(vcl_text *out, vcl_op op, vcl_dtype dtype, int width,
