@@ -1,6 +1,7 @@
 """A forked child keeps its arrays and computes on the host. It never hangs."""
 
 import ctypes
+import glob
 import multiprocessing
 import os
 import threading
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from libraries import skipping_if_absent
+from libraries import absent, build, forcing, skipping_if_absent
 from support import LARGE, assert_same, isolated, need_module
 
 from .tools import DEVICE, LIBC, check_work, helper_threads, in_child, meanwhile
@@ -122,6 +123,52 @@ def test_the_child_can_multiply_though_another_thread_was(name, host):
     with meanwhile(worker_of_a_product):
         for _ in range(5):
             in_child(child)
+
+
+OPENMP_OPENBLAS = next(
+    iter(glob.glob("/usr/lib/*/openblas-openmp/libopenblas.so.0")), "/missing/libopenblas0-openmp"
+)
+COUNT_A_TEAM = """
+int count_a_team(void) {
+    int count = 0;
+    #pragma omp parallel num_threads(2) reduction(+ : count)
+    count++;
+    return count;
+}
+"""
+TEAMS_OF_TWO = {"OMP_NUM_THREADS": 2, "PYVCL_NUM_THREADS": 2, "OPENBLAS_NUM_THREADS": None}
+
+
+def multiply_on_openmp():
+    with forcing(OPENMP_OPENBLAS):
+        assert worker_of_a_product() == "openblas"
+
+
+@isolated(env=TEAMS_OF_TWO)
+def test_the_child_can_use_openmp_though_a_blas_had_a_team(tmp_path, host):
+    other = ctypes.CDLL(build(tmp_path / "other.so", COUNT_A_TEAM, "-fopenmp"))
+
+    def child():
+        multiply_on_openmp()
+        assert other.count_a_team() == 2
+        in_child(multiply_on_openmp)
+
+    for _ in range(2):
+        multiply_on_openmp()
+        in_child(child)
+
+
+@isolated(env=TEAMS_OF_TWO)
+def test_the_child_can_load_a_blas_though_other_code_had_a_team(tmp_path, host):
+    if not os.path.exists(OPENMP_OPENBLAS):
+        absent(OPENMP_OPENBLAS)
+    assert ctypes.CDLL(build(tmp_path / "other.so", COUNT_A_TEAM, "-fopenmp")).count_a_team() == 2
+
+    def child():
+        multiply_on_openmp()
+        in_child(multiply_on_openmp)
+
+    in_child(child)
 
 
 @isolated(env={"KMP_INIT_AT_FORK": "FALSE"})  # As an import of joblib or scikit-learn sets it.

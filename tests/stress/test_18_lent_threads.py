@@ -1,5 +1,6 @@
 """Host work that follows a product may run on OpenBLAS's threads, which OpenBLAS still needs."""
 
+import ctypes
 import os
 import threading
 import time
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from libraries import build
 from pyvcl import _core
 from support import isolated, need_module, unavailable
 
@@ -68,3 +70,33 @@ def test_forks_come_while_the_main_thread_borrows_them():
             mean = vcl.sin(x[:, None] * x).mean()
             compute_after_a_product(mean)
             assert np.isclose(float(mean), np.sin(1e100 * 1e100))
+
+
+HIDDEN_POOL = """
+int calls;
+__attribute__((used))
+static int gotoblas_pthread(int count, void (*job)(void *), char *at, int step) {
+    calls++;
+    for (int i = 0; i < count; i++)
+        job(at + i * step);
+    return 0;
+}
+int openblas_get_parallel(void) { return 1; }
+int openblas_get_num_threads(void) { return 2; }
+void openblas_set_num_threads(int count) {}
+"""
+
+
+@pytest.mark.parametrize("is_replaced", [False, True], ids=["as loaded", "upgraded meanwhile"])
+@isolated(env=TWO_THREADS)
+def test_they_are_found_in_a_library_that_does_not_export_them(is_replaced, tmp_path):
+    """As in the wheels of NumPy 2.5. The reference BLAS does the arithmetic."""
+    path = build(tmp_path / "hiding.so", HIDDEN_POOL, "-l:libblas.so.3")
+    calls = ctypes.c_int.in_dll(ctypes.CDLL(path), "calls")
+    if is_replaced:
+        newer = HIDDEN_POOL.replace("calls++", "calls += 2")
+        os.replace(build(tmp_path / "newer.so", newer, "-l:libblas.so.3"), path)
+    with vcl.use(blas=path):
+        for _ in range(20):
+            compute_after_a_product(vcl.sqrt(vcl.asarray(np.ones(10**6))))
+    assert (calls.value > 0) != is_replaced and calls.value == loans()

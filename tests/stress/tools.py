@@ -92,6 +92,8 @@ def in_child(action):
         signal.alarm(30)
         try:
             action()
+        except SystemExit:  # This is a child of the child.
+            raise
         except BaseException:
             traceback.print_exc()
             os._exit(1)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "backends/blas/callers.h"
+#include "backends/blas/hidden.h"
 #include "base/cpu.h"
 #include "base/numeric.h"
 
@@ -76,10 +77,19 @@ static vcl_cblas_routine find_spin_control(void) {
     return runtime ? (vcl_cblas_routine)dlsym(runtime, "kmp_set_blocktime") : NULL;
 }
 
-enum { OPENBLAS_SERIAL, OPENBLAS_PTHREADS };
+enum { OPENBLAS_SERIAL, OPENBLAS_PTHREADS, OPENBLAS_OPENMP };
+
+/* The wheels of NumPy 2.5 and later have the function, but no longer export it. */
+static vcl_foreign_pool find_pool(const spelling *plain, const vcl_cblas *library) {
+    static const char name[] = "gotoblas_pthread";
+    vcl_cblas_routine exported = find(plain, name);
+    return exported ? (vcl_foreign_pool)exported
+                    : (vcl_foreign_pool)vcl_hidden_find((void *)library->get_threads, name);
+}
 
 static void identify(const spelling *names, vcl_cblas *library) {
     const spelling plain = {names->handle, "", ""};
+    library->openmp = vcl_openmp_find(names->handle);
     vcl_cblas_routine parallel = find(names, "openblas_get_parallel");
     if (parallel) {
         library->maker = VCL_CBLAS_OPENBLAS;
@@ -90,7 +100,9 @@ static void identify(const spelling *names, vcl_cblas *library) {
         library->is_reentrant = threading != OPENBLAS_SERIAL;
         /* Whoever sets the variable has made the spin brief. */
         if (threading == OPENBLAS_PTHREADS && !getenv("OPENBLAS_THREAD_TIMEOUT"))
-            library->run_on_threads = (vcl_foreign_pool)find(&plain, "gotoblas_pthread");
+            library->run_on_threads = find_pool(&plain, library);
+        if (threading != OPENBLAS_OPENMP)
+            library->openmp = (vcl_openmp){0}; /* It is another library's, such as NumPy's. */
     } else if ((library->set_threads = find(&plain, "MKL_Set_Num_Threads_Local"))) {
         library->maker = VCL_CBLAS_MKL;
         library->get_threads = find(&plain, "MKL_Get_Max_Threads");
@@ -120,6 +132,7 @@ static void make_first_calls(const spelling *names, vcl_cblas *library) {
     }
     library->largest = has_wide_integers(library) ? INT64_MAX : INT32_MAX;
     identify(names, library);
+    library->lost_threads = vcl_openmp_may_have_lost_threads(&library->openmp);
     if (value)
         setenv(variable, usual, 1);
 }
@@ -277,6 +290,19 @@ static int limit_globally(vcl_cblas *library, int threads) {
     return threads;
 }
 
+/* Built on OpenMP, OpenBLAS takes the calling thread's count at each call, whatever it was told. */
+static bool follows_openmp(const vcl_cblas *library) {
+    return library->maker == VCL_CBLAS_OPENBLAS && library->openmp.set_threads;
+}
+
+static int limit_openmp(const vcl_openmp *runtime, int threads) {
+    int current = runtime->get_threads();
+    if (current <= threads)
+        return UNCHANGED;
+    runtime->set_threads(threads);
+    return current;
+}
+
 int vcl_cblas_limit_threads(vcl_cblas *library, int threads) {
     if (!library->get_threads || !library->set_threads)
         return UNCHANGED;
@@ -284,6 +310,8 @@ int vcl_cblas_limit_threads(vcl_cblas *library, int threads) {
         ((void (*)(int))library->set_spin)(1);
     if (library->lost_threads || (library->maker == VCL_CBLAS_MKL && !vcl_caller_may_have_a_team()))
         threads = 1;
+    if (follows_openmp(library))
+        return limit_openmp(&library->openmp, threads);
     int current = get_threads(library);
     /* BLIS says -1 until it is told a number, and then runs on one thread. */
     if (current > 0 ? current <= threads : threads == 1)
@@ -296,6 +324,10 @@ int vcl_cblas_limit_threads(vcl_cblas *library, int threads) {
 void vcl_cblas_restore_threads(vcl_cblas *library, int token) {
     if (token == UNCHANGED)
         return;
+    if (follows_openmp(library)) {
+        library->openmp.set_threads(token);
+        return;
+    }
     if (library->maker == VCL_CBLAS_MKL) {
         ((int (*)(int))library->set_threads)(token);
         return;
@@ -311,10 +343,15 @@ void vcl_cblas_lend_threads(const vcl_cblas *library) {
         vcl_threads_lend(library->run_on_threads, get_threads(library));
 }
 
+void vcl_cblas_prepare_for_fork(const vcl_cblas *library) {
+    if (!library->lost_threads) /* Ending a team waits for it too. */
+        vcl_openmp_disband(&library->openmp);
+}
+
 void vcl_cblas_forget_threads(vcl_cblas *library) {
     pthread_mutex_init(&limit_lock, NULL);
-    /* OpenBLAS restarts its own threads. */
-    library->lost_threads = library->maker != VCL_CBLAS_OPENBLAS;
+    /* OpenBLAS restarts threads that are its own. */
+    library->lost_threads = library->maker != VCL_CBLAS_OPENBLAS || follows_openmp(library);
     if (library->limit_holders > 0 && library->lost_threads)
         set_threads(library, library->unlimited_threads);
     library->limit_holders = 0;

@@ -4,6 +4,7 @@
  * printing a message and doing nothing, or by ending the process. */
 #pragma once
 
+#include "backends/blas/openmp.h"
 #include "base/threads.h"
 #include "device/device.h"
 #include "ir/product.h"
@@ -46,6 +47,7 @@ typedef struct {
     vcl_cblas_routine gemm[4], gemv[4], syrk[4], dot[4];
     /* NULL where the library has none. */
     vcl_cblas_routine get_threads, set_threads, set_spin;
+    vcl_openmp openmp;
     /* Runs our jobs on its threads, where they spin between calls; else NULL. */
     vcl_foreign_pool run_on_threads;
     /* Whether several threads are known to be able to call it at once. */
@@ -88,7 +90,8 @@ int vcl_cblas_limit_threads(vcl_cblas *library, int threads);
 void vcl_cblas_restore_threads(vcl_cblas *library, int token);
 /* Call after a product that was large enough for its threads, while any limit still holds. */
 void vcl_cblas_lend_threads(const vcl_cblas *library);
-/* For the child of a fork. */
+/* Before a fork, and in its child. */
+void vcl_cblas_prepare_for_fork(const vcl_cblas *library);
 void vcl_cblas_forget_threads(vcl_cblas *library);
 
 /* Fills in `worker` for a bound library, and checks its answers. */

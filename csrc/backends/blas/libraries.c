@@ -51,6 +51,8 @@ static vcl_worker *numpy_worker;
 
 static void before_fork(void) {
     pthread_mutex_lock(&lock);
+    for (int i = 0; i < entry_count; i++)
+        vcl_cblas_prepare_for_fork(&entries[i].library);
 }
 
 static void after_fork_in_parent(void) {
