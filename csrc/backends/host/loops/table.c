@@ -1,6 +1,8 @@
 #include "backends/host/loops/table.h"
 
 #include <dlfcn.h>
+#include <fenv.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/numeric.h"
@@ -54,6 +56,44 @@ void *vcl_loops_find_vector_math(const char *name, int arity, vcl_dtype dtype, c
     (void)snprintf(symbol, sizeof symbol, "_ZGV%cN%d%s_%s%s", isa, lanes, arity == 1 ? "v" : "vv",
                    name, dtype == VCL_FLOAT32 ? "f" : "");
     return libmvec ? dlsym(libmvec, symbol) : NULL;
+}
+
+static const double probes[] = {0, -0.0, 1, -1, 2, 8, INFINITY, -INFINITY, NAN};
+enum { PROBE_COUNT = VCL_COUNT_OF(probes), MOST_PROBES = PROBE_COUNT * PROBE_COUNT };
+
+typedef union {
+    float f32[MOST_PROBES];
+    double f64[MOST_PROBES];
+} reals;
+
+static double real_at(const reals *values, int i, vcl_dtype dtype) {
+    return dtype == VCL_FLOAT32 ? values->f32[i] : values->f64[i];
+}
+
+bool vcl_loops_agree_where_exact(vcl_loop candidate, vcl_loop trusted, int arity, vcl_dtype dtype) {
+    int count = arity == 1 ? PROBE_COUNT : MOST_PROBES;
+    reals operands[2], given, expected;
+    for (int i = 0; i < 2 * count; i++) {
+        int side = i / count, at = i % count;
+        double value = probes[side ? at / PROBE_COUNT : at % PROBE_COUNT];
+        if (dtype == VCL_FLOAT32)
+            operands[side].f32[at] = (float)value;
+        else
+            operands[side].f64[at] = value;
+    }
+    const void *inputs[] = {&operands[0], &operands[1]};
+    fexcept_t flags;
+    (void)fegetexceptflag(&flags, FE_ALL_EXCEPT);
+    candidate(&given, inputs, 0, count);
+    trusted(&expected, inputs, 0, count);
+    (void)fesetexceptflag(&flags, FE_ALL_EXCEPT);
+    for (int i = 0; i < count; i++) {
+        double ours = real_at(&given, i, dtype), right = real_at(&expected, i, dtype);
+        if (isnan(ours) != isnan(right) ||
+            (right == rint(right) && (ours != right || signbit(ours) != signbit(right))))
+            return false;
+    }
+    return true;
 }
 
 static void share_unsigned_loops(vcl_loop_table *table) {

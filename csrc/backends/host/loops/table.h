@@ -107,6 +107,10 @@ extern uint8_t vcl_set_bits[256][8];
  * letter that the vector ABI gives the instruction set. */
 void *vcl_loops_find_vector_math(const char *name, int arity, vcl_dtype dtype, char isa, int lanes);
 
+/* Whether a loop over a real function gives the bits of a trusted one wherever those are exact. On
+ * aarch64, glibc 2.39's vector cos(0) is just under 1, and its sin(-0.0) is +0. */
+bool vcl_loops_agree_where_exact(vcl_loop candidate, vcl_loop trusted, int arity, vcl_dtype dtype);
+
 /* Each of these overrides entries of the table with one level's loops. */
 void vcl_loops_map_baseline(vcl_loop_table *table);
 void vcl_loops_fold_baseline(vcl_loop_table *table);

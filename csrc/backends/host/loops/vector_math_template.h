@@ -1,4 +1,5 @@
-/* Loops over libmvec's functions on one real dtype. Where it has none, the libm loop stays. */
+/* Loops over libmvec's functions on one real dtype. Where it has none, or one that misses an
+ * exact case, the loop that was there stays. */
 
 /* Each row ends in the way that the function is applied, below. */
 #define EACH_FUNCTION(X)                                                                           \
@@ -126,7 +127,9 @@ EACH_FUNCTION(DEFINE_VECTOR_LOOP)
 
 #define INSTALL_VECTOR_LOOP(ID, name, arity, way)                                                  \
     TYPED(symbol_##ID) = vcl_loops_find_vector_math(#name, arity, DTYPE, VECTOR_ISA, LANES);       \
-    if (TYPED(symbol_##ID))                                                                        \
+    if (TYPED(symbol_##ID) &&                                                                      \
+        vcl_loops_agree_where_exact(TYPED(vector_loop_##ID), table->op[VCL_OP_##ID][DTYPE], arity, \
+                                    DTYPE))                                                        \
         table->op[VCL_OP_##ID][DTYPE] = TYPED(vector_loop_##ID);
 
 static void TYPED(install_vector_math)(vcl_loop_table *table) {

@@ -1,0 +1,31 @@
+"""A vector function of the system's is used only if it gets the exact cases right."""
+
+import platform
+
+import pytest
+
+from libraries import build
+from support import run_python
+
+# Its sine and cosine have the faults of glibc 2.39's on aarch64. Its exp is sound, and marked.
+LIBMVEC = """
+#include <math.h>
+typedef double pair __attribute__((vector_size(16)));
+pair NAME(cos)(pair x) { return (pair){cos(x[0]), cos(x[1])} * (1 - 0x1p-53); }
+pair NAME(sin)(pair x) { return (pair){sin(x[0]), sin(x[1])} + 0.0; }
+pair NAME(exp)(pair x) { return (pair){x[0] == 0.5 ? 42 : exp(x[0]), exp(x[1])}; }
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="libmvec is glibc's")
+def test_one_that_misses_an_exact_case_is_passed_over(tmp_path):
+    letter = "b" if platform.machine() == "x86_64" else "n"
+    build(tmp_path / "libmvec.so.1", LIBMVEC, f"-DNAME(f)=_ZGV{letter}N2v_##f", "-lm")
+    code = """
+        import numpy as np, pyvcl as vcl
+        from support import assert_like_numpy
+        vcl._core.simd_level(vcl._core.simd_levels()[0])
+        assert_like_numpy(lambda xp, x: (xp.cos(x), xp.sin(x)), np.resize([0.0, -0.0], 5000))
+        assert float(vcl.exp(vcl.asarray(np.full(5000, 0.5)))[0]) == 42
+    """
+    run_python(code, env={"LD_LIBRARY_PATH": tmp_path, "PYVCL_DEVICE": "host"})
