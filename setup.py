@@ -36,11 +36,8 @@ X86_LEVELS = {
 # The program in which OpenCL drivers are tried. It is installed beside the extension.
 PROBATION = "pyvcl-probation"
 PROBATION_SOURCES = sorted(map(str, Path("csrc/probation").glob("*.c")))
-PROBATION_SHARES = [
-    "csrc/base/status.c",
-    "csrc/backends/opencl/api.c",
-    "csrc/backends/opencl/drivers/platforms.c",
-]
+# It runs a task as the extension would, so it has all that the kernel generator needs.
+PROBATION_SHARES = ("csrc/base/", "csrc/ir/", "csrc/device/", "csrc/backends/opencl/")
 
 
 def flags_for(source: Path) -> list[str]:
@@ -124,8 +121,9 @@ class BuildCore(build_ext):
             libraries=["m", "dl"],
             extra_postargs=["-pthread"],
         )
+        shared = [source for source in ext.sources if source.startswith(PROBATION_SHARES)]
         self.compiler.link_executable(
-            [objects[source] for source in PROBATION_SOURCES + PROBATION_SHARES],
+            [objects[source] for source in PROBATION_SOURCES + shared],
             PROBATION,
             output_dir=str(Path(self.get_ext_fullpath(ext.name)).parent),
             libraries=["m", "dl"],

@@ -30,7 +30,7 @@ typedef struct {
 
 #define PRODUCT_PARAMETERS                                                                         \
     nest size, global const T *restrict a, place a_place, global const T *restrict b,              \
-        place b_place, global T *partial, OUTPUT_PARAMETERS
+        place b_place, global T *partial, OUTPUT_PARAMETERS, LAUNCH_PARAMETERS
 
 INLINE long locate(place matrix, point at, long row, long column) {
     return matrix.offset + at.outer * matrix.outer + at.inner * matrix.inner + row * matrix.row +
@@ -79,12 +79,13 @@ INLINE void emit(T sum, point at, long part, nest size, global T *partial, OUTPU
 
 #if SPLIT
 kernel void join_parts(PRODUCT_PARAMETERS) {
-    long output = get_global_id(0), outputs = count_outputs(size);
+    long output = GROUP_ID * get_local_size(0) + get_local_id(0), outputs = count_outputs(size);
     if (output >= outputs)
         return;
     T sum = partial[output];
     for (long part = 1; part < size.parts; part++)
         sum = ADD(sum, partial[part * outputs + output]);
     finish_both_sides(sum, point_of_output(size, output), OUTPUT_ARGUMENTS);
+    CHECK_LOOPS
 }
 #endif

@@ -44,7 +44,7 @@ INLINE void sweep(strip *totals, const strip *panel, global const T *a, place a_
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PARAMETERS) {
     ulong down = (size.m + TILE_M - 1) / TILE_M, across = (size.n + TILE_N - 1) / TILE_N;
-    ulong tile = get_group_id(0) % (down * across), matrix = get_group_id(0) / (down * across);
+    ulong tile = GROUP_ID % (down * across), matrix = GROUP_ID / (down * across);
     long part = matrix % size.parts, end = min((part + 1) * size.depth, size.k);
     point corner =
         point_in_batch(size, matrix / size.parts, tile / across * TILE_M, tile % across * TILE_N);
@@ -70,4 +70,5 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void product(PRODUCT_PARAM
             emit(totals[i].lanes[j], at, part, size, partial, OUTPUT_ARGUMENTS);
         }
     }
+    CHECK_LOOPS
 }

@@ -164,9 +164,9 @@ INLINE void multiply_slices(T sums[ROWS][COLUMNS], local const T *a, local const
 #endif
 
 /* The first output of this group's tile, and which part of the sums it makes. */
-INLINE point find_tile(nest size, long *part) {
+INLINE point find_tile(nest size, ulong first_group, long *part) {
     ulong rows = (size.m + TILE_M - 1) / TILE_M, columns = (size.n + TILE_N - 1) / TILE_N;
-    ulong tile = get_group_id(0) % (rows * columns), matrix = get_group_id(0) / (rows * columns);
+    ulong tile = GROUP_ID % (rows * columns), matrix = GROUP_ID / (rows * columns);
     ulong top = tile / (BAND * columns) * BAND, in_band = tile % (BAND * columns);
     ulong height = min(rows - top, (ulong)BAND);
     *part = SPLIT ? matrix % size.parts : 0;
@@ -178,7 +178,7 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT_P
     local T a_slices[2][TILE_K * A_PITCH] __attribute__((aligned(16)));
     local T b_slices[2][TILE_K * B_PITCH] __attribute__((aligned(16)));
     long part;
-    point corner = find_tile(size, &part);
+    point corner = find_tile(size, first_group, &part);
     long first = part * size.depth, remaining = min(size.depth, size.k - first);
     if (SYMMETRIC && corner.i >= corner.j + TILE_N)
         remaining = 0;
@@ -217,4 +217,5 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void product(PRODUCT_P
                 emit(sums[i][j], at, part, size, partial, OUTPUT_ARGUMENTS);
         }
     }
+    CHECK_LOOPS
 }

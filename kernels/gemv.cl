@@ -27,9 +27,9 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void product(PRODUCT_P
     int team = TEAMS ? size.team : 1, teams = GROUP / team, item = get_local_id(0);
     int member = size.along_k ? item % team : item / teams;
     ulong groups = (count_outputs(size) + teams - 1) / teams;
-    long part = SPLIT ? get_group_id(0) / groups : 0;
+    long part = SPLIT ? GROUP_ID / groups : 0;
     long output =
-        (get_group_id(0) - part * groups) * teams + (size.along_k ? item / team : item % teams);
+        (GROUP_ID - part * groups) * teams + (size.along_k ? item / team : item % teams);
     bool exists = output < count_outputs(size);
     point at = point_of_output(size, output);
 
@@ -54,4 +54,5 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void product(PRODUCT_P
 #endif
     if (exists && member == 0)
         emit(sum, at, part, size, partial, OUTPUT_ARGUMENTS);
+    CHECK_LOOPS
 }

@@ -6,6 +6,7 @@
  * HELPER(f)   a name for f that is unique to T
  * K(n)        the number n as a T
  * MATH(f)     the real function f on T
+ * RATIO(a, b) a / b, correctly rounded
  */
 
 /* Whether `rest`, from fmod, belongs to a quotient that was rounded up. */
@@ -27,7 +28,7 @@ static inline T HELPER(floor_divide)(T a, T b) {
     if (b == K(0))
         return a / b;
     T rest = MATH(fmod)(a, b);
-    T quotient = (a - rest) / b;
+    T quotient = RATIO(a - rest, b);
     if (HELPER(rounded_up)(rest, b))
         quotient -= K(1);
     if (quotient == K(0))

@@ -66,8 +66,9 @@ static inline int sorts_before(element a, element b) {
 
 /* An element's place in a short row is the number that belong before it. */
 KERNEL sort_short_rows(global const WORD *restrict from, long from_offset, global void *restrict to,
-                       long to_offset, long rows, int length, int rows_per_group) {
-    long first_row = (long)get_group_id(0) * rows_per_group;
+                       long to_offset, long rows, int length, int rows_per_group,
+                       LAUNCH_PARAMETERS) {
+    long first_row = (long)GROUP_ID * rows_per_group;
     int count = (int)min((long)rows_per_group, rows - first_row) * length;
     for (int at = get_local_id(0); at < count; at += GROUP) {
         int own = at % length;
@@ -84,6 +85,7 @@ KERNEL sort_short_rows(global const WORD *restrict from, long from_offset, globa
         WRITE((global WORD *)to, to_offset + row + place, value);
 #endif
     }
+    CHECK_LOOPS
 }
 
 /* The sum of the earlier items' values. `sums` has an entry for each item. */
@@ -102,10 +104,10 @@ static inline POSITION sum_before(POSITION value, local POSITION *sums) {
 /* A pass, step 1: counts[row][digit][part] is how many of the part's elements have the digit. */
 KERNEL count_digits(global const WORD *restrict from, long from_offset,
                     global POSITION *restrict counts, long length, long span, int parts,
-                    int shift) {
+                    int shift, LAUNCH_PARAMETERS) {
     local uint tallies[DIGITS * GROUP];
-    int item = get_local_id(0), part = get_group_id(0) % parts;
-    long row = get_group_id(0) / parts, first = from_offset + row * length + part * span;
+    int item = get_local_id(0), part = GROUP_ID % parts;
+    long row = GROUP_ID / parts, first = from_offset + row * length + part * span;
     uint count = min(span, length - part * span);
     for (int digit = 0; digit < DIGITS; digit++)
         tallies[digit * GROUP + item] = 0;
@@ -128,14 +130,15 @@ KERNEL count_digits(global const WORD *restrict from, long from_offset,
             total += tallies[digit * GROUP + (other + item) % GROUP];
         counts[(row * DIGITS + digit) * parts + part] = total;
     }
+    CHECK_LOOPS
 }
 
 /* Step 2: each of a row's counts becomes the sum of those before it, where its elements start. */
-KERNEL find_starts(global POSITION *restrict counts, int parts) {
+KERNEL find_starts(global POSITION *restrict counts, int parts, LAUNCH_PARAMETERS) {
     local POSITION sums[GROUP];
     int total = DIGITS * parts, share = (total + GROUP - 1) / GROUP;
     int begin = get_local_id(0) * share, end = min(begin + share, total);
-    counts += (long)get_group_id(0) * total;
+    counts += (long)GROUP_ID * total;
     POSITION sum = 0;
     for (int at = begin; at < end; at++)
         sum += counts[at];
@@ -145,6 +148,7 @@ KERNEL find_starts(global POSITION *restrict counts, int parts) {
         counts[at] = start;
         start += count;
     }
+    CHECK_LOOPS
 }
 
 /* Moves the element at `source` of the row to `target`. The first pass has no positions to read,
@@ -173,10 +177,10 @@ KERNEL move_elements(global const WORD *restrict from, long from_offset,
                      global const POSITION *restrict starts, long length, long span, int parts,
                      int shift, global WORD *restrict to, long to_offset,
                      global const POSITION *restrict old_positions,
-                     global POSITION *restrict new_positions, int is_last) {
+                     global POSITION *restrict new_positions, int is_last, LAUNCH_PARAMETERS) {
     local POSITION next[DIGITS];
-    int item = get_local_id(0), part = get_group_id(0) % parts;
-    long row = get_group_id(0) / parts, row_start = row * length;
+    int item = get_local_id(0), part = GROUP_ID % parts;
+    long row = GROUP_ID / parts, row_start = row * length;
     long begin = part * span, end = min(begin + span, length);
     for (int digit = item; digit < DIGITS; digit += GROUP)
         next[digit] = starts[(row * DIGITS + digit) * parts + part];
@@ -245,4 +249,5 @@ KERNEL move_elements(global const WORD *restrict from, long from_offset,
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 #endif
+    CHECK_LOOPS
 }

@@ -58,6 +58,24 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize(fixture, ids, indirect=True)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A test that needs float64 is skipped on a device that has none, and only there."""
+    try:
+        return (yield)
+    except (Exception, pytest.fail.Exception) as error:
+        is_own_kernel = item.path.parent.name == "kernels" and "requires cl_khr_fp64" in str(error)
+        if (is_own_kernel or "cannot compute in float64" in str(error)) and lacks_float64():
+            pytest.skip("the device has no float64")
+        raise
+
+
+def lacks_float64():
+    import pyvcl as vcl
+
+    return any("cl_khr_fp64" not in device.extensions for device in vcl.devices()[1:])
+
+
 def present(device_id):
     if device_id == NO_OPENCL:
         unavailable("no OpenCL device: install ocl-icd-libopencl1 and pocl-opencl-icd")

@@ -10,7 +10,11 @@ What it claims to be. Allocations and launches that exceed a limit fail.
     kind="gpu"          a GPU, with memory of its own. PoCL is slow to compile a GPU's kernels
     separate_memory=1   a CPU device with memory of its own, so that arrays are transferred
     devices=0           a platform with no device
-    float64=0, denormals=0, images=0
+    float64=0, denormals=0, images=0, rounds_division=0
+    megahertz, compute_units
+    capability          NVIDIA's compute capability, times ten
+    simds               those of 32 lanes in each of AMD's compute units
+    largest_argument    of a kernel, in bytes
     memory, largest_buffer, local_bytes, group_size
     room                the bytes that it really has, if another program has the rest
     kernel_group_size   the limit of each kernel, if that is below the device's
@@ -26,6 +30,7 @@ switches its fault on with `configure`.
     drop_kernels=N              the next launches are accepted but not run, and the next wait fails
     kernel_ms                   each kernel takes this much longer
     stall=1                     kernels do not end until it is set to 0
+    fast_math=1                 programs are built with inexact division and roots
     corrupt=1                   whatever is read from the device has a wrong bit
     clash=1                     aborts when loaded beside another that has this option
 """
@@ -46,7 +51,8 @@ SHARED, SEPARATE = {}, {"separate_memory": 1}  # The options for the two kinds o
 OPTIONS = set(
     """name kind separate_memory devices float64 denormals memory largest_buffer local_bytes
     group_size room kernel_group_size crash hang pause pause_ms fail nth times error lost
-    drop_kernels kernel_ms stall corrupt clash images""".split()
+    drop_kernels kernel_ms stall corrupt clash images rounds_division fast_math megahertz
+    compute_units capability simds largest_argument""".split()
 )
 
 
@@ -109,7 +115,8 @@ def loads(path):
 
 def loaded():
     """The copy that was installed last. It also has the functions `faulty_driver_failures`, which
-    counts what `fail` has refused, and `faulty_driver_allocated`, in bytes."""
+    counts what `fail` has refused, `faulty_driver_launches`, and `faulty_driver_allocated`, in
+    bytes."""
     driver = ctypes.CDLL(os.environ["FAULTY_DRIVER"], os.RTLD_NOLOAD)
     driver.faulty_driver_allocated.restype = ctypes.c_long
     return driver

@@ -36,6 +36,7 @@ struct vcl_device {
     const char *extensions; /* Separated by spaces. */
     int64_t memory_bytes, largest_buffer_bytes;
     bool has_float64;
+    bool flushes_subnormals; /* Of float32. */
     /* The device computes in host memory. Arrays then stay on the host, and are wrapped for the
      * length of each task. Otherwise they are allocated, uploaded and downloaded. */
     bool shares_host_memory;

@@ -1,164 +1,206 @@
 #include "probation/known_answers.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "backends/opencl/device.h"
+#include "backends/opencl/parameters.h"
+#include "backends/opencl/properties.h"
+#include "base/alloc.h"
 #include "probation/news.h"
 
-enum { ITEMS = 64, LARGEST_GROUP = 16 };
+/* A row is long enough to be shared among a GPU's items, and ends in part of a vector. */
+enum { ROWS = 3, LENGTH = 1003, COUNT = ROWS * LENGTH };
 
-typedef enum { INTEGERS, FLOAT32, VECTORS, FUNCTIONS, LOCAL_MEMORY, FLOAT64, TOPIC_COUNT } topic;
+/* Each has a buffer. The first two are inputs. */
+typedef enum { N, X, INTEGERS, FLOAT32, FUNCTIONS, TOTALS, FLOAT64, TOPIC_COUNT } topic;
 
-static const char *const topic_names[TOPIC_COUNT] = {"integer arithmetic", "float32 arithmetic",
-                                                     "vector arithmetic",  "exp and sqrt",
-                                                     "local memory",       "float64 arithmetic"};
-
-/* Item i turns its input into one answer for each topic, in the order above. One small kernel,
- * since building it is most of what probation costs. */
-static const char source[] =
-    "#pragma OPENCL FP_CONTRACT OFF\n"
-    "#if HAS_FLOAT64\n"
-    "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
-    "#endif\n"
-    "kernel void answer(global const ulong *inputs, global ulong *answers) {\n"
-    "    local ulong shared[LARGEST_GROUP];\n"
-    "    size_t i = get_global_id(0), item = get_local_id(0);\n"
-    "    global ulong *out = answers + TOPIC_COUNT * i;\n"
-    "    ulong n = inputs[i];\n"
-    "    float x = (float)(uint)(n >> 44) * 0x1p-17f;\n"
-    "    shared[item] = n;\n"
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n"
-    "    out[0] = n * n + (n >> 7) / (i + 1);\n"
-    "    out[1] = as_uint(x * x - 0.1f);\n"
-    "    float8 v = (float8)(0, 1, 2, 3, 4, 5, 6, 7) * x + 1;\n"
-    "    out[2] = as_uint(v.s7) ^ as_uint(v.s2);\n"
-    "    out[3] = as_uint(exp(x) + sqrt(x));\n"
-    "    out[4] = shared[get_local_size(0) - 1 - item];\n"
-    "#if HAS_FLOAT64\n"
-    "    out[5] = as_ulong((double)x / 3 + 0.1);\n"
-    "#endif\n"
-    "}\n";
-
-typedef struct {
-    cl_device_id device;
+static const struct {
     const char *name;
-    bool has_float64;
-    size_t group;
-    cl_context context;
-    cl_command_queue queue;
-    cl_kernel kernel;
-    uint64_t inputs[ITEMS], answers[ITEMS][TOPIC_COUNT];
+    vcl_dtype dtype;
+} topics[TOPIC_COUNT] = {
+    [N] = {"transfers", VCL_UINT64},
+    [X] = {"transfers", VCL_FLOAT32},
+    [INTEGERS] = {"integer arithmetic", VCL_UINT64},
+    [FLOAT32] = {"float32 arithmetic", VCL_FLOAT32},
+    [FUNCTIONS] = {"exp", VCL_FLOAT32},
+    [TOTALS] = {"a sum", VCL_UINT64},
+    [FLOAT64] = {"float64 arithmetic", VCL_FLOAT64},
+};
+
+typedef union {
+    uint64_t u64[COUNT];
+    float f32[COUNT];
+    double f64[COUNT];
+} column;
+
+/* One task, since building a kernel is most of what probation costs. */
+typedef struct {
+    vcl_cl_device device;
+    vcl_task task;
+    column data[TOPIC_COUNT];
 } exam;
 
-static vcl_status check(const exam *test, cl_int error, const char *action) {
-    if (error == CL_SUCCESS)
-        return VCL_OK;
-    return vcl_fail(VCL_DEVICE_ERROR, "could not %s on %s: %s (%d)", action, test->name,
-                    vcl_cl_api_error_name(error), error);
+static uint64_t input_n(int i) {
+    return UINT64_C(0x9e3779b97f4a7c15) * (uint64_t)(i + 1);
 }
 
-static vcl_status open_device(exam *test, cl_platform_id platform) {
-    vcl_news_tell(VCL_CL_NEWS_STEP, "opening %s", test->name);
-    cl_ulong float64 = 0;
-    vcl_cl.GetDeviceInfo(test->device, CL_DEVICE_DOUBLE_FP_CONFIG, sizeof float64, &float64, NULL);
-    test->has_float64 = float64 != 0;
-    cl_int error = CL_SUCCESS;
-    const intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)platform, 0};
-    test->context = vcl_cl.CreateContext(properties, 1, &test->device, NULL, NULL, &error);
-    VCL_TRY(check(test, error, "create a context"));
-    test->queue = vcl_cl.CreateCommandQueue(test->context, test->device, 0, &error);
-    return check(test, error, "create a queue");
+static float input_x(int i) {
+    return (float)(input_n(i) >> 44) * 0x1p-17F + 0.125F;
 }
 
-static vcl_status build(exam *test, const char *salt) {
-    vcl_news_tell(VCL_CL_NEWS_STEP, "building a kernel for %s", test->name);
-    char text[sizeof source + 256];
-    (void)snprintf(text, sizeof text,
-                   "constant int salt = %.16s;\n#define HAS_FLOAT64 %d\n#define TOPIC_COUNT %d\n"
-                   "#define LARGEST_GROUP %d\n%s",
-                   salt, test->has_float64, TOPIC_COUNT, LARGEST_GROUP, source);
-    cl_int error = CL_SUCCESS;
-    cl_program program =
-        vcl_cl.CreateProgramWithSource(test->context, 1, &(const char *){text}, NULL, &error);
-    VCL_TRY(check(test, error, "create a program"));
-    error = vcl_cl.BuildProgram(program, 1, &test->device, "-w", NULL, NULL);
-    VCL_TRY(check(test, error, "build a kernel"));
-    test->kernel = vcl_cl.CreateKernel(program, "answer", &error);
-    VCL_TRY(check(test, error, "find a kernel"));
-    size_t most = 1;
-    vcl_cl.GetKernelWorkGroupInfo(test->kernel, test->device, CL_KERNEL_WORK_GROUP_SIZE,
-                                  sizeof most, &most, NULL);
-    for (test->group = LARGEST_GROUP; test->group > most && test->group > 1;)
-        test->group /= 2;
-    return VCL_OK;
+static uint8_t add_step(vcl_task *task, vcl_step step) {
+    task->steps[task->step_count] = step;
+    return (uint8_t)task->step_count++;
 }
 
-static vcl_status pass_buffer(const exam *test, cl_uint argument, void *bytes, size_t size,
-                              cl_mem *buffer) {
-    cl_int error = CL_SUCCESS;
-    *buffer = vcl_cl.CreateBuffer(test->context, CL_MEM_READ_WRITE, size, NULL, &error);
-    VCL_TRY(check(test, error, "allocate a buffer"));
-    error = vcl_cl.EnqueueWriteBuffer(test->queue, *buffer, CL_TRUE, 0, size, bytes, 0, NULL, NULL);
-    VCL_TRY(check(test, error, "write a buffer"));
-    error = vcl_cl.SetKernelArg(test->kernel, argument, sizeof(cl_mem), (const void *)buffer);
-    return check(test, error, "set an argument");
+static uint8_t apply(vcl_task *task, vcl_op op, uint8_t a, uint8_t b) {
+    return add_step(
+        task, (vcl_step){
+                  .kind = VCL_STEP_APPLY, .dtype = task->steps[a].dtype, .op = op, .args = {a, b}});
+}
+
+/* Topics have to come in order. */
+static void add_buffer(vcl_task *task, topic which, uint8_t stored, uint8_t *loaded) {
+    vcl_dtype dtype = topics[which].dtype;
+    bool per_row = which == TOTALS;
+    int64_t bytes = (int64_t)(per_row ? ROWS : COUNT) * vcl_dtype_size(dtype);
+    task->buffers[task->buffer_count++] = (vcl_task_buffer){bytes, loaded != NULL, loaded == NULL};
+    task->accesses[task->access_count++] =
+        (vcl_access){(int)which, dtype, 0, {per_row ? 1 : LENGTH, !per_row}};
+    uint8_t step = add_step(task, (vcl_step){.kind = loaded ? VCL_STEP_LOAD : VCL_STEP_STORE,
+                                             .dtype = dtype,
+                                             .per_row = per_row,
+                                             .slot = which,
+                                             .args = {stored}});
+    if (loaded)
+        *loaded = step;
+}
+
+static void write_task(vcl_task *task, bool has_float64, bool is_salted) {
+    vcl_task_reset(task, VCL_TASK_REDUCE);
+    task->ndim = 2;
+    task->shape[0] = ROWS;
+    task->shape[1] = LENGTH;
+    task->reduced = 1U << 1;
+    task->scalars[task->scalar_count++] = (vcl_scalar){.f32 = 0.1F};
+    uint8_t n = 0, x = 0, answers[TOPIC_COUNT];
+    add_buffer(task, N, 0, &n);
+    add_buffer(task, X, 0, &x);
+    uint8_t tenth =
+        add_step(task, (vcl_step){.kind = VCL_STEP_SCALAR, .dtype = VCL_FLOAT32, .per_row = true});
+    uint8_t square = apply(task, VCL_OP_MULTIPLY, n, n);
+    answers[INTEGERS] = apply(task, VCL_OP_ADD, is_salted ? n : square, is_salted ? square : n);
+    uint8_t gap = apply(task, VCL_OP_SUBTRACT, apply(task, VCL_OP_MULTIPLY, x, x), tenth);
+    answers[FLOAT32] = apply(task, VCL_OP_DIVIDE, gap, apply(task, VCL_OP_SQRT, x, 0));
+    answers[FUNCTIONS] = apply(task, VCL_OP_EXP, x, 0);
+    answers[TOTALS] = add_step(task, (vcl_step){.kind = VCL_STEP_REDUCE,
+                                                .dtype = VCL_UINT64,
+                                                .op = VCL_REDUCE_SUM,
+                                                .per_row = true,
+                                                .args = {n}});
+    if (has_float64) {
+        uint8_t wide =
+            add_step(task, (vcl_step){.kind = VCL_STEP_CAST, .dtype = VCL_FLOAT64, .args = {x}});
+        answers[FLOAT64] = apply(task, VCL_OP_RECIPROCAL, wide, 0);
+    }
+    for (topic which = INTEGERS; which < (has_float64 ? TOPIC_COUNT : FLOAT64); which++)
+        add_buffer(task, which, answers[which], NULL);
+}
+
+/* A device that computes in the host's memory has buffers of its own too, so both are tried. */
+static bool is_wrapped(const exam *test, int buffer) {
+    return test->device.base.shares_host_memory && buffer % 2;
 }
 
 static vcl_status run(exam *test) {
-    vcl_news_tell(VCL_CL_NEWS_STEP, "running a kernel on %s", test->name);
-    for (int i = 0; i < ITEMS; i++)
-        test->inputs[i] = UINT64_C(0x9e3779b97f4a7c15) * (uint64_t)(i + 1);
-    cl_mem inputs, answers;
-    VCL_TRY(pass_buffer(test, 0, test->inputs, sizeof test->inputs, &inputs));
-    VCL_TRY(pass_buffer(test, 1, test->answers, sizeof test->answers, &answers));
-    cl_int error = vcl_cl.EnqueueNDRangeKernel(test->queue, test->kernel, 1, NULL, &(size_t){ITEMS},
-                                               &test->group, 0, NULL, NULL);
-    VCL_TRY(check(test, error, "launch a kernel"));
-    VCL_TRY(check(test, vcl_cl.Finish(test->queue), "finish a kernel"));
-    error = vcl_cl.EnqueueReadBuffer(test->queue, answers, CL_TRUE, 0, sizeof test->answers,
-                                     test->answers, 0, NULL, NULL);
-    return check(test, error, "read a buffer");
+    vcl_device *device = &test->device.base;
+    const vcl_task *task = &test->task;
+    vcl_memory memory[TOPIC_COUNT];
+    for (int i = 0; i < task->buffer_count; i++) {
+        vcl_task_buffer buffer = task->buffers[i];
+        if (is_wrapped(test, i)) {
+            VCL_TRY(device->wrap(device, &test->data[i], buffer.bytes, buffer.written, &memory[i]));
+        } else {
+            VCL_TRY(device->allocate(device, buffer.bytes, &memory[i]));
+            VCL_TRY(device->upload(device, memory[i], &test->data[i], buffer.bytes));
+        }
+    }
+    VCL_TRY(test->device.worker.run(&test->device.worker, task, memory));
+    for (int i = 0; i < task->buffer_count; i++) {
+        vcl_task_buffer buffer = task->buffers[i];
+        VCL_TRY(is_wrapped(test, i)
+                    ? device->unwrap(device, memory[i], buffer.bytes, buffer.written)
+                    : device->download(device, &test->data[i], memory[i], 0, buffer.bytes));
+    }
+    return device->finish(device);
 }
 
-static uint64_t bits_of_float(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+static vcl_status build_and_run(exam *test, const char *name) {
+    vcl_news_tell(VCL_CL_NEWS_STEP, "building a kernel for %s", name);
+    VCL_TRY(test->device.worker.prepare(&test->device.worker, &test->task, NULL));
+    vcl_news_tell(VCL_CL_NEWS_STEP, "running a kernel on %s", name);
+    for (int i = 0; i < COUNT; i++) {
+        test->data[N].u64[i] = input_n(i);
+        test->data[X].f32[i] = input_x(i);
+    }
+    return run(test);
 }
 
-static uint64_t bits_of_double(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
+static vcl_status examine(exam *test, const char *name, bool is_salted) {
+    static atomic_int examined;
+    int number = examined++;
+    vcl_news_tell(VCL_CL_NEWS_STEP, "opening %s", name);
+    if (number >= VCL_MAX_DEVICES - 1 || !vcl_cl_properties_read(&test->device))
+        return vcl_fail(VCL_DEVICE_ERROR, "could not describe %s", name);
+    vcl_cl_device_connect(&test->device, number);
+    (void)strcpy(test->device.base.id, "its device");
+    /* A stored binary would say nothing of the compiler. */
+    VCL_TRY(vcl_cl_parameters_replace(&test->device, &(vcl_cl_setting){"cache.kib", 0}, 1));
+    VCL_TRY(vcl_cl_context_open(&test->device));
+    write_task(&test->task, test->device.base.has_float64, is_salted);
+    for (;;) {
+        int lessons = test->device.base.lessons;
+        vcl_status status = build_and_run(test, name);
+        if (status == VCL_OK || test->device.base.lessons == lessons)
+            return status;
+    }
 }
 
-static bool is_right(const exam *test, size_t i, topic asked) {
-    enum { MOST_ULPS = 8 };
-    uint64_t n = test->inputs[i], given = test->answers[i][asked];
-    float x = (float)(n >> 44) * 0x1p-17F;
-    size_t item = i % test->group;
+static uint64_t total_of_row(int row) {
+    uint64_t total = 0;
+    for (int i = 0; i < LENGTH; i++)
+        total += input_n(row * LENGTH + i);
+    return total;
+}
+
+static bool is_right(const column *given, topic asked, int i) {
+    uint64_t n = input_n(i);
+    float x = input_x(i);
     switch (asked) {
-    case INTEGERS: return given == n * n + (n >> 7) / (i + 1);
-    case FLOAT32: return given == bits_of_float(x * x - 0.1F);
-    case VECTORS: return given == (bits_of_float(7 * x + 1) ^ bits_of_float(2 * x + 1));
-    case FUNCTIONS:
-        return given + MOST_ULPS - bits_of_float(expf(x) + sqrtf(x)) <= UINT64_C(2) * MOST_ULPS;
-    case LOCAL_MEMORY: return given == test->inputs[i - item + (test->group - 1 - item)];
-    default: return given == (test->has_float64 ? bits_of_double((double)x / 3 + 0.1) : 0);
+    case N: return given->u64[i] == n;
+    case X: return given->f32[i] == x;
+    case INTEGERS: return given->u64[i] == n * n + n;
+    case FLOAT32: return given->f32[i] == (x * x - 0.1F) / sqrtf(x);
+    case FUNCTIONS: return fabsf(given->f32[i] - expf(x)) <= 0x1p-20F * expf(x);
+    case TOTALS: return i >= ROWS || given->u64[i] == total_of_row(i);
+    default: return given->f64[i] == 1 / (double)x;
     }
 }
 
 vcl_cl_news vcl_known_answers_check(cl_platform_id platform, cl_device_id device, const char *name,
-                                    const char *salt) {
-    exam test = {.device = device, .name = name};
-    if (open_device(&test, platform) != VCL_OK || build(&test, salt) != VCL_OK ||
-        run(&test) != VCL_OK)
+                                    bool is_salted) {
+    exam *test = vcl_alloc_zeroed(sizeof *test);
+    if (!test)
         return VCL_CL_NEWS_FAILED;
-    for (topic asked = 0; asked < TOPIC_COUNT; asked++)
-        for (size_t i = 0; i < ITEMS; i++)
-            if (!is_right(&test, i, asked))
+    test->device.platform = platform;
+    test->device.id = device;
+    if (examine(test, name, is_salted) != VCL_OK)
+        return VCL_CL_NEWS_FAILED;
+    for (int asked = 0; asked < test->task.buffer_count; asked++)
+        for (int i = 0; i < COUNT; i++)
+            if (!is_right(&test->data[asked], asked, i))
                 return vcl_fail(VCL_CL_NEWS_WRONG, "gave a wrong answer in %s on %s",
-                                topic_names[asked], name);
+                                topics[asked].name, name);
     return VCL_CL_NEWS_PASSED;
 }

@@ -25,7 +25,7 @@ enum { NAME_BYTES = 128, DYING_MILLISECONDS = 1000 };
 
 typedef struct {
     int position;
-    const char *salt;
+    bool is_salted;
     vcl_cl_listing listing;
 } candidate;
 
@@ -67,8 +67,8 @@ static void *examine_devices(void *context) {
             vcl_news_tell(VCL_CL_NEWS_GPU, "%s", name);
         if (has_passed && strcmp(name, last_passed) == 0)
             continue;
-        news =
-            vcl_known_answers_check(listing->platforms[i], listing->devices[i], name, driver->salt);
+        news = vcl_known_answers_check(listing->platforms[i], listing->devices[i], name,
+                                       driver->is_salted);
         has_passed |= news == VCL_CL_NEWS_PASSED;
         if (news == VCL_CL_NEWS_PASSED)
             memcpy(last_passed, name, sizeof name);
@@ -112,7 +112,8 @@ static void examine(char *const *arguments, int count) {
         return;
     }
     for (int i = 0; i < count; i++) {
-        drivers[i] = (candidate){.position = i, .salt = arguments[VCL_CL_ARGUMENT_SALT]};
+        drivers[i] =
+            (candidate){.position = i, .is_salted = *arguments[VCL_CL_ARGUMENT_SALT] != '0'};
         admit(arguments[VCL_CL_FIRST_LIBRARY + i], &drivers[i]);
     }
     pthread_t threads[VCL_CL_MAX_DRIVERS];

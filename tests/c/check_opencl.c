@@ -62,8 +62,11 @@ static void report(const vcl_task *task, int64_t seed, const char *problem) {
 static bool check_task(int64_t seed) {
     random_task_make(&ours, (uint64_t)seed);
     random_task_make(&expected, (uint64_t)seed);
-    naive_run(&expected.task, expected.memory);
-    const char *problem = run(&ours) == VCL_OK ? NULL : vcl_status_message();
+    vcl_worker *worker = vcl_opencl_worker(device);
+    bool is_supported = worker->supports(worker, &ours.task);
+    if (is_supported)
+        naive_run(&expected.task, expected.memory);
+    const char *problem = !is_supported || run(&ours) == VCL_OK ? NULL : vcl_status_message();
     for (int i = 0; i < ours.task.buffer_count && !problem; i++)
         if (memcmp(ours.memory[i], expected.memory[i], (size_t)ours.task.buffers[i].bytes) != 0)
             problem = "wrong values";

@@ -20,11 +20,14 @@
 
 enum {
     TABLE_LENGTH = 149,
-    FP_DENORM = 1,
     CONTEXT_DEVICES = 0x1081,
     QUEUE_DEVICE = 0x1091,
     PROGRAM_DEVICES = 0x1163,
     DEVICE_PLATFORM = 0x1031,
+    CAPABILITY_MAJOR_NV = 0x4000,
+    CAPABILITY_MINOR_NV = 0x4001,
+    SIMD_PER_COMPUTE_UNIT_AMD = 0x4040,
+    SIMD_WIDTH_AMD = 0x4041,
 };
 
 /* The calls that we intercept, at their places in the table. */
@@ -59,17 +62,19 @@ static struct {
     word name, kind, crash, hang, pause, fail;
     long devices, separate_memory, float64, denormals, memory, room, largest_buffer, group_size,
         kernel_group_size, local_bytes, corrupt, clash, lost, drop_kernels, kernel_ms, stall,
-        pause_ms, nth, times, error, images;
+        pause_ms, nth, times, error, images, rounds_division, fast_math, megahertz, compute_units,
+        capability, simds, largest_argument;
 } options = {.name = "Faulty",
              .devices = 1,
              .float64 = 1,
              .denormals = 1,
              .images = 1,
+             .rounds_division = 1,
              .nth = 1,
              .times = 1,
              .error = CL_OUT_OF_RESOURCES};
 
-static atomic_long matching_calls, allocated_bytes, failures;
+static atomic_long matching_calls, allocated_bytes, failures, launches;
 static atomic_bool has_dropped_kernel;
 
 static void set_option(const char *name, const char *value) {
@@ -81,7 +86,8 @@ static void set_option(const char *name, const char *value) {
         options.field = atol(value);
     // clang-format off
     WORD(name) WORD(kind) WORD(crash) WORD(hang) WORD(pause) WORD(fail)
-    NUMBER(images)
+    NUMBER(images) NUMBER(rounds_division) NUMBER(fast_math) NUMBER(megahertz)
+    NUMBER(compute_units) NUMBER(capability) NUMBER(simds) NUMBER(largest_argument)
     NUMBER(devices) NUMBER(separate_memory) NUMBER(float64) NUMBER(denormals) NUMBER(memory)
     NUMBER(room) NUMBER(largest_buffer) NUMBER(group_size) NUMBER(kernel_group_size)
     NUMBER(local_bytes) NUMBER(corrupt) NUMBER(clash) NUMBER(lost) NUMBER(drop_kernels)
@@ -103,6 +109,10 @@ EXPORTED void faulty_driver_set(const char *text) {
 
 EXPORTED long faulty_driver_failures(void) {
     return failures;
+}
+
+EXPORTED long faulty_driver_launches(void) {
+    return launches;
 }
 
 EXPORTED long faulty_driver_allocated(void) {
@@ -246,9 +256,26 @@ static cl_int GetDeviceInfo(cl_device_id self, cl_uint what, size_t room, void *
         return ANSWER(size_t, options.group_size);
     if (what == CL_DEVICE_LOCAL_MEM_SIZE && options.local_bytes)
         return ANSWER(cl_ulong, options.local_bytes);
+    if (what == CL_DEVICE_MAX_CLOCK_FREQUENCY && options.megahertz)
+        return ANSWER(cl_uint, options.megahertz);
+    if (what == CL_DEVICE_MAX_COMPUTE_UNITS && options.compute_units)
+        return ANSWER(cl_uint, options.compute_units);
+    if (options.capability || options.simds) {
+        const char *extension =
+            options.simds ? "cl_amd_device_attribute_query" : "cl_nv_device_attribute_query";
+        if (what == CL_DEVICE_EXTENSIONS)
+            return answer(extension, strlen(extension) + 1, room, to, needed);
+        if (what == CAPABILITY_MAJOR_NV || what == CAPABILITY_MINOR_NV)
+            return ANSWER(cl_uint, what == CAPABILITY_MAJOR_NV ? options.capability / 10
+                                                               : options.capability % 10);
+        if (what == SIMD_PER_COMPUTE_UNIT_AMD || what == SIMD_WIDTH_AMD)
+            return ANSWER(cl_uint, what == SIMD_WIDTH_AMD ? 32 : options.simds);
+    }
     cl_int error = POCL(GetDeviceInfo)(pocl_device, what, room, to, needed);
+    if (error == CL_SUCCESS && to && what == CL_DEVICE_SINGLE_FP_CONFIG && !options.rounds_division)
+        *(cl_ulong *)to &= ~(cl_ulong)CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     if (error == CL_SUCCESS && to && what == CL_DEVICE_SINGLE_FP_CONFIG && !options.denormals)
-        *(cl_ulong *)to &= ~(cl_ulong)FP_DENORM;
+        *(cl_ulong *)to &= ~(cl_ulong)CL_FP_DENORM;
     return error;
 }
 
@@ -373,8 +400,11 @@ static cl_int BuildProgram(cl_program program, cl_uint count, const cl_device_id
     (void)count, (void)ids;
     MAY_FAIL();
     char flags[4096];
-    snprintf(flags, sizeof flags, "%s%s", given ? given : "",
-             options.denormals ? "" : " -cl-denorms-are-zero");
+    snprintf(flags, sizeof flags, "%s%s%s", given ? given : "",
+             options.denormals ? "" : " -cl-denorms-are-zero",
+             options.fast_math ? " -cl-unsafe-math-optimizations" : "");
+    if (!options.rounds_division && strstr(flags, "-cl-fp32-correctly-rounded-divide-sqrt"))
+        return CL_INVALID_BUILD_OPTIONS;
     return POCL(BuildProgram)(program, 1, &pocl_device, flags, notify, data);
 }
 
@@ -391,6 +421,8 @@ static cl_kernel CreateKernel(cl_program program, const char *name, cl_int *erro
 
 static cl_int SetKernelArg(cl_kernel kernel, cl_uint index, size_t bytes, const void *value) {
     MAY_FAIL();
+    if (options.largest_argument && bytes > (size_t)options.largest_argument)
+        return CL_INVALID_ARG_SIZE;
     return POCL(SetKernelArg)(kernel, index, bytes, value);
 }
 
@@ -444,6 +476,9 @@ static cl_int EnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_
     cl_int error = check_limits(kernel, ndim, local);
     if (error != CL_SUCCESS)
         return error;
+    if (global[0] > UINT32_MAX) /* As ROCm does. */
+        return CL_INVALID_GLOBAL_WORK_SIZE;
+    launches++;
     if (options.kernel_ms || options.stall)
         delay_queue(queue, options.kernel_ms);
     if (options.drop_kernels > 0) {

@@ -1,5 +1,7 @@
 """Hard operands for each scalar operation, and how close its result has to be."""
 
+import os
+
 import numpy as np
 
 from support import assert_same, sample
@@ -7,6 +9,8 @@ from support import assert_same, sample
 HOST_ULPS = 4
 # The OpenCL specification's bounds, where they are looser than the host's.
 OPENCL_ULPS = {"tan": 5, "tanh": 5, "atan": 5, "atanh": 5, "atan2": 6, "pow": 16}
+# Set for a driver that says that it flushes float32 subnormals. `auto` keeps float32 off it.
+FLUSHES = "PYVCL_TEST_FLUSHES" in os.environ
 
 APPROXIMATE = set(
     "pow cbrt hypot exp exp2 expm1 log log1p log2 log10 logaddexp "
@@ -109,6 +113,8 @@ class Expectation:
         ours, expected = np.asarray(result).ravel(), self.expected[part]
         note = f"{self.name} {note}"
         assert ours.dtype == expected.dtype, note
+        if device != "host" and ours.dtype == "float32" and FLUSHES:
+            ours = np.where(abs(expected) < np.finfo("float32").tiny, expected, ours)
         with np.errstate(all="ignore"):
             wrong = self.wrong(ours, expected, device, part)
         if wrong is None:

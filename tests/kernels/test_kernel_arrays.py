@@ -29,8 +29,9 @@ KERNEL(integers, G long *out, signed char a, short b, int c, long d,
        uchar e, ushort f, uint g, ulong h)
     EACH(out[0] = a; out[1] = b; out[2] = c; out[3] = d;
          out[4] = e; out[5] = f; out[6] = g; out[7] = h;)
-KERNEL(reals, G double *out, float a, double b) EACH(out[0] = a; out[1] = b;)
 """
+# Apart, so that the rest build on a device without float64.
+REALS = "KERNEL(reals, G double *out, float a, double b) EACH(out[0] = a; out[1] = b;)"
 OPENCL = """
 #define G __global
 #define KERNEL(name, ...) __kernel void name(__VA_ARGS__)
@@ -50,7 +51,8 @@ SIZES = [37, 100_003]
 
 @functools.cache
 def built(on_host, name):
-    return vcl.HostKernel(C + BODIES, name) if on_host else vcl.Kernel(OPENCL + BODIES, name)
+    bodies = REALS if name == "reals" else BODIES
+    return vcl.HostKernel(C + bodies, name) if on_host else vcl.Kernel(OPENCL + bodies, name)
 
 
 @pytest.fixture

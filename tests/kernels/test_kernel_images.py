@@ -27,6 +27,9 @@ __kernel void shift_u(read_only image2d_t from, write_only image2d_t to) {
 __kernel void deepen(read_only image3d_t from, write_only image3d_t to) {
     write_imagef(to, DEEP, read_imagef(from, exact, DEEP + (int4)(0, 0, 1, 0)));
 }
+"""
+# Apart, since Mesa 22.3 aborts on a source with both a constant sampler and a parameter.
+PROBES = """
 __kernel void probe(image2d_t image, sampler_t sampler, float2 at, __global float4 *out) {
     *out = read_imagef(image, sampler, at);
 }
@@ -34,9 +37,13 @@ __kernel void probe_3d(image3d_t image, sampler_t sampler, float4 at, __global f
     *out = read_imagef(image, sampler, at);
 }
 """
-kernel = functools.cache(functools.partial(vcl.Kernel, SOURCE))
 SHIFTS = [("f", dtype) for dtype in ("float32", "uint8", "uint16", "int8", "int16")]
 SHIFTS += [(kind, f"{kind}{size}") for kind in "iu" for size in (1, 2, 4)]
+
+
+@functools.cache
+def kernel(name):
+    return vcl.Kernel(PROBES if name.startswith("probe") else SOURCE, name)
 
 
 def probe(device, image, sampler, at):
@@ -52,7 +59,12 @@ def test_every_format_is_read_and_written(opencl, rng, kind, dtype, channels):
     if kind == "f" and data.dtype.kind == "i":
         data = np.maximum(data, -np.iinfo(dtype).max)  # The least integer is -1.0, as the next is.
     source, target = vcl.Image(data), vcl.Image(np.ones_like(data))
-    kernel(f"shift_{kind}")(source, target, size=(7, 4), device=opencl)
+    try:
+        kernel(f"shift_{kind}")(source, target, size=(7, 4), device=opencl)
+    except vcl.DeviceError as error:
+        if kind == "f" and data.dtype.kind == "i" and "FORMAT_NOT_SUPPORTED" in str(error):
+            pytest.skip("signed normalised images are optional, and the device has none")
+        raise
     expected = data[:, [1, 2, 3, 4, 5, 6, 6]]
     expected[4] = 1
     assert_same([vcl.asarray(target), np.asarray(source)], [expected, data])

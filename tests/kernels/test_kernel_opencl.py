@@ -302,6 +302,8 @@ def test_a_cpu_device_seldom_copies_a_large_array_that_the_host_uses_too(opencl)
 
 
 def test_work_around_a_kernel_stays_on_its_device(separate_memory):
+    if not separate_memory and "cl_khr_fp64" not in vcl.Device("opencl:0").extensions:
+        pytest.skip("work is drawn only to a device that can do all of it")
     code = f"""
         import numpy as np, pyvcl as vcl
         one, x = vcl.Kernel({ONE!r}, "one"), vcl.zeros(1 << 22, "int32")

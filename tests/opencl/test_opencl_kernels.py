@@ -93,6 +93,16 @@ def test_a_special_value_leaves_its_neighbours_alone(opencl, stored):
         assert_like_numpy(program, a, b, rtol=1e-6)
 
 
+def test_a_loop_of_over_65535_trips_is_whole_or_raises(opencl):
+    """llvmpipe leaves it early, and says nothing."""
+    x = vcl.asarray(np.full((2, 70_001), 1, "int32"), device=opencl)
+    with forced(opencl, settings(gpu_style=0, width=1, spread=0)):
+        try:
+            assert int(vcl.cumsum(x, 1)[1, -1]) == 70_001
+        except vcl.DeviceError as error:
+            assert "llvmpipe" in str(error) and "cannot run loops as long" in str(error)
+
+
 def test_more_arguments_than_a_driver_takes(opencl, rng):
     def program(xp, a):
         windows = [a[i : i + 5, j : j + 6, k : k + 9] for i, j, k in np.ndindex(3, 3, 4)]

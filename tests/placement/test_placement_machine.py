@@ -2,6 +2,7 @@
 
 import ast
 import os
+import tempfile
 
 import pytest
 
@@ -224,3 +225,28 @@ def test_queued_work_starts_before_work_that_is_waited_for(separate_memory):
     """
     printed = run_python(code, env=separate_memory).stdout
     assert printed.split() == ["opencl:0", "host"]
+
+
+def first_guesses(faulty, **options):
+    code = "import pyvcl as vcl; vcl.devices(); print(vcl._core.prices(1))"
+    env = faulty(kind="gpu", compute_units=8, **options)
+    with tempfile.TemporaryDirectory() as cache:
+        return ast.literal_eval(run_python(code, env=env | {"PYVCL_CACHE_DIR": cache}).stdout)
+
+
+@pytest.mark.parametrize(
+    ("card", "slowdown"),
+    [
+        ({"capability": 86, "memory": 48 << 30}, 32),  # An A6000.
+        ({"capability": 70, "memory": 16 << 30}, 2),  # A V100.
+    ],
+    ids=str,
+)
+def test_the_chip_and_not_its_memory_says_whether_float64_is_fast(faulty, card, slowdown):
+    prices = first_guesses(faulty, **card)
+    assert prices["simple64"] == pytest.approx(slowdown * prices["simple32"])
+
+
+def test_a_pair_of_compute_units_that_rocm_counts_as_one_counts_as_two(faulty):
+    single, paired = (first_guesses(faulty, simds=simds)["simple32"] for simds in (2, 4))
+    assert single == pytest.approx(2 * paired)

@@ -74,6 +74,11 @@ def test_each_bad_driver_is_set_aside_with_its_reason_and_the_good_one_works(ven
     assert run_python(code, env=env).stderr == ""
 
 
+def test_a_driver_that_refuses_what_only_generated_kernels_do_is_set_aside(vendors, env):
+    vendors.add_faulty(kind="gpu", largest_argument=16)
+    assert "CL_INVALID_ARG_SIZE" in run_python(ASK_FOR_GPU, env=env).stdout
+
+
 def test_a_driver_that_hangs_is_killed(vendors, env):
     library = vendors.add_faulty(kind="gpu", hang="GetDeviceIDs")
     printed = run_python(ASK_FOR_GPU, env=env | {"_PYVCL_PROBATION_SECONDS": 1.5}).stdout

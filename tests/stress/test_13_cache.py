@@ -153,7 +153,7 @@ def without_a_home(tmp_path, device, **variables):
         import ctypes, pyvcl as vcl
         assert float(vcl.ones(10**6).sum()) == 10**6
         try:
-            assert float(vcl.ones(9999, device="{device}").sum()) == 9999
+            assert float(vcl.ones(9999, "float32", device="{device}").sum()) == 9999
         except vcl.DeviceError as error:
             raise SystemExit(print(error))
         getenv = ctypes.CDLL(None).getenv

@@ -14,12 +14,16 @@ enum { VCL_CL_VENDOR_NVIDIA = 0x10DE, VCL_CL_VENDOR_AMD = 0x1002 };
 
 typedef struct {
     int compute_units;
+    int capability;         /* NVIDIA's compute capability, times ten; else 0. */
     _Atomic int group_size; /* The most work-items in a group. */
     int vector_bytes;       /* Of a SIMD register on a CPU; 4 on most GPUs. */
     int alignment;          /* Of allocated buffers, in bytes. Wrapped ones promise nothing. */
     int64_t local_bytes;    /* Local memory for one group. */
     int64_t argument_bytes; /* For all the arguments of a kernel; at least 1024. */
     bool rounds_division;   /* float32 division and square root can be correctly rounded. */
+    /* Mesa's llvmpipe lets a work-item go round its loops 65535 times in all, and then leaves each
+     * after one trip, with no error. A GPU's kernels seldom get so far. */
+    bool cuts_loops;
 } vcl_cl_limits;
 
 typedef struct {
@@ -36,6 +40,7 @@ typedef struct {
     cl_command_queue queue;
     atomic_bool is_open;
     pthread_mutex_t open_lock;
+    pthread_mutex_t build_lock; /* Keeps threads that miss one program from all compiling it. */
 } vcl_cl_device;
 
 static inline vcl_cl_device *vcl_cl_device_of(vcl_device *device) {

@@ -1,14 +1,21 @@
 #include "backends/opencl/launch.h"
 
+#include <string.h>
+
 #include "backends/opencl/memory.h"
 #include "backends/opencl/wait.h"
 #include "base/hash.h"
+#include "base/numeric.h"
 #include "device/ledger.h"
 
 /* One launch in a batch carries an event, and waits for that of the batch before last. Events cost
  * as much as launches, and a driver's own queue has no bound. */
 enum { BATCH_LAUNCHES = 128, MAX_BATCHES = 2 };
 enum { CPU_LAUNCH_MIB = 16, REMEMBERED_SHAPES = 251 };
+/* A launch of fewer groups than this for each compute unit would leave a GPU partly idle. */
+enum { LEAST_GROUPS_PER_UNIT = 4 };
+/* The shortest patience of a driver is 640 ms, and a guess can be several times too low. */
+static const double LONGEST_LAUNCH_SECONDS = 0.1;
 
 typedef struct {
     uint64_t launches;
@@ -95,14 +102,86 @@ static void learn_from_refusal(vcl_cl_device *device, cl_kernel kernel, const vc
     }
 }
 
-vcl_status vcl_cl_launch(vcl_cl_program *program, const char *name, vcl_cl_range range,
+double vcl_cl_launch_guess_seconds(const vcl_device *device, const vcl_task *task) {
+    const vcl_device_speeds *speeds = &device->speeds;
+    double additions = vcl_task_needs_float64(task) ? speeds->additions64 : speeds->additions32;
+    return vcl_task_arithmetic(task) / additions +
+           (double)vcl_task_bytes(task) / speeds->bytes_per_second;
+}
+
+int64_t vcl_cl_launch_share(const vcl_device *device, int64_t count, double seconds) {
+    if (device->kind == VCL_DEVICE_CPU || seconds <= LONGEST_LAUNCH_SECONDS)
+        return count;
+    return vcl_ceil_div(count, 1 + (int64_t)(seconds / LONGEST_LAUNCH_SECONDS));
+}
+
+/* ROCm takes at most 2^32 - 1 items, and NVIDIA 2^31 - 1 groups. */
+static int64_t groups_per_launch(const vcl_cl_device *device, const vcl_cl_grid *grid) {
+    int64_t groups = vcl_max(vcl_cl_launch_share(&device->base, grid->groups, grid->seconds),
+                             (int64_t)LEAST_GROUPS_PER_UNIT * device->limits.compute_units);
+    return vcl_min(groups, vcl_min(UINT32_MAX / grid->group_size, INT32_MAX));
+}
+
+/* A last loop that stops short of its few trips shows that others may have been cut too. */
+void vcl_cl_launch_define(vcl_text *source, bool cuts_loops) {
+    static const char checked[] =
+        "#define LAUNCH_PARAMETERS ulong first_group, global volatile int *loops\n"
+        "#define CHECK_LOOPS { int n = 0; while (++n < loops[1]) {} if (n < loops[1]) *loops = 1; "
+        "}\n";
+    vcl_text_append(source, "#define GROUP_ID (first_group + get_group_id(0))\n%s",
+                    cuts_loops ? checked
+                               : "#define LAUNCH_PARAMETERS ulong first_group\n"
+                                 "#define CHECK_LOOPS\n");
+}
+
+/* `loops` is NULL unless the device cuts them. */
+static vcl_status launch_groups(vcl_cl_device *device, cl_kernel kernel, vcl_cl_grid grid,
+                                const vcl_cl_argument *arguments, int count, cl_mem loops) {
+    int64_t first = 0, most = groups_per_launch(device, &grid);
+    vcl_cl_argument all[count + 2];
+    memcpy(all, arguments, (size_t)count * sizeof *all);
+    all[count++] = VCL_CL_ARGUMENT(first);
+    if (loops)
+        all[count++] = (vcl_cl_argument){sizeof(cl_mem), (const void *)&loops};
+    for (; first < grid.groups; first += most) {
+        vcl_cl_range range = {
+            .ndim = 1,
+            .global = {(size_t)(vcl_min(most, grid.groups - first) * grid.group_size)},
+            .local = {(size_t)grid.group_size},
+            .writes_only_scratch = grid.writes_only_scratch,
+        };
+        if (first > 0) /* A driver would gather the launches into one job, and time that. */
+            vcl_cl.Flush(device->queue);
+        vcl_status status = vcl_cl_launch_kernel(device, kernel, range, all, count);
+        if (status != VCL_OK) {
+            learn_from_refusal(device, kernel, &range);
+            return status;
+        }
+    }
+    return VCL_OK;
+}
+
+vcl_status vcl_cl_launch(vcl_cl_program *program, const char *name, vcl_cl_grid grid,
                          const vcl_cl_argument *arguments, int argument_count) {
     vcl_cl_device *device = vcl_cl_program_device(program);
     VCL_TRY(vcl_cl_context_open(device));
     cl_kernel kernel = NULL;
     VCL_TRY(vcl_cl_program_kernel(program, name, &kernel));
-    vcl_status status = vcl_cl_launch_kernel(device, kernel, range, arguments, argument_count);
-    if (status != VCL_OK)
-        learn_from_refusal(device, kernel, &range);
-    return status;
+    if (!device->limits.cuts_loops)
+        return launch_groups(device, kernel, grid, arguments, argument_count, NULL);
+    struct {
+        cl_int were_cut, trips;
+    } report = {0, 8};
+    cl_int error = CL_SUCCESS;
+    cl_mem loops = vcl_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                       sizeof report, &report, &error);
+    VCL_TRY(vcl_cl_check(device, error, "store a kernel's arguments"));
+    vcl_status status = launch_groups(device, kernel, grid, arguments, argument_count, loops);
+    if (status == VCL_OK)
+        status = vcl_cl_transfer_download(&device->base, &report, loops, 0, sizeof report);
+    vcl_cl.ReleaseMemObject(loops);
+    if (status != VCL_OK || !report.were_cut)
+        return status;
+    return vcl_fail(VCL_DEVICE_ERROR, "%s (%s) cannot run loops as long as this task's",
+                    device->base.id, device->base.name);
 }

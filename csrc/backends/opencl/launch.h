@@ -20,13 +20,27 @@ typedef struct {
     bool writes_only_scratch; /* So a later failure has harmed none of the task's buffers. */
 } vcl_cl_range;
 
-static inline vcl_cl_range vcl_cl_range_of_groups(int64_t groups, int group_size) {
-    return (vcl_cl_range){
-        .ndim = 1, .global = {(size_t)(groups * group_size)}, .local = {(size_t)group_size}};
-}
-
-vcl_status vcl_cl_launch(vcl_cl_program *program, const char *kernel, vcl_cl_range range,
-                         const vcl_cl_argument *arguments, int argument_count);
-/* The same for a kernel that the caller made, on a device that is open. */
+/* For a kernel that the caller made, on a device that is open. */
 vcl_status vcl_cl_launch_kernel(vcl_cl_device *device, cl_kernel kernel, vcl_cl_range range,
                                 const vcl_cl_argument *arguments, int argument_count);
+
+/* The work-groups of one of our own kernels. */
+typedef struct {
+    int64_t groups;
+    int group_size;
+    double seconds; /* Roughly, for all of them. */
+    bool writes_only_scratch;
+} vcl_cl_grid;
+
+/* Defines three macros for such a kernel. It takes LAUNCH_PARAMETERS last, uses GROUP_ID in place
+ * of get_group_id(0), and ends with CHECK_LOOPS. */
+void vcl_cl_launch_define(vcl_text *source, bool cuts_loops);
+/* Runs the groups, in several launches if they are too many or would take too long for one. */
+vcl_status vcl_cl_launch(vcl_cl_program *program, const char *kernel, vcl_cl_grid grid,
+                         const vcl_cl_argument *arguments, int argument_count);
+
+/* The time that the device's speeds give the task. */
+double vcl_cl_launch_guess_seconds(const vcl_device *device, const vcl_task *task);
+/* How many of `count` like units of work, which take `seconds` together, one launch may have. The
+ * driver of a GPU that has a display ends a kernel after a second or more, and loses its work. */
+int64_t vcl_cl_launch_share(const vcl_device *device, int64_t count, double seconds);

@@ -176,7 +176,9 @@ static cl_int publish(const vcl_cl_device *device, cl_mem buffer, int64_t bytes)
                                            (size_t)bytes, 0, NULL, NULL, &error);
     if (error != CL_SUCCESS)
         return error;
-    return vcl_cl.EnqueueUnmapMemObject(device->queue, buffer, mapped, 0, NULL, NULL);
+    error = vcl_cl.EnqueueUnmapMemObject(device->queue, buffer, mapped, 0, NULL, NULL);
+    /* Mesa 22.3 keeps no record of mapping memory that it uses in place, so has none to undo. */
+    return error == CL_INVALID_VALUE ? CL_SUCCESS : error;
 }
 
 vcl_status vcl_cl_memory_unwrap(vcl_device *base, vcl_memory memory, int64_t bytes, bool written) {

@@ -4,14 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backends/opencl/device.h"
 #include "backends/opencl/drivers/platforms.h"
 #include "backends/opencl/drivers/registry.h"
 #include "backends/opencl/drivers/signals.h"
-#include "backends/opencl/generated/worker.h"
-#include "backends/opencl/memory.h"
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/properties.h"
-#include "backends/opencl/wait.h"
 #include "base/clock.h"
 #include "base/cpu.h"
 
@@ -92,23 +90,6 @@ static void load_driver(vcl_cl_driver *driver) {
                                     : vcl_status_message());
 }
 
-static void connect_device(vcl_cl_device *device, int number) {
-    vcl_device *base = &device->base;
-    base->index = number + 1;
-    (void)snprintf(base->id, sizeof base->id, "opencl:%u", (unsigned)number % VCL_MAX_DEVICES);
-    base->allocate = vcl_cl_memory_allocate;
-    base->release = vcl_cl_memory_release;
-    base->wrap = vcl_cl_memory_wrap;
-    base->unwrap = vcl_cl_memory_unwrap;
-    base->upload = vcl_cl_transfer_upload;
-    base->download = vcl_cl_transfer_download;
-    base->finish = vcl_cl_wait_finish;
-    base->await = vcl_cl_wait_await;
-    device->worker = vcl_cl_worker_for(base);
-    pthread_mutex_init(&device->open_lock, NULL);
-    vcl_cl_parameters_load(device);
-}
-
 /* A driver's threads do not exist in the child, and any call would wait for them for ever. A child
  * forked before any was loaded, even during probation, can start for itself. */
 static void disown_in_child(void) {
@@ -156,8 +137,10 @@ static bool load_drivers(vcl_cl_probation how) {
             load_driver(&drivers[i]);
         }
     }
-    for (int number = listed_count; number < device_count; number++)
-        connect_device(&devices[number], number);
+    for (int number = listed_count; number < device_count; number++) {
+        vcl_cl_device_connect(&devices[number], number);
+        vcl_cl_parameters_load(&devices[number]);
+    }
     listed_count = device_count;
     list_unused_drivers();
     explain_absence();

@@ -1,6 +1,8 @@
 /* The start of a kernel's source: each file of helpers, once for each type that needs it. */
 #include "backends/opencl/render.h"
 
+#include "backends/opencl/launch.h"
+
 static const char integer_helpers[] = {
 #include "embedded/scalar_integer.h.inc"
 };
@@ -19,9 +21,14 @@ static const char search_functions[] = {
 static const char pocl_macros[] = {
 #include "embedded/pocl.cl.inc"
 };
+static const char corrected_division[] = {
+#include "embedded/rounding.cl.inc"
+};
+static const char plain_division[] = "#define DIVIDE(lanes, a, b) ((a) / (b))\n"
+                                     "#define ROOT(lanes, a) sqrt(a)\n";
 
 typedef struct {
-    bool helpers, search, pocl;
+    bool helpers, search, pocl, division;
 } needs;
 
 static void define_vocabulary(vcl_text *out, vcl_dtype dtype) {
@@ -35,6 +42,8 @@ static void define_vocabulary(vcl_text *out, vcl_dtype dtype) {
                     part == VCL_FLOAT64 ? "DBL" : "FLT");
     vcl_text_append(out, "#define K(n) ((T)(n))\n#define WRAP(x) ((T)(x))\n"
                          "#define MATH(f) f\n#define PAIR(x, y) ((T)(x, y))\n");
+    vcl_text_append(out, "#define RATIO(a, b) %s\n",
+                    dtype == VCL_FLOAT32 ? "DIVIDE(1, a, b)" : "((a) / (b))");
 }
 
 static void instantiate(vcl_text *out, vcl_dtype dtype, needs needed) {
@@ -46,9 +55,9 @@ static void instantiate(vcl_text *out, vcl_dtype dtype, needs needed) {
                         vcl_dtype_is(dtype, VCL_KIND_REAL) ? real_helpers : integer_helpers);
     if (needed.search)
         vcl_text_append(out, "%s", search_functions);
-    vcl_text_append(out,
-                    "#undef T\n#undef R\n#undef IS_COMPLEX\n#undef HELPER\n#undef CMATH\n"
-                    "#undef U\n#undef LIMIT\n#undef K\n#undef WRAP\n#undef MATH\n#undef PAIR\n");
+    vcl_text_append(out, "#undef T\n#undef R\n#undef IS_COMPLEX\n#undef HELPER\n#undef CMATH\n"
+                         "#undef U\n#undef LIMIT\n#undef K\n#undef WRAP\n#undef MATH\n#undef PAIR\n"
+                         "#undef RATIO\n");
 }
 
 static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[VCL_DTYPE_COUNT]) {
@@ -57,6 +66,7 @@ static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[
     switch (step->kind) {
     case VCL_STEP_APPLY:
         needed[last].helpers |= vcl_cl_op_has_helper(step->op, last);
+        needed[last].division |= vcl_cl_op_divides(step->op, last);
         needed[last].pocl |= vcl_cl_op_trips_pocl(step->op, last);
         break;
     case VCL_STEP_CAST:
@@ -71,13 +81,16 @@ static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[
     }
 }
 
-void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task) {
+void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task, const vcl_cl_limits *limits) {
     vcl_text_append(out, "#pragma OPENCL FP_CONTRACT OFF\n");
     if (vcl_task_needs_float64(task))
         vcl_text_append(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
+    vcl_cl_launch_define(out, limits->cuts_loops);
     needs needed[VCL_DTYPE_COUNT] = {0};
     for (int i = 0; i < task->step_count; i++)
         note_needs(task, &task->steps[i], needed);
+    if (needed[VCL_FLOAT32].division || needed[VCL_FLOAT32].helpers)
+        vcl_text_append(out, "%s", limits->rounds_division ? plain_division : corrected_division);
     if (needed[VCL_FLOAT32].pocl || needed[VCL_FLOAT64].pocl)
         vcl_text_append(out, "%s", pocl_macros);
     for (int dtype = 0; dtype < VCL_DTYPE_COUNT; dtype++)

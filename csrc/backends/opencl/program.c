@@ -31,8 +31,6 @@ static uint64_t uses;
 static vcl_cl_program_counters counters;
 /* Guards the above and each program's kernels. Never held while compiling. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-/* Keeps threads that miss the same key from all compiling it. */
-static pthread_mutex_t build_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static uint64_t hash_key(const vcl_cl_recipe *recipe) {
     const char *key = recipe->key;
@@ -133,10 +131,10 @@ vcl_status vcl_cl_program_get(vcl_cl_device *device, const vcl_cl_recipe *recipe
     if (*program)
         return VCL_OK;
     bool took_compiler = false;
-    pthread_mutex_lock(&build_lock);
+    pthread_mutex_lock(&device->build_lock);
     *program = find(device, recipe);
     vcl_status status = *program ? VCL_OK : build(device, recipe, program, &took_compiler);
-    pthread_mutex_unlock(&build_lock);
+    pthread_mutex_unlock(&device->build_lock);
     if (compiled && took_compiler)
         *compiled = true;
     return status;

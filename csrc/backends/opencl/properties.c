@@ -8,6 +8,14 @@
 #include "backends/opencl/memory.h"
 #include "base/numeric.h"
 
+enum {
+    CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV = 0x4000,
+    CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV = 0x4001,
+    CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD = 0x4040,
+    CL_DEVICE_SIMD_WIDTH_AMD = 0x4041,
+    AMD_LANES = 64, /* Of a compute unit. */
+};
+
 /* Any integer property, whatever its width; zero if the driver does not know it. */
 static int64_t number(const vcl_cl_device *device, cl_uint property) {
     union {
@@ -24,11 +32,9 @@ static int64_t number(const vcl_cl_device *device, cl_uint property) {
  * of memory cannot lose one. NULL if there is no more room. */
 static char *reserve_text(size_t bytes) {
     static char texts[VCL_MAX_DEVICES << 13];
-    static size_t used;
-    if (bytes >= sizeof texts - used)
-        return NULL;
-    used += bytes + 1;
-    return texts + used - bytes - 1;
+    static atomic_size_t used;
+    size_t start = bytes < sizeof texts ? atomic_fetch_add(&used, bytes + 1) : sizeof texts;
+    return start < sizeof texts && bytes < sizeof texts - start ? texts + start : NULL;
 }
 
 /* Without the spaces that some drivers pad it with; or NULL. */
@@ -68,9 +74,27 @@ static bool read_names(vcl_cl_device *device) {
     return true;
 }
 
+/* On RDNA, ROCm counts each pair of compute units as one, with twice the lanes. */
+static int count_compute_units(const vcl_cl_device *device) {
+    int64_t lanes = 0;
+    if (vcl_cl_device_has_extension(device, "cl_amd_device_attribute_query"))
+        lanes = number(device, CL_DEVICE_SIMD_PER_COMPUTE_UNIT_AMD) *
+                number(device, CL_DEVICE_SIMD_WIDTH_AMD);
+    int64_t units = vcl_max(number(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1);
+    return (int)(lanes == INT64_C(2) * AMD_LANES ? 2 * units : units);
+}
+
+static int read_capability(const vcl_cl_device *device) {
+    if (!vcl_cl_device_has_extension(device, "cl_nv_device_attribute_query"))
+        return 0;
+    return (int)(10 * number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                 number(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+}
+
 static vcl_cl_limits read_limits(const vcl_cl_device *device) {
     return (vcl_cl_limits){
-        .compute_units = (int)vcl_max(number(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+        .compute_units = count_compute_units(device),
+        .capability = read_capability(device),
         .group_size = (int)vcl_max(number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE), 1),
         .vector_bytes = 4 * (int)vcl_max(number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 1),
         .alignment = (int)(number(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
@@ -78,6 +102,7 @@ static vcl_cl_limits read_limits(const vcl_cl_device *device) {
         .argument_bytes = number(device, CL_DEVICE_MAX_PARAMETER_SIZE),
         .rounds_division =
             number(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
+        .cuts_loops = strstr(device->base.name, "llvmpipe") != NULL,
     };
 }
 
@@ -96,22 +121,34 @@ static vcl_device_speeds guess_cpu_speeds(const vcl_cl_limits *limits, double he
     };
 }
 
-/* OpenCL reports neither lanes nor bandwidth. Cards are built with about a byte a second for every
- * ten additions, and only those with memory for a data centre are quick in float64. */
+/* Whether it is one of the few chips with fast float64 and stacked memory. The amount of memory
+ * does not tell: an A6000 or an L40S has 48 GB, and the chip of a card for games. */
+static bool is_for_science(const vcl_cl_device *device) {
+    static const char *const names[] = {"gfx906", "gfx908", "gfx90a",
+                                        "gfx94",  "gfx95",  "Data Center GPU Max"};
+    for (int i = 0; i < VCL_COUNT_OF(names); i++)
+        if (strstr(device->base.name, names[i]))
+            return true;
+    int capability = device->limits.capability;
+    return capability >= 60 && capability <= 100 && capability % 10 == 0;
+}
+
+/* OpenCL reports neither lanes nor bandwidth. Cards are built with a byte a second for every 12 to
+ * 25 additions. */
 static vcl_device_speeds guess_gpu_speeds(const vcl_cl_device *device, double hertz) {
     int lanes = device->vendor == VCL_CL_VENDOR_NVIDIA ? 128
-                : device->vendor == VCL_CL_VENDOR_AMD  ? 64
+                : device->vendor == VCL_CL_VENDOR_AMD  ? AMD_LANES
                                                        : 8;
     double additions = hertz * lanes * device->limits.compute_units;
     bool is_integrated = number(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
-    bool is_large = !is_integrated && device->base.memory_bytes > (INT64_C(36) << 30);
+    bool is_fast = is_for_science(device);
     return (vcl_device_speeds){
         .launch_seconds = 14e-6,
         .compile_seconds = 0.15,
-        .bytes_per_second = is_integrated ? 30e9 : additions / (is_large ? 12 : 25),
-        .transfer_bytes_per_second = is_large ? 18e9 : 9e9,
+        .bytes_per_second = is_integrated && !is_fast ? 30e9 : additions / (is_fast ? 12 : 25),
+        .transfer_bytes_per_second = is_fast ? 18e9 : 9e9,
         .additions32 = additions,
-        .additions64 = additions / (is_large ? 2 : 32),
+        .additions64 = additions / (is_fast ? 2 : 32),
     };
 }
 
@@ -127,6 +164,7 @@ bool vcl_cl_properties_read(vcl_cl_device *device) {
     base->largest_buffer_bytes =
         number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) / VCL_CL_BUFFER_GRAIN * VCL_CL_BUFFER_GRAIN;
     base->has_float64 = number(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    base->flushes_subnormals = !(number(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_DENORM);
     base->shares_host_memory =
         base->kind == VCL_DEVICE_CPU && number(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
     device->vendor = (cl_uint)number(device, CL_DEVICE_VENDOR_ID);

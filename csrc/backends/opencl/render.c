@@ -59,6 +59,11 @@ bool vcl_cl_op_has_helper(vcl_op op, vcl_dtype dtype) {
     return strstr(expression, "HELPER(") || strstr(expression, "CMATH(");
 }
 
+bool vcl_cl_op_divides(vcl_op op, vcl_dtype dtype) {
+    return dtype == VCL_FLOAT32 &&
+           (op == VCL_OP_DIVIDE || op == VCL_OP_RECIPROCAL || op == VCL_OP_SQRT);
+}
+
 bool vcl_cl_op_trips_pocl(vcl_op op, vcl_dtype dtype) {
     if (dtype == VCL_FLOAT64)
         return op == VCL_OP_POW || op == VCL_OP_FMOD;
@@ -118,10 +123,22 @@ static void expand(vcl_text *out, const char *at, vcl_dtype dtype, int width,
     }
 }
 
+static void render_division(vcl_text *out, vcl_op op, int width, const char *const *operands) {
+    if (op == VCL_OP_SQRT)
+        vcl_text_append(out, "ROOT(%d, %s)", width, operands[0]);
+    else if (op == VCL_OP_RECIPROCAL)
+        vcl_text_append(out, "DIVIDE(%d, (%s)(1), %s)", width, vcl_cl_type(VCL_FLOAT32, width),
+                        operands[0]);
+    else
+        vcl_text_append(out, "DIVIDE(%d, %s, %s)", width, operands[0], operands[1]);
+}
+
 void vcl_cl_render_op(vcl_text *out, vcl_op op, vcl_dtype dtype, int width,
                       const char *const *operands) {
     const char *expression = expression_for(op, dtype);
-    if (width == 1) {
+    if (vcl_cl_op_divides(op, dtype)) {
+        render_division(out, op, width, operands);
+    } else if (width == 1) {
         expand(out, expression, dtype, 1, operands, "");
     } else if (vcl_cl_op_has_helper(op, dtype)) {
         vcl_text_append(out, "(%s)(", vcl_cl_type(vcl_op_result(op, dtype), width));

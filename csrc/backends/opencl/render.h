@@ -5,6 +5,7 @@
  * variables, since an expression may repeat them. */
 #pragma once
 
+#include "backends/opencl/context.h"
 #include "base/text.h"
 #include "ir/task.h"
 
@@ -14,12 +15,14 @@ vcl_dtype vcl_cl_signed(vcl_dtype dtype);
 /* ".s3", or "" if the width is 1. */
 const char *vcl_cl_lane(int lane, int width);
 
-/* What every source begins with: no contraction, float64 if the task needs it, and the helper
- * functions that its steps call. */
-void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task);
+/* What a task's source begins with: no contraction, float64 if the task needs it, the macros of
+ * vcl_cl_launch, and the helper functions that its steps call. */
+void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task, const vcl_cl_limits *limits);
 
 /* Whether the operation's expression calls a helper function. */
 bool vcl_cl_op_has_helper(vcl_op op, vcl_dtype dtype);
+/* Whether it uses DIVIDE or ROOT, which stand for float32's correctly rounded / and sqrt. */
+bool vcl_cl_op_divides(vcl_op op, vcl_dtype dtype);
 /* Whether its vector form may go through kernels/pocl.cl. */
 bool vcl_cl_op_trips_pocl(vcl_op op, vcl_dtype dtype);
 

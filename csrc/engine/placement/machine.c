@@ -55,8 +55,7 @@ static void write_finding_key(vcl_text *key) {
     struct stat vendors = {0};
     (void)stat("/etc/OpenCL/vendors", &vendors);
     vcl_text_append(key, "machine %s\nversion %s\nfiles %d\nvendors %lld\n",
-                    vcl_host_device()->name, FORMAT, has_gpu_files(),
-                    (long long)vendors.st_mtime);
+                    vcl_host_device()->name, FORMAT, has_gpu_files(), (long long)vendors.st_mtime);
     for (int i = 0; i < VCL_COUNT_OF(variables); i++) {
         const char *value = getenv(variables[i]);
         vcl_text_append(key, "%s %s\n", variables[i], value ? value : "unset");
@@ -179,6 +178,14 @@ vcl_device *vcl_machine_device(int index) {
 uint32_t vcl_machine_place(int index) {
     const vcl_device *device = vcl_machine_device(index);
     return device ? vcl_storage_place(device) : 1U << index;
+}
+
+bool vcl_machine_is_faithful(const vcl_device *device, const vcl_job *jobs) {
+    for (const vcl_job *job = jobs; job && device->flushes_subnormals; job = job->next)
+        for (int i = 0; i < job->task.step_count; i++)
+            if (vcl_dtype_real(job->task.steps[i].dtype) == VCL_FLOAT32)
+                return false;
+    return true;
 }
 
 void vcl_machine_distrust(int index) {

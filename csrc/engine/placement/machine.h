@@ -31,6 +31,9 @@ static inline bool vcl_machine_is_remote(int index) {
     return index != 0 && vcl_machine_place(index) != VCL_ON_HOST;
 }
 
+/* Whether the device would give NumPy's values for all of these jobs. `auto` uses no other. */
+bool vcl_machine_is_faithful(const vcl_device *device, const vcl_job *jobs);
+
 /* Takes a device that has failed out of the candidates, for the rest of the process. */
 void vcl_machine_distrust(int index);
 

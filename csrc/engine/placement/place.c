@@ -102,7 +102,7 @@ static vcl_status price_run(const vcl_plan *plan, int index, vcl_worker **worker
     vcl_device *device = vcl_machine_device(index);
     const vcl_history *history = vcl_history_find(index, plan->quote.demand.signature);
     *worker = NULL;
-    if (device && !(history && history->has_failed))
+    if (device && !(history && history->has_failed) && vcl_machine_is_faithful(device, plan->jobs))
         VCL_TRY(worker_on(device, plan, worker));
     if (*worker && is_product(plan))
         *seconds = price_product(*worker, &plan->jobs->task);

@@ -43,7 +43,7 @@ static bool is_suitable(vcl_plan *plan) {
 /* NULL if there is no sibling, or it cannot run the plan. */
 static vcl_worker *worker_for(const vcl_plan *plan) {
     vcl_device *sibling = vcl_machine_sibling();
-    if (!sibling)
+    if (!sibling || !vcl_machine_is_faithful(sibling, plan->jobs))
         return NULL;
     const vcl_history *history = vcl_history_find(sibling->index, plan->quote.demand.signature);
     vcl_worker *worker = history && history->has_failed ? NULL : vcl_opencl_worker(sibling);

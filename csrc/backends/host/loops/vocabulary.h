@@ -58,6 +58,7 @@ typedef struct {
 #define K(n) ((R)(n))
 #define PAIR(x, y) ((T){x, y})
 #define MATH(f) JOIN(f, PRECISION)
+#define RATIO(a, b) ((a) / (b))
 #define CMATH(f) TYPED(complex_##f)
 
 /* libm's hypot cannot be inlined, and libmvec's cannot read the parts of a complex number. These

@@ -2,8 +2,8 @@
  *
  *     pyvcl-probation LOADER RESIDENTS SALT LIBRARY...
  *
- * RESIDENTS are libraries to load first, separated by colons. SALT is a number that goes into the
- * kernel's source. An empty LIBRARY is the whole of OpenCL.
+ * RESIDENTS are libraries to load first, separated by colons. SALT, 0 or 1, chooses between two
+ * spellings of the kernel. An empty LIBRARY is the whole of OpenCL.
  *
  * All three standard streams are one socket, and the program stops when that is shut. Among
  * whatever the drivers print, it writes lines of

@@ -15,6 +15,8 @@
 
 #define SHELF "drivers"
 
+/* Raise this when probation gets stricter, so that drivers stand trial again. */
+enum { TRIAL = 2 };
 enum { FIRST_SENTENCE = 60, LONGEST_SENTENCE = 24 * 60 * 60, SHELF_BYTES = 512 << 10 };
 
 typedef struct {
@@ -80,6 +82,7 @@ static void write_key(const vcl_cl_driver *drivers, uint32_t company, vcl_text *
                         (unsigned long long)info.st_ino, (long long)info.st_size,
                         (long long)info.st_mtim.tv_sec, info.st_mtim.tv_nsec);
     }
+    vcl_text_append(key, "trial %d\n", TRIAL);
     describe_processor(key);
     char residents[PATH_MAX];
     vcl_cl_library_list_residents(residents);

@@ -102,7 +102,10 @@ static int64_t pack_all(packer *to, vcl_cl_stage stage) {
         pack_walk(to, walk);
     for (int i = 0; i < plan->task->step_count; i++)
         pack_step(to, i);
-    return vcl_round_up(to->length, sizeof partials);
+    /* Mesa 22.3 leaves the padding at a struct's end out of its size, so there must be none. */
+    for (int i = 0; to->length % (int64_t)sizeof partials; i++)
+        pack(to, VCL_UINT8, &(uint8_t){0}, "padding%d", i, 0);
+    return to->length;
 }
 
 void vcl_cl_arguments_declare(const vcl_cl_plan *plan, vcl_text *out) {
@@ -119,7 +122,7 @@ size_t vcl_cl_arguments_fill(const vcl_cl_plan *plan, vcl_cl_stage stage,
 bool vcl_cl_arguments_fit(const vcl_cl_device *device, const vcl_cl_plan *plan) {
     enum { PORTABLE_BYTES = 4096, POINTER_BYTES = 8 };
     int64_t room = vcl_min(device->limits.argument_bytes, PORTABLE_BYTES) -
-                   (int64_t)POINTER_BYTES * (plan->task->buffer_count + 1);
+                   (int64_t)POINTER_BYTES * (plan->task->buffer_count + 3);
     return VCL_CL_ARGUMENT_BOUND(plan->task->access_count + 1, plan->form.axis_count,
                                  plan->task->step_count) <= room ||
            pack_all(&(packer){.plan = plan}, (vcl_cl_stage){0}) <= room;

@@ -296,6 +296,7 @@ static int choose_staged_store(const vcl_cl_device *device, const vcl_cl_plan *p
 void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool compacts,
                       vcl_cl_plan *plan) {
     vcl_cl_form *form = &plan->form;
+    plan->device = device;
     plan->task = task;
     start_form(device, task, form);
     form->compacts = compacts;

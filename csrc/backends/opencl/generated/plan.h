@@ -32,7 +32,7 @@ typedef enum {
     VCL_CL_LANES_STRIDED,
 } vcl_cl_lanes;
 
-/* All that decides the source, and so the key of the program. */
+/* With the device, all that decides the source, and so the key of the program. */
 typedef struct {
     char family[4];
     uint32_t written; /* One bit for each buffer. */
@@ -83,6 +83,7 @@ typedef struct {
 } vcl_cl_tiling;
 
 typedef struct {
+    const vcl_cl_device *device;
     const vcl_task *task;
     vcl_cl_form form;
     vcl_cl_schedule schedule;

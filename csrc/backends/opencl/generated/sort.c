@@ -24,6 +24,7 @@ static void write_source(const void *context, vcl_text *out) {
     const vcl_cl_sort_form *form = context;
     vcl_dtype part = vcl_dtype_real(form->dtype);
     const char *word = vcl_cl_type(vcl_cl_signed(part), 1);
+    vcl_cl_launch_define(out, form->cuts_loops);
     vcl_text_append(out, "#define WORD u%s\n#define WORD2 u%s2\n#define WORD_BITS %d\n", word, word,
                     8 * vcl_dtype_size(part));
     vcl_text_append(out, "#define IS_SIGNED %d\n#define IS_FLOATING %d\n#define IS_COMPLEX %d\n",
@@ -54,6 +55,7 @@ vcl_cl_recipe vcl_cl_sort_recipe(const vcl_cl_device *device, const vcl_task *ta
         .dtype = task->accesses[0].dtype,
         .gives_positions = task->kind == VCL_TASK_ARGSORT,
         .is_wide = length > INT32_MAX || vcl_cl_style_forces_wide(device),
+        .cuts_loops = device->limits.cuts_loops,
         .group = is_long ? style.group : (int)vcl_min(style.group, MEDIUM_GROUP),
         /* An odd number keeps the items' runs of a tile in different banks. */
         .items = (int)vcl_min(style.items, MAX_TILE_ITEMS) | 1,
@@ -80,12 +82,14 @@ typedef struct {
     int64_t rows, length, span;
     int32_t parts;
     array input, output;
+    double seconds; /* For one launch over all the elements. */
 } sorter;
 
 static vcl_status launch(const sorter *sort, const char *kernel, int64_t groups,
                          const vcl_cl_argument *arguments, int count) {
-    return vcl_cl_launch(sort->program, kernel, vcl_cl_range_of_groups(groups, sort->form->group),
-                         arguments, count);
+    vcl_cl_grid grid = {
+        .groups = groups, .group_size = sort->form->group, .seconds = sort->seconds};
+    return vcl_cl_launch(sort->program, kernel, grid, arguments, count);
 }
 
 static vcl_status sort_short_rows(const sorter *sort) {
@@ -171,7 +175,9 @@ static array array_of(const vcl_access *access, const vcl_memory *memory) {
 
 vcl_status vcl_cl_sort_run(vcl_cl_program *program, const vcl_cl_sort_form *form,
                            const vcl_task *task, const vcl_memory *memory) {
+    const vcl_cl_device *device = vcl_cl_program_device(program);
     sorter sort = {
+        .seconds = vcl_cl_launch_guess_seconds(&device->base, task),
         .program = program,
         .form = form,
         .rows = task->shape[0],
@@ -181,7 +187,6 @@ vcl_status vcl_cl_sort_run(vcl_cl_program *program, const vcl_cl_sort_form *form
     };
     if (sort.length <= (form->group > 1 ? GPU_SHORT_ROW : CPU_SHORT_ROW))
         return sort_short_rows(&sort);
-    const vcl_cl_device *device = vcl_cl_program_device(program);
     vcl_cl_style style = vcl_cl_style_of(device, VCL_CL_FAMILY_SORT);
     int64_t parts = vcl_max((int64_t)device->limits.compute_units * style.spread / sort.rows, 1);
     int64_t tile = form->group > 1 ? (int64_t)form->group * form->items : MEDIUM_ROW;

@@ -6,7 +6,7 @@
 /* All that decides the source, and so the key of the program. */
 typedef struct {
     char family[4];
-    int dtype, gives_positions, is_wide;
+    int dtype, gives_positions, is_wide, cuts_loops;
     int group, items, digit_bits;
 } vcl_cl_sort_form;
 

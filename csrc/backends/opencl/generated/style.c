@@ -58,7 +58,8 @@ static int bounded(const vcl_cl_device *device, const char *name, int fallback, 
 }
 
 vcl_cl_style vcl_cl_style_of(const vcl_cl_device *device, vcl_cl_family family) {
-    bool is_gpu_style = vcl_cl_parameter(device, "gpu_style", device->base.kind != VCL_DEVICE_CPU);
+    bool suits_gpu_style = device->base.kind != VCL_DEVICE_CPU || device->limits.cuts_loops;
+    bool is_gpu_style = vcl_cl_parameter(device, "gpu_style", suits_gpu_style);
     vcl_cl_style usual =
         is_gpu_style ? gpu_defaults[family] : cpu_defaults(&device->limits, family);
     int width = bounded(device, names[family].width, usual.width, MAX_WIDTH);

@@ -173,7 +173,8 @@ static void cut_rows(const vcl_cl_device *device, const vcl_cl_style *style, boo
                      vcl_cl_plan *plan) {
     const vcl_cl_form *form = &plan->form;
     int64_t outer = plan->tilings[2].size, along = trips_along(plan, form->reduced);
-    int64_t parts = form->in_order ? 1 : vcl_max(parts_wanted(device, style, plan, outer * along), 1);
+    int64_t parts =
+        form->in_order ? 1 : vcl_max(parts_wanted(device, style, plan, outer * along), 1);
     /* Short spans let a group come back to a transposed operand's lines while they are cached. */
     int64_t outer_parts = is_crossed ? vcl_ceil_div(parts, along) : parts;
     int64_t inner_parts = is_crossed ? parts : vcl_ceil_div(parts, outer);

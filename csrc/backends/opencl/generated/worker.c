@@ -4,6 +4,7 @@
 
 #include "backends/opencl/generated/arguments.h"
 #include "backends/opencl/generated/sort.h"
+#include "backends/opencl/generated/style.h"
 #include "backends/opencl/generated/writer.h"
 #include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
@@ -73,11 +74,19 @@ static int64_t scratch_bytes(const vcl_cl_plan *plan) {
            vcl_cl_form_row_width(&plan->form) * vcl_cl_plan_fold_bytes(plan);
 }
 
-static vcl_cl_range range_of(const vcl_cl_plan *plan, vcl_cl_stage stage) {
+static vcl_cl_grid grid_of(const job *work, vcl_cl_stage stage) {
+    const vcl_cl_plan *plan = &work->plan;
     int64_t groups = plan->outer_rows * plan->tilings[!plan->form.reduced].count;
     groups *= stage.joins_only ? 1 : vcl_cl_plan_parts(plan);
-    return vcl_cl_range_of_groups(vcl_ceil_div(groups, plan->form.stack),
-                                  vcl_cl_form_group(&plan->form));
+    bool has_rows = vcl_cl_form_has_rows(&plan->form);
+    return (vcl_cl_grid){
+        .groups = vcl_ceil_div(groups, plan->form.stack),
+        .group_size = vcl_cl_form_group(&plan->form),
+        .seconds =
+            stage.joins_only ? 0 : vcl_cl_launch_guess_seconds(&work->device->base, plan->task),
+        .writes_only_scratch =
+            stage.last < (has_rows ? plan->schedule.store_pass : VCL_CL_SCATTER_WRITE),
+    };
 }
 
 static vcl_status launch(const job *work, vcl_cl_program *program, vcl_cl_stage stage,
@@ -91,20 +100,17 @@ static vcl_status launch(const job *work, vcl_cl_program *program, vcl_cl_stage 
 
     char bytes[VCL_CL_MAX_ARGUMENT_BYTES];
     size_t length = vcl_cl_arguments_fill(&work->plan, stage, bytes);
-    vcl_cl_range range = range_of(&work->plan, stage);
-    bool has_rows = vcl_cl_form_has_rows(&work->plan.form);
-    range.writes_only_scratch =
-        stage.last < (has_rows ? work->plan.schedule.store_pass : VCL_CL_SCATTER_WRITE);
+    vcl_cl_grid grid = grid_of(work, stage);
     if (!work->plan.form.is_indirect) {
         arguments[count] = (vcl_cl_argument){length, bytes};
-        return vcl_cl_launch(program, "task", range, arguments, count + 1);
+        return vcl_cl_launch(program, "task", grid, arguments, count + 1);
     }
     cl_int error = CL_SUCCESS;
     vcl_memory stored = vcl_cl.CreateBuffer(
         work->device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, length, bytes, &error);
     VCL_TRY(vcl_cl_check(work->device, error, "store a kernel's arguments"));
     arguments[count] = VCL_CL_ARGUMENT(stored);
-    vcl_status status = vcl_cl_launch(program, "task", range, arguments, count + 1);
+    vcl_status status = vcl_cl_launch(program, "task", grid, arguments, count + 1);
     vcl_cl.ReleaseMemObject(stored);
     return status;
 }
@@ -150,16 +156,17 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
 
 /* A GPU's item waits hundreds of cycles for each term of a row that it takes alone. That beats
  * sending the data to the host only if there are many rows to take side by side. */
-static bool has_too_few_rows(const vcl_device *device, const vcl_task *task) {
+static bool has_too_few_rows(const vcl_cl_device *device, const vcl_task *task) {
     enum { MOST_TERMS_PER_ROW = 1024 };
-    if (device->kind == VCL_DEVICE_CPU || !vcl_cl_task_folds_in_order(task))
+    if (!vcl_cl_task_folds_in_order(task) ||
+        !vcl_cl_style_of(device, VCL_CL_FAMILY_REDUCE).is_gpu_style)
         return false;
     int64_t length = vcl_task_row_length(task);
     return length / MOST_TERMS_PER_ROW > vcl_task_points(task) / length;
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
-    if (task->kind == VCL_TASK_MATMUL || has_too_few_rows(worker->device, task) ||
+    if (task->kind == VCL_TASK_MATMUL || has_too_few_rows(vcl_cl_device_of(worker->device), task) ||
         (!worker->device->has_float64 && vcl_task_needs_float64(task)))
         return false;
     for (int i = 0; i < task->buffer_count; i++)

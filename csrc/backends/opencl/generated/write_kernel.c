@@ -37,8 +37,8 @@ static void write_signature(const vcl_cl_writer *w) {
         PUT(w, "global %suchar *restrict buffer%d, ", constness(w, i), i);
     if (vcl_cl_plan_has_scratch(w->plan))
         PUT(w, "global uchar *restrict scratch, ");
-    PUT(w, w->form->is_indirect ? "global const arguments *restrict stored) {\n"
-                                : "const arguments p) {\n");
+    PUT(w, w->form->is_indirect ? "global const arguments *restrict stored" : "const arguments p");
+    PUT(w, ", LAUNCH_PARAMETERS) {\n");
 }
 
 static void write_pointers(const vcl_cl_writer *w) {
@@ -80,7 +80,7 @@ static void write_tile(const vcl_cl_writer *w) {
         form->threads[fast]);
     if (form->stack > 1)
         PUT(w, " %% %d", form->threads[!fast]);
-    PUT(w, ";\n%s group = get_group_id(0);\n", form->is_wide ? "ulong" : "uint");
+    PUT(w, ";\n%s group = GROUP_ID;\n", form->is_wide ? "ulong" : "uint");
     if (form->stack > 1)
         PUT(w, "group = group * %d + item / %d;\n", form->stack,
             form->threads[0] * form->threads[1]);
@@ -167,8 +167,8 @@ void vcl_cl_write_kernel(const void *context, vcl_text *source) {
         vcl_cl_write_rows(w);
     else
         write_map(w);
-    PUT(w, "}\n");
-    vcl_cl_render_prelude(source, plan->task);
+    PUT(w, "CHECK_LOOPS\n}\n");
+    vcl_cl_render_prelude(source, plan->task, &plan->device->limits);
     if (body.failed)
         source->failed = true;
     else

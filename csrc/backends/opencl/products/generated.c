@@ -10,8 +10,6 @@
 #include "base/numeric.h"
 #include "device/self_test.h"
 
-enum { CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV = 0x4000 };
-
 /* A work-item has an unrolled copy of the epilogue for each of its outputs. */
 enum { MAX_STEPS = 32, MAX_EPILOGUE_COST = 200 };
 
@@ -139,6 +137,15 @@ static void pass_matrix(arguments *all, const vcl_product *product, const vcl_me
     all->list[all->count++] = VCL_CL_ARGUMENT(all->places[number]);
 }
 
+static double guess_seconds(const job *work) {
+    const vcl_device_speeds *speeds = &work->device->base.speeds;
+    bool is_wide = vcl_dtype_size(vcl_dtype_real(work->plan.product.dtype)) == 8;
+    double peak = 2 * (is_wide ? speeds->additions64 : speeds->additions32);
+    double arithmetic = vcl_product_flops(&work->plan.product) / (peak * work->plan.efficiency);
+    return fmax(arithmetic / (work->plan.kernel.symmetric ? 1.8 : 1),
+                (double)vcl_task_bytes(work->task) / speeds->bytes_per_second);
+}
+
 static vcl_status launch_one(const job *work, vcl_cl_program *program, const vcl_memory *memory,
                              vcl_memory partial, int64_t launch) {
     const vcl_gemm_plan *plan = &work->plan;
@@ -156,15 +163,18 @@ static vcl_status launch_one(const job *work, vcl_cl_program *program, const vcl
             all.list[all.count++] =
                 (vcl_cl_argument){(size_t)vcl_dtype_size(step->dtype), &task->scalars[step->slot]};
     }
-    vcl_cl_range range = vcl_cl_range_of_groups(plan->groups, plan->kernel.group);
-    VCL_TRY(vcl_cl_launch(program, "product", range, all.list, all.count));
+    const vcl_gemm_nest *nest = &plan->nest;
+    double share = (double)(nest->outer * nest->inner) / (double)plan->product.batch_size;
+    vcl_cl_grid grid = {.groups = plan->groups,
+                        .group_size = plan->kernel.group,
+                        .seconds = share * guess_seconds(work)};
+    VCL_TRY(vcl_cl_launch(program, "product", grid, all.list, all.count));
     if (!plan->kernel.split)
         return VCL_OK;
-    const vcl_gemm_nest *nest = &plan->nest;
     int group = (int)vcl_min(work->device->limits.group_size, 64);
     int64_t outputs = nest->outer * nest->inner * nest->m * nest->n;
-    range = vcl_cl_range_of_groups(vcl_ceil_div(outputs, group), group);
-    return vcl_cl_launch(program, "join_parts", range, all.list, all.count);
+    grid = (vcl_cl_grid){.groups = vcl_ceil_div(outputs, group), .group_size = group};
+    return vcl_cl_launch(program, "join_parts", grid, all.list, all.count);
 }
 
 static vcl_status launch_all(const job *work, vcl_cl_program *program, const vcl_memory *memory) {
@@ -228,12 +238,7 @@ static vcl_status prepare(vcl_worker *worker, const vcl_task *task, bool *compil
 static double estimate(vcl_worker *worker, const vcl_task *task) {
     job work;
     start_job(worker, task, &work);
-    const vcl_device_speeds *speeds = &worker->device->speeds;
-    bool is_wide = vcl_dtype_size(vcl_dtype_real(work.plan.product.dtype)) == 8;
-    double peak = 2 * (is_wide ? speeds->additions64 : speeds->additions32);
-    double arithmetic = vcl_product_flops(&work.plan.product) / (peak * work.plan.efficiency);
-    return speeds->launch_seconds + fmax(arithmetic / (work.plan.kernel.symmetric ? 1.8 : 1),
-                                         (double)vcl_task_bytes(task) / speeds->bytes_per_second);
+    return worker->device->speeds.launch_seconds + guess_seconds(&work);
 }
 
 static vcl_status describe(vcl_worker *worker, const vcl_task *task, vcl_text *source) {
@@ -245,11 +250,7 @@ static vcl_status describe(vcl_worker *worker, const vcl_task *task, vcl_text *s
 
 /* Float64 tensor cores came with compute capability 8, and their 16-row form with 9. */
 static int likely_tensor_rows(const vcl_cl_device *device) {
-    cl_uint major = 0;
-    if (vcl_cl_device_has_extension(device, "cl_nv_device_attribute_query"))
-        vcl_cl.GetDeviceInfo(device->id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof major,
-                             &major, NULL);
-    return major >= 9 ? 16 : major == 8 ? 8 : 0;
+    return device->limits.capability >= 90 ? 16 : device->limits.capability >= 80 ? 8 : 0;
 }
 
 vcl_worker *vcl_gemm_worker(vcl_cl_device *device) {

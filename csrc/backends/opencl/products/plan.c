@@ -221,7 +221,7 @@ void vcl_gemm_make_plan(const vcl_cl_device *device, const vcl_task *task, int t
                         vcl_gemm_plan *plan) {
     vcl_product *product = &plan->product;
     vcl_product_read(task, product);
-    bool is_gpu = !device->base.shares_host_memory;
+    bool is_gpu = !device->base.shares_host_memory || device->limits.cuts_loops;
     bool along_k = larger_lies_along_k(product);
     /* A panel's vectors run along n. */
     if (!is_gpu && product->n == 1 && !along_k)

@@ -124,7 +124,7 @@ void vcl_gemm_write_source(const vcl_cl_device *device, const vcl_task *task,
     static const char *const texts[] = {[VCL_GEMM_DOTS] = dots_text,
                                         [VCL_GEMM_TILES] = tiles_text,
                                         [VCL_GEMM_PANELS] = panels_text};
-    vcl_cl_render_prelude(out, task);
+    vcl_cl_render_prelude(out, task, &device->limits);
     write_arithmetic(device, task->steps[0].dtype, kernel, out);
     write_sizes(kernel, out);
     write_output_lists(task, out);
