@@ -64,7 +64,8 @@ def test_clblast():
         "VCL_CLBLAST_TRANS == (int)CLBlastTransposeYes",
     ]
     for letter, scalar in zip("SDCZ", ["float", "double", "cl_float2", "cl_double2"], strict=True):
-        facts.append(has_type(f"CLBlast{letter}gemm", f"VCL_CLBLAST_GEMM({scalar})"))
+        facts.append(has_type(f"CLBlast{letter}gemmWithTempBuffer", f"VCL_CLBLAST_GEMM({scalar})"))
+        facts.append(has_type(f"CLBlast{letter}GemmTempBufferSize", "VCL_CLBLAST_SCRATCH_SIZE"))
         batched = f"CLBlast{letter}gemmStridedBatched"
         facts.append(has_type(batched, f"VCL_CLBLAST_GEMM_BATCHED({scalar})"))
     for pair in ("float2", "double2"):

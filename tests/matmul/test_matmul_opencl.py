@@ -1,6 +1,7 @@
 """The workers of an OpenCL device. Each new kernel takes PoCL about a second to compile, and each
 of CLBlast's about ten, so the cases are chosen to share them."""
 
+import ctypes
 import itertools
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import pytest
 from products import LAYOUTS, assert_equal, check_product, pair, workers_of
 
 import pyvcl as vcl
-from libraries import forcing
-from support import assert_same, run_python
+from faulty_driver import SEPARATE, SHARED, configure, installed, loaded
+from libraries import absent, forcing
+from support import assert_same, isolated, run_python
 
 # (left, right): edges of tiles, vectors on either side, tiny batches and three batch axes.
 SHAPES = [
@@ -145,3 +147,94 @@ def test_cublas_shares_large_arrays_with_our_kernels(library, rng):
     assert workers_of(profile) == ["cublas"] * 3
     assert "host" not in [task.device for task in profile.tasks]
     assert_equal(a, x)
+
+
+def override_clblast(kernel, **parameters):
+    """Replaces CLBlast's own tuning for float32, so that small matrices take its every path."""
+    opencl, platform, device = ctypes.CDLL("libOpenCL.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+    assert opencl.clGetPlatformIDs(1, ctypes.byref(platform), None) == 0
+    assert opencl.clGetDeviceIDs(platform, ctypes.c_ulong(6), 1, ctypes.byref(device), None) == 0
+    count = len(parameters)
+    names = (ctypes.c_char_p * count)(*map(str.encode, parameters))
+    values = (ctypes.c_size_t * count)(*parameters.values())
+    override = ctypes.CDLL("libclblast.so.1").CLBlastOverrideParameters
+    assert override(device, kernel.encode(), 32, ctypes.c_size_t(count), names, values) == 0
+
+
+def clblast_that_pads_from(side):
+    forced = forcing("clblast", "opencl:0")
+    override_clblast("GemmRoutine", XGEMM_MIN_INDIRECT_SIZE=side)
+    return forced
+
+
+@installed(shared=SHARED)
+@isolated(timeout=300)
+def test_clblast_takes_large_matrices_from_anywhere_in_a_batch(driver, rng):
+    """None of these needs padding, and CLBlast's batched routine would then read the wrong ones."""
+    with clblast_that_pads_from(100), vcl.profile() as profile:
+        (a, x), (b, y) = (pair(rng, (3, 256, 256), "float32") for _ in range(2))
+        for product in (
+            lambda a, b: a[1:] @ b[1:],
+            lambda a, b: a[::2] @ b[::2],
+            lambda a, b: a[0].T @ b[:2],
+            lambda a, b: a.mT[1:] @ b[:2],
+        ):
+            assert_equal(product(a, b), product(x, y))
+    assert workers_of(profile) == ["clblast"] * 4
+
+
+@installed(shared=SHARED)
+@isolated(timeout=300)
+def test_clblast_is_not_given_memory_that_its_vectors_would_fault_on(driver, rng):
+    memory = rng.integers(-3, 4, 256 * 256 + 16).astype("float32")
+    x = memory[-memory.ctypes.data % 64 // 4 + 1 :][: 256 * 256].reshape(256, 256)
+    with clblast_that_pads_from(100):
+        a = vcl.asarray(x, copy=False)
+        assert_equal(a @ a, x @ x)
+
+
+@pytest.mark.parametrize(("columns", "worker"), [(16, "generated"), (32, "clblast")])
+@installed(shared=SHARED)
+@isolated(timeout=300)
+def test_an_old_clblast_is_not_used_with_the_tiles_that_it_gets_wrong(columns, worker, driver, rng):
+    """The first are those that release 1.5.3 has for a TITAN RTX."""
+    try:
+        ctypes.CDLL("libclblast.so.1")
+    except OSError:
+        absent("clblast")
+    names = "GEMMK KREG KWG KWI MDIMA MDIMC MWG NDIMB NDIMC NWG SA SB STRM STRN VWM VWN".split()
+    values = [1, 2, 1, 1, 16, 16, 32, 8, 8, columns, 0, 0, 0, 0, 2, 1]
+    vcl.devices()
+    override_clblast("Xgemm", **dict(zip(names, values, strict=True)))
+    with clblast_that_pads_from(100):
+        workers = check_product(rng, (129, 100), (100, 145), "float32")
+    (library,) = [each.library for each in vcl.workers() if each.name == "clblast"]
+    is_mended = tuple(map(int, library.rpartition(".so.")[2].split("."))) >= (1, 6, 3)
+    assert workers == ["clblast" if is_mended else worker]
+
+
+@installed(small=SEPARATE | {"largest_buffer": 4 << 20, "room": 6 << 20})
+@isolated(timeout=300)
+def test_clblast_is_never_left_without_room_to_pad(driver, rng):
+    with clblast_that_pads_from(100):
+        assert check_product(rng, (601, 601), (601, 601), "float32") == ["generated"]
+        assert check_product(rng, (301, 301), (301, 301), "float32") == ["clblast"]
+        a, b = (pair(rng, (301, 301), "float32")[0] for _ in range(2))
+        vcl.compute(c := a + b)
+        configure(fail="CreateBuffer", times=10**6, error=-4)
+        with pytest.raises(MemoryError):
+            c[:281] += a[:281] @ b
+            vcl.compute(c)
+
+
+@installed(slow={"kind": "gpu", "megahertz": 1, "compute_units": 1})
+@isolated(timeout=300)
+def test_a_library_s_long_product_is_cut_into_calls(driver, rng):
+    with forcing("clblast", "opencl:0"):
+        for left, right, layout in [
+            ((600, 40), (40, 50), "transposed"),
+            ((2, 7, 30, 40), (7, 40, 150), "dense"),
+        ]:
+            before = loaded().faulty_driver_launches()
+            assert check_product(rng, left, right, "float32", (layout, "dense")) == ["clblast"]
+            assert loaded().faulty_driver_launches() - before > 2

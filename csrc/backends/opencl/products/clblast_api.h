@@ -17,7 +17,9 @@ typedef union {
 // clang-format off
 #define VCL_CLBLAST_GEMM(Scalar) int (*)(unsigned, unsigned, unsigned, size_t, size_t, size_t, \
     Scalar, cl_mem, size_t, size_t, cl_mem, size_t, size_t, \
-    Scalar, cl_mem, size_t, size_t, cl_command_queue *, cl_event *)
+    Scalar, cl_mem, size_t, size_t, cl_command_queue *, cl_event *, cl_mem)
+#define VCL_CLBLAST_SCRATCH_SIZE int (*)(unsigned, unsigned, unsigned, size_t, size_t, size_t, \
+    size_t, size_t, size_t, size_t, size_t, size_t, cl_command_queue *, size_t *)
 #define VCL_CLBLAST_GEMM_BATCHED(Scalar) int (*)(unsigned, unsigned, unsigned, size_t, size_t, size_t, \
     Scalar, cl_mem, size_t, size_t, size_t, cl_mem, size_t, size_t, size_t, \
     Scalar, cl_mem, size_t, size_t, size_t, size_t, cl_command_queue *, cl_event *)

@@ -5,6 +5,7 @@
 
 #include "backends/opencl/memory.h"
 #include "backends/opencl/products/cuda_api.h"
+#include "backends/opencl/products/library.h"
 #include "backends/opencl/products/sharing.h"
 #include "backends/opencl/products/workers.h"
 #include "backends/opencl/wait.h"
@@ -17,6 +18,8 @@ static const double HAND_OVER_SECONDS = 3e-4;
 
 typedef struct {
     vcl_worker base;
+    vcl_cublas_api cublas;
+    int cuda_device;
     struct CUctx_st *context;
     struct CUstream_st *stream;
     struct cublasContext *handle;
@@ -63,9 +66,10 @@ static void *element(const operand *side, int64_t offset, vcl_dtype dtype) {
 
 /* cuBLAS is column-major, and so computes c' = b' a'. Its default mode never rounds to TF32. */
 static unsigned enqueue(const cublas_worker *worker, const vcl_library_product *call,
-                        const operand sides[3], vcl_product_offsets at) {
+                        const operand sides[3], const vcl_library_piece *piece) {
     static const unsigned types[] = {CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
     const vcl_product *product = &call->product;
+    vcl_product_offsets at = piece->at;
     vcl_dtype dtype = product->dtype;
     bool is_wide = vcl_dtype_real(dtype) == VCL_FLOAT64;
     unsigned type = types[dtype - VCL_FLOAT32];
@@ -80,15 +84,15 @@ static unsigned enqueue(const cublas_worker *worker, const vcl_library_product *
     unsigned b_form = call->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     void *a = element(&sides[0], at.a, dtype), *b = element(&sides[1], at.b, dtype);
     void *c = element(&sides[2], at.c, dtype);
-    if (call->batch.length == 1)
-        return vcl_cuda.cublasGemmEx_64(worker->handle, b_form, a_form, product->n, product->m,
-                                        product->k, &alpha, b, type, call->b.leading, a, type,
-                                        call->a.leading, &beta, c, type, call->c.leading, precision,
-                                        CUBLAS_GEMM_DEFAULT);
-    return vcl_cuda.cublasGemmStridedBatchedEx_64(
-        worker->handle, b_form, a_form, product->n, product->m, product->k, &alpha, b, type,
+    if (piece->matrices == 1)
+        return worker->cublas.cublasGemmEx_64(
+            worker->handle, b_form, a_form, product->n, piece->rows, product->k, &alpha, b, type,
+            call->b.leading, a, type, call->a.leading, &beta, c, type, call->c.leading, precision,
+            CUBLAS_GEMM_DEFAULT);
+    return worker->cublas.cublasGemmStridedBatchedEx_64(
+        worker->handle, b_form, a_form, product->n, piece->rows, product->k, &alpha, b, type,
         call->b.leading, call->batch.b, a, type, call->a.leading, call->batch.a, &beta, c, type,
-        call->c.leading, call->batch.c, call->batch.length, precision, CUBLAS_GEMM_DEFAULT);
+        call->c.leading, call->batch.c, piece->matrices, precision, CUBLAS_GEMM_DEFAULT);
 }
 
 static vcl_status check_cublas(unsigned error, const char *action) {
@@ -104,8 +108,8 @@ static vcl_status multiply(cublas_worker *worker, const vcl_library_product *cal
     VCL_TRY(vcl_cuda_check(vcl_cuda.cuCtxPushCurrent_v2(worker->context), "enter its context"));
     pthread_mutex_lock(&worker->lock);
     unsigned refused = 0;
-    for (int64_t i = 0; i < call->product.batch_size && !refused; i += call->batch.length) {
-        refused = enqueue(worker, call, sides, vcl_product_locate(&call->product, i));
+    for (vcl_library_piece piece = {0}; !refused && vcl_library_product_next(call, &piece);) {
+        refused = enqueue(worker, call, sides, &piece);
         if (!refused)
             vcl_ledger_note_write();
     }
@@ -117,11 +121,23 @@ static vcl_status multiply(cublas_worker *worker, const vcl_library_product *cal
     return vcl_cuda_check(failed, "finish a product");
 }
 
+/* An H100's rates. Float64 runs on tensor cores, twice as fast as on the ordinary units. */
+static double estimate(vcl_worker *worker, const vcl_task *task) {
+    const vcl_device_speeds *speeds = &worker->device->speeds;
+    vcl_product product;
+    vcl_product_read(task, &product);
+    double rate =
+        vcl_task_needs_float64(task) ? 3.8 * speeds->additions64 : 1.55 * speeds->additions32;
+    return HAND_OVER_SECONDS + fmax(vcl_product_flops(&product) / rate,
+                                    (double)vcl_task_bytes(task) / speeds->bytes_per_second);
+}
+
 static vcl_status run_with(cublas_worker *worker, const vcl_task *task, const vcl_memory *memory,
                            operand sides[3]) {
     vcl_cl_device *device = vcl_cl_device_of(worker->base.device);
     vcl_library_product call;
     vcl_library_product_read(task, &call);
+    vcl_library_product_cut(&call, &device->base, estimate(&worker->base, task));
     int output = task->steps[task->step_count - 1].slot;
     operand *c = &sides[2];
     VCL_TRY(expose(device, task, task->steps[0].slot, memory, true, &sides[0]));
@@ -156,30 +172,45 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
     return high + 1 - low == call.product.batch_size * call.product.m * call.product.n;
 }
 
-/* An H100's rates. Float64 runs on tensor cores, twice as fast as on the ordinary units. */
-static double estimate(vcl_worker *worker, const vcl_task *task) {
-    const vcl_device_speeds *speeds = &worker->device->speeds;
-    vcl_product product;
-    vcl_product_read(task, &product);
-    double rate =
-        vcl_task_needs_float64(task) ? 3.8 * speeds->additions64 : 1.55 * speeds->additions32;
-    return HAND_OVER_SECONDS + fmax(vcl_product_flops(&product) / rate,
-                                    (double)vcl_task_bytes(task) / speeds->bytes_per_second);
-}
-
 /* The primary context is the one that CuPy and PyTorch use, so they share its memory overhead. */
-static vcl_status open_handle(cublas_worker *worker, int cuda_device) {
-    VCL_TRY(vcl_cuda_check(vcl_cuda.cuDevicePrimaryCtxRetain(&worker->context, cuda_device),
+static vcl_status open_stream(cublas_worker *worker) {
+    VCL_TRY(vcl_cuda_check(vcl_cuda.cuDevicePrimaryCtxRetain(&worker->context, worker->cuda_device),
                            "make a context"));
     VCL_TRY(vcl_cuda_check(vcl_cuda.cuCtxPushCurrent_v2(worker->context), "enter its context"));
-    vcl_status status = vcl_cuda_check(
-        vcl_cuda.cuStreamCreate(&worker->stream, CU_STREAM_NON_BLOCKING), "make a stream");
-    if (status == VCL_OK)
-        status = check_cublas(vcl_cuda.cublasCreate_v2(&worker->handle), "start");
-    if (status == VCL_OK)
-        status = check_cublas(vcl_cuda.cublasSetStream_v2(worker->handle, worker->stream), "start");
-    struct CUctx_st *left = NULL;
-    vcl_cuda.cuCtxPopCurrent_v2(&left);
+    unsigned error = vcl_cuda.cuStreamCreate(&worker->stream, CU_STREAM_NON_BLOCKING);
+    vcl_cuda.cuCtxPopCurrent_v2(&(struct CUctx_st *){NULL});
+    return vcl_cuda_check(error, "make a stream");
+}
+
+static vcl_status open_handle(cublas_worker *worker) {
+    VCL_TRY(vcl_cuda_check(vcl_cuda.cuCtxPushCurrent_v2(worker->context), "enter its context"));
+    unsigned error = worker->cublas.cublasCreate_v2(&worker->handle);
+    if (error)
+        worker->handle = NULL;
+    else
+        error = worker->cublas.cublasSetStream_v2(worker->handle, worker->stream);
+    vcl_cuda.cuCtxPopCurrent_v2(&(struct CUctx_st *){NULL});
+    return check_cublas(error, "start");
+}
+
+static void close_handle(cublas_worker *worker) {
+    if (worker->handle && vcl_cuda.cuCtxPushCurrent_v2(worker->context) == 0) {
+        worker->cublas.cublasDestroy_v2(worker->handle);
+        vcl_cuda.cuCtxPopCurrent_v2(&(struct CUctx_st *){NULL});
+    }
+    worker->handle = NULL;
+}
+
+/* A release that has no kernels for the card may start, and fail only at a product. */
+static vcl_status start_and_test(void *context) {
+    cublas_worker *worker = context;
+    if (!worker->stream)
+        VCL_TRY(open_stream(worker));
+    vcl_status status = open_handle(worker);
+    for (vcl_dtype dtype = VCL_FLOAT32; dtype <= VCL_COMPLEX128 && status == VCL_OK; dtype++)
+        status = vcl_self_test_product(&worker->base, dtype, 2, 3, 4);
+    if (status != VCL_OK)
+        close_handle(worker);
     return status;
 }
 
@@ -187,24 +218,16 @@ vcl_status vcl_cublas_worker(vcl_cl_device *device, const char *package_folder,
                              vcl_worker **worker) {
     static cublas_worker workers[VCL_MAX_DEVICES];
     cublas_worker *made = &workers[vcl_cl_device_number(device)];
-    int cuda_device = 0;
-    VCL_TRY(vcl_cl_sharing_start(device, &cuda_device));
-    if (!made->base.name) {
-        const char *path = NULL;
-        VCL_TRY(vcl_cuda_load_cublas(package_folder, &path));
-        VCL_TRY(open_handle(made, cuda_device));
-        pthread_mutex_init(&made->lock, NULL);
-        made->base = (vcl_worker){
-            .name = "cublas",
-            .library = path,
-            .device = &device->base,
-            .supports = supports,
-            .run = run,
-            .estimate = estimate,
-        };
-    }
+    VCL_TRY(vcl_cl_sharing_start(device, &made->cuda_device));
+    pthread_mutex_init(&made->lock, NULL);
+    made->base = (vcl_worker){
+        .name = "cublas",
+        .library = made->cublas.path,
+        .device = &device->base,
+        .supports = supports,
+        .run = run,
+        .estimate = estimate,
+    };
     *worker = &made->base;
-    for (vcl_dtype dtype = VCL_FLOAT32; dtype <= VCL_COMPLEX128; dtype++)
-        VCL_TRY(vcl_self_test_product(*worker, dtype, 2, 3, 4));
-    return VCL_OK;
+    return vcl_cuda_find_cublas(package_folder, &made->cublas, start_and_test, made);
 }

@@ -1,7 +1,6 @@
 #include "backends/opencl/products/cuda_api.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,11 +11,11 @@ vcl_cuda_api vcl_cuda;
 
 #define CONSTANT(...)
 #define BIND(name, parameters)                                                                     \
-    vcl_cuda.name = (unsigned(*) parameters)dlsym(handle, #name); /* NOLINT(*-parentheses) */      \
-    if (!vcl_cuda.name)                                                                            \
+    api->name = (unsigned(*) parameters)dlsym(handle, #name); /* NOLINT(*-parentheses) */          \
+    if (!api->name)                                                                                \
         return vcl_fail(VCL_DEVICE_ERROR, "%s is too old: it has no " #name, file);
 
-static vcl_status bind_driver(void *handle, const char *file) {
+static vcl_status bind_driver(void *handle, const char *file, vcl_cuda_api *api) {
 #define DRIVER BIND
 #define CUBLAS(...)
 #include "backends/opencl/products/cuda.def"
@@ -25,7 +24,7 @@ static vcl_status bind_driver(void *handle, const char *file) {
     return VCL_OK;
 }
 
-static vcl_status bind_cublas(void *handle, const char *file) {
+static vcl_status bind_cublas(void *handle, const char *file, vcl_cublas_api *api) {
 #define DRIVER(...)
 #define CUBLAS BIND
 #include "backends/opencl/products/cuda.def"
@@ -41,7 +40,7 @@ vcl_status vcl_cuda_load_driver(void) {
     void *handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!handle)
         return vcl_fail(VCL_DEVICE_ERROR, "%s", dlerror());
-    VCL_TRY(bind_driver(handle, "libcuda.so.1"));
+    VCL_TRY(bind_driver(handle, "libcuda.so.1", &vcl_cuda));
     VCL_TRY(vcl_cuda_check(vcl_cuda.cuInit(0), "start"));
     is_loaded = true;
     return VCL_OK;
@@ -49,42 +48,57 @@ vcl_status vcl_cuda_load_driver(void) {
 
 /* pip's copy comes before the toolkit's, because PyTorch and JAX need theirs and would be given
  * whichever was loaded first. One that is loaded already comes before both. */
-static void *open_cublas(const char *package_folder) {
-    static const char *const files[] = {"libcublas.so.13", "libcublas.so.12"};
-    static const char *const pip_folders[] = {"nvidia/cu13/lib", "nvidia/cublas/lib"};
-    const char *home = getenv("CUDA_HOME");
-    void *handle = NULL;
-    for (int place = 0; place < 4; place++) {
-        for (int i = 0; i < VCL_COUNT_OF(files) && !handle; i++) {
-            char path[PATH_MAX + 64];
-            if (place == 1)
-                (void)snprintf(path, sizeof path, "%s/%s/%s", package_folder, pip_folders[i],
-                               files[i]);
-            else if (place == 3)
-                (void)snprintf(path, sizeof path, "%s/lib64/%s", home ? home : "/usr/local/cuda",
-                               files[i]);
-            else
-                (void)snprintf(path, sizeof path, "%s", files[i]);
-            handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | (place == 0 ? RTLD_NOLOAD : 0));
-        }
-    }
-    return handle;
+enum { LOADED, FROM_PIP, FROM_LOADER, FROM_TOOLKIT, PLACE_COUNT };
+
+static const struct {
+    const char *file, *pip_folder;
+} releases[] = {{"libcublas.so.13", "nvidia/cu13/lib"}, {"libcublas.so.12", "nvidia/cublas/lib"}};
+
+static void *open_cublas(const char *package_folder, int place, int release) {
+    const char *file = releases[release].file, *home = getenv("CUDA_HOME");
+    char path[PATH_MAX + 64];
+    if (place == FROM_PIP)
+        (void)snprintf(path, sizeof path, "%s/%s/%s", package_folder, releases[release].pip_folder,
+                       file);
+    else if (place == FROM_TOOLKIT)
+        (void)snprintf(path, sizeof path, "%s/lib64/%s", home ? home : "/usr/local/cuda", file);
+    else
+        (void)snprintf(path, sizeof path, "%s", file);
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL | (place == LOADED ? RTLD_NOLOAD : 0));
 }
 
-vcl_status vcl_cuda_load_cublas(const char *package_folder, const char **path) {
-    static char found[PATH_MAX];
-    *path = found;
-    if (found[0])
-        return VCL_OK;
-    void *handle = open_cublas(package_folder);
-    if (!handle)
-        return vcl_fail(VCL_DEVICE_ERROR, "libcublas.so.13 and libcublas.so.12 were not found; "
-                                          "run `pip install nvidia-cublas`");
-    VCL_TRY(bind_cublas(handle, "cuBLAS"));
+static vcl_status adopt_cublas(void *handle, const char *file, vcl_cublas_api *cublas) {
+    VCL_TRY(bind_cublas(handle, file, cublas));
     Dl_info origin;
-    if (!dladdr((void *)vcl_cuda.cublasCreate_v2, &origin) || !realpath(origin.dli_fname, found))
-        (void)snprintf(found, sizeof found, "libcublas.so");
+    if (!dladdr((void *)cublas->cublasCreate_v2, &origin) ||
+        !realpath(origin.dli_fname, cublas->path))
+        (void)snprintf(cublas->path, sizeof cublas->path, "%s", file);
     return VCL_OK;
+}
+
+vcl_status vcl_cuda_find_cublas(const char *package_folder, vcl_cublas_api *cublas,
+                                vcl_status (*start)(void *context), void *context) {
+    bool is_tried[VCL_COUNT_OF(releases)] = {false};
+    vcl_status status = vcl_fail(VCL_DEVICE_ERROR, "libcublas.so.13 and libcublas.so.12 were not "
+                                                   "found; run `pip install nvidia-cublas`");
+    for (int place = 0; place < PLACE_COUNT; place++) {
+        for (int i = 0; i < VCL_COUNT_OF(releases); i++) {
+            void *handle = is_tried[i] ? NULL : open_cublas(package_folder, place, i);
+            if (!handle)
+                continue;
+            is_tried[i] = true;
+            status = adopt_cublas(handle, releases[i].file, cublas);
+            if (status == VCL_OK)
+                status = start(context);
+            if (status == VCL_OK || status == VCL_MEMORY_ERROR)
+                return status;
+            vcl_status_describe("%s: %s%s", releases[i].file, vcl_status_message(),
+                                is_tried[1] ? ""
+                                            : "; an older driver or card needs `pip install "
+                                              "nvidia-cublas-cu12`");
+        }
+    }
+    return status;
 }
 
 vcl_status vcl_cuda_check(unsigned error, const char *action) {

@@ -1,6 +1,7 @@
 /* Our own declarations of CUDA and cuBLAS, filled in at run time. */
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -42,22 +43,37 @@ enum {
 #undef CUBLAS
 };
 
-typedef struct {
 #define CONSTANT(...)
-#define DRIVER(name, parameters) unsigned(*name) parameters; // NOLINT(*-macro-parentheses)
-#define CUBLAS DRIVER
+#define POINTER(name, parameters) unsigned(*name) parameters; // NOLINT(*-macro-parentheses)
+
+typedef struct {
+#define DRIVER POINTER
+#define CUBLAS(...)
 #include "backends/opencl/products/cuda.def"
-#undef CONSTANT
 #undef DRIVER
 #undef CUBLAS
 } vcl_cuda_api;
 
+typedef struct {
+#define DRIVER(...)
+#define CUBLAS POINTER
+#include "backends/opencl/products/cuda.def"
+#undef DRIVER
+#undef CUBLAS
+    char path[PATH_MAX];
+} vcl_cublas_api;
+
+#undef CONSTANT
+#undef POINTER
+
 extern vcl_cuda_api vcl_cuda;
 
-/* Each fills its rows of `vcl_cuda`. Calls of one must not overlap. */
+/* Fills `vcl_cuda`. Calls must not overlap. */
 vcl_status vcl_cuda_load_driver(void);
-/* Looks in pip's packages and in the toolkit. Gives the path of the library. */
-vcl_status vcl_cuda_load_cublas(const char *package_folder, const char **path);
+/* Fills `cublas` from each copy in pip's packages and the toolkit in turn, until `start` succeeds
+ * with one. cuBLAS 13 loads anywhere, but works only from driver 580 and compute capability 7.5. */
+vcl_status vcl_cuda_find_cublas(const char *package_folder, vcl_cublas_api *cublas,
+                                vcl_status (*start)(void *context), void *context);
 
 /* VCL_OK for 0; else a failure that says "CUDA could not <action>". */
 vcl_status vcl_cuda_check(unsigned error, const char *action);

@@ -79,18 +79,3 @@ vcl_status vcl_products_find(vcl_device *device, const char *name, vcl_worker **
     *worker = vcl_products_worker(device, 0);
     return VCL_OK;
 }
-
-bool vcl_library_product_read(const vcl_task *task, vcl_library_product *call) {
-    if (!vcl_product_is_plain(task) || !vcl_dtype_is(task->steps[0].dtype, VCL_KIND_FLOATING))
-        return false;
-    vcl_product *product = &call->product;
-    vcl_product_read(task, product);
-    if (product->m == 1 && product->c.column > 1)
-        vcl_product_transpose(product);
-    call->batch = product->batch_ndim ? product->batch[product->batch_ndim - 1]
-                                      : (vcl_batch_axis){.length = 1};
-    return vcl_matrix_blas_form(&product->a, product->m, product->k, &call->a) &&
-           vcl_matrix_blas_form(&product->b, product->k, product->n, &call->b) &&
-           vcl_matrix_blas_form(&product->c, product->m, product->n, &call->c) &&
-           !call->c.transposed && call->batch.a >= 0 && call->batch.b >= 0 && call->batch.c >= 0;
-}
