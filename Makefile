@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 ARGS ?=
-PYTHONS ?= python3.11 python3.12 python3.13
+PYTHONS ?= 3.11 3.12 3.13 3.14
 
 C_FILES = $(shell find csrc benchmarks tests examples -name '*.[ch]') $(wildcard kernels/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -69,7 +69,7 @@ races: $(VENV)/.extra-test ## Run the tests of threads under ThreadSanitizer
 		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
 		-o pythonpath='build/races tests .' tests/stress/test_09_threads.py $(ARGS)
 
-drivers: build $(VENV)/.extra-test ## Run the device tests on Intel's CPU runtime and on PoCL 7
+drivers: build $(VENV)/.extra-test ## Run the device tests on Intel's CPU runtime, PoCL 7 and Mesa's rusticl
 	scripts/check-drivers $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 dist: $(VENV)/.extra-release ## Build an sdist, and from it a manylinux wheel, in dist/
@@ -81,7 +81,7 @@ dist: $(VENV)/.extra-release ## Build an sdist, and from it a manylinux wheel, i
 installs: dist ## Install the wheel, the sdist and the last commit in new environments, and run them
 	PYTHON=$(PYTHON) scripts/check-install dist/*.whl dist/*.tar.gz "git+file://$(CURDIR)"
 
-versions: ## Test each of PYTHONS with its oldest and its newest NumPy
+versions: ## Test each of PYTHONS, and between them every NumPy 2
 	ARGS='$(ARGS)' scripts/check-versions $(PYTHONS)
 
 aarch64: build ## Cross-compile the core, and run its C checks under qemu; ARGS goes to gcc
