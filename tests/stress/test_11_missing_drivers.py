@@ -64,7 +64,7 @@ def test_each_driver_that_gives_no_device_has_its_reason(vendors):
         ("failed", "is not an OpenCL driver"),
         ("empty", "reports no usable device"),
         ("failed", "could not list its devices: CL_OUT_OF_HOST_MEMORY"),
-        ("failed", "could not build a kernel on g: CL_BUILD_PROGRAM_FAILURE"),
+        ("failed", "its device (g) could not compile a kernel"),
         ("failed", "does not exist"),
     ]
     for driver, (verdict, reason) in zip(drivers, expected, strict=True):

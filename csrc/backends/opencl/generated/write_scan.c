@@ -14,7 +14,8 @@ typedef struct {
     int step;
     int width, row_width;
     const char *type, *row_type;
-    bool rounds; /* It is a floating sum. */
+    bool rounds;      /* It is a floating sum. */
+    bool totals_only; /* The trips store nothing, and only the row's last item gets their total. */
 } scan;
 
 /* Joins a per-row value to every lane of `value`. */
@@ -44,8 +45,19 @@ static void write_lane_scan(const scan *s) {
         s->row_width == s->width ? "" : vcl_cl_lane(s->width - 1, s->width));
 }
 
-/* The same among items. Those that are read in a round do not write in it, so one barrier is
- * enough. Exact values gather in `before`, and reach the lanes once. Leaves all in `total`. */
+/* The same total, from neighbouring pairs. */
+static void write_lane_total(const scan *s) {
+    const vcl_cl_writer *w = s->w;
+    vcl_dtype dtype = w->task->steps[s->step].dtype;
+    PUT(w, "const %s sums%d = value;\n", s->type, s->width);
+    for (int width = s->width; width > s->row_width; width /= 2)
+        PUT(w, "const %s sums%d = sums%d.even + sums%d.odd;\n", vcl_cl_type(dtype, width / 2),
+            width / 2, width, width);
+    PUT(w, "%s total = sums%d;\n", s->row_type, s->row_width);
+}
+
+/* A scan of lanes, among items. Those that are read in a round do not write in it, so one barrier
+ * is enough. Exact values gather in `before`, and reach the lanes once. Leaves all in `total`. */
 static void write_group_scan(const scan *s) {
     const vcl_cl_writer *w = s->w;
     int axis = w->form->reduced, threads = w->form->threads[axis],
@@ -56,14 +68,15 @@ static void write_group_scan(const scan *s) {
     PUT(w, "for (int reach = 1; reach < %d; reach *= 2) {\nif (t%d & reach) {\n", threads, axis);
     PUT(w, "const %s earlier = totals[item - ((t%d & (reach - 1)) + 1) * %d];\n", s->row_type, axis,
         pitch);
-    if (s->rounds)
+    if (s->rounds && !s->totals_only)
         write_lead(s, "earlier");
-    else
+    if (!s->rounds)
         vcl_cl_write_combine(w, s->step, s->row_width, "before", "before", "earlier");
     vcl_cl_write_combine(w, s->step, s->row_width, "total", "earlier", "total");
     PUT(w, "totals[item] = total;\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n}\n");
-    PUT(w, "total = totals[item + (%d - t%d) * %d];\nbarrier(CLK_LOCAL_MEM_FENCE);\n", threads - 1,
-        axis, pitch);
+    if (!s->totals_only)
+        PUT(w, "total = totals[item + (%d - t%d) * %d];\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+            threads - 1, axis, pitch);
 }
 
 /* The parts of a floating sum come in blocks, one for each item to add up. `near` is the total of
@@ -108,7 +121,7 @@ static void write_staged_store(const scan *s, int store) {
     vcl_cl_write_start(w, vcl_cl_scope_of_points(w), access);
     PUT(w, "#pragma unroll\nfor (int turn = 0; turn < %d; turn++) {\n", s->width);
     PUT(w, "const int shift = turn * %d - t0 * %d;\n", w->form->threads[0], s->width - 1);
-    PUT(w, "if (is_active && p.last > 0 && shift < stop - x0) ");
+    PUT(w, "if (is_active && shift < stop - x0) ");
     vcl_cl_write_set(w, access, NAME("at%d + shift", access),
                      NAME("staged[(int)item * %d + shift]", s->width));
     PUT(w, "}\n");
@@ -119,13 +132,14 @@ static void write_result(const scan *s) {
     int store = s->step + 1;
     bool marked[VCL_MAX_STEPS] = {false};
     marked[store] = true;
-    PUT(w, "%s{\n", w->form->staged_store ? "" : "if (is_inside && p.last > 0) ");
+    PUT(w, "%s{\n", w->form->staged_store ? "" : "if (is_inside) ");
     /* 1 + 0i is no identity for an infinite factor, which its zero turns into NaN. */
     if (w->form->in_order)
         PUT(w, "if (x1 > 0) ");
     write_lead(s, "before");
     if (s->rounds) {
         write_lead(s, NAME("a%d", s->step));
+        PUT(w, "if (part > 0) ");
         write_lead(s, "near");
         if (w->form->threads[w->form->reduced] > 1)
             write_lead(s, "far");
@@ -141,12 +155,14 @@ static void write_result(const scan *s) {
     PUT(w, "}\n");
 }
 
-/* Takes the part up to `stop`, and leaves its total in the accumulator. */
+/* Leaves the part's total in the accumulator. The launch that they are not for makes no trips,
+ * which keeps their barriers out of a branch. */
 static void write_trips(const scan *s) {
     const vcl_cl_writer *w = s->w;
     int step = s->step, axis = w->form->reduced;
     bool producer[VCL_MAX_STEPS] = {false};
     memset(producer, true, (size_t)step);
+    PUT(w, "const index stop = p.last == %d ? end%d : start%d;\n", !s->totals_only, axis, axis);
     PUT(w, "uint count = 0;\nfor (index along = start%d; along < stop; along += %d) {\n", axis,
         vcl_cl_form_step(w->form, axis));
     vcl_cl_write_coordinate(w, axis, "along");
@@ -155,10 +171,11 @@ static void write_trips(const scan *s) {
         vcl_cl_identity_of(w, step, s->width).text);
     vcl_cl_write_values(w, vcl_cl_scope_of_points(w), producer);
     PUT(w, "input = v%d;\n}\n%s value = input;\n", w->task->steps[step].args[0], s->type);
-    write_lane_scan(s);
+    (s->totals_only ? write_lane_total : write_lane_scan)(s);
     PUT(w, "%s before = %c%d;\n", s->row_type, s->rounds ? 'b' : 'a', step);
     write_group_scan(s);
-    write_result(s);
+    if (!s->totals_only)
+        write_result(s);
     if (w->form->in_order)
         PUT(w, "a%d = value;\n", step);
     else
@@ -168,28 +185,31 @@ static void write_trips(const scan *s) {
     PUT(w, "}\n}\n");
 }
 
-/* The first launch makes the same trips as the second, so that it finds the very same totals. */
+/* The first launch groups the terms as the second does, so that it finds the very same totals. */
 static void write_rounding_scan(const scan *s) {
     const vcl_cl_writer *w = s->w;
     int step = s->step, axis = w->form->reduced;
+    scan first = *s;
+    first.totals_only = true;
+    PUT(w, "{\n");
+    vcl_cl_write_accumulator(w, step, s->row_width);
+    write_trips(&first);
+    PUT(w, "if (is_active && p.last == 0 && t%d == %d) %s = a%d + b%d;\n}\n", axis,
+        w->form->threads[axis] - 1, vcl_cl_partial_of(w, step, false, "part").text, step, step);
     write_earlier_parts(s);
     vcl_cl_write_accumulator(w, step, s->row_width);
-    PUT(w, "const index stop = end%d;\n", axis);
     write_trips(s);
-    PUT(w, "if (is_active && p.last == 0 && t%d == 0) %s = a%d + b%d;\n", axis,
-        vcl_cl_partial_of(w, step, false, "part").text, step, step);
 }
 
 /* Any grouping gives the same totals, so the first launch is a plain reduction. */
 static void write_exact_scan(const scan *s) {
     const vcl_cl_writer *w = s->w;
-    int step = s->step, axis = w->form->reduced;
+    int step = s->step;
     if (!w->form->in_order)
         vcl_cl_write_folding_pass(w, 0);
     vcl_cl_write_accumulator(w, step, s->row_width);
     if (!w->form->in_order)
         PUT(w, "a%d = row%d;\n", step, step);
-    PUT(w, "const index stop = p.last == 0 ? start%d : end%d;\n", axis, axis);
     write_trips(s);
 }
 
