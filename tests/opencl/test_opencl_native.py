@@ -27,7 +27,11 @@ def program(tmp_path_factory):
 
 
 def test_random_tasks_match_the_naive_evaluator(program, separate_memory):
-    for arguments, changes in (("0 8", {}), ("100 2 gpu_style=1", separate_memory)):
+    for arguments, changes in (
+        ("0 8", {}),
+        ("2048 1", {}),  # A running product whose axis has been dropped.
+        ("100 2 gpu_style=1", separate_memory),
+    ):
         env = {name: str(value) for name, value in (os.environ | changes).items() if value}
         done = subprocess.run(
             [program, *arguments.split()], env=env, capture_output=True, text=True, timeout=300

@@ -152,7 +152,7 @@ static void choose_row_axes(vcl_cl_plan *plan, int transposed) {
 static void choose_axes_in_order(vcl_cl_plan *plan) {
     const vcl_task *task = plan->task;
     vcl_cl_form *form = &plan->form;
-    int reduced = 31 - __builtin_clz(task->reduced);
+    int reduced = task->reduced ? 31 - __builtin_clz(task->reduced) : -1;
     int kept = best_axis(task, vcl_axes_all(task->ndim) & ~task->reduced);
     plan->axes[0] = kept;
     plan->axes[1] = reduced;

@@ -117,7 +117,9 @@ static void write_compaction(const scan *s, int store) {
 static void write_staged_store(const scan *s, int store) {
     const vcl_cl_writer *w = s->w;
     int access = w->task->steps[store].slot;
-    PUT(w, "vstore%d(value, item, staged);\nbarrier(CLK_LOCAL_MEM_FENCE);\n", s->width);
+    PUT(w, "vstore%d(value, item, staged);\n", s->width);
+    /* In place, an item overwrites what others have loaded. */
+    PUT(w, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);\n");
     vcl_cl_write_start(w, vcl_cl_scope_of_points(w), access);
     PUT(w, "#pragma unroll\nfor (int turn = 0; turn < %d; turn++) {\n", s->width);
     PUT(w, "const int shift = turn * %d - t0 * %d;\n", w->form->threads[0], s->width - 1);
