@@ -44,13 +44,14 @@ def fall_back(
 
     `function` may write to its keyword arguments and to the first `written` of the others.
     """
-    policy = fallback_policy()
-    if policy and policy != "allow":
-        _object(policy, name)
+    apply_policy(name)
     return _call_quietly(function, args, kwargs, written, _reporter(name))
 
 
-def _object(policy: str, name: str) -> None:
+def apply_policy(name: str) -> None:
+    policy = fallback_policy()
+    if not policy or policy == "allow":
+        return
     message = f"this call of {name} is handed to NumPy on the host (PYVCL_FALLBACK={policy})"
     if policy == "error":
         raise RuntimeError(message)

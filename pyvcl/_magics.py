@@ -1,4 +1,4 @@
-"""The cell magics that `%load_ext pyvcl` gives."""
+"""The magics that `%load_ext pyvcl` gives."""
 
 import argparse
 import ast
@@ -34,6 +34,25 @@ class _Parser(argparse.ArgumentParser):
 class _Magics:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
+        self._rewriter: Any = None
+
+    def pyvcl(self, line: str) -> None:
+        """%pyvcl on | off
+
+        From the next cell on, accelerates the notebook's NumPy code, or stops doing so.
+        """
+        if line.strip() not in ("on", "off"):
+            raise UsageError(f"%pyvcl takes on or off, not {line.strip()!r}")
+        if self._rewriter is not None:
+            self.shell.ast_transformers.remove(self._rewriter)
+            self.shell.events.unregister("post_execute", self._rewriter.finish)
+            self._rewriter = None
+        if line.strip() == "on":
+            from ._accelerate.cells import CellRewriter
+
+            self._rewriter = CellRewriter(self.shell)
+            self.shell.ast_transformers.append(self._rewriter)
+            self.shell.events.register("post_execute", self._rewriter.finish)
 
     def opencl(self, line: str, cell: str) -> None:
         """%%opencl [NAME]... [--requires EXTENSION]... [COMPILER OPTION]...
@@ -88,7 +107,7 @@ class _Magics:
     def _run(self, source: str) -> Any:
         """The value of the last statement, if that is an expression."""
         filename = self.shell.compile.cache(source)  # Tracebacks find the lines there.
-        tree = ast.parse(source, filename)
+        tree = self.shell.transform_ast(ast.parse(source, filename))
         last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
         scopes = self.shell.user_global_ns, self.shell.user_ns
         exec(compile(tree, filename, "exec"), *scopes)
@@ -108,3 +127,4 @@ def install(shell: Any) -> None:
     magics = _Magics(shell)
     for magic in (magics.opencl, magics.hostc, magics.vclprofile):
         shell.register_magic_function(magic, "cell")
+    shell.register_magic_function(magics.pyvcl, "line")

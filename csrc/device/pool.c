@@ -208,6 +208,21 @@ void *vcl_pool_take(int64_t bytes) {
     return block;
 }
 
+void *vcl_pool_take_untouched(int64_t bytes) {
+    if (bytes <= LARGEST_SMALL || bytes > INT64_MAX / 4)
+        return NULL;
+    int64_t capacity = capacity_for(bytes);
+    bool has_idle = false;
+    lock();
+    for (int i = 0; i < pool.large_count; i++)
+        has_idle |= pool.large[i].bytes == capacity;
+    unlock();
+    void *block = has_idle ? NULL : take_fresh(bytes, capacity);
+    if (block)
+        ALLOW(block, bytes);
+    return block;
+}
+
 void vcl_pool_give(void *block, int64_t bytes) {
     if (!block)
         return;

@@ -7,6 +7,9 @@
 /* Uninitialised bytes, aligned to at least 64, and to a page if there are many. If the system
  * refuses, empties the pool and tries again; then returns NULL with the message set. */
 void *vcl_pool_take(int64_t bytes);
+/* A large block that the system has zeroed and nobody has touched, so it costs nothing yet. NULL if
+ * an idle block would serve, or there is no memory. */
+void *vcl_pool_take_untouched(int64_t bytes);
 /* `bytes` is the size that the block was taken with. */
 void vcl_pool_give(void *block, int64_t bytes);
 /* Returns every idle block to the system. */

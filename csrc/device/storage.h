@@ -34,8 +34,6 @@ typedef struct vcl_storage {
 
     /* How many outsiders can write the host bytes at any time. */
     int shares;
-    /* The range includes bytes that are somebody else's, between the array's elements. */
-    bool has_gaps;
     /* A user's kernel took it to a device that was not asked for, or that shares host memory. */
     bool is_visiting;
     unsigned kernel_calls; /* How often a user's OpenCL kernel has been given it. */
@@ -81,7 +79,7 @@ static inline bool vcl_storage_is_on(const vcl_storage *storage, const vcl_devic
 
 /* A copy on a device would go stale, so it lasts for one task only. */
 static inline bool vcl_storage_is_tied_to_host(const vcl_storage *storage) {
-    return storage->shares > 0 || storage->has_gaps;
+    return storage->shares > 0;
 }
 
 /* A device that holds the contents, when the host does not. */

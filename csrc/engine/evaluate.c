@@ -4,6 +4,7 @@
 
 #include "backends/host/host.h"
 #include "base/spares.h"
+#include "device/pool.h"
 #include "engine/hazards.h"
 #include "engine/placement/commit.h"
 #include "engine/placement/machine.h"
@@ -156,6 +157,24 @@ vcl_status vcl_evaluate_node(vcl_node *node) {
     vcl_status status = vcl_evaluate(group.nodes, group.count);
     vcl_node_list_clear(&group);
     return status;
+}
+
+void vcl_evaluate_if_zeros(vcl_node *node) {
+    const vcl_recipe *recipe = node->recipe;
+    if (!recipe || recipe->kind != VCL_RECIPE_COPY || recipe->operands[0].node ||
+        (recipe->target.device && recipe->target.device->index != 0) ||
+        memcmp(&recipe->operands[0].value, &(vcl_scalar){.c128 = {0, 0}},
+               (size_t)vcl_dtype_size(recipe->operands[0].dtype)) != 0)
+        return;
+    vcl_storage *storage = vcl_storage_new(vcl_node_bytes(node));
+    if (!storage)
+        return;
+    storage->host = vcl_pool_take_untouched(storage->bytes);
+    if (storage->host) {
+        storage->valid = VCL_ON_HOST;
+        vcl_node_settle(node, storage);
+    }
+    vcl_storage_release(storage);
 }
 
 vcl_status vcl_evaluate_readers(vcl_node *node) {

@@ -221,7 +221,7 @@ static vcl_status note_writes(const execution *run) {
 
 static vcl_status run_plan(execution *run) {
     const vcl_plan *plan = run->plan;
-    vcl_report report = {.device = run->device->id};
+    vcl_report report = {.device = run->device->id, .line = plan->target.origin.line};
     bool waits = run->log->is_profiling || run->outcome->is_timed;
     VCL_TRY(prepare(run, &report.compiled));
     if (waits)

@@ -273,6 +273,7 @@ static bool take_wishes(vcl_target *target, const vcl_target *wishes) {
     target->device = target->device ? target->device : wishes->device;
     target->blas = target->blas ? target->blas : wishes->blas;
     target->threads = target->threads ? target->threads : wishes->threads;
+    target->origin = target->origin.line ? target->origin : wishes->origin;
     return true;
 }
 
@@ -313,7 +314,10 @@ static int fuse_anew(vcl_fusion *fusion, vcl_node *node, const vcl_path *path, b
     fusion->parent = fused;
     if (is_stretched && !stretched)
         fusion->stretched = node;
+    vcl_origin origin = fusion->job->origin;
+    fusion->job->origin = node->recipe->target.origin;
     fused->step = vcl_job_cast(fusion->job, fuse_recipe(fusion, node, path), node->dtype);
+    fusion->job->origin = origin;
     fusion->stretched = stretched;
     fusion->parent = parent;
 

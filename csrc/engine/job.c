@@ -9,6 +9,7 @@ vcl_job *vcl_job_new(vcl_task_kind kind) {
     if (job) {
         job->next = NULL;
         job->overflowed = false;
+        job->origin = (vcl_origin){0};
         vcl_task_reset(&job->task, kind);
     }
     return job;
@@ -73,6 +74,7 @@ int vcl_job_step(vcl_job *job, vcl_step step) {
             return i;
     int index = next_entry(job, &task->step_count, VCL_MAX_STEPS);
     task->steps[index] = step;
+    job->origins[index] = job->origin;
     return index;
 }
 
@@ -105,7 +107,8 @@ int vcl_job_cast(vcl_job *job, int step, vcl_dtype dtype) {
 }
 
 /* Merging two steps can leave the scalars of one unused. */
-static void drop_unused_scalars(vcl_task *task) {
+static void drop_unused_scalars(vcl_job *job) {
+    vcl_task *task = &job->task;
     bool used[VCL_MAX_STEPS] = {false};
     for (int i = 0; i < task->step_count; i++)
         for (int arg = 0; arg < vcl_step_arity(&task->steps[i]); arg++)
@@ -124,6 +127,7 @@ static void drop_unused_scalars(vcl_task *task) {
         for (int arg = 0; arg < vcl_step_arity(&step); arg++)
             step.args[arg] = moved_to[step.args[arg]];
         moved_to[i] = (uint8_t)task->step_count;
+        job->origins[task->step_count] = job->origins[i];
         task->steps[task->step_count++] = step;
     }
 }
@@ -153,10 +157,38 @@ static void mark_rows(vcl_task *task) {
     }
 }
 
+static bool can_fault(const vcl_task *task, const vcl_step *step) {
+    vcl_dtype from = task->steps[step->args[0]].dtype;
+    bool is_floating = vcl_dtype_is(from, VCL_KIND_FLOATING) && step->dtype != VCL_BOOL;
+    switch (step->kind) {
+    case VCL_STEP_APPLY: return vcl_op_can_fault(step->op, from);
+    case VCL_STEP_CAST: return is_floating && vcl_dtype_promote(from, step->dtype) != step->dtype;
+    default: return is_floating && step->op <= VCL_REDUCE_PROD;
+    }
+}
+
+static void watch_steps(vcl_job *job) {
+    vcl_task *task = &job->task;
+    vcl_fault_log *watch = &job->watch;
+    atomic_init(&watch->count, 0);
+    for (int i = 0; i < task->step_count; i++) {
+        const vcl_step *step = &task->steps[i];
+        bool computes = !vcl_step_has_access(step) && vcl_step_arity(step) > 0;
+        unsigned faults = job->origins[i].faults;
+        watch->wanted[i] = faults && computes && can_fault(task, step) ? faults : 0;
+        atomic_init(&watch->found[i], 0);
+        atomic_init(&watch->suspected[i], 0);
+        atomic_init(&watch->searches[i], 0);
+        if (watch->wanted[i])
+            task->watch = watch;
+    }
+}
+
 void vcl_job_finish(vcl_job *job) {
     vcl_task *task = &job->task;
     if (task->scalar_count > 1)
-        drop_unused_scalars(task);
+        drop_unused_scalars(job);
+    watch_steps(job);
     if (task->kind == VCL_TASK_REDUCE || task->kind == VCL_TASK_MATMUL)
         mark_rows(task);
     if (task->kind != VCL_TASK_MATMUL)

@@ -2,7 +2,8 @@
  * merging whatever is equal. */
 #pragma once
 
-#include "device/storage.h"
+#include "graph/node.h"
+#include "ir/fault_log.h"
 
 /* An affine map from a job's points to a node's elements. Strides past the last axis are zero,
  * so it stays right when the job gains axes. */
@@ -17,6 +18,9 @@ typedef struct vcl_job {
     bool overflowed;
     vcl_storage *storages[VCL_MAX_BUFFERS]; /* Not retained. */
     vcl_task task;
+    vcl_origin origin; /* That of the steps which are being added. */
+    vcl_origin origins[VCL_MAX_STEPS];
+    vcl_fault_log watch;
 } vcl_job;
 
 /* NULL if out of memory. Release with free(). */
@@ -33,5 +37,5 @@ int vcl_job_read(vcl_job *job, vcl_step step, vcl_storage *storage, const vcl_pa
 int vcl_job_scalar(vcl_job *job, vcl_dtype dtype, vcl_scalar value);
 int vcl_job_cast(vcl_job *job, int step, vcl_dtype dtype);
 
-/* Derives `per_row` and `resident_rows`, and puts the nest in its canonical form. */
+/* Derives `per_row`, `resident_rows` and `watch`, and puts the nest in its canonical form. */
 void vcl_job_finish(vcl_job *job);

@@ -223,6 +223,7 @@ static vcl_status plan_over_domain(planner *self, vcl_node *leader) {
     VCL_TRY(add_job(self, VCL_TASK_SCATTER, recipe->ndim, recipe->shape));
     vcl_task *task = &fusion.job->task;
     fusion.target = recipe->target;
+    fusion.job->origin = recipe->target.origin;
 
     vcl_write *write = &writes.writes[0];
     writes.count = 1;

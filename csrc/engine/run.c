@@ -2,6 +2,7 @@
 
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
+#include "base/numeric.h"
 #include "base/threads.h"
 #include "engine/abandoned.h"
 #include "engine/execute.h"
@@ -142,6 +143,29 @@ static vcl_status recover(vcl_claim *claim, vcl_device *device, const vcl_outcom
     return outcome->has_taught ? VCL_OK : handle_if_interrupted(failure);
 }
 
+static uint64_t place_in_program(const vcl_job *job, const vcl_witness *witness) {
+    return (uint64_t)job->origins[witness->step].operation << 16 | (unsigned)witness->step << 8 |
+           witness->fault;
+}
+
+/* Threads find them in any order, and the user hears of them in the program's. */
+static vcl_status warn_of_faults(const vcl_job *job) {
+    const vcl_fault_log *log = job->task.watch;
+    int count = log ? (int)vcl_min(log->count, VCL_MAX_WITNESSES) : 0;
+    for (uint64_t done = 0; count > 0;) {
+        const vcl_witness *next = NULL;
+        for (const vcl_witness *each = log->witnesses; each < log->witnesses + count; each++)
+            if (place_in_program(job, each) > done &&
+                (!next || place_in_program(job, each) < place_in_program(job, next)))
+                next = each;
+        if (!next)
+            break;
+        VCL_TRY(vcl_runtime.warn_of_fault(&job->origins[next->step], next));
+        done = place_in_program(job, next);
+    }
+    return VCL_OK;
+}
+
 vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     vcl_device *device = plan->worker->device;
     vcl_journal log;
@@ -176,6 +200,8 @@ vcl_status vcl_run_plan(vcl_plan *plan, bool *done) {
     *done = true;
     vcl_abandoned_sweep();
     VCL_TRY(vcl_journal_close(&log));
+    for (const vcl_job *job = plan->jobs; job; job = job->next)
+        VCL_TRY(warn_of_faults(job));
     return vcl_runtime_warn_of_failures();
 }
 

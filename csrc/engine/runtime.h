@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/node.h"
+#include "ir/fault_log.h"
 
 /* The choices in force for the calling thread or task. */
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
 
 /* Whether the host may compute small work on the spot, with no task for anybody to see. */
 static inline bool vcl_settings_allow_shortcut(const vcl_settings *settings) {
-    return !settings->is_profiling &&
+    return !settings->is_profiling && !settings->target.origin.faults &&
            (!settings->target.device || settings->target.device->index == 0);
 }
 
@@ -21,10 +22,11 @@ typedef struct {
     double start, seconds;
     int64_t bytes;
     bool compiled;
+    uint32_t line; /* See vcl_origin. */
 } vcl_report;
 
-/* Anything may happen to the graph during a call to `unlock`, `nap`, `report`, `warn` or
- * `handle_interrupt`. */
+/* Anything may happen to the graph during a call to `unlock`, `nap`, `report`, `warn`,
+ * `warn_of_fault` or `handle_interrupt`. */
 typedef struct {
     void *(*unlock)(void); /* Releases the graph's lock, and returns a token for `lock`. */
     void (*lock)(void *token);
@@ -32,6 +34,7 @@ typedef struct {
     vcl_status (*settings)(vcl_settings *settings);
     vcl_status (*report)(const vcl_report *report);
     vcl_status (*warn)(const char *message);
+    vcl_status (*warn_of_fault)(const vcl_origin *origin, const vcl_witness *witness);
     /* Whether the user has pressed Ctrl-C. Called without the lock; runs none of the user's code.
      */
     bool (*is_interrupted)(void);

@@ -261,6 +261,12 @@ static vcl_status step_home(vcl_base *base) {
     return status;
 }
 
+vcl_status vcl_bring_home(vcl_base *base) {
+    while (base->home && base->node != base->home)
+        VCL_TRY(step_home(base));
+    return vcl_evaluate_on(base, vcl_host_device());
+}
+
 vcl_status vcl_share_begin(vcl_base *base) {
     for (;;) {
         vcl_storage *storage = base->node->storage;

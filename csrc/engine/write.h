@@ -19,6 +19,9 @@ vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node
  * the writer's: they stay pending, over a copy. */
 vcl_status vcl_write_serve_readers(vcl_node *node, const vcl_footprint *written);
 
+/* Puts the contents of a base in host memory: the lender's, if it is borrowed. */
+vcl_status vcl_bring_home(vcl_base *base);
+
 /* Lets an outsider read and write the host bytes of a base, until it calls vcl_share_end. Meanwhile
  * every operation on them runs at once. */
 vcl_status vcl_share_begin(vcl_base *base);

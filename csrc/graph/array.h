@@ -17,7 +17,7 @@ struct vcl_base {
     /* For borrowed memory, the node whose storage is the lender's. The contents have to be back
      * there before the lender looks. */
     vcl_node *home;
-    bool is_repaid;           /* They are back for good, and shared with the lender. */
+    bool is_guarded;          /* Borrowed, and for now not ours to write. */
     vcl_selection *selection; /* Dropped at any write. */
     uint64_t writes;          /* Rises at any write, and now and then without one. */
     void *first_handle;       /* For the embedding language: its object that is not a view. */
@@ -110,7 +110,7 @@ static inline const char *vcl_array_readable(const vcl_array *array) {
 /* The first element, if the host can overwrite the array at this moment with no task. */
 static inline char *vcl_array_writable(const vcl_array *array) {
     vcl_base *base = array->base;
-    if (!base || array->is_readonly || base->selection || base->node->readers)
+    if (!base || array->is_readonly || base->is_guarded || base->selection || base->node->readers)
         return NULL;
     const vcl_storage *storage = base->node->storage;
     if (!storage || storage->has_writer || storage->readers || storage->valid != VCL_ON_HOST)

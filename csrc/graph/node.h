@@ -10,11 +10,20 @@
 typedef struct vcl_node vcl_node;
 typedef struct vcl_base vcl_base;
 
+/* The user's operation that a piece of work belongs to. The embedding language numbers these; all
+ * is 0 where it does not. */
+typedef struct {
+    uint32_t line, operation;
+    uint8_t faults; /* The vcl_faults that the user is to be warned of. */
+    uint8_t name;   /* What to call the operation then. */
+} vcl_origin;
+
 /* Where the user wants a piece of work done. NULL and 0 leave the choice to the engine. */
 typedef struct {
     vcl_device *device;
     const char *blas; /* Lives for ever. */
     int threads;
+    vcl_origin origin;
 } vcl_target;
 
 typedef enum {

@@ -38,3 +38,18 @@ vcl_status vcl_op_resolve(vcl_op op, vcl_dtype common, vcl_dtype *computed) {
                         vcl_ops[op].name, vcl_dtypes[common].name);
     return VCL_OK;
 }
+
+bool vcl_op_can_fault(vcl_op op, vcl_dtype computed) {
+    bool is_floating = vcl_dtype_is(computed, VCL_KIND_FLOATING);
+    switch (op) {
+    case VCL_OP_FLOOR_DIVIDE:
+    case VCL_OP_REMAINDER:
+    case VCL_OP_FMOD: return true;
+    case VCL_OP_ADD:
+    case VCL_OP_SUBTRACT:
+    case VCL_OP_MULTIPLY:
+    case VCL_OP_SQUARE: return is_floating;
+    /* The other cheap ones only move, compare or round their operands. */
+    default: return is_floating && vcl_ops[op].cost > 2;
+    }
+}

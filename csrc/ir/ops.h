@@ -58,6 +58,9 @@ static inline int vcl_op_cost(vcl_op op, vcl_dtype computed) {
     return vcl_ops[op].cost * (vcl_dtype_is(computed, VCL_KIND_COMPLEX) ? 6 : 1);
 }
 
+/* Whether it can divide by zero, overflow or make a NaN, in a way that NumPy warns of. */
+bool vcl_op_can_fault(vcl_op op, vcl_dtype computed);
+
 static inline bool vcl_op_is_comparison(vcl_op op) {
     return op >= VCL_OP_EQUAL && op <= VCL_OP_GREATER_EQUAL;
 }

@@ -12,6 +12,7 @@ void vcl_task_reset(vcl_task *task, vcl_task_kind kind) {
     task->threads = 1;
     task->may_borrow = false;
     task->poll = NULL;
+    task->watch = NULL;
     task->step_count = task->access_count = task->buffer_count = task->scalar_count = 0;
 }
 

@@ -98,6 +98,8 @@ typedef struct {
     bool read, written;
 } vcl_task_buffer;
 
+typedef struct vcl_fault_log vcl_fault_log;
+
 typedef struct {
     vcl_task_kind kind;
     int ndim;
@@ -111,6 +113,7 @@ typedef struct {
     /* NULL, or what the host calls now and then during long work, on the thread that gave it the
      * task. A failure abandons the task, with its stores partly done, and is returned. */
     vcl_status (*poll)(void);
+    vcl_fault_log *watch; /* NULL unless somebody cares about faults; see fault_log.h. */
 
     int step_count, access_count, buffer_count, scalar_count;
     vcl_step steps[VCL_MAX_STEPS];

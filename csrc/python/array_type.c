@@ -150,7 +150,7 @@ static PyObject *get_class(PyObject *self, void *Py_UNUSED(closure)) {
     const vcl_array *array = vclpy_array(self);
     if (array->layout.ndim > 1)
         vclpy_shuffle_note_class(self);
-    bool poses = array->is_scalar && vclpy_is_accelerating();
+    bool poses = false;
     return Py_NewRef((PyObject *)(poses ? vclpy_descr(array->dtype)->typeobj : vclpy_array_type));
 }
 

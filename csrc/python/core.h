@@ -125,6 +125,6 @@ bool vclpy_add_kernels(PyObject *module);
 /* The Array behind an Image, borrowed; NULL, with no exception, for anything else. */
 PyObject *vclpy_image_contents(PyObject *object);
 
-/* accelerate.c */
+/* accelerate/ */
 
-bool vclpy_is_accelerating(void);
+bool vclpy_add_front_end(PyObject *module);

@@ -178,7 +178,7 @@ static PyObject *array_as_numpy(PyObject *self, PyObject *const *args, Py_ssize_
     bool converts = descr && !PyArray_EquivTypes(descr, vclpy_descr(array->dtype));
     bool shares =
         converts || array->is_scalar || copy == VCL_COPY_NEVER ||
-        (copy == VCL_COPY_IF_NEEDED && (vclpy_is_accelerating() || is_for_stride_tricks()));
+        (copy == VCL_COPY_IF_NEEDED && (false || is_for_stride_tricks()));
     PyObject *result = converts && copy == VCL_COPY_NEVER ? refuse_to_copy("a change of dtype")
                        : shares                           ? vclpy_share(array, true)
                                                           : independent_copy(self);

@@ -2,6 +2,7 @@
  *
  * NumPy works on our own memory, so its writes reach our arrays and its views stay views. */
 #include "base/clock.h"
+#include "python/accelerate/native.h"
 #include "python/arguments.h"
 #include "python/containers.h"
 #include "python/operands.h"
@@ -156,8 +157,11 @@ static PyObject *call_numpy(PyObject *Py_UNUSED(module), PyObject *const *args, 
     return result;
 }
 
-/* os.environ takes ten times as long to say that a variable is not set. */
+/* os.environ takes ten times as long to say that a variable is not set. The front end makes its own
+ * calls of NumPy, on the user's own ndarrays. */
 static PyObject *fallback_policy(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    if (vclpy_native_origin().operation)
+        return PyErr_Format(PyExc_NotImplementedError, "this call is for NumPy");
     const char *policy = getenv("PYVCL_FALLBACK");
     return PyUnicode_DecodeFSDefault(policy ? policy : "");
 }

@@ -53,7 +53,7 @@ static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
     if (!vclpy_parse("astype", names, 1, args, count, keywords, given))
         return NULL;
     if (!vclpy_parse_dtype(given[0], &dtype))
-        return vclpy_is_accelerating() ? astype_in_numpy(self, args, count, keywords) : NULL;
+        return false ? astype_in_numpy(self, args, count, keywords) : NULL;
     if (!vclpy_parse_order(given[1], array, &order) ||
         !check_casting(given[2], array->dtype, dtype))
         return NULL;

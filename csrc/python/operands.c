@@ -32,7 +32,7 @@ static bool picks_only_zeros_and_ones(PyArrayObject *array, const char *first, i
     return true;
 }
 
-vclpy_extent vclpy_extent_of(PyArrayObject *array) {
+vclpy_extent vclpy_span_of(PyArrayObject *array) {
     npy_intp item_size = PyArray_ITEMSIZE(array);
     vclpy_extent extent = {.low = PyArray_BYTES(array), .high = PyArray_BYTES(array) + item_size};
     extent.is_usable = vclpy_dtype_of(PyArray_DESCR(array), &extent.dtype) &&
@@ -49,6 +49,11 @@ vclpy_extent vclpy_extent_of(PyArrayObject *array) {
             *(stride < 0 ? &extent.low : &extent.high) += stride * (length - 1);
         }
     }
+    return extent;
+}
+
+vclpy_extent vclpy_extent_of(PyArrayObject *array) {
+    vclpy_extent extent = vclpy_span_of(array);
     if (extent.is_usable && extent.dtype == VCL_BOOL)
         extent.is_usable = extent.high - extent.low <= 4 * PyArray_SIZE(array)
                                ? has_only_zeros_and_ones(extent.low, extent.high - extent.low)
@@ -56,24 +61,24 @@ vclpy_extent vclpy_extent_of(PyArrayObject *array) {
     return extent;
 }
 
-static void release_owner(void *owner) {
+void vclpy_release_owner(void *owner) {
     Py_DECREF((PyObject *)owner);
 }
 
 vcl_status vclpy_wrap_extent(const vclpy_extent *extent, PyObject *owner, vcl_array *whole) {
     vcl_storage *storage =
-        vcl_storage_wrap(extent->low, extent->high - extent->low, owner, release_owner);
+        vcl_storage_wrap(extent->low, extent->high - extent->low, owner, vclpy_release_owner);
     if (storage)
         Py_INCREF(owner);
     vcl_array_begin(whole, extent->dtype, NULL);
     return vcl_array_own(whole, vcl_node_from_storage(storage, extent->dtype));
 }
 
-void vclpy_take_layout(vcl_array *array, PyArrayObject *source) {
+void vclpy_take_layout(vcl_array *array, PyArrayObject *source, const char *low) {
     int shift = __builtin_ctz(vcl_dtype_size(array->dtype));
     array->is_readonly = !PyArray_ISWRITEABLE(source);
     array->layout.ndim = 0;
-    array->layout.offset = (PyArray_BYTES(source) - array->base->node->storage->host) >> shift;
+    array->layout.offset = (PyArray_BYTES(source) - low) >> shift;
     for (int axis = 0; axis < PyArray_NDIM(source); axis++)
         vcl_layout_append(&array->layout, PyArray_DIM(source, axis),
                           PyArray_STRIDE(source, axis) >> shift);
@@ -105,7 +110,7 @@ static bool wrap_usable(PyArrayObject *source, const vclpy_extent *extent, bool 
             return false;
         result->base->node->storage->shares = !is_private;
     }
-    vclpy_take_layout(result, source);
+    vclpy_take_layout(result, source, result->base->node->storage->host);
     return true;
 }
 
@@ -147,7 +152,7 @@ static PyObject *copy_of_scalar(const vcl_array *array) {
     return copy;
 }
 
-PyObject *vclpy_numpy_view(const vcl_array *array, bool writable, PyObject *owner) {
+PyObject *vclpy_numpy_view(const vcl_array *array, char *low, bool writable, PyObject *owner) {
     const vcl_layout *layout = &array->layout;
     int item_size = vcl_dtype_size(array->dtype);
     npy_intp shape[VCL_MAX_DIMS], strides[VCL_MAX_DIMS];
@@ -155,8 +160,7 @@ PyObject *vclpy_numpy_view(const vcl_array *array, bool writable, PyObject *owne
         shape[axis] = layout->shape[axis];
         strides[axis] = layout->strides[axis] * item_size;
     }
-    char *data =
-        array->base->node->storage->host + (vcl_array_size(array) ? layout->offset : 0) * item_size;
+    char *data = low + (vcl_array_size(array) ? layout->offset : 0) * item_size;
     PyObject *view = PyArray_NewFromDescr(
         &PyArray_Type, (PyArray_Descr *)Py_NewRef(vclpy_descr(array->dtype)), layout->ndim, shape,
         strides, data, writable && !array->is_readonly ? NPY_ARRAY_WRITEABLE : 0, NULL);
@@ -171,7 +175,7 @@ PyObject *vclpy_share(const vcl_array *array, bool writable) {
     if (array->is_scalar)
         return copy_of_scalar(array);
     PyObject *lease = vclpy_lease_new(array->base, writable && !array->is_readonly);
-    return lease ? vclpy_numpy_view(array, writable, lease) : NULL;
+    return lease ? vclpy_numpy_view(array, array->base->node->storage->host, writable, lease) : NULL;
 }
 
 static bool read_integer(PyObject *object, vcl_array *room) {

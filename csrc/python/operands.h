@@ -32,11 +32,16 @@ typedef struct {
 } vclpy_extent;
 
 vclpy_extent vclpy_extent_of(PyArrayObject *array);
+/* The same, but it takes bools on trust, and so reads no element. */
+vclpy_extent vclpy_span_of(PyArrayObject *array);
+
+/* For a storage whose owner is a Python object. */
+void vclpy_release_owner(void *owner);
 
 /* A base over the bytes of `extent`, which `owner` keeps alive and nobody is known to share. */
 vcl_status vclpy_wrap_extent(const vclpy_extent *extent, PyObject *owner, vcl_array *whole);
-/* Makes `array`, whose base holds all of `source`, a view of its elements. */
-void vclpy_take_layout(vcl_array *array, PyArrayObject *source);
+/* Makes `array` a view of the elements of `source`. Its base stands for the bytes from `low`. */
+void vclpy_take_layout(vcl_array *array, PyArrayObject *source, const char *low);
 
 /* A usable NumPy array, in place. If it is a view of what vclpy_share gave, the result is a view of
  * that Array; otherwise its memory counts as shared, unless `is_private`. */
@@ -44,7 +49,7 @@ bool vclpy_wrap_numpy(PyArrayObject *source, bool is_private, vcl_array *result)
 /* The same for any array of numbers, through a copy if it is not usable; steals `source`. */
 bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *result);
 
-/* A NumPy array over memory that is already shared, and that `owner` keeps so; steals `owner`. */
-PyObject *vclpy_numpy_view(const vcl_array *array, bool writable, PyObject *owner);
+/* A NumPy array with an array's layout over the bytes from `low`, which `owner` keeps; steals it. */
+PyObject *vclpy_numpy_view(const vcl_array *array, char *low, bool writable, PyObject *owner);
 /* A NumPy array over the same memory. A scalar is copied. */
 PyObject *vclpy_share(const vcl_array *array, bool writable);

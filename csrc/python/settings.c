@@ -6,8 +6,11 @@
 #include "base/threads.h"
 #include "engine/products/products.h"
 #include "engine/runtime.h"
+#include "python/accelerate/native.h"
+#include "python/accelerate/policy.h"
 #include "python/arguments.h"
 #include "python/lock.h"
+#include "python/settings.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -139,23 +142,40 @@ static bool is_interrupted(void) {
 }
 
 static vcl_status handle_interrupt(void) {
-    return PyErr_CheckSignals() == 0 ? VCL_OK : VCL_RAISED;
+    if (PyErr_CheckSignals() == 0)
+        return VCL_OK;
+    vclpy_native_note_interrupt();
+    return VCL_RAISED;
 }
 
 static vcl_status current_settings(vcl_settings *settings) {
     PyObject *log;
     VCL_TRY(read_current(&settings->target, &log));
+    settings->target.origin = vclpy_native_origin();
     settings->is_profiling = log != Py_None;
     return VCL_OK;
+}
+
+bool vclpy_is_profiling(void) {
+    vcl_settings settings;
+    return settings_alive > 0 && current_settings(&settings) == VCL_OK && settings.is_profiling;
+}
+
+_Thread_local double vclpy_reported_seconds;
+
+/* The C library allocates a thread's variables at their first use, and aborts if it cannot. */
+__attribute__((constructor)) static void allocate_while_there_is_memory(void) {
+    *(volatile double *)&vclpy_reported_seconds = 0;
 }
 
 static vcl_status report(const vcl_report *task) {
     vcl_target target;
     PyObject *log;
     VCL_TRY(read_current(&target, &log));
-    PyObject *result = PyObject_CallFunction(log, "sssdLOd", task->kind, task->device, task->worker,
+    vclpy_reported_seconds += task->seconds;
+    PyObject *result = PyObject_CallFunction(log, "sssdLOdI", task->kind, task->device, task->worker,
                                              task->seconds, (long long)task->bytes,
-                                             task->compiled ? Py_True : Py_False, task->start);
+                                             task->compiled ? Py_True : Py_False, task->start, task->line);
     Py_XDECREF(result);
     return result ? VCL_OK : VCL_RAISED;
 }
@@ -171,6 +191,7 @@ static bool start_engine(void) {
                                             .settings = current_settings,
                                             .report = report,
                                             .warn = warn,
+ .warn_of_fault = vclpy_warn_of_fault,
                                             .is_interrupted = is_interrupted,
                                             .handle_interrupt = handle_interrupt};
     PyObject *extension = PyImport_ImportModule("numpy._core._multiarray_umath");

@@ -47,7 +47,7 @@ vcl_status vcl_check_weak_fits(const vcl_array *operand, vcl_dtype dtype) {
 }
 
 vcl_status vcl_check_writable(const vcl_array *to) {
-    if (to->is_readonly)
+    if (to->is_readonly || (to->base && to->base->is_guarded))
         return vcl_fail(VCL_VALUE_ERROR, "assignment destination is read-only");
     if (!to->base)
         return vcl_fail(VCL_TYPE_ERROR, "a scalar cannot be an output; use a 0-d array");

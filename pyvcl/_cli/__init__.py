@@ -1,7 +1,7 @@
 """The `pyvcl` command.
 
 Each subcommand is a module with `configure(parser)` and `run(options)`, which returns a `Report`.
-The first line of its docstring is its help.
+The first line of its docstring is its help. `pyvcl run` differs: the program takes over the process.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import bench, cache, info, tune
+from . import bench, cache, info, run, tune
 from .report import Report
 
 _COMMANDS = {"info": info, "bench": bench, "tune": tune, "cache": cache}
@@ -27,12 +27,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser = argparse.ArgumentParser(
         "pyvcl",
-        description="Inspect, time and tune pyvcl on this machine.",
+        description="Run NumPy programs faster; inspect, time and tune pyvcl on this machine.",
         epilog=_EPILOGUE,
         parents=[common],
     )
     parser.add_argument("--version", action="version", version=f"pyvcl {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands.add_parser("run", help=run.__doc__).set_defaults(run=None)
     for name, module in _COMMANDS.items():
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(
@@ -55,7 +56,13 @@ def _print(report: Report, as_json: bool) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] == ["run"]:
+        run.run_program(words[1:])
+        return 0
+    options = _parser().parse_args(words)
+    if options.run is None:
+        _parser().error("run comes first, and takes no --json")
     try:
         report = options.run(options)
     except KeyboardInterrupt:

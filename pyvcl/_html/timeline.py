@@ -1,10 +1,10 @@
-"""A profile as a timeline with a lane for each device, above its table of totals."""
+"""A profile as a timeline with a lane for each device, above its totals by kind and by line."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._profile import Task, summary_of
+from .._profile import Task, Totals, summary_of
 from .._text import bytes_text, counted
 from .markup import Markup, card, colour_of, picture, table, tag, with_swatch
 
@@ -22,20 +22,22 @@ class _Bar:
     tasks: list[Task]
 
 
-def profile_view(tasks: list[Task]) -> str:
+def profile_view(tasks: list[Task], by_line: Totals, seconds: float) -> str:
+    lines = [table(by_line.by_line(), numbers=range(2, 5))] if by_line.rows else []
     if not tasks:
-        return card("Profile", ["No task ran. Work runs when its result is read or computed."])
+        return card("Profile", ["No task ran. Work runs when its result is read or computed."], *lines)
     headings, *rows, totals = summary_of(tasks)
     kinds = dict.fromkeys(row[0] for row in rows)
     colours = {kind: colour_of(number) for number, kind in enumerate(kinds)}
     start = min(task.start for task in tasks)
     span = max(max(task.start + task.seconds for task in tasks) - start, 1e-9)
     facts = [counted(len(tasks), "task"), f"{_time_text(span)} from first to last"]
+    facts.append(by_line.overview(seconds))
     if any(task.compiled for task in tasks):
         facts.append("the gaps include compiling")
     body = [(with_swatch(colours[kind], kind), *rest) for kind, *rest in rows]
     summary = table([headings, *body, [tag("b", cell) for cell in totals]], numbers=range(3, 8))
-    return card("Profile", facts, _timeline(tasks, start, span, colours), summary)
+    return card("Profile", facts, _timeline(tasks, start, span, colours), summary, *lines)
 
 
 def _timeline(tasks: list[Task], start: float, span: float, colours: dict[str, str]) -> Markup:

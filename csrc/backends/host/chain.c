@@ -105,33 +105,37 @@ static uint8_t add_operand(vcl_call *call, int value) {
 static bool join(const run *r, vcl_call *call) {
     vcl_program *program = r->program;
     vcl_instruction *head = &program->instructions[r->first];
-    vcl_chain chain; /* `links` is long, and filled as far as it is used. */
-    chain.uniform = 0;
-    chain.size = (int32_t)vcl_max(r->size, 1);
-    chain.count = r->end - r->first;
+    vcl_chain *chain = &call->chain;
+    chain->uniform = 0;
+    chain->size = (int32_t)vcl_max(r->size, 1);
+    chain->count = r->end - r->first;
     call->count = 0;
-    bool flat = true;
-    for (int i = 0; i < chain.count; i++) {
+    bool flat = true, watched = false;
+    for (int i = 0; i < chain->count; i++) {
         vcl_link link = describe(program, &head[i]);
         for (int k = 0; k < link.arity; k++) {
             int maker = find_maker(r, head[i].args[k]);
             link.args[k] =
                 maker >= 0 ? (uint8_t)(VCL_FIRST_LINK + maker) : add_operand(call, head[i].args[k]);
             if (head[i].uniform >> k & 1)
-                chain.uniform |= UINT64_C(1) << link.args[k];
+                chain->uniform |= UINT64_C(1) << link.args[k];
         }
         const vcl_value *out = &program->values[head[i].out];
         if (out->place != VCL_IN_REGISTER || out->last_use >= r->end)
             link.target = add_operand(call, head[i].out);
-        chain.links[i] = link;
+        chain->links[i] = link;
+        call->steps[i] = head[i].step;
         flat &= head[i].flat;
+        watched |= head[i].watched;
     }
-    call->loop = vcl_assembler_find(&chain);
+    call->loop = vcl_assembler_find(chain);
     if (!call->loop)
         return false;
     *head = (vcl_instruction){.action = VCL_DO_CHAIN,
                               .flat = flat,
-                              .out = head[chain.count - 1].out,
+                              .watched = watched,
+                              .step = head->step,
+                              .out = head[chain->count - 1].out,
                               .args = {VCL_NO_VALUE, VCL_NO_VALUE, VCL_NO_VALUE},
                               .call = call};
     return true;

@@ -5,6 +5,7 @@
 #include "backends/host/program.h"
 #include "base/numeric.h"
 #include "ir/cheapen.h"
+#include "ir/fault_log.h"
 
 typedef struct {
     vcl_program *program;
@@ -176,15 +177,22 @@ static int compile_load(compiler *c, const vcl_step *step) {
     return emit_copy(c, memory, value_at(c, memory)->spread);
 }
 
-static int name_last_loop(compiler *c, int op, int out) {
-    c->program->instructions[c->program->instruction_count - 1].op = (uint8_t)op;
+static void note_step(const compiler *c, vcl_instruction *instruction, const vcl_step *step) {
+    instruction->step = (uint8_t)(step - c->task->steps);
+    instruction->watched = c->task->watch && c->task->watch->wanted[instruction->step];
+}
+
+static int name_last_loop(compiler *c, const vcl_step *step, int op, int out) {
+    vcl_instruction *loop = &c->program->instructions[c->program->instruction_count - 1];
+    loop->op = (uint8_t)op;
+    note_step(c, loop, step);
     return out;
 }
 
 static int compile_cast(compiler *c, const vcl_step *step) {
     vcl_loop loop = vcl_loops->cast[c->task->steps[step->args[0]].dtype][step->dtype];
     int out = emit_loop(c, loop, step->dtype, argument(c, step, 0), VCL_NO_VALUE, VCL_NO_VALUE);
-    return name_last_loop(c, VCL_LINK_CAST, out);
+    return name_last_loop(c, step, VCL_LINK_CAST, out);
 }
 
 static int compile_apply(compiler *c, const vcl_step *step) {
@@ -198,7 +206,7 @@ static int compile_apply(compiler *c, const vcl_step *step) {
     }
     int out = emit_loop(c, vcl_loops->op[op][last->dtype], step->dtype, argument(c, step, 0),
                         second, argument(c, step, 2));
-    return name_last_loop(c, op, out);
+    return name_last_loop(c, step, op, out);
 }
 
 /* `directions` can leave out one, to get only the first position along it. */
@@ -298,6 +306,7 @@ static int compile_fold(compiler *c, const vcl_step *step) {
     int input = expand(c, c->value_of[folded_step(c, step)]);
     vcl_instruction *fold = emit(c, VCL_DO_FOLD, add_row_results(c, dtype), input);
     fold->reduction = step->op;
+    note_step(c, fold, step);
     if (tiling->folded & VCL_VARIES_DOWN)
         fold->args[1] = (int16_t)add_value(c, VCL_IN_REGISTER, dtype, tiling->spread);
     if (!vcl_reduction_gives_position(step->op))
@@ -319,6 +328,7 @@ static int compile_scan(compiler *c, const vcl_step *step) {
                                  : add_value(c, VCL_IN_REGISTER, step->dtype, tiling->spread);
     vcl_instruction *scan = emit(c, VCL_DO_SCAN, out, input);
     scan->reduction = step->op;
+    note_step(c, scan, step);
     for (int i = 1; i <= 2 && tiling->tiles_per_row > 1; i++) {
         int index = add_value(c, VCL_IN_REGISTER, step->dtype, tiling->spread & ~tiling->folded);
         value_at(c, index)->lasting = true;
@@ -339,11 +349,12 @@ static bool reads_from(const compiler *c, const vcl_instruction *instruction, in
 }
 
 /* Whether the instruction that makes a value could write it straight to `target` instead, with no
- * later one wanting what was there. */
+ * later one, and no search for faults, wanting what was there. */
 static bool can_redirect(const compiler *c, int index, const vcl_value *target) {
     const vcl_value *value = value_at(c, index);
     if (value->place != VCL_IN_REGISTER || value->lasting || value->spread != target->spread ||
-        !is_usable(c, target))
+        !is_usable(c, target) ||
+        (c->task->watch && is_shared_with(c->task, target->slot, VCL_STEP_LOAD)))
         return false;
     const vcl_instruction *maker = &c->program->instructions[c->program->instruction_count - 1];
     for (; maker->out != index && maker->args[2] != index; maker--)

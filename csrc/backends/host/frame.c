@@ -2,6 +2,7 @@
 #include "backends/host/frame.h"
 
 #include "backends/host/copy.h"
+#include "backends/host/faults.h"
 #include "base/numeric.h"
 
 /* Walking */
@@ -156,23 +157,13 @@ static void run_scatter(const vcl_frame *frame, const vcl_instruction *scatter) 
             values.start + line * values.pitch, frame->width);
 }
 
-/* The calls that an instruction takes, and the points in each. */
-static vcl_lines lines_to_call(const vcl_frame *frame, const vcl_instruction *instruction) {
-    vcl_lines lines = vcl_frame_lines(frame, instruction->out);
-    /* Lines that the edge of the nest has cut short no longer follow each other. */
-    if (instruction->flat &&
-        lines.pitch == lines.width * vcl_frame_value(frame, instruction->out)->size)
-        return (vcl_lines){.count = 1, .width = lines.count * lines.width};
-    return lines;
-}
-
 static void run_loop(const vcl_frame *frame, const vcl_instruction *loop) {
     const void *inputs[3];
     int arity = 0;
     for (; arity < 3 && loop->args[arity] != VCL_NO_VALUE; arity++)
         inputs[arity] = frame->at[loop->args[arity]];
     char *out = frame->at[loop->out];
-    vcl_lines lines = lines_to_call(frame, loop);
+    vcl_lines lines = vcl_frame_calls(frame, loop);
     for (int64_t line = 0;; out += lines.pitch) {
         loop->loop(out, inputs, loop->uniform, lines.width);
         if (++line == lines.count)
@@ -187,7 +178,7 @@ static void run_chain(const vcl_frame *frame, const vcl_instruction *chain) {
     char *operands[VCL_MAX_CHAIN_OPERANDS];
     for (int i = 0; i < call->count; i++)
         operands[i] = frame->at[call->operands[i]];
-    vcl_lines lines = lines_to_call(frame, chain);
+    vcl_lines lines = vcl_frame_calls(frame, chain);
     for (int64_t line = 0;;) {
         call->loop(operands, lines.width);
         if (++line == lines.count)
@@ -197,6 +188,13 @@ static void run_chain(const vcl_frame *frame, const vcl_instruction *chain) {
     }
 }
 
+static void check_for_faults(const vcl_frame *frame, const vcl_instruction *instruction) {
+    unsigned flagged = vcl_faults_take();
+    if (flagged ||
+        vcl_faults_go_unflagged(instruction->op, vcl_frame_value(frame, instruction->out)->dtype))
+        vcl_faults_search(frame, instruction, flagged);
+}
+
 static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
     for (int i = first; i < end; i++) {
         const vcl_instruction *instruction = &frame->program->instructions[i];
@@ -204,6 +202,9 @@ static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
             vcl_frame_prefetch(frame, i);
         if (instruction->once != once)
             continue;
+        /* Other instructions' flags would be taken for a fold's, which are trusted. */
+        if (instruction->watched && instruction->action >= VCL_DO_FOLD)
+            vcl_faults_take();
         switch (instruction->action) {
         case VCL_DO_LOOP: run_loop(frame, instruction); break;
         case VCL_DO_CHAIN: run_chain(frame, instruction); break;
@@ -214,6 +215,8 @@ static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
         case VCL_DO_SCAN: vcl_frame_scan(frame, instruction); break;
         default: run_scatter(frame, instruction);
         }
+        if (instruction->watched)
+            check_for_faults(frame, instruction);
     }
 }
 
@@ -245,6 +248,8 @@ void vcl_frame_open(vcl_frame *frame, const vcl_program *program, char **at, cha
             at[i] = (char *)value->address;
     }
     arrive(frame);
+    if (task->watch)
+        vcl_faults_take();
     /* The first tile is a whole one, so what is computed on it serves any other. */
     if (program->has_once)
         run_instructions(frame, 0, program->instruction_count, true);

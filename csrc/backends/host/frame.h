@@ -66,6 +66,15 @@ static inline int64_t vcl_frame_count(const vcl_frame *frame, int value) {
     return lines.count * lines.width;
 }
 
+/* The calls that a loop or a chain takes, and the points in each. */
+static inline vcl_lines vcl_frame_calls(const vcl_frame *frame, const vcl_instruction *loop) {
+    vcl_lines lines = vcl_frame_lines(frame, loop->out);
+    /* Lines that the edge of the nest has cut short no longer follow each other. */
+    if (loop->flat && lines.pitch == lines.width * vcl_frame_value(frame, loop->out)->size)
+        return (vcl_lines){.count = 1, .width = lines.count * lines.width};
+    return lines;
+}
+
 static inline void vcl_loop_call2(vcl_loop loop, void *out, const void *a, const void *b,
                                   unsigned uniform, int64_t count) {
     loop(out, (const void *[]){a, b}, uniform, count);

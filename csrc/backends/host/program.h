@@ -51,6 +51,8 @@ typedef struct {
     vcl_chain_loop loop;
     int count;
     int16_t operands[VCL_MAX_CHAIN_OPERANDS]; /* The values that it reads and writes. */
+    vcl_chain chain;
+    uint8_t steps[VCL_MAX_LINKS]; /* The task's step for each link. */
 } vcl_call;
 
 typedef struct {
@@ -61,6 +63,8 @@ typedef struct {
     uint8_t uniform; /* The loop's argument of that name. */
     bool flat;       /* The lines of every operand follow each other, so one call does them all. */
     bool once;       /* It gives the same for every tile, and runs before the first. */
+    bool watched;    /* Its faults are looked for, so its inputs have to outlast it. */
+    uint8_t step;    /* The task's step, or the first of them, if it is watched. */
     int16_t out, args[3]; /* Values, or VCL_NO_VALUE. */
     union {
         vcl_loop loop;

@@ -63,7 +63,7 @@ static void release_if_dead(allocator *a, int index, int instruction) {
 /* A loop may overwrite an input whose elements lie exactly where the output's will. */
 static bool may_overwrite(const vcl_program *program, const vcl_instruction *instruction, int arg) {
     if ((instruction->action != VCL_DO_LOOP && instruction->action != VCL_DO_SCAN) ||
-        arg == VCL_NO_VALUE)
+        arg == VCL_NO_VALUE || instruction->watched)
         return false;
     const vcl_value *in = &program->values[arg], *out = &program->values[instruction->out];
     return in->size == out->size && in->spread == out->spread;

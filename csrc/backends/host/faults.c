@@ -1,0 +1,196 @@
+#include "backends/host/faults.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/numeric.h"
+
+enum {
+    BLOCK = 64, /* The elements of a chain that are computed again at a time. */
+    /* Data full of NaN raises a flag in every tile. After so many searches that found nothing new,
+     * only a flag that the instruction has not raised before starts another. */
+    MOST_SEARCHES = 4,
+};
+
+/* One operation over dense runs; see vcl_loop. */
+typedef struct {
+    int step, op, arity;
+    vcl_dtype from, to;
+    const void *inputs[3];
+    unsigned uniform;
+    const char *out;
+} operation;
+
+/* The number of real parts. */
+static int read_parts(const char *element, vcl_dtype dtype, double *parts) {
+    int count = vcl_dtype_is(dtype, VCL_KIND_COMPLEX) ? 2 : 1;
+    for (int i = 0; i < count; i++)
+        parts[i] = vcl_dtype_real(dtype) == VCL_FLOAT32 ? ((const float *)element)[i]
+                                                        : ((const double *)element)[i];
+    return count;
+}
+
+/* A result that is NaN or infinite, where no operand was. */
+static unsigned fault_of_reals(const operation *o, const char *const *operands, const char *out) {
+    double parts[2];
+    bool is_nan = false, is_infinite = false, has_zero = false;
+    for (int i = read_parts(out, o->to, parts) - 1; i >= 0; i--) {
+        is_nan |= isnan(parts[i]) != 0;
+        is_infinite |= isinf(parts[i]) != 0;
+    }
+    for (int k = 0; k < o->arity && (is_nan || is_infinite); k++) {
+        int count = read_parts(operands[k], o->from, parts);
+        if (isnan(parts[0]) || isnan(parts[count - 1]))
+            return 0;
+        is_infinite &= !isinf(parts[0]) && !isinf(parts[count - 1]);
+        has_zero |= parts[0] == 0 && parts[count - 1] == 0;
+    }
+    bool is_pole = has_zero || o->op == VCL_OP_LOG1P || o->op == VCL_OP_ATANH;
+    return is_nan        ? VCL_FAULT_INVALID
+           : is_infinite ? (is_pole ? VCL_FAULT_DIVIDE : VCL_FAULT_OVERFLOW)
+                         : 0;
+}
+
+static unsigned fault_of_division(const operation *o, const char *const *operands) {
+    uint64_t dividend = 0, divisor = 0;
+    int size = vcl_dtype_size(o->from);
+    memcpy(&dividend, operands[0], (size_t)size);
+    memcpy(&divisor, operands[1], (size_t)size);
+    uint64_t sign = UINT64_C(1) << (8 * size - 1);
+    if (divisor == 0)
+        return VCL_FAULT_DIVIDE;
+    return dividend == sign && divisor == sign + (sign - 1) ? VCL_FAULT_OVERFLOW : 0;
+}
+
+static unsigned fault_of(const operation *o, const char *const *operands, const char *out) {
+    if (!vcl_dtype_is(o->from, VCL_KIND_FLOATING))
+        return vcl_faults_go_unflagged(o->op, o->from) ? fault_of_division(o, operands) : 0;
+    if (vcl_dtype_is(o->to, VCL_KIND_FLOATING))
+        return fault_of_reals(o, operands, out);
+    double parts[2];
+    read_parts(operands[0], o->from, parts);
+    return fabs(parts[0]) < (vcl_dtype_size(o->to) == 8 ? 0x1p63 : 0x1p31) ? 0 : VCL_FAULT_INVALID;
+}
+
+static unsigned still_wanted(const vcl_fault_log *watch, int step) {
+    return watch->wanted[step] & ~watch->found[step];
+}
+
+/* Room for a witness, unless another thread has found that fault meanwhile. */
+static vcl_witness *add_witness(vcl_fault_log *watch, int step, vcl_fault fault) {
+    if (atomic_fetch_or(&watch->found[step], fault) & fault)
+        return NULL;
+    int place = watch->count++;
+    if (place >= VCL_MAX_WITNESSES)
+        return NULL;
+    watch->witnesses[place] = (vcl_witness){.step = step, .fault = fault};
+    return &watch->witnesses[place];
+}
+
+static void search_elements(vcl_fault_log *watch, const operation *o, int64_t count) {
+    int size = vcl_dtype_size(o->from);
+    unsigned wanted = o->arity < 3 && o->to != VCL_BOOL ? still_wanted(watch, o->step) : 0;
+    for (int64_t i = 0; i < count && wanted; i++) {
+        const char *operands[2];
+        for (int k = 0; k < o->arity; k++)
+            operands[k] = (const char *)o->inputs[k] + (o->uniform >> k & 1 ? 0 : i * size);
+        vcl_fault fault = fault_of(o, operands, o->out + i * vcl_dtype_size(o->to)) & wanted;
+        vcl_witness *witness = fault ? add_witness(watch, o->step, fault) : NULL;
+        wanted &= ~fault;
+        if (!witness)
+            continue;
+        witness->kind = o->op == VCL_LINK_CAST ? VCL_STEP_CAST : VCL_STEP_APPLY;
+        witness->op = o->op;
+        witness->from = o->from;
+        witness->to = o->to;
+        for (int k = 0; k < o->arity; k++)
+            memcpy(&witness->operands[k], operands[k], (size_t)size);
+    }
+}
+
+static const char *line_of(const vcl_frame *frame, int value, int64_t line) {
+    return frame->at[value] + line * vcl_frame_value(frame, value)->pitch;
+}
+
+static void search_loop(const vcl_frame *frame, const vcl_instruction *loop) {
+    operation o = {.step = loop->step, .op = loop->op, .uniform = loop->uniform};
+    o.arity = loop->op == VCL_LINK_CAST ? 1 : vcl_ops[loop->op].arity;
+    o.from = vcl_frame_value(frame, loop->args[o.arity - 1])->dtype;
+    o.to = vcl_frame_value(frame, loop->out)->dtype;
+    vcl_lines lines = vcl_frame_calls(frame, loop);
+    for (int64_t line = 0; line < lines.count; line++) {
+        for (int k = 0; k < o.arity; k++)
+            o.inputs[k] = line_of(frame, loop->args[k], line);
+        o.out = line_of(frame, loop->out, line);
+        search_elements(frame->program->task->watch, &o, lines.width);
+    }
+}
+
+/* A chain keeps its intermediate values in registers, so they are computed again. */
+static void search_block(const vcl_frame *frame, const vcl_call *call, int64_t line, int64_t first,
+                         int64_t count) {
+    const vcl_chain *chain = &call->chain;
+    double results[chain->count][BLOCK];
+    for (int i = 0; i < chain->count; i++) {
+        const vcl_link *link = &chain->links[i];
+        operation o = {call->steps[i], link->op, link->arity, link->from, link->to, .uniform = 0};
+        for (int k = 0; k < link->arity; k++) {
+            int arg = link->args[k];
+            if (arg >= VCL_FIRST_LINK) {
+                o.inputs[k] = results[arg - VCL_FIRST_LINK];
+                continue;
+            }
+            bool is_uniform = chain->uniform >> arg & 1;
+            int size = vcl_frame_value(frame, call->operands[arg])->size;
+            o.uniform |= (unsigned)is_uniform << k;
+            o.inputs[k] =
+                line_of(frame, call->operands[arg], line) + (is_uniform ? 0 : first * size);
+        }
+        vcl_loop loop = link->op == VCL_LINK_CAST ? vcl_loops->cast[link->from][link->to]
+                                                  : vcl_loops->op[link->op][link->from];
+        loop(results[i], o.inputs, o.uniform, count);
+        o.out = (const char *)results[i];
+        if (vcl_faults_take())
+            search_elements(frame->program->task->watch, &o, count);
+    }
+}
+
+static void search_chain(const vcl_frame *frame, const vcl_instruction *chain) {
+    vcl_lines lines = vcl_frame_calls(frame, chain);
+    for (int64_t line = 0; line < lines.count; line++)
+        for (int64_t first = 0; first < lines.width; first += BLOCK)
+            search_block(frame, chain->call, line, first, vcl_min(BLOCK, lines.width - first));
+}
+
+/* Sums and products only add and multiply, so their flags are true. */
+static void note_fold(vcl_fault_log *watch, const vcl_instruction *fold, unsigned flagged) {
+    for (vcl_fault fault = VCL_FAULT_OVERFLOW; fault <= VCL_FAULT_INVALID; fault *= 2) {
+        bool is_new = fold->reduction <= VCL_REDUCE_PROD &&
+                      (flagged & still_wanted(watch, fold->step) & fault);
+        vcl_witness *witness = is_new ? add_witness(watch, fold->step, fault) : NULL;
+        if (witness)
+            witness->kind = fold->action == VCL_DO_FOLD ? VCL_STEP_REDUCE : VCL_STEP_SCAN;
+    }
+}
+
+void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instruction,
+                       unsigned flagged) {
+    vcl_fault_log *watch = frame->program->task->watch;
+    int step = instruction->step, before = watch->count;
+    if (instruction->action == VCL_DO_FOLD || instruction->action == VCL_DO_SCAN) {
+        note_fold(watch, instruction, flagged);
+        return;
+    }
+    if (flagged && watch->searches[step] >= MOST_SEARCHES && !(flagged & ~watch->suspected[step]))
+        return;
+    if (instruction->action == VCL_DO_CHAIN)
+        search_chain(frame, instruction);
+    else
+        search_loop(frame, instruction);
+    if (flagged) {
+        watch->suspected[step] |= flagged;
+        watch->searches[step] += watch->count == before;
+    }
+    vcl_faults_take();
+}

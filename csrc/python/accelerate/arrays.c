@@ -1,0 +1,196 @@
+#include "python/accelerate/arrays.h"
+
+#include <math.h>
+
+#include "backends/host/host.h"
+#include "engine/evaluate.h"
+#include "engine/runtime.h"
+#include "graph/pending.h"
+#include "python/accelerate/barrier.h"
+#include "python/accelerate/native.h"
+#include "python/accelerate/pace.h"
+#include "python/accelerate/report.h"
+
+static double size_of(PyObject *array) {
+    return (double)PyArray_SIZE((PyArrayObject *)array);
+}
+
+/* Of the arrays from `first` on. Shapes that do not broadcast give something of the right order. */
+static double broadcast_size(const vclpy_reach *reach, int first) {
+    if (reach->count - first < 2)
+        return first < reach->count ? size_of(reach->arrays[first]) : 1;
+    double size = 1, largest = 0;
+    for (int from_end = 1, longest = 1; longest > 0; from_end++) {
+        npy_intp length = 1;
+        longest = 0;
+        for (int i = first; i < reach->count; i++) {
+            PyArrayObject *array = (PyArrayObject *)reach->arrays[i];
+            if (PyArray_NDIM(array) >= from_end) {
+                npy_intp own = PyArray_DIM(array, PyArray_NDIM(array) - from_end);
+                length = own > length ? own : length;
+                longest = 1;
+            }
+            largest = from_end == 1 ? fmax(largest, size_of(reach->arrays[i])) : largest;
+        }
+        size *= (double)length;
+    }
+    return largest == 0 ? 0 : size;
+}
+
+static double count_in(PyObject *object) {
+    double count = 1;
+    if (PyTuple_CheckExact(object) || PyList_CheckExact(object)) {
+        for (Py_ssize_t i = 0; i < Py_SIZE(object) && i < VCL_MAX_DIMS; i++)
+            count *= count_in(PySequence_Fast_GET_ITEM(object, i));
+        return count;
+    }
+    if (!PyLong_CheckExact(object) && !PyArray_IsScalar(object, Integer))
+        return 0;
+    count = (double)PyNumber_AsSsize_t(object, NULL);
+    return fabs(count);
+}
+
+/* The picks, times what is left of the array once the axes that they index are taken away. */
+static double picked_size(const vclpy_call *call, const vclpy_reach *reach) {
+    PyArrayObject *array = (PyArrayObject *)call->args[0];
+    PyObject *key = call->args[1];
+    bool is_tuple = PyTuple_CheckExact(key);
+    double rest = size_of(call->args[0]), picks = 1;
+    int axis = 0, end = 1;
+    for (Py_ssize_t i = 0; i < (is_tuple ? PyTuple_GET_SIZE(key) : 1); i++) {
+        PyObject *term = is_tuple ? PyTuple_GET_ITEM(key, i) : key;
+        bool is_array = vclpy_is_any_ndarray(term);
+        int axes = is_array && PyArray_ISBOOL((PyArrayObject *)term)
+                       ? PyArray_NDIM((PyArrayObject *)term)
+                       : term != Py_None;
+        if (term == Py_Ellipsis)
+            axes = PyArray_NDIM(array) - (int)(is_tuple ? PyTuple_GET_SIZE(key) : 1) + 1;
+        for (; axes > 0 && axis < PyArray_NDIM(array); axes--, axis++)
+            if (!PySlice_Check(term) && term != Py_Ellipsis)
+                rest /= fmax((double)PyArray_DIM(array, axis), 1);
+        picks *= PyList_CheckExact(term) ? (double)PyList_GET_SIZE(term) : 1;
+        end += is_array;
+    }
+    vclpy_reach indices = {.count = end < reach->count ? end : reach->count};
+    memcpy((void *)indices.arrays, (void *)reach->arrays, indices.count * sizeof(PyObject *));
+    return rest * fmax(picks, broadcast_size(&indices, 1));
+}
+
+/* In elements. */
+static double size_of_work(const vclpy_call *call, const vclpy_model *model,
+                           const vclpy_reach *reach) {
+    if (model->sizing == VCLPY_SIZE_INDEX)
+        return picked_size(call, reach);
+    double size = broadcast_size(reach, 0), product = 1;
+    for (int i = 0; model->sizing == VCLPY_SIZE_OUTER && i < reach->count; i++)
+        product *= size_of(reach->arrays[i]);
+    for (Py_ssize_t i = 0; model->sizing == VCLPY_SIZE_SHAPE && i < vclpy_call_length(call); i++)
+        product = fmax(product, count_in(call->args[i]));
+    return fmax(size, product);
+}
+
+/* Whether NumPy could use the array only at a cost: its bytes are not there, or they are part of a
+ * large array whose work should go on in the engine. */
+static bool is_held(PyObject *array, bool written) {
+    if (!vclpy_is_deferred(array))
+        return vclpy_loans_hold((PyArrayObject *)array, written);
+    const vcl_array *contents = vclpy_deferred_contents(array);
+    return contents->base->node->size >= vclpy_large || !vcl_array_readable(contents);
+}
+
+static bool is_on_device(const vclpy_reach *reach) {
+    vcl_settings settings;
+    if (vcl_runtime.settings(&settings) != VCL_OK ||
+        (settings.target.device && settings.target.device->index != 0))
+        return true;
+    for (int i = 0; i < reach->count; i++)
+        if (vclpy_is_deferred(reach->arrays[i]) &&
+            vcl_pending_find_holder(vclpy_deferred_contents(reach->arrays[i])->base->node))
+            return true;
+    return false;
+}
+
+/* Empty arrays are where NumPy has its special cases and warnings. */
+static bool suits_the_engine(const vclpy_model *model, const vclpy_reach *reach, double size) {
+    bool is_worth_it = size >= (double)vclpy_large;
+    for (int i = 0; i < reach->count; i++) {
+        PyObject *array = reach->arrays[i];
+        if (size_of(array) == 0 ||
+            (Py_IS_TYPE(array, (PyTypeObject *)vclpy_front.memmap) && !model->takes_memmap))
+            return false;
+        is_worth_it = is_worth_it || is_held(array, reach->written[i]);
+    }
+    /* NumPy raises MemoryError at once for an array that could never be stored. */
+    if (reach->count == 0 && size * sizeof(double) > (double)vcl_host_device()->memory_bytes)
+        return false;
+    return is_worth_it && (!model->only_on_device || is_on_device(reach));
+}
+
+static int64_t bytes_of(const vclpy_reach *reach, PyObject *result) {
+    int64_t bytes = result && PyArray_Check(result) ? PyArray_NBYTES((PyArrayObject *)result) : 0;
+    for (int i = 0; i < reach->count; i++)
+        bytes += PyArray_NBYTES((PyArrayObject *)reach->arrays[i]);
+    return bytes;
+}
+
+/* A view costs nothing, so it is not worth a line in a profile. */
+static bool is_large_result(PyObject *result) {
+    return PyArray_Check(result) && size_of(result) >= (double)vclpy_large &&
+           !PyArray_BASE((PyArrayObject *)result);
+}
+
+static PyObject *leave_to_numpy(const vclpy_call *call, const vclpy_reach *reach, bool is_large) {
+    vclpy_report report = vclpy_report_begin();
+    if (!vclpy_reach_finish(reach))
+        return NULL;
+    vclpy_report_start_clock(&report);
+    PyObject *result = vclpy_call_directly(call);
+    if (result && !(is_large || (report.is_wanted && is_large_result(result))
+                        ? vclpy_report_numpy(&report, call, bytes_of(reach, result))
+                        : vclpy_report_barrier(&report, call->callee)))
+        Py_CLEAR(result);
+    return result;
+}
+
+/* PYVCL_FALLBACK can have a call that pyvcl lacks warn or raise. */
+static bool may_fall_back(const vclpy_call *call) {
+    const char *policy = getenv("PYVCL_FALLBACK");
+    if (!policy || !*policy)
+        return true;
+    PyObject *none = PyObject_CallFunctionObjArgs(vclpy_front.object_to, call->callee,
+                                                  call->count ? call->args[0] : Py_None, NULL);
+    Py_XDECREF(none);
+    return none != NULL;
+}
+
+static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *model,
+                                 const vclpy_reach *reach) {
+    double size = size_of_work(call, model, reach);
+    bool is_large = size >= (double)vclpy_large, is_lacking = !model->is_native;
+    if (is_large)
+        vclpy_loans_sweep();
+    if (model->is_native && suits_the_engine(model, reach, size)) {
+        PyObject *result = NULL;
+        vclpy_outcome outcome = vclpy_call_native(call, model, reach, &result);
+        if (outcome == VCLPY_COMPUTED && is_large)
+            vclpy_pace_note_work((int64_t)fmin(size, 0x1p40));
+        else if (outcome == VCLPY_COMPUTED)
+            vclpy_pace_note_small_task();
+        if (outcome <= VCLPY_VIEWED)
+            return result;
+        is_lacking = outcome == VCLPY_DECLINED;
+    }
+    if (is_large && is_lacking && reach->count > 0 && !may_fall_back(call))
+        return NULL;
+    return leave_to_numpy(call, reach, is_large && reach->count > 0);
+}
+
+PyObject *vclpy_call_numpy(const vclpy_call *call, const vclpy_model *model) {
+    vclpy_reach reach;
+    vclpy_reach_begin(&reach);
+    vclpy_reach_add_call(&reach, call, model->uses);
+    PyObject *result = reach.is_foreign ? vclpy_call_foreign(call, VCLPY_KEEP_LOCALS)
+                                        : choose_and_call(call, model, &reach);
+    vclpy_reach_end(&reach);
+    return result;
+}

@@ -1,0 +1,308 @@
+"""What the front end knows of Python's and NumPy's callables. Any other is foreign.
+
+A model's `uses` has a letter for each argument, a method's `self` first and the last for the rest:
+
+    k  the callable only keeps it      r  it reads all that is inside
+    i  it takes out the items          w  it may also write the arrays there
+
+Such a call needs no barrier, unless an argument turns out to hold an object of another kind.
+Models of the action "numpy" also say whether, and how, the engine can do the work:
+
+    native          NumPy's function, given Arrays, finds ours; or `substitute` is ours
+    sizing          how large the work is; see vclpy_sizing
+    only_on_device  on the host, NumPy's is as quick
+    warns           NumPy's floating-point warnings are those of the operations that ours is made of
+    writes_all      it overwrites every element of its output
+    takes_memmap    its result is an ndarray, and not another memmap
+"""
+
+import builtins
+import cmath
+import collections
+import inspect
+import io
+import itertools
+import math
+import os
+import sys
+import time
+import types
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from .. import _core, _creation, _dispatch, _joining
+from .._core import Array, Model
+
+MODELS: dict[object, Model | None] = {}
+
+_SCALAR_TYPES = {np.dtype(code).type for code in np.typecodes["All"]} - {np.object_, np.void}
+INERT_TYPES = {bool, int, float, complex, str, bytes, range, *_SCALAR_TYPES}
+INERT_TYPES |= {type(None), type(...), type(NotImplemented), type(np.empty(0).flags)}
+
+_SAMPLES: list[Any] = [[], (), {}, set(), frozenset(), collections.deque(), collections.OrderedDict()]
+_SAMPLES += [view() for kind in ({}, _SAMPLES[-1]) for view in (kind.keys, kind.values, kind.items)]
+CONTAINER_TYPES = {kind for each in _SAMPLES for kind in (type(each), type(iter(each)))}
+CONTAINER_TYPES |= {type(iter(each)) for each in (range(0), range(2**64), "", "é", b"")}
+CONTAINER_TYPES |= {type(reversed(each)) for each in ([], {})}  # type: ignore[call-overload]
+CONTAINER_TYPES |= {itertools.product, itertools.combinations, itertools.repeat}
+
+# Iterators that draw from others, or from a sequence such as an array.
+ADAPTOR_TYPES = {zip, enumerate, reversed, type(iter(np.empty(0)))}
+
+
+def _add(model: Model, owner: object, names: str) -> None:
+    MODELS.update((getattr(owner, name), model) for name in names.split() if hasattr(owner, name))
+
+
+def _public(owner: object) -> str:
+    return " ".join(name for name, x in vars(owner).items() if name[0] != "_" and callable(x))
+
+
+def _add_python() -> None:
+    reads, keeps, iterates = Model("call", "r"), Model("call", "k"), Model("iterates", "i")
+    _add(reads, builtins, "all any ascii bin bool chr complex divmod float format hex int max min")
+    _add(reads, builtins, "oct ord pow range repr round slice sorted str")
+    _add(keeps, builtins, "id super")
+    _add(iterates, builtins, "enumerate iter list tuple zip")
+    _add(iterates, itertools, "combinations product")
+    _add(Model("call", "ik"), builtins, "next reversed")
+    _add(Model("type"), builtins, "callable isinstance type")
+    _add(Model("getattr"), builtins, "getattr hasattr")
+    _add(Model("len", "i"), builtins, "len")
+    for name in ("abs", "print", "setattr", "sum"):
+        _add(Model(name), builtins, name)
+    for owner in (math, cmath, str, int, float, complex):
+        _add(reads, owner, _public(owner))
+    _add(keeps, types, "SimpleNamespace")
+    _add(Model("call", "kr"), io.TextIOWrapper, "flush write")
+    _add(Model("clock"), time, "monotonic perf_counter process_time time")
+    _add(Model("clock"), time, "monotonic_ns perf_counter_ns process_time_ns time_ns")
+
+    for owner in (list, collections.deque):
+        _add(keeps, owner, "append appendleft clear copy popleft reverse")
+        _add(Model("call", "krk"), owner, "insert pop")
+        _add(Model("call", "ki"), owner, "extend")
+        _add(reads, owner, "count index remove sort")
+    _add(keeps, dict, "clear copy items keys popitem values")
+    _add(Model("call", "krk"), dict, "get pop setdefault")
+    _add(Model("call", "kr"), dict, "update")
+    _add(Model("call", "kr"), set, "add discard remove")
+    _add(reads, tuple, "count index")
+
+    inspects = Model("inspects")
+    _add(inspects, builtins, "breakpoint dir eval exec locals vars")
+    _add(inspects, sys, "_getframe settrace")
+    _add(inspects, inspect, "currentframe stack")
+    _add(inspects, warnings, "filterwarnings resetwarnings simplefilter")
+    _add(inspects, os, "fork")
+
+
+# NumPy's functions, by name.
+_WRITE_FIRST = "copyto fill_diagonal nan_to_num put put_along_axis putmask fill sort"
+_ONLY_ON_DEVICE = "argsort isin searchsorted sort unique"
+_WARN = """astype copyto cumprod cumsum cumulative_prod cumulative_sum diff ediff1d mean outer prod
+    ptp std sum var"""
+_TAKE_MEMMAP = "all amax amin any argmax argmin max mean min prod std sum var where"
+_GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shape"}
+# Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
+_NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
+# Without an `out`, these are known not to write, though they are NumPy's to run.
+_ONLY_READ = """argpartition array array2string bincount convolve corrcoef correlate cov digitize
+    histogram histogram2d interp isscalar kron polyfit polyval"""
+_METHODS = """all any argmax argmin argsort astype clip conj conjugate copy cumprod cumsum diagonal dot
+    fill flatten item max mean min nonzero prod ravel repeat reshape round searchsorted sort squeeze
+    std sum swapaxes take trace transpose var"""
+# These reach files, frames or NumPy's settings, or keep an array to use later.
+_FOREIGN = """bmat dump fromfile fromregex genfromtxt load loadtxt nested_iters require save savetxt
+    savez savez_compressed set_printoptions seterr seterrcall test tofile"""
+
+
+def _uses_of(function: Any, implementation: Any) -> str:
+    """Reads all the positional arguments before `out`."""
+    name = function.__name__
+    if name in _WRITE_FIRST.split() and function is not np.sort:
+        return "w"
+    try:
+        parameters = list(inspect.signature(implementation).parameters)
+    except (TypeError, ValueError):
+        return "rrw"
+    return "r" * parameters.index("out") + "w" if "out" in parameters[:7] else "r"
+
+
+def _native_model(function: Any, implementation: Any, substitute: Any = None) -> Model:
+    name = function.__name__
+    return Model(
+        "numpy",
+        _uses_of(function, implementation),
+        native=True,
+        sizing=_GROW.get(name, "broadcast"),
+        only_on_device=name in _ONLY_ON_DEVICE.split(),
+        warns=name in _WARN.split(),
+        writes_all=name in ("copyto", "fill") or name not in _WRITE_FIRST.split(),
+        takes_memmap=name in _TAKE_MEMMAP.split(),
+        substitute=substitute,
+    )
+
+
+def _making(function: Callable[..., Array]) -> Callable[..., Any]:
+    def make(*args: Any, **options: Any) -> Any:
+        return NotImplemented if "device" in options else function(*args, **options)
+
+    return make
+
+
+def _asarray(a: Any, dtype: Any = None) -> Any:
+    if type(a) is not Array:
+        return _array(a, dtype)
+    return a if dtype is None else a.astype(dtype, copy=False)
+
+
+def _ascontiguousarray(a: Any, dtype: Any = None) -> Any:
+    if type(a) is not Array or a.ndim == 0:
+        return NotImplemented
+    return a.astype(a.dtype if dtype is None else dtype, "C", copy=False)
+
+
+def _array(a: Any, dtype: Any = None, *, copy: bool | None = True) -> Any:
+    if type(a) is Array:
+        return a.astype(a.dtype if dtype is None else dtype) if copy is True else NotImplemented
+    if type(a) not in (list, tuple) or copy is False:
+        return NotImplemented
+    rows = [row if type(row) is Array else _array(row) for row in a]
+    if not rows or any(type(row) is not Array or row.dtype != rows[0].dtype for row in rows):
+        return NotImplemented
+    return _joining.stack(rows).astype(rows[0].dtype if dtype is None else dtype, "C", copy=False)
+
+
+def _add_numpy() -> None:
+    for name in "arange empty eye full linspace ones zeros".split():
+        substitute = _making(getattr(_creation, name))
+        _add(Model("numpy", native=True, sizing="shape", substitute=substitute), np, name)
+    conversions = {"array": _array, "ascontiguousarray": _ascontiguousarray}
+    for name, convert in (conversions | {"asarray": _asarray, "asanyarray": _asarray}).items():
+        _add(Model("numpy", native=True, substitute=convert), np, name)
+    for name in _METHODS.split():
+        method, ours = getattr(np.ndarray, name), getattr(Array, name)
+        MODELS[method] = _native_model(method, getattr(np, name, ours), ours)
+    _add(Model("numpy", "w"), np.ufunc, "at reduceat")
+    for name, sizing in (("reduce", "broadcast"), ("accumulate", "broadcast"), ("outer", "outer")):
+        model = Model("numpy", "rrrrw", native=True, sizing=sizing, warns=True, takes_memmap=True)
+        _add(model, np.ufunc, name)
+    MODELS.update(dict.fromkeys(_SCALAR_TYPES, Model("call", "r")))
+    _add(Model("call", "r"), np, "dtype errstate finfo iinfo")
+    _add(Model("type"), np, "isscalar")
+    _add(Model("numpy", native=True), _core, "compute")
+
+
+def _ufunc_model(ufunc: np.ufunc) -> Model | None:
+    if all("O" in loop for loop in ufunc.types):  # It calls Python.
+        return None
+    is_a_row = any(ufunc is getattr(np, each.numpy_name) for each in _core.elementwise.values())
+    return Model(
+        "numpy",
+        "r" * min(ufunc.nin, 6) + "w",
+        native=ufunc is getattr(np, ufunc.__name__, None),
+        warns=is_a_row,
+        writes_all=True,
+        takes_memmap=True,
+        ufunc=ufunc,
+    )
+
+
+@cache
+def _lacking(uses: str) -> Model:
+    return Model("numpy", uses)
+
+
+def _numpy_model(callee: Any, module: str) -> Model | None:
+    """For one of NumPy's own functions or methods."""
+    name = callee.__name__
+    if name in _FOREIGN.split() or name.startswith("_"):
+        return None
+    if callee in _dispatch.NATIVE and name not in _NOT_NATIVE.split():
+        return _native_model(callee, callee)
+    if name in ("fftshift", "ifftshift"):
+        return Model("numpy", native=True)
+    if module.startswith("numpy.random"):
+        generators = sys.modules["numpy.random"]
+        INERT_TYPES.update((generators.Generator, generators.RandomState))
+        return _lacking("w" if name in ("shuffle", "permuted") else "r" if name != "random" else "rrrw")
+    if module.startswith(("numpy.fft", "numpy.linalg")) or name in _ONLY_READ.split():
+        return _lacking(_uses_of(callee, callee))
+    is_public = getattr(np, name, None) is callee or hasattr(callee, "__objclass__")
+    return _lacking("w") if is_public else None
+
+
+def module_of(callee: Any) -> str:
+    owner = getattr(callee, "__objclass__", None)
+    module = (callee if owner is None else owner).__module__
+    return module if type(module) is str else ""
+
+
+_FUNCTION_TYPES = (types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType)
+_FUNCTION_TYPES += (type(np.sum),)  # type: ignore[assignment]
+
+
+def is_function(callee: object) -> bool:
+    return type(callee) in _FUNCTION_TYPES or type(callee).__name__ == "cython_function_or_method"
+
+
+def classify(callee: Any) -> Model | None:
+    """The model of a callable that the table lacks. Those that last are added to it."""
+    kind = type(callee)
+    if kind is np.ufunc:
+        model = _ufunc_model(callee)
+    elif is_function(callee):
+        model = _function_model(callee)
+    else:
+        return _class_model(callee) if kind is type else None
+    if model is not None:
+        MODELS[callee] = model
+    return model
+
+
+def _function_model(callee: Any) -> Model | None:
+    module = module_of(callee)
+    package = module.partition(".")[0]
+    if package == "numpy":
+        return _numpy_model(callee, module)
+    if package in ("random", "_random") and callee.__name__ in _DRAWS:
+        INERT_TYPES.add(sys.modules["random"].Random)
+        return _READS
+    if (module, callee.__name__) == ("pyvcl._explain", "explain"):
+        return Model("numpy", native=True)
+    is_debugger = package in ("pdb", "ipdb") and callee.__name__ == "set_trace"
+    return MODELS[breakpoint] if is_debugger else None
+
+
+def _class_model(callee: type) -> Model | None:
+    """Named tuples and dataclasses are made by generated code, which only keeps the fields."""
+    if issubclass(callee, tuple):
+        maker = getattr(callee.__new__, "__globals__", {}).get("__name__", "")
+        is_plain = maker.startswith("namedtuple_") and callee.__init__ is object.__init__
+        return _KEEPS if is_plain else None
+    fields = vars(callee).get("__dataclass_fields__")
+    code = getattr(vars(callee).get("__init__"), "__code__", None)
+    if not fields or code is None or code.co_filename != "<string>" or hasattr(callee, "__post_init__"):
+        return None
+    is_plain = callee.__new__ is object.__new__ and all(_is_plain_field(callee, x) for x in fields.values())
+    is_frozen = vars(callee)["__dataclass_params__"].frozen
+    return _KEEPS if is_plain and (is_frozen or callee.__setattr__ is object.__setattr__) else None
+
+
+def _is_plain_field(owner: type, field: Any) -> bool:
+    attribute = inspect.getattr_static(owner, field.name, None)
+    is_stored = not hasattr(attribute, "__set__") or type(attribute) is types.MemberDescriptorType
+    return is_stored and not callable(field.default_factory)
+
+
+_READS, _KEEPS = Model("call", "r"), Model("call", "k")
+_DRAWS = frozenset("expovariate gauss normalvariate randint random randrange uniform".split())
+
+
+_add_python()
+_add_numpy()

@@ -1,0 +1,161 @@
+"""The syntax tree of a function, checked against its code: a file can be edited after import."""
+
+import __future__
+
+import ast
+import linecache
+import warnings
+from collections.abc import Iterator
+from functools import cached_property, lru_cache, reduce
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+# Sources that came with unpickled functions, by file name.
+RECEIVED: dict[str, str] = {}
+
+_FUTURES = reduce(
+    int.__or__, (getattr(__future__, name).compiler_flag for name in ("annotations", "barry_as_FLUFL"))
+)
+_QUIET_NAME = "<pyvcl>"
+_QUIET = ("ignore", None, Warning, _QUIET_NAME, 0)
+
+
+class NoSource(Exception):
+    """Its message says why."""
+
+
+class ChangedSource(NoSource):
+    pass
+
+
+class Found(NamedTuple):
+    function: Function
+    statement: ast.stmt  # The one at the top of its file that holds it.
+
+
+def compile_quietly(source: Any, flags: int) -> Any:
+    """Python has given this source's warnings already. `catch_warnings` would make it forget which
+    of the program's own it has shown."""
+    filters: Any = warnings.filters
+    filters.insert(0, _QUIET)
+    try:
+        return compile(source, _QUIET_NAME, "exec", flags, dont_inherit=True)
+    finally:
+        if _QUIET in filters:
+            filters.remove(_QUIET)
+
+
+def flags_of(code: CodeType) -> int:
+    return code.co_flags & _FUTURES | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """Outermost first."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def first_line(node: ast.AST) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))  # type: ignore[union-attr]
+
+
+def holds_line(node: ast.AST, line: int) -> bool:
+    """Some nodes, such as a list of arguments, do not say where they are."""
+    return not hasattr(node, "lineno") or first_line(node) <= line <= node.end_lineno  # type: ignore[attr-defined]
+
+
+class _File:
+    def __init__(self, tree: ast.Module, flags: int) -> None:
+        self.tree, self.flags = tree, flags
+
+    @cached_property
+    def codes(self) -> set[CodeType]:
+        return set(codes_in(compile_quietly(self.tree, self.flags)))
+
+    def find(self, code: CodeType) -> Found | None:
+        for statement in self.tree.body:
+            function = _innermost(list(_functions_like(code, statement)), code)
+            if function is not None and self._made(code, statement):
+                return Found(function, statement)
+        return None
+
+    def _made(self, code: CodeType, statement: ast.stmt) -> bool:
+        """A notebook compiles each statement alone, which changes how modules' methods are called."""
+        if code in self.codes:
+            return True
+        return code in codes_in(compile_quietly(ast.Module([statement], []), self.flags))
+
+
+def _functions_like(code: CodeType, node: ast.AST) -> Iterator[Function]:
+    if not holds_line(node, code.co_firstlineno):
+        return
+    name = "<lambda>" if isinstance(node, ast.Lambda) else getattr(node, "name", None)
+    if isinstance(node, Function) and (name, first_line(node)) == (code.co_name, code.co_firstlineno):
+        yield node
+    for child in ast.iter_child_nodes(node):
+        yield from _functions_like(code, child)
+
+
+def _innermost(functions: list[Function], code: CodeType) -> Function | None:
+    """Lambdas can share a line. The right one's body is the least that holds all of the code."""
+    spans = [
+        ((line, column), (end_line, end_column))
+        for line, end_line, column, end_column in code.co_positions()
+        if end_column
+    ]
+    if len(functions) > 1 and not spans:
+        return None
+    for function in reversed(functions):
+        if not isinstance(function, ast.Lambda):
+            return function
+        body = function.body
+        start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+        if all(start <= first and last <= end for first, last in spans):  # type: ignore[operator]
+            return function
+    return None
+
+
+@lru_cache(maxsize=32)
+def _parse(text: str, flags: int, pytest_hook: Any, filename: str) -> _File:
+    tree = compile_quietly(text, flags | ast.PyCF_ONLY_AST)
+    if pytest_hook is not None:
+        from _pytest.assertion.rewrite import rewrite_asserts
+
+        rewrite_asserts(tree, text.encode(), filename, getattr(pytest_hook, "config", None))
+    return _File(tree, flags)
+
+
+def texts_of(function: FunctionType) -> Iterator[str]:
+    filename = function.__code__.co_filename
+    if filename in RECEIVED:
+        yield RECEIVED[filename]
+    yield "".join(linecache.getlines(filename, function.__globals__))
+    linecache.checkcache(filename)
+    yield "".join(linecache.getlines(filename, function.__globals__))
+
+
+def _ways_to_compile(function: FunctionType) -> Iterator[Any]:
+    """pytest rewrites the assertions of its modules, whose functions may since have been pickled."""
+    yield None
+    if any(name.startswith(("@py", "@pytest")) for name in function.__globals__):
+        yield function.__globals__.get("__loader__") or True
+
+
+def find(function: FunctionType) -> Found:
+    code, has_text = function.__code__, False
+    for text in filter(None, texts_of(function)):
+        has_text = True
+        for pytest_hook in _ways_to_compile(function):
+            try:
+                found = _parse(text, flags_of(code), pytest_hook, code.co_filename).find(code)
+            except (SyntaxError, ValueError):
+                continue
+            if found is not None:
+                return found
+    if has_text:
+        raise ChangedSource(f"its code is not what {code.co_filename} now holds")
+    raise NoSource(f"its source, {code.co_filename}, cannot be read")

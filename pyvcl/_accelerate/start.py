@@ -1,0 +1,60 @@
+"""Gives the core what it needs from Python. Importing this starts the front end."""
+
+import abc
+import builtins
+import functools
+import itertools
+import operator
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .. import _core, _fallback, _profile
+from . import compiler, faults, models
+
+
+def _name_of(callee: Any, first: object) -> str:
+    """What a profile calls it. `first` is a method's `self`."""
+    if isinstance(callee, str):
+        return callee
+    if not isinstance(callee, type | np.ufunc) and not models.is_function(callee):
+        return type(callee).__name__
+    if getattr(callee, "__objclass__", None) is np.ufunc and isinstance(first, np.ufunc):
+        return f"{first.__name__}.{callee.__name__}"
+    parts = ["numpy"] if isinstance(callee, np.ufunc) else models.module_of(callee).split(".")
+    public = [*itertools.takewhile(lambda part: part and part[0] != "_", parts)]
+    if parts[0] == "numpy":
+        return ".".join([*public[1:2], callee.__name__])
+    return ".".join([*public, callee.__qualname__]).removeprefix("builtins.")
+
+
+def _report(cause: Any, first: object, seconds: float, size: int, start: float) -> None:
+    """`first` is None for a barrier, and otherwise the first argument of a call left to NumPy."""
+    settings = _core.settings.get(None)
+    if settings is not None and settings.log is not None:
+        worker = _profile.BARRIER if first is None else "numpy"
+        settings.log(_name_of(cause, first), "host", worker, seconds, size, False, start)
+
+
+def _object_to(callee: Any, first: object) -> None:
+    _fallback.apply_policy(_name_of(callee, first))
+
+
+_core.install_front_end(
+    rewrite=compiler.rewrite_function,
+    classify=models.classify,
+    read_policy=faults.read_policy,
+    warn_of_fault=faults.warn_of_fault,
+    report=_report,
+    object_to=_object_to,
+    models=models.MODELS,
+    inert_types=models.INERT_TYPES,
+    container_types=models.CONTAINER_TYPES,
+    adaptor_types=models.ADAPTOR_TYPES,
+    memmap=np.memmap,
+    # Private, but only its identity is used: np.geterr() at every operation would be too slow.
+    error_state=np._core.umath._extobj_contextvar,  # type: ignore[attr-defined]
+    warnings=warnings,
+    originals={each.__name__: dict(vars(each)) for each in (abc, builtins, functools, np, operator)},
+)
