@@ -6,6 +6,7 @@ returns) or anything else that `asarray` takes. A `device` is a name, a Device, 
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
+from types import CodeType, ModuleType
 from typing import Any, Literal, Self, TypeAlias, final
 
 import numpy as np
@@ -268,10 +269,68 @@ def call_numpy(
 def fallback_policy() -> str:
     """PYVCL_FALLBACK, or "" if it is not set."""
 
-def call_accelerated(
-    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], /
-) -> Any:
-    """One call of `accelerate(function)`."""
+# The front end.
+
+@final
+class Site:
+    """The constant through which a line of rewritten code calls its hooks, which are its methods."""
+
+    scope: Any
+    def __new__(
+        cls, scope: object, line: int, names_packages: bool, is_whole_program: bool, /
+    ) -> Self: ...
+    def leave(self, has_failed: bool, /) -> None:
+        """Finishes all of this thread's work."""
+
+@final
+class Accelerated:
+    """What `accelerate` returns. It can be called once it has been defined."""
+
+    _callee: Any
+    _site: Any
+    def _define(self, callee: Callable[..., Any], site: Site, /) -> None: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+@final
+class Model:
+    """What the front end knows of a callable; see `_accelerate/models.py`. It is never freed."""
+
+    def __new__(
+        cls,
+        action: str,
+        uses: str = "r",
+        *,
+        sizing: str = "broadcast",
+        native: bool = False,
+        only_on_device: bool = False,
+        warns: bool = False,
+        writes_all: bool = False,
+        takes_memmap: bool = False,
+        ufunc: np.ufunc | None = None,
+        substitute: Callable[..., Any] | None = None,
+    ) -> Self: ...
+
+def install_front_end(
+    *,
+    rewrite: Callable[[Any, Any, bool], tuple[CodeType, tuple[str, ...]] | None],
+    classify: Callable[[Any], Model | None],
+    read_policy: Callable[[object], tuple[bool, bool, int]],
+    warn_of_fault: Callable[[int, int, int, int, Any, tuple[Any, ...], Any], None],
+    report: Callable[[Any, object, float, int, float], None],
+    object_to: Callable[[Any, object], None],
+    models: dict[object, Model],
+    inert_types: set[type],
+    container_types: set[type],
+    adaptor_types: set[type],
+    memmap: type,
+    error_state: ContextVar[Any],
+    warnings: ModuleType,
+    originals: dict[str, dict[str, Any]],
+) -> None:
+    """Call once. `originals` has the namespaces of some modules, before any program changes them."""
+
+def large_size(elements: int = ..., /) -> int:
+    """The least work that accelerated code gives to the engine. Tests can set another."""
 
 # Devices and settings.
 

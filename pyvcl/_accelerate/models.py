@@ -37,7 +37,7 @@ import numpy as np
 from .. import _core, _creation, _dispatch, _joining
 from .._core import Array, Model
 
-MODELS: dict[object, Model | None] = {}
+MODELS: dict[object, Model] = {}
 
 _SCALAR_TYPES = {np.dtype(code).type for code in np.typecodes["All"]} - {np.object_, np.void}
 INERT_TYPES = {bool, int, float, complex, str, bytes, range, *_SCALAR_TYPES}

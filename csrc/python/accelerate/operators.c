@@ -75,11 +75,40 @@ static bool is_special_exponent(PyObject *exponent) {
     return PyFloat_CheckExact(exponent) ? value == 0.5 : value == 2 || value == -1;
 }
 
+/* NumPy computes `temporary + other` in the temporary's memory, if that is large. It shows only in
+ * the memory order of the result, and only if the two disagree on that. */
+static bool is_reused(PyObject *temporary, PyObject *other, int op) {
+    enum { LEAST_BYTES = 256 << 10 };
+    if (op == VCL_OP_POW || op == VCL_OP_REMAINDER || op == VCLPY_MATMUL ||
+        !(PyArray_CheckExact(temporary) || vclpy_is_deferred(temporary)) ||
+        !(PyArray_CheckExact(other) || vclpy_is_deferred(other)))
+        return false;
+    PyArrayObject *a = (PyArrayObject *)temporary, *b = (PyArrayObject *)other;
+    return PyArray_NDIM(a) > 1 && !PyArray_IS_C_CONTIGUOUS(a) && !PyArray_BASE(a) &&
+           PyArray_NBYTES(a) >= LEAST_BYTES && PyArray_ISWRITEABLE(a) && PyArray_ISNUMBER(a) &&
+           (op != VCL_OP_DIVIDE || !PyArray_ISINTEGER(a)) &&
+           (!PyArray_ISBOOL(a) || op >= VCL_OP_BITWISE_AND) && PyArray_SAMESHAPE(a, b) &&
+           PyArray_CanCastTypeTo(PyArray_DESCR(b), PyArray_DESCR(a), NPY_SAFE_CASTING);
+}
+
+static bool commutes(int op) {
+    return op == VCL_OP_ADD || op == VCL_OP_MULTIPLY ||
+           (op >= VCL_OP_BITWISE_AND && op <= VCL_OP_BITWISE_XOR);
+}
+
 static PyObject *binary_on_arrays(const vclpy_call *call, const operator_info *info,
                                   bool is_in_place) {
     PyObject *a = call->args[0], *b = call->args[1];
     if (is_in_place && vclpy_is_deferred(b) && Py_REFCNT(b) == 1)
         vcl_matmul_mark_passing(vclpy_deferred_contents(b));
+    /* An operand holds the only reference to a temporary on the left. */
+    bool is_left_free = Py_REFCNT(a) == 1 && vclpy_is_any_ndarray(a) &&
+                        !PyArray_BASE((PyArrayObject *)a);
+    if (!is_in_place && is_left_free && is_reused(a, b, info->op))
+        return on_arrays(VCLPY_CALL(call->site, info->functions[1], a, b), info->op + 1, true);
+    if (!is_in_place && !is_left_free && commutes(info->op) && Py_REFCNT(b) == 1 &&
+        is_reused(b, a, info->op))
+        return on_arrays(VCLPY_CALL(call->site, info->functions[1], b, a), info->op + 1, true);
     /* A string formats the array, and a list takes its rows. */
     if (!vclpy_is_any_ndarray(a) && (PyUnicode_Check(a) || PyBytes_Check(a) || PyList_Check(a)))
         return vclpy_call_exposed(call, "r");

@@ -1,0 +1,1 @@
+"""Accelerated code: the decorator, `pyvcl run` and notebooks."""
