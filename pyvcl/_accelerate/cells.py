@@ -53,4 +53,5 @@ class CellRewriter(ast.NodeTransformer):
         return ast.Subscript(ast.Name(_NAME, ast.Load()), ast.Constant(len(_SITES) - 1), ast.Load())
 
     def _cell(self) -> str:
-        return f"In[{self._shell.execution_count}]"
+        """The shell's own count is ahead by now in some releases."""
+        return f"In[{len(self._shell.history_manager.input_hist_raw) - 1}]"

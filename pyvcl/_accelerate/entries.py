@@ -2,9 +2,9 @@
 
 import functools
 import inspect
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -13,7 +13,7 @@ from . import compiler, source
 from . import start as start
 from .scopes import is_outside_libraries, module_of, scope_of
 
-State = tuple[Any, frozenset[str], dict[str, str]]
+State = tuple[Any, frozenset[str], list[tuple[source.Place, str]]]
 
 
 def package_names(packages: Iterable[str]) -> frozenset[str]:
@@ -118,11 +118,13 @@ def _found_or_new(marker: FunctionType) -> Accelerated:
 
 def _state_of(entry: Accelerated) -> State:
     """A worker has no notebook's cells, and may not have the script."""
-    texts = {
-        function.__code__.co_filename: next(source.texts_of(function))
-        for function in _functions_used_by(entry._callee)
-        if module_of(function) == "__main__" or not os.path.exists(function.__code__.co_filename)
-    }
+    texts = []
+    for function in _functions_used_by(entry._callee):
+        module = module_of(function)
+        if _is_sent_by_value(module) or _find(module, function.__qualname__) is not function:
+            places = [*map(source.place_of, source.codes_in(function.__code__))]
+            # Equal texts become one object, which a pickle holds once.
+            texts += product(places, {*map(sys.intern, filter(None, source.texts_of(function)))})
     return entry._callee, entry._site.scope.packages, texts
 
 
@@ -155,7 +157,8 @@ def _contents(cells: Iterable[Any]) -> Iterator[object]:
 def _set_state(self: Accelerated, state: State | Callable[[], State]) -> None:
     if self._site is None:
         callee, packages, texts = state() if callable(state) else state
-        source.RECEIVED.update(texts)
+        for place, text in texts:
+            source.RECEIVED[place].add(text)
         _define(self, callee, packages)
 
 

@@ -34,7 +34,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _creation, _dispatch, _joining
+from .. import _core, _creation, _dispatch, _joining, explain
 from .._core import Array, Model
 
 MODELS: dict[object, Model] = {}
@@ -195,7 +195,7 @@ def _add_numpy() -> None:
     MODELS.update(dict.fromkeys(_SCALAR_TYPES, Model("call", "r")))
     _add(Model("call", "r"), np, "dtype errstate finfo iinfo")
     _add(Model("type"), np, "isscalar")
-    _add(Model("numpy", native=True), _core, "compute")
+    MODELS.update(dict.fromkeys((_core.compute, explain), Model("numpy", native=True)))
 
 
 def _ufunc_model(ufunc: np.ufunc) -> Model | None:
@@ -273,8 +273,6 @@ def _function_model(callee: Any) -> Model | None:
     if package in ("random", "_random") and callee.__name__ in _DRAWS:
         INERT_TYPES.add(sys.modules["random"].Random)
         return _READS
-    if (module, callee.__name__) == ("pyvcl._explain", "explain"):
-        return Model("numpy", native=True)
     is_debugger = package in ("pdb", "ipdb") and callee.__name__ == "set_trace"
     return MODELS[breakpoint] if is_debugger else None
 

@@ -5,6 +5,7 @@ import __future__
 import ast
 import linecache
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache, reduce
 from types import CodeType, FunctionType
@@ -12,8 +13,10 @@ from typing import Any, NamedTuple
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
-# Sources that came with unpickled functions, by file name.
-RECEIVED: dict[str, str] = {}
+# A function's name and first line. cloudpickle does not keep the name of its file.
+Place = tuple[str, int]
+# Sources that came with unpickled functions.
+RECEIVED: defaultdict[Place, set[str]] = defaultdict(set)
 
 _FUTURES = reduce(
     int.__or__, (getattr(__future__, name).compiler_flag for name in ("annotations", "barry_as_FLUFL"))
@@ -64,8 +67,9 @@ def first_line(node: ast.AST) -> int:
 
 
 def holds_line(node: ast.AST, line: int) -> bool:
-    """Some nodes, such as a list of arguments, do not say where they are."""
-    return not hasattr(node, "lineno") or first_line(node) <= line <= node.end_lineno  # type: ignore[attr-defined]
+    """Some nodes, such as a list of arguments and pytest's own, do not say where they are."""
+    last = getattr(node, "end_lineno", None)
+    return last is None or first_line(node) <= line <= last
 
 
 class _File:
@@ -129,10 +133,13 @@ def _parse(text: str, flags: int, pytest_hook: Any, filename: str) -> _File:
     return _File(tree, flags)
 
 
+def place_of(code: CodeType) -> Place:
+    return code.co_qualname, code.co_firstlineno
+
+
 def texts_of(function: FunctionType) -> Iterator[str]:
     filename = function.__code__.co_filename
-    if filename in RECEIVED:
-        yield RECEIVED[filename]
+    yield from tuple(RECEIVED.get(place_of(function.__code__), ()))
     yield "".join(linecache.getlines(filename, function.__globals__))
     linecache.checkcache(filename)
     yield "".join(linecache.getlines(filename, function.__globals__))

@@ -195,7 +195,8 @@ def test_coroutines(host):
 
 def test_assertions_that_pytest_has_rewritten(host):
     def body(a):
-        assert (a * 2).sum() == -1
+        total = (a * 2).sum()
+        assert total == -1
 
     check(body, numbers, raises=True)
     with pytest.raises(AssertionError, match=r"assert np.float64\("):
@@ -351,9 +352,10 @@ def test_coverage_finds_the_same_lines_and_branches(module, tmp_path):
             return [x * 2 for x in steps(a)]
     """)
     code = """
-        import coverage, numpy as np, pyvcl as vcl, subject
-        cover = coverage.Coverage(branch=True, data_file=None, include=subject.__file__)
+        import coverage, numpy as np, pyvcl as vcl
+        cover = coverage.Coverage(branch=True, data_file=None, include="*/subject.py")
         cover.start()
+        import subject
         with vcl.profile() as profile:
             {}(subject.f)(-np.ones(100_000))
         cover.stop()

@@ -34,7 +34,8 @@ def profile_of(function, *args):
 
 def stored(b, holder):
     holder.u = b
-    return holder.u
+    b, holder.u = holder.u, None
+    return b
 
 
 def in_a_block(b, holder):

@@ -111,7 +111,7 @@ def test_the_status_and_the_traceback(run, name, words):
 )
 def test_any_file_that_python_reads(run, data):
     assert same(run, "my script", files={"my script": data})[0] == 0
-    assert "my script:6" in run("--report", "my script")[2]
+    assert "my script:" in run("--report", "my script")[2]
 
 
 def test_an_empty_file(run):

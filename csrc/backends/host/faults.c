@@ -63,9 +63,13 @@ static unsigned fault_of_division(const operation *o, const char *const *operand
     return dividend == sign && divisor == sign + (sign - 1) ? VCL_FAULT_OVERFLOW : 0;
 }
 
+static bool divides(int op) {
+    return op == VCL_OP_FLOOR_DIVIDE || op == VCL_OP_REMAINDER || op == VCL_OP_FMOD;
+}
+
 static unsigned fault_of(const operation *o, const char *const *operands, const char *out) {
     if (!vcl_dtype_is(o->from, VCL_KIND_FLOATING))
-        return vcl_faults_go_unflagged(o->op, o->from) ? fault_of_division(o, operands) : 0;
+        return divides(o->op) ? fault_of_division(o, operands) : 0;
     if (vcl_dtype_is(o->to, VCL_KIND_FLOATING))
         return fault_of_reals(o, operands, out);
     double parts[2];
@@ -88,7 +92,46 @@ static vcl_witness *add_witness(vcl_fault_log *watch, int step, vcl_fault fault)
     return &watch->witnesses[place];
 }
 
+/* A cast to integers is searched in every tile, so these are loops that the compiler vectorises.
+ * From 2^31 up, the sum carries out of the exponent into the sign's bit. */
+static bool are_all_small(const operation *o, int64_t count) {
+    const char *input = o->inputs[0];
+    int64_t bytes = (o->uniform ? 1 : count) * vcl_dtype_size(o->from);
+    uint64_t doubles = 0;
+    uint32_t floats = 0;
+    if (vcl_dtype_real(o->from) == VCL_FLOAT64) {
+        for (int64_t at = 0; at < bytes; at += 8) {
+            uint64_t bits;
+            memcpy(&bits, input + at, 8);
+            doubles |= (bits & INT64_MAX) + ((UINT64_C(2048) - (1023 + 31)) << 52);
+        }
+    } else {
+        for (int64_t at = 0; at < bytes; at += 4) {
+            uint32_t bits;
+            memcpy(&bits, input + at, 4);
+            floats |= (bits & INT32_MAX) + ((256U - (127 + 31)) << 23);
+        }
+    }
+    return doubles >> 63 == 0 && floats >> 31 == 0;
+}
+
+/* Spares most loops of integers the search of each element. */
+static bool may_fault(const operation *o, int64_t count) {
+    if (!vcl_dtype_is(o->to, VCL_KIND_INTEGER))
+        return true;
+    if (o->op == VCL_LINK_CAST)
+        return vcl_dtype_is(o->from, VCL_KIND_FLOATING) && !are_all_small(o, count);
+    if (!divides(o->op))
+        return false;
+    int64_t divisor = 0;
+    if (o->uniform & 2)
+        vcl_loops->cast[o->from][VCL_INT64](&divisor, &o->inputs[1], 1, 1);
+    return divisor == 0 || divisor == -1;
+}
+
 static void search_elements(vcl_fault_log *watch, const operation *o, int64_t count) {
+    if (!may_fault(o, count))
+        return;
     int size = vcl_dtype_size(o->from);
     unsigned wanted = o->arity < 3 && o->to != VCL_BOOL ? still_wanted(watch, o->step) : 0;
     for (int64_t i = 0; i < count && wanted; i++) {

@@ -35,12 +35,15 @@ static inline unsigned vcl_faults_take(void) {
            (flags & VCL_FLAG_INVALID ? VCL_FAULT_INVALID : 0U);
 }
 
-/* Integer division raises no flag, so its operands are always searched. */
-static inline bool vcl_faults_go_unflagged(int op, vcl_dtype dtype) {
-    return (op == VCL_OP_FLOOR_DIVIDE || op == VCL_OP_REMAINDER || op == VCL_OP_FMOD) &&
-           vcl_dtype_is(dtype, VCL_KIND_INTEGER);
-}
-
 /* Looks for witnesses in an instruction that has just run, and whose inputs are intact. */
 void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instruction,
                        unsigned flagged);
+
+/* Loops that give integers raise no flag: they divide them, or clamp what they cast. */
+static inline void vcl_faults_check(const vcl_frame *frame, const vcl_instruction *instruction) {
+    unsigned flagged = vcl_faults_take();
+    if (flagged ||
+        (instruction->action == VCL_DO_LOOP &&
+         vcl_dtype_is(vcl_frame_value(frame, instruction->out)->dtype, VCL_KIND_INTEGER)))
+        vcl_faults_search(frame, instruction, flagged);
+}

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/host/copy.h"
+#include "backends/host/faults.h"
 #include "backends/host/frame.h"
 
 /* The reduction that finds the values, for one that wants their positions. */
@@ -142,7 +143,11 @@ static void merge_fold(const vcl_frame *frame, const vcl_instruction *fold, char
     int64_t count = vcl_frame_count(frame, fold->out);
     char *old = earlier + value->offset, *new = later + value->offset;
     if (fold->args[2] == VCL_NO_VALUE) {
+        if (fold->watched)
+            vcl_faults_take();
         vcl_loop_call2(combine, old, old, new, 0, count);
+        if (fold->watched)
+            vcl_faults_check(frame, fold);
         return;
     }
     /* An earlier position stands wherever its value is still at the extreme. */

@@ -188,13 +188,6 @@ static void run_chain(const vcl_frame *frame, const vcl_instruction *chain) {
     }
 }
 
-static void check_for_faults(const vcl_frame *frame, const vcl_instruction *instruction) {
-    unsigned flagged = vcl_faults_take();
-    if (flagged ||
-        vcl_faults_go_unflagged(instruction->op, vcl_frame_value(frame, instruction->out)->dtype))
-        vcl_faults_search(frame, instruction, flagged);
-}
-
 static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
     for (int i = first; i < end; i++) {
         const vcl_instruction *instruction = &frame->program->instructions[i];
@@ -216,7 +209,7 @@ static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
         default: run_scatter(frame, instruction);
         }
         if (instruction->watched)
-            check_for_faults(frame, instruction);
+            vcl_faults_check(frame, instruction);
     }
 }
 

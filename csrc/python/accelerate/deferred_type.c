@@ -23,7 +23,6 @@ static bool settle(PyObject *object) {
 VCLPY_EACH_OPERATOR(OPERATOR)
 BINARY(quotient_and_remainder, PyNumber_Divmod)
 BINARY(get_item, PyObject_GetItem)
-BINARY(get_attribute, PyObject_GetAttr)
 UNARY(negative, PyNumber_Negative)
 UNARY(positive, PyNumber_Positive)
 UNARY(absolute, PyNumber_Absolute)
@@ -34,6 +33,13 @@ UNARY(as_index, PyNumber_Index)
 UNARY(as_repr, PyObject_Repr)
 UNARY(as_str, PyObject_Str)
 UNARY(iterate, PyObject_GetIter)
+
+/* `isinstance` believes `__class__` only if it differs from the type, so that must not change. */
+static PyObject *get_attribute(PyObject *self, PyObject *name) {
+    if (PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, "__class__") == 0)
+        return Py_NewRef(&PyArray_Type);
+    return settle(self) ? PyObject_GetAttr(self, name) : NULL;
+}
 
 static PyObject *do_power(PyObject *a, PyObject *b, PyObject *modulus) {
     return settle(a) && settle(b) && settle(modulus) ? PyNumber_Power(a, b, modulus) : NULL;
