@@ -1,11 +1,13 @@
-"""A vector function of the system's is used only if it gets the exact cases right."""
+"""The system's vector functions, at the arguments where they need help."""
 
 import platform
 
+import numpy as np
 import pytest
 
+import pyvcl as vcl
 from libraries import build
-from support import run_python
+from support import assert_same, run_python
 
 # Its sine and cosine have the faults of glibc 2.39's on aarch64. Its exp is sound, and marked.
 LIBMVEC = """
@@ -29,3 +31,12 @@ def test_one_that_misses_an_exact_case_is_passed_over(tmp_path):
         assert float(vcl.exp(vcl.asarray(np.full(5000, 0.5)))[0]) == 42
     """
     run_python(code, env={"LD_LIBRARY_PATH": tmp_path, "PYVCL_DEVICE": "host"})
+
+
+@pytest.mark.parametrize(("dtype", "low"), [("float32", -110), ("float64", -750)])
+def test_exponentials_that_underflow_are_within_four_ulp(dtype, low, host):
+    x = np.r_[np.linspace(low, low + 45, 100_000), -np.inf, -1e30, np.nan, 0].astype(dtype)
+    exact = np.exp(x.astype(np.longdouble))
+    ours = np.asarray(vcl.exp(vcl.asarray(x)))
+    assert np.nanmax(np.abs(ours - exact) / np.spacing(exact.astype(dtype))) <= 4
+    assert_same(ours[-4:], np.array([0, 0, np.nan, 1], dtype))

@@ -188,6 +188,16 @@ static loan *find_overlapping(const vclpy_extent *extent) {
     return NULL;
 }
 
+/* An array of records, taken for elements like those of its `field`. */
+static vclpy_extent as_elements(PyArrayObject *records, PyArrayObject *field) {
+    vclpy_extent whole = vclpy_span_of(records), own = vclpy_span_of(field);
+    npy_intp size = PyArray_ITEMSIZE(field);
+    own.low -= (own.low - whole.low) / size * size;
+    own.high += (whole.high - own.high) / size * size;
+    own.is_usable &= own.dtype != VCL_BOOL && !PyDataType_REFCHK(PyArray_DESCR(records));
+    return own;
+}
+
 /* The whole array that a view is part of, so that its other views find the same loan. But a row of
  * a large table must not take all of the table to a device. */
 static vclpy_extent choose_extent(PyArrayObject *array, const vclpy_extent *own) {
@@ -196,7 +206,7 @@ static vclpy_extent choose_extent(PyArrayObject *array, const vclpy_extent *own)
     bool is_worth_it = 2 * (own->high - own->low) >= whole.high - whole.low || find_overlapping(own);
     if (root == array || !is_worth_it || own->low < whole.low || own->high > whole.high)
         return vclpy_extent_of(array);
-    whole = vclpy_extent_of(root);
+    whole = PyDataType_HASFIELDS(PyArray_DESCR(root)) ? as_elements(root, array) : vclpy_extent_of(root);
     return whole.is_usable ? whole : vclpy_extent_of(array);
 }
 

@@ -4,7 +4,7 @@
 /* Each row ends in the way that the function is applied, below. */
 #define EACH_FUNCTION(X)                                                                           \
     X(CBRT, cbrt, 1, checked)                                                                      \
-    X(EXP, exp, 1, unary)                                                                          \
+    X(EXP, exp, 1, shifted)                                                                        \
     X(EXP2, exp2, 1, unary)                                                                        \
     X(EXPM1, expm1, 1, unary)                                                                      \
     X(LOG, log, 1, unary)                                                                          \
@@ -97,6 +97,36 @@ APPLY_HEAD(checked) {
             if (TYPED(is_nearly_whole)(results[i]))
                 results[i] = ((T(*)(T))scalar)(a[done + i]);
         memcpy(to + done, results, (size_t)block * sizeof(T));
+    }
+    REPEAT_IF_UNIFORM(1);
+}
+
+/* libmvec's exponential goes scalar, and 20 to 50 times slower, where it underflows; a Gaussian or a
+ * masked softmax does little else. Such an argument is raised by SHIFT, which is exact. Below LOW
+ * the result has lost two bits, which hides the error of scaling it back. */
+#define LOW K(sizeof(T) == 4 ? -89 : -710)
+#define SHIFT K(sizeof(T) == 4 ? 32 : 64)
+#define EXP_OF_MINUS_SHIFT K(sizeof(T) == 4 ? 0x1.c8464f7616468p-47 : 0x1.969d47321e4ccp-93)
+#define VANISHING K(sizeof(T) == 4 ? -105 : -746)
+
+APPLY_HEAD(shifted) {
+    enum { BLOCK = 256 };
+    for (int64_t done = 0, distinct = DISTINCT(1); done < distinct; done += BLOCK) {
+        const T *a = (const T *)inputs[0] + done;
+        int64_t block = vcl_min(BLOCK, distinct - done);
+        int underflows = 0;
+        for (int64_t i = 0; i < block; i++)
+            underflows |= a[i] < LOW;
+        if (!underflows) {
+            TYPED(unary)(symbol, NULL, to + done, (const void *[]){a}, 0, block);
+            continue;
+        }
+        T powers[BLOCK];
+        FOR_EACH (i, block)
+            powers[i] = (a[i] < VANISHING ? VANISHING : a[i]) + (a[i] < LOW ? SHIFT : 0);
+        TYPED(unary)(symbol, NULL, powers, (const void *[]){powers}, 0, block);
+        FOR_EACH (i, block)
+            to[done + i] = powers[i] * (a[i] < VANISHING ? 0 : a[i] < LOW ? EXP_OF_MINUS_SHIFT : 1);
     }
     REPEAT_IF_UNIFORM(1);
 }
