@@ -23,7 +23,7 @@ help: ## List these targets
 build: $(VENV)/.installed ## Compile the extension in place
 	$(BIN)/python setup.py -q build_ext --inplace
 
-demo: opencl build $(VENV)/.extra-demo ## Run real work on every device, beside NumPy
+demo: opencl build ## Run an ordinary script with python, and with pyvcl run on every device
 	$(BIN)/python examples/demo.py
 
 test: opencl build $(VENV)/.extra-test ## Run the tests; ARGS goes to pytest

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from benchmarks import scripts
 from benchmarks.baselines import BASELINES
 from benchmarks.programs import PROGRAMS
 from benchmarks.speedups import check, outcome
@@ -46,3 +47,8 @@ def test_c_baseline(name, library):
     inputs = workload.inputs(10_301, "float64")
     run, _ = BASELINES[library](workload, inputs, "host")
     assert agrees(run(), workload.expected(inputs), "float64")
+
+
+@pytest.mark.parametrize("name", scripts.SCRIPTS)
+def test_script_prints_what_it_does_under_python(name):
+    scripts.measure(name, scale=0.04, device="host", rounds=1)
