@@ -11,6 +11,7 @@ matter and printed as a script.
 import argparse
 import faulthandler
 import functools
+import linecache
 import multiprocessing
 import os
 import random
@@ -72,7 +73,11 @@ with np.errstate(all="ignore"):
     on, compute = lambda device: vcl.use(device=device), vcl.compute
     with on(device):
         if entry == "accelerated":
-            ours = [*vcl.accelerate(program)(np, *inputs), *inputs]
+            usual = vcl._core.large_size(1)
+            try:
+                ours = [*vcl.accelerate(program)(np, *inputs), *inputs]
+            finally:
+                vcl._core.large_size(usual)
         else:
             arrays = [vcl.asarray(x, copy=entry != "shared") for x in inputs]
             ours = [*program(vcl, *arrays), *(inputs if entry == "shared" else arrays)]
@@ -110,10 +115,12 @@ class Program:
 
     def failure(self):
         """What went wrong in pyvcl, or None. A program that NumPy rejects cannot fail."""
-        names = {}
+        names, text = {}, self.definitions()
+        linecache.cache["<own>"] = len(text), None, text.splitlines(True), "<own>"
         try:
             with warnings.catch_warnings(action="ignore"):
-                for part in (compiled(PRELUDE), self.definitions(), compiled(CHECK)):
+                warnings.filterwarnings("error", ".* is not accelerated")
+                for part in (compiled(PRELUDE), compile(text, "<own>", "exec"), compiled(CHECK)):
                     exec(part, names)
         except Exception as error:
             return error if "expected" in names else None

@@ -101,6 +101,13 @@ def assert_like_numpy(function, *arrays, rtol=0.0, atol=0.0):
     assert_same(ours, theirs, rtol=rtol, atol=atol, note="arguments")
 
 
+# As `python -c`, but accelerate can find the source.
+_WITH_SOURCE = """exec((lambda text, cache: (
+    cache.update({"<test>": (len(text), None, text.splitlines(True), "<test>")})
+    or compile(text, "<test>", "exec")
+))(__import__("sys").argv.pop(), __import__("linecache").cache))"""
+
+
 def run_python(code, *, timeout=60, env=None, status=0, launcher=()):
     """Runs code in a new interpreter that imports the same pyvcl, and returns the process.
 
@@ -112,7 +119,7 @@ def run_python(code, *, timeout=60, env=None, status=0, launcher=()):
     variables = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **(env or {})}
     try:
         process = subprocess.run(
-            [*launcher, sys.executable, "-P", "-c", textwrap.dedent(code)],
+            [*launcher, sys.executable, "-P", "-c", _WITH_SOURCE, textwrap.dedent(code)],
             env={name: str(value) for name, value in variables.items() if value is not None},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -195,7 +195,7 @@ def test_accelerate_with_arguments_that_overlap(values):
     assert_same((result, values), (step(expected[1:], expected[:-1], expected), expected))
 
 
-def test_asarray_shares_inside_accelerate(values):
+def test_accelerate_orders_reads_and_writes_through_asarray(values):
     def step(a):
         before = a + 1
         raw = np.asarray(a)

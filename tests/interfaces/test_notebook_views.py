@@ -131,8 +131,8 @@ def profile_of(*tasks):
 def test_a_timeline_puts_each_task_in_its_devices_lane_to_scale():
     view = parsed(
         profile_of(
-            Task("map", "host", "simd", 1.0, 8, False, 100.0),
-            Task(HOSTILE, "opencl:0", HOSTILE, 2.0, 8, True, 102.0),
+            Task("map", "host", "simd", 1.0, 8, False, 100.0, "a.py:1"),
+            Task(HOSTILE, "opencl:0", HOSTILE, 2.0, 8, True, 102.0, HOSTILE),
         )
     )
     first, second = (
@@ -147,7 +147,7 @@ def test_a_timeline_puts_each_task_in_its_devices_lane_to_scale():
 
 
 def test_a_timeline_of_very_many_tasks_stays_small():
-    tasks = (Task("map", "host", "simd", 1e-6, 8, False, 2e-6 * i) for i in range(20_000))
+    tasks = (Task("map", "host", "simd", 1e-6, 8, False, 2e-6 * i, f"a.py:{i}") for i in range(20_000))
     assert len(profile_of(*tasks)._repr_html_()) < 60_000
     assert "No task ran" in profile_of()._repr_html_()
-    assert parsed(profile_of(Task("map", "host", "simd", 0.0, 0, False, 5.0))) is not None
+    assert parsed(profile_of(Task("map", "host", "simd", 0.0, 0, False, 5.0, "a.py:1"))) is not None
