@@ -329,7 +329,7 @@ def install_front_end(
 ) -> None:
     """Call once. `originals` has the namespaces of some modules, before any program changes them."""
 
-def large_size(elements: int = ..., /) -> int:
+def large_size(elements: int = ..., /) -> None:
     """The least work that accelerated code gives to the engine. Tests can set another."""
 
 # Devices and settings.

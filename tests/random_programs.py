@@ -17,6 +17,7 @@ import os
 import random
 import sys
 import textwrap
+import threading
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
@@ -73,11 +74,11 @@ with np.errstate(all="ignore"):
     on, compute = lambda device: vcl.use(device=device), vcl.compute
     with on(device):
         if entry == "accelerated":
-            usual = vcl._core.large_size(1)
+            vcl._core.large_size(1)
             try:
                 ours = [*vcl.accelerate(program)(np, *inputs), *inputs]
             finally:
-                vcl._core.large_size(usual)
+                vcl._core.large_size()
         else:
             arrays = [vcl.asarray(x, copy=entry != "shared") for x in inputs]
             ours = [*program(vcl, *arrays), *(inputs if entry == "shared" else arrays)]
@@ -116,11 +117,12 @@ class Program:
     def failure(self):
         """What went wrong in pyvcl, or None. A program that NumPy rejects cannot fail."""
         names, text = {}, self.definitions()
-        linecache.cache["<own>"] = len(text), None, text.splitlines(True), "<own>"
+        own = f"<program of thread {threading.get_ident()}>"
+        linecache.cache[own] = len(text), None, text.splitlines(True), own
         try:
             with warnings.catch_warnings(action="ignore"):
                 warnings.filterwarnings("error", ".* is not accelerated")
-                for part in (compiled(PRELUDE), compile(text, "<own>", "exec"), compiled(CHECK)):
+                for part in (compiled(PRELUDE), compile(text, own, "exec"), compiled(CHECK)):
                     exec(part, names)
         except Exception as error:
             return error if "expected" in names else None

@@ -41,11 +41,11 @@ def other_thread():
 
 @contextlib.contextmanager
 def large_size(size):
-    before = _core.large_size(size)
+    _core.large_size(size)
     try:
         yield
     finally:
-        _core.large_size(before)
+        _core.large_size()
 
 
 class _Description:

@@ -53,7 +53,7 @@ def update_shared_memory(xp, x):
 
 
 def update_an_argument(xp, x):
-    argument = np.array(x)
+    argument = np.array(x).copy()  # NumPy writes to part of memory that it does not own.
     with vcl.use(device=None if xp is np else x.device):
         (update_part if xp is np else vcl.accelerate(update_part))(xp, argument)
     return argument

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from accelerate.compare import large_size
 from pyvcl import _core
 from random_programs import generate
 from support import isolated
@@ -71,7 +72,8 @@ def accelerated(xp, u):
         return np.sqrt(abs(a)).max(axis=0), np.linalg.diagonal(a), a[1]
 
     a = np.array(u)
-    return *(vcl.accelerate(body) if xp is vcl else body)(a, {"rows": [a[0]]}), a
+    with large_size(1):
+        return *(vcl.accelerate(body) if xp is vcl else body)(a, {"rows": [a[0]]}), a
 
 
 def exchange(xp, u):

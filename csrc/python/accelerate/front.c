@@ -12,7 +12,8 @@
 #include "python/accelerate/site.h"
 
 vclpy_front_table vclpy_front;
-int64_t vclpy_large = 8192;
+enum { USUAL_LARGE = 8192 };
+int64_t vclpy_large = USUAL_LARGE;
 
 PyObject *vclpy_ask(PyObject *function, PyObject *args) {
     if (!args)
@@ -63,11 +64,11 @@ static PyObject *install(PyObject *Py_UNUSED(module), PyObject *args, PyObject *
 }
 
 static PyObject *large_size(PyObject *Py_UNUSED(module), PyObject *args) {
-    long long before = vclpy_large, size = before;
+    long long size = USUAL_LARGE;
     if (!PyArg_ParseTuple(args, "|L", &size))
         return NULL;
     vclpy_large = size;
-    return PyLong_FromLongLong(before);
+    Py_RETURN_NONE;
 }
 
 PyMethodDef vclpy_accelerate_functions[] = {
