@@ -111,11 +111,10 @@ static inline T HELPER(pow)(T a, T b) {
     return CMATH(exp)(HELPER(multiply_infinities)(b, CMATH(log)(a)));
 }
 
-/* cos(y) - 1 is written with the sine of y / 2, so that nothing cancels near zero. Adding zero
- * turns -0 into +0, as the array API standard requires. */
+/* cos(y) - 1 is written with the sine of y / 2, so that nothing cancels near zero. */
 static inline T HELPER(expm1)(T a) {
     R sine = MATH(sin)(a.y / (R)2);
-    return PAIR(MATH(expm1)(a.x) * MATH(cos)(a.y) - (R)2 * sine * sine + (R)0,
+    return PAIR(MATH(expm1)(a.x) * MATH(cos)(a.y) - (R)2 * sine * sine,
                 MATH(exp)(a.x) * MATH(sin)(a.y));
 }
 

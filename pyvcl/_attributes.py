@@ -1,17 +1,21 @@
 """The objects behind `Array.flags` and `Array.flat`."""
 
+import operator
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._common import NumpyArray, Operand, flat, is_contiguous
-from ._core import Array
-from ._numpy_functions import put
+from ._common import NumpyArray, Operand, flat, is_contiguous, is_fortran
+from ._core import Array, Function, Unsupported
+from ._fallback import fall_back
+from ._writing import put
 
 _FLAG_NAMES = ("c_contiguous", "f_contiguous", "owndata", "writeable", "aligned", "writebackifcopy")
 _FLAG_LETTERS = dict(zip("CFOWAX", _FLAG_NAMES, strict=True))
+_FLAG_LETTERS |= {"B": "behaved", "CA": "carray", "FA": "farray"}
 
 
 class Flags:
@@ -40,7 +44,19 @@ class Flags:
 
     @property
     def fnc(self) -> bool:
-        return self.f_contiguous and not self.c_contiguous
+        return is_fortran(self._array)
+
+    @property
+    def behaved(self) -> bool:
+        return self.writeable
+
+    @property
+    def carray(self) -> bool:
+        return self.writeable and self.c_contiguous
+
+    @property
+    def farray(self) -> bool:
+        return self.writeable and self.fnc
 
     @property
     def owndata(self) -> bool:
@@ -67,6 +83,54 @@ class Flags:
 
     def __repr__(self) -> str:
         return "".join(f"  {name.upper()} : {self[name]}\n" for name in _FLAG_NAMES)
+
+
+def _is_integer(key: Any) -> bool:
+    if type(key) is Array:
+        return key._is_scalar and key.dtype.kind in "iu"
+    return type(key) is int or isinstance(key, np.integer)
+
+
+def _positions(x: Array, key: Any) -> Any:
+    """The keys of `flat` on which all of NumPy's releases agree."""
+    if type(key) is slice:
+        return key
+    if type(key) is list and key and all(type(item) is int for item in key):
+        return key
+    kind = key.dtype.kind if type(key) in (Array, np.ndarray) and key.ndim == 1 else None
+    if kind == "i" or (kind == "b" and key.size == x.size):
+        return key
+    raise Unsupported
+
+
+def _read_flat(x: Array, key: Any) -> Array:
+    return flat(x)[_positions(x, key)].copy()
+
+
+def _write_flat(x: Array, key: Any, value: Operand) -> None:
+    if x.size == 0:
+        raise Unsupported
+    if type(key) is slice:
+        steps = range(x.size)[key]
+        put(x, _core.iota(len(steps), None) * steps.step + steps.start, value)
+    else:
+        put(x, _core.iota(x.size, None)[_positions(x, key)], value)
+
+
+def _flat_in_numpy(x: Array, key: Any, *value: Operand) -> Any:
+    theirs = _core.share(x, x._is_writable and bool(value)).flat
+    result = fall_back(
+        "flat", operator.setitem if value else operator.getitem, (theirs, key, *value), {}, 0
+    )
+    return _core.asarray(result, device=x._device_id)[()] if type(result) is Array else result
+
+
+_get_flat = Function(_read_flat, _flat_in_numpy)
+_set_flat = Function(_write_flat, _flat_in_numpy)
+
+
+def _elements(value: Operand) -> Operand:
+    return flat(value.base) if type(value) is FlatIterator else value
 
 
 class FlatIterator:
@@ -100,22 +164,49 @@ class FlatIterator:
             coordinates.append(coordinate)
         return tuple(coordinates[::-1])
 
-    def __getitem__(self, key: Any) -> Array:
-        if type(key) is int:
-            return self.base[self._coordinates(key)]
-        return flat(self.base)[key].copy()
+    @property
+    def coords(self) -> tuple[int, ...]:
+        if self.index < self.base.size:
+            return self._coordinates(self.index)
+        return self.base.shape[:1] + (0,) * (self.base.ndim - 1)
+
+    # As in NumPy, a subscript starts the iteration again.
+
+    def __getitem__(self, key: Any) -> Any:
+        self.index = 0
+        if _is_integer(key):
+            return self.base[self._coordinates(int(key))]
+        return _get_flat(self.base, key)
 
     def __setitem__(self, key: Any, value: Operand) -> None:
-        if type(key) is int:
-            self.base[self._coordinates(key)] = value
-        elif type(key) is slice:
-            steps = range(self.base.size)[key]
-            put(self.base, _core.iota(len(steps), None) * steps.step + steps.start, value)
-        else:
-            put(self.base, _core.iota(self.base.size, None)[key], value)
+        self.index = 0
+        if _is_integer(key) and np.ndim(value) == 0:
+            # NumPy has errors of its own here, which it is left to raise.
+            with suppress(IndexError, TypeError, ValueError, OverflowError):
+                self.base[self._coordinates(int(key))] = value
+                return
+        _set_flat(self.base, key, value)
+
+    def __eq__(self, other: object) -> Any:
+        return flat(self.base) == _elements(other)
+
+    def __ne__(self, other: object) -> Any:
+        return flat(self.base) != _elements(other)
+
+    def __lt__(self, other: Operand) -> Any:
+        return flat(self.base) < _elements(other)
+
+    def __le__(self, other: Operand) -> Any:
+        return flat(self.base) <= _elements(other)
+
+    def __gt__(self, other: Operand) -> Any:
+        return flat(self.base) > _elements(other)
+
+    def __ge__(self, other: Operand) -> Any:
+        return flat(self.base) >= _elements(other)
 
     def copy(self) -> Array:
-        return self[:]
+        return self.base.flatten()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NumpyArray:
-        return np.asarray(self.copy(), dtype)
+        return np.array(self.base.ravel(), dtype, copy=copy)

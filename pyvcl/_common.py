@@ -1,6 +1,7 @@
 """Small helpers that the composed functions share."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index as axis_index
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from . import _core
-from ._core import Array, Elementwise
+from ._core import Array, Elementwise, Unsupported, plain
 
 Operand: TypeAlias = Any
 Shape: TypeAlias = int | Sequence[int]
@@ -20,7 +21,8 @@ DTypeLike: TypeAlias = Any  # numpy.typing has a narrower one, but is slow to im
 ALL = slice(None)
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
 DTYPES = frozenset(_core.DTYPES)
-_ARRAY_TYPES = (Array, np.ndarray)
+_CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
+ABSENT: Any = object()  # The default of a parameter for which None has a meaning.
 
 # The rows of ops.def that most modules compose with.
 select: Elementwise = _core.elementwise["where"]
@@ -45,12 +47,62 @@ def int_tuple(value: Any) -> tuple[int, ...]:
     """One integer, or several, as a tuple."""
     if type(value) is int:
         return (value,)
-    try:
-        return tuple([item.__index__() for item in value])
-    except TypeError:
-        return (range(value).stop,)
-    except AttributeError:
-        raise TypeError(f"expected integers, got {value!r}") from None
+    if isinstance(value, Array | np.ndarray):
+        value = value.tolist()
+    items = value if isinstance(value, tuple | list | range) else (value,)
+    return tuple([item if type(item) is int else integer(item) for item in items])
+
+
+def integer(value: Any) -> int:
+    if type(value) is int:
+        return value
+    is_ours = type(value) is Array and value.ndim == 0 and value.dtype.kind in "iu"
+    if not (is_ours or isinstance(value, np.integer)):
+        raise Unsupported(f"expected an integer, got {value!r}")
+    return int(value)
+
+
+def weak(value: Operand) -> Any:
+    """An operand whose dtype, if it is a Python scalar, is left to promotion."""
+    return value if type(value) in PYTHON_SCALARS else plain(value)
+
+
+def each_of(arrays: Any) -> Sequence[Operand]:
+    """The arrays of a sequence. An iterator is declined before any of it is used up."""
+    if isinstance(arrays, tuple | list):
+        return arrays
+    if type(arrays) not in (Array, np.ndarray):
+        raise Unsupported(f"expected a sequence of arrays, not {type(arrays).__name__}")
+    return list(plain(arrays))
+
+
+def mask_of(where: Operand) -> Array:
+    """NumPy takes the truth of a list or a number, but an array has to be boolean."""
+    mask = plain(where)
+    if mask.dtype.kind != "b" and type(where) not in (list, tuple, int):
+        raise Unsupported(f"`where` must be boolean, not {mask.dtype}")
+    return cast(mask, np.bool_)
+
+
+def held_dtype(dtype: DTypeLike) -> DType:
+    """The dtype, if an Array can have it."""
+    found: DType = np.dtype(dtype)
+    if found not in DTYPES or found.metadata is not None:
+        raise Unsupported(f"pyvcl arrays cannot hold {found!r}")
+    return found
+
+
+def fits(value: Any, dtype: DType) -> bool:
+    """False for a Python integer beyond an integer dtype, on which NumPy's releases disagree."""
+    if type(value) is not int or dtype.kind not in "iu":
+        return True
+    least, most = integer_limits(dtype)
+    return least <= value <= most
+
+
+@cache
+def integer_limits(dtype: DType) -> tuple[int, int]:
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
 def along(x: Array, axis: int, key: Any) -> Array:
@@ -64,12 +116,27 @@ def flat(x: Array) -> Array:
 
 
 def cast(x: Array, dtype: Any) -> Array:
-    return x if x.dtype is dtype else x.astype(dtype, copy=False)
+    """A cast that NumPy would warn of is declined, so that the warning comes once."""
+    if x.dtype is dtype:
+        return x
+    if x.dtype.kind == "c" and np.dtype(dtype).kind not in "bc":
+        raise Unsupported("the cast drops imaginary parts")
+    return x._cast(dtype, copy=False)
 
 
 def as_scalar(x: Array) -> Array:
     """A 0-d result as the scalar that NumPy would give; any other as it is."""
     return x if x.ndim else x[()]
+
+
+def as_array(x: Array) -> Array:
+    """A scalar as the 0-d array that NumPy would give; any other result as it is."""
+    return x[...] if x._is_scalar else x
+
+
+def in_c_order(x: Array) -> Array:
+    """A new result, in C order."""
+    return _core.ordered_as_ufunc(x)
 
 
 def inexact(x: Array) -> Array:
@@ -116,25 +183,31 @@ def is_contiguous(x: Array, order: str) -> bool:
     return True
 
 
-def store(result: Array, out: Any, casting: Any = "same_kind") -> Array:
-    """Honours an `out` argument, which may be None, an Array or a NumPy array."""
+def is_fortran(x: Array) -> bool:
+    """Whether `x` is dense in Fortran's order, and not in C's."""
+    return x.ndim > 1 and is_contiguous(x, "F") and not is_contiguous(x, "C")
+
+
+def store(result: Array, out: Any, casting: Any = "no") -> Array:
+    """Honours an `out` argument, which may be None, an Array or a NumPy array.
+
+    By default it must have the result's dtype, since NumPy may do the work in the output.
+    """
     if out is None:
         return result
-    if not isinstance(out, _ARRAY_TYPES):
-        raise TypeError(f"out must be an array, not {type(out).__name__}")
-    if out.shape != result.shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
+    check_output(result, out, casting)
+    plain(out)[...] = cast(result, out.dtype)
+    return out  # type: ignore[no-any-return]
+
+
+def check_output(result: Array, out: Any, casting: Any = "no") -> None:
+    if out is None:
+        return
+    if not _core.is_output(out) or out.shape != result.shape:
+        raise Unsupported(f"out must be a plain array of shape {result.shape}")
     check_cast(result.dtype, out.dtype, casting)
-    if isinstance(out, Array):
-        out[...] = result
-    else:
-        out[...] = _core.share(result, False)
-    return out  # type: ignore[return-value]
 
 
 def check_cast(source: DType, target: DType, casting: Any) -> None:
-    if source is not target and not np.can_cast(source, target, casting):
-        raise TypeError(
-            f"Cannot cast array data from {source!r} to {target!r} "
-            f"according to the rule {casting!r}"
-        )
+    if casting not in _CASTINGS or not (source is target or np.can_cast(source, target, casting)):
+        raise Unsupported(f"cannot cast {source} to {target} by the rule {casting!r}")

@@ -6,6 +6,7 @@ returns) or anything else that `asarray` takes. A `device` is a name, a Device, 
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
+from types import FrameType
 from typing import Any, Literal, Self, TypeAlias, final
 
 import numpy as np
@@ -18,10 +19,15 @@ Shape: TypeAlias = int | Sequence[int]
 Axes: TypeAlias = int | Sequence[int] | None
 
 MAX_DIMS: int
+NUMPY_RELEASE: int  # The x of the installed NumPy 2.x.
 DTYPES: tuple[np.dtype[Any], ...]
 
 class DeviceError(RuntimeError): ...
 class CompileError(RuntimeError): ...
+
+class Unsupported(TypeError):
+    """The call is left to NumPy, and has changed nothing. Array's public methods and operators hand
+    such a call over themselves; the functions here raise it."""
 
 @final
 class Array(ComposedMethods):
@@ -59,8 +65,16 @@ class Array(ComposedMethods):
     def item(self, *index: int) -> Any: ...
     def copy(self, order: str = "C") -> Array: ...
     def astype(
-        self, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", *, copy: bool = True
-    ) -> Array: ...
+        self,
+        dtype: DTypeLike,
+        order: str = "K",
+        casting: str = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+    ) -> Array:
+        """A NumPy array, for a dtype that we cannot hold."""
+    def _cast(self, dtype: DTypeLike, order: str = "K", *, copy: bool = True) -> Array:
+        """`astype` that declines such a dtype."""
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array: ...
     def transpose(self, *axes: Any) -> Array: ...
     def ravel(self, order: str = "C") -> Array: ...
@@ -69,7 +83,7 @@ class Array(ComposedMethods):
     def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array: ...
     def _writable_diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array: ...
     # These take NumPy's `axis`, `dtype`, `out` and `keepdims`. With `where` or `initial` they call
-    # the hook `reduce`.
+    # the hook `reduce`. The module has each as a function too.
     def sum(self, *args: Any, **kwargs: Any) -> Array: ...
     def prod(self, *args: Any, **kwargs: Any) -> Array: ...
     def mean(self, *args: Any, **kwargs: Any) -> Array: ...
@@ -148,8 +162,7 @@ class Array(ComposedMethods):
 
 @final
 class Elementwise:
-    """One row of ops.def. `out` and `dtype` are handled in C; other keywords go to the hook
-    `elementwise`."""
+    """One row of ops.def. It takes `out` and `dtype`, and declines other keywords."""
 
     __name__: str
     numpy_name: str
@@ -159,11 +172,42 @@ class Elementwise:
 # By the `name` column.
 elementwise: dict[str, Elementwise]
 
+@final
+class Function:
+    """Calls `native`, and `otherwise` with the same arguments if that declines: by returning
+    NotImplemented, by raising Unsupported, or by having no parameter for an argument. Without
+    `otherwise` the result is then NotImplemented.
+
+    `accepts(count of positional arguments, keywords)` can decline a call beforehand.
+    """
+
+    def __new__(
+        cls,
+        native: Callable[..., Any],
+        otherwise: Callable[..., Any] = ...,
+        accepts: Callable[[int, tuple[str, ...] | None], bool] = ...,
+    ) -> Self: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+@final
+class Method:
+    """The same, bound to an instance as a Python function would be."""
+
+    def __new__(cls, native: Callable[..., Any], otherwise: Callable[..., Any] = ...) -> Self: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+def warn(message: str, category: type[Warning], /) -> None:
+    """Warns at the line that called into the package."""
+
+def caller() -> FrameType | None:
+    """The frame of that line."""
+
 def set_hooks(
     *,
     ufunc: Callable[..., Any],
     function: Callable[..., Any],
-    elementwise: Callable[..., Any],
+    method: Callable[[str], Callable[..., Any]],
+    operator: Callable[[str, Any, Any], Any],
     reduce: Callable[..., Any],
     functions: dict[Any, Callable[..., Any]],
 ) -> None:
@@ -171,23 +215,36 @@ def set_hooks(
 
     ufunc(ufunc, method, *inputs, **kwargs): whatever `__array_ufunc__` gets, other than a plain
         call (with at most `out`) of `matmul` or a row of ops.def on operands that we can hold.
-        Operators come here too when the other operand is an array that we cannot hold, and so do
-        NumPy's calls that give float16.
+        NumPy's calls that give float16 come here too.
     function(function, types, args, kwargs): whatever `__array_function__` gets, unless `functions`
-        maps it to an implementation and that returns something other than NotImplemented.
-    elementwise(function, *operands, **kwargs): see Elementwise.
+        maps it to an implementation and that does not decline.
+    method(name): gives what takes over a declined call of that method or subscript.
+    operator(name, left, right): an operator, such as "add" or "iadd", that the core leaves.
     reduce(name, x, **kwargs): see Array.sum; every argument given arrives by keyword.
     """
 
 # Making arrays.
 
 def asarray(
-    obj: Any, /, dtype: DTypeLike | None = None, *, device: Any = None, copy: bool | None = None
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    order: str | None = None,
+    *,
+    device: Any = None,
+    copy: bool | None = None,
 ) -> Array:
     """The public function. An Array is moved to `device` if one is given."""
 
 def operand(obj: Operand, /) -> Array:
     """An Array as it is, a NumPy array in shared memory if it can be, anything else converted."""
+
+def plain(obj: Operand, /) -> Array:
+    """The same for a native function. It declines a type that has a say in NumPy's functions, such
+    as a masked array, and a NumPy array whose memory cannot be shared."""
+
+def is_output(obj: Any, /) -> bool:
+    """Whether it is an Array other than a scalar, or a NumPy array that `plain` takes."""
 
 def empty(shape: Shape, dtype: DTypeLike, device: Any, /) -> Array: ...
 def full(shape: Shape, value: Operand, dtype: DTypeLike, device: Any, /) -> Array:
@@ -211,9 +268,15 @@ def broadcast_to(x: Array, shape: Shape, /) -> Array: ...
 
 # Work. All of it is recorded lazily unless it is small or touches shared memory.
 
-def reduce(name: str, x: Operand, /, *args: Any, **kwargs: Any) -> Array:
-    """The method `name` of Array on any operand."""
-
+def sum(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def prod(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def mean(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def min(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def max(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def argmin(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def argmax(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def any(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
+def all(a: Operand, /, *args: Any, **kwargs: Any) -> Array: ...
 def scan(
     name: Literal["sum", "prod", "min", "max"], x: Array, axis: int, dtype: DTypeLike, /
 ) -> Array:
@@ -223,6 +286,15 @@ def concat(arrays: Sequence[Operand], axis: int, /) -> Array:
     """Promotes, checks shapes, and fuses with its neighbours."""
 
 def roll(x: Array, shift: int, axis: int, /) -> Array: ...
+def take(x: Array, positions: Array, axis: int, /) -> Array:
+    """Indexes one axis by integers, and gives C order."""
+
+def ordered_like(x: Array, model: Array, /) -> Array:
+    """A new result in the memory order of `empty_like(model)`: itself, or else a pending copy."""
+
+def ordered_as_ufunc(x: Array, /, *operands: Operand) -> Array:
+    """The same in the order of a ufunc of up to three operands; with none, in C order."""
+
 def matmul(a: Operand, b: Operand, /) -> Array:
     """numpy.matmul, with vectors and broadcast batches."""
 
@@ -284,6 +356,9 @@ def survey_drivers() -> tuple[bytes, bytes, list[tuple[bytes, bytes, str, bytes,
 def resolve_device(device: Any, /) -> str:
     """The id that a name or Device stands for, or "auto". Raises ValueError for a name that can
     never be right, and DeviceError for a device that is not here."""
+
+def has_float64(device: Any, /) -> bool:
+    """Whether work with this pin, under the settings in force, may use float64."""
 
 def workers() -> list[tuple[str, str, str | None]]:
     """(name, device id, library) of each worker that multiplies matrices."""

@@ -1,4 +1,4 @@
-"""The standard's data type functions and its inspection API."""
+"""Functions of dtypes and shapes, and the standard's inspection API."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ import numpy as np
 
 from . import _core
 from ._common import DType, DTypeLike, Operand, promoted_dtype
-from ._core import Array
+from ._core import Array, Unsupported, plain
 from ._devices import Device, device_of, devices
+from ._registry import implements
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
@@ -18,20 +19,59 @@ def _dtype_of(value: Any) -> Any:
     return value.dtype if isinstance(value, Array | np.ndarray) else value
 
 
+@implements("astype")
 def astype(x: Operand, dtype: DTypeLike, /, *, copy: bool = True, device: Any = None) -> Array:
     """`x` converted to `dtype`, and pinned to `device` if one is given."""
-    result = _core.operand(x).astype(dtype, copy=copy)
+    result = plain(x)._cast(dtype, copy=copy)
     return result if device is None else _core.asarray(result, device=device)
 
 
+@implements("can_cast")
 def can_cast(from_: Any, to: DTypeLike, casting: Any = "safe") -> bool:
     """Whether a dtype, or an array's, converts to `to` under the rule `casting`."""
     return np.can_cast(_dtype_of(from_), to, casting)
 
 
+@implements("result_type")
 def result_type(*arrays_and_dtypes: Any) -> DType:
     """The dtype that arrays, dtypes and Python scalars promote to."""
     return promoted_dtype(*arrays_and_dtypes)
+
+
+@implements("shape")
+def shape(a: Operand) -> tuple[int, ...]:
+    """The length of each axis."""
+    return a.shape if type(a) is Array else np.shape(a)
+
+
+@implements("ndim")
+def ndim(a: Operand) -> int:
+    """The number of axes."""
+    return a.ndim if type(a) is Array else np.ndim(a)
+
+
+@implements("size")
+def size(a: Operand, axis: Any = None) -> int:
+    """The number of elements, or the length of an axis."""
+    if type(a) is not Array:
+        return np.size(a, axis)
+    if axis is None:
+        return a.size
+    if type(axis) is not int or not -a.ndim <= axis < a.ndim:
+        raise Unsupported
+    return a.shape[axis]
+
+
+@implements("iscomplexobj")
+def iscomplexobj(x: Operand) -> bool:
+    """Whether the dtype is complex, whatever the values."""
+    return x.dtype.kind == "c" if type(x) is Array else np.iscomplexobj(x)
+
+
+@implements("isrealobj")
+def isrealobj(x: Operand) -> bool:
+    """Whether the dtype is not complex, whatever the values."""
+    return not iscomplexobj(x)
 
 
 class FloatLimits:

@@ -11,8 +11,20 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike, Operand, as_scalar, cast, check_cast, promoted_dtype, store
-from ._core import Array, operand
+from ._common import (
+    DTypeLike,
+    Operand,
+    as_array,
+    as_scalar,
+    cast,
+    check_cast,
+    held_dtype,
+    in_c_order,
+    promoted_dtype,
+    store,
+)
+from ._core import Array, Unsupported, plain
+from ._registry import implements
 
 Step: TypeAlias = Callable[[Array], Array]
 Shapes: TypeAlias = tuple[tuple[int, ...], ...]
@@ -27,6 +39,7 @@ class Term:
     def __init__(self, labels: str) -> None:
         self.labels = labels
         self.steps: list[Step] = []
+        self.sums = False
 
     def take_diagonal(self, first: int, second: int) -> None:
         label = self.labels[first]
@@ -39,6 +52,7 @@ class Term:
         if axes:
             self.labels = "".join(c for c in self.labels if c in needed)
             self.steps.append(lambda x: x.sum(axes, x.dtype))
+            self.sums = True
 
     def arrange(self, labels: str) -> None:
         """Puts the axes in the order of `labels`; those that are missing get length one."""
@@ -68,31 +82,87 @@ class Product(NamedTuple):
     multiply: Callable[[Array, Array], Array]
 
 
+@implements("einsum")
 def einsum(
     subscripts: str,
     /,
     *operands: Operand,
     out: Any = None,
     dtype: DTypeLike = None,
+    order: str = "K",
     casting: str = "safe",
     optimize: Any = False,
 ) -> Array:
     """The Einstein sum that `subscripts` describes. The order of products is always optimised."""
-    if not isinstance(subscripts, str):
-        raise TypeError("einsum needs its subscripts as a string")
-    arrays = list(map(operand, operands))
-    products, last = _plan(subscripts, tuple([x.shape for x in arrays]))
-    if dtype is not None or out is not None or len({x.dtype for x in arrays}) > 1:
+    if not isinstance(subscripts, str) or not (out is None or _core.is_output(out)):
+        raise Unsupported
+    given = arrays = list(map(plain, operands))
+    shapes = tuple([x.shape for x in arrays])
+    products, last = _plan(subscripts, shapes)
+    if (
+        dtype is not None
+        or out is not None
+        or casting != "safe"
+        or len({x.dtype for x in arrays}) > 1
+    ):
+        # NumPy ignores the dtype where it can give a view; when it optimises, it promotes by pairs.
+        if (dtype is not None and len(arrays) == 1) or (optimize and len(arrays) > 2):
+            raise Unsupported
         outputs = [] if out is None else [out]
-        common = promoted_dtype(*arrays, *outputs) if dtype is None else np.dtype(dtype)
+        common = promoted_dtype(*arrays, *outputs) if dtype is None else held_dtype(dtype)
         for x in arrays:
             check_cast(x.dtype, common, casting)
         arrays = [cast(x, common) for x in arrays]
+    arrays = list(arrays)
     for (i, j), left, right, multiply in products:
         second = right(arrays.pop(j))
         arrays.append(multiply(left(arrays.pop(i)), second))
     result = last(arrays[0]) if products else last(arrays[0][...])
-    return store(as_scalar(result), out, casting)
+    if order not in ("K", "C", "F", "A"):
+        raise Unsupported
+    is_new = out is None and (products or last.sums)
+    if not is_new or (result.ndim < 2 and optimize is False):
+        return store(as_scalar(result), out)
+    strides = tuple([tuple([step // x.itemsize for step in x.strides]) for x in given])
+    path = tuple(optimize) if isinstance(optimize, list) else optimize
+    axes = _numpy_order(subscripts, shapes, strides, order, path)
+    if axes is None:
+        return as_scalar(result)
+    inverse = sorted(range(len(axes)), key=axes.__getitem__)
+    return as_array(in_c_order(result.transpose(axes)).transpose(inverse))
+
+
+@lru_cache(maxsize=256)
+def _numpy_order(
+    subscripts: str, shapes: Shapes, strides: Shapes, order: str, optimize: Any
+) -> list[int] | None:
+    """The result's axes from the longest stride to the shortest, or None if it is a scalar.
+
+    The order follows from how NumPy goes about the work, which each release does differently. So it
+    is asked, on operands that lie in memory as ours do but are as short as their ranking allows.
+    """
+    if optimize is not False:
+        hollow = [np.broadcast_to(0.0, shape) for shape in shapes]
+        optimize = np.einsum_path(subscripts, *hollow, optimize=optimize)[0]
+    lengths = sorted({0, 1}.union(*shapes))
+    models = [_miniature(*layout, lengths) for layout in zip(shapes, strides, strict=True)]
+    result = np.einsum(subscripts, *models, order=order, optimize=optimize)  # type: ignore[call-overload]
+    if not isinstance(result, np.ndarray):
+        return None
+    return sorted(range(result.ndim), key=lambda axis: -result.strides[axis])
+
+
+def _miniature(shape: tuple[int, ...], strides: tuple[int, ...], ranking: list[int]) -> Any:
+    """Keeps the order of the strides, their signs and zeros, and which of them leave gaps."""
+    lengths, steps = [ranking.index(length) for length in shape], [0] * len(shape)
+    step = reach = 1
+    for axis in sorted(range(len(shape)), key=lambda axis: abs(strides[axis])):
+        if strides[axis] and shape[axis] > 1:
+            step *= 1 if reach == abs(strides[axis]) else 2
+            steps[axis] = step if strides[axis] > 0 else -step
+            step, reach = step * lengths[axis], abs(strides[axis]) * shape[axis]
+    start = -sum(min(each, 0) * (length - 1) for each, length in zip(steps, lengths, strict=True))
+    return np.ndarray(lengths, float, np.zeros(step), 8 * start, [8 * each for each in steps])
 
 
 @lru_cache(maxsize=256)

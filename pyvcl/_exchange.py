@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import DTYPES, is_contiguous
+from ._common import DTYPES, is_contiguous, is_fortran
 from ._core import Array
 
 _DLPACK_CPU = (1, 0)
@@ -65,7 +65,7 @@ def _obstacle_to_sharing(array: np.ndarray) -> str | None:
 
 def reduce_for_pickle(x: Array, protocol: int) -> tuple[Any, ...]:
     """From protocol 5 on, the data is the array's own memory and may travel out of band."""
-    order = "F" if is_contiguous(x, "F") and not is_contiguous(x, "C") else "C"
+    order = "F" if is_fortran(x) else "C"
     dense = x if is_contiguous(x, order) else x.copy()
     data: Any
     if protocol >= 5:

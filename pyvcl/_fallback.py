@@ -3,20 +3,19 @@
 Each is a task of the worker "numpy" in a profile, and PYVCL_FALLBACK can make it warn or raise.
 """
 
-import sys
-import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, lru_cache, partial
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
-from ._core import call_numpy, fallback_policy, settings
+from ._core import call_numpy, caller, fallback_policy, settings, warn
 
 ANY_ARGUMENT = -1
 
-# pyvcl issues no floating-point warnings, whoever does the work.
-_call_quietly = np.errstate(all="ignore")(call_numpy)
+# An entry of a code object's line table: one instruction on the same line, with no columns.
+_SAME_LINE = b"\xe8\x00"
 
 
 def _reporter(name: str) -> Callable[[float, int, float], None] | None:
@@ -47,7 +46,32 @@ def fall_back(
     policy = fallback_policy()
     if policy and policy != "allow":
         _object(policy, name)
-    return _call_quietly(function, args, kwargs, written, _reporter(name))
+    # NumPy's warnings name the frame that calls it, so that frame stands at the user's line.
+    user, relay = caller(), _relay
+    if user is not None:
+        relay = FunctionType(_relay_at(user.f_code.co_filename, user.f_lineno), user.f_globals)
+    return _quietly(relay, call_numpy, (function, args, kwargs, written, _reporter(name)))
+
+
+def _relay(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    return function(*args)
+
+
+@lru_cache(maxsize=1024)
+def _relay_at(filename: str, line: int | None) -> CodeType:
+    code = _relay.__code__
+    return code.replace(
+        co_name="<handed to NumPy>",
+        co_filename=filename,
+        co_firstlineno=line or 0,
+        co_linetable=_SAME_LINE * (len(code.co_code) // 2),
+    )
+
+
+@np.errstate(all="ignore")
+def _quietly(relay: Callable[..., Any], function: Any, args: tuple[Any, ...]) -> Any:
+    """pyvcl issues no floating-point warnings, whoever does the work."""
+    return relay(function, args)
 
 
 def _object(policy: str, name: str) -> None:
@@ -56,12 +80,17 @@ def _object(policy: str, name: str) -> None:
         raise RuntimeError(message)
     if policy != "warn":
         raise ValueError(f"PYVCL_FALLBACK must be allow, warn or error, not {policy!r}")
-    warnings.warn(message, RuntimeWarning, stacklevel=_frames_to_caller())
+    warn(message, RuntimeWarning)
 
 
-def _frames_to_caller() -> int:
-    """The `stacklevel` at which our caller's warning points at the user's line."""
-    level, frame = 1, sys._getframe(1)
-    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    return level
+@cache
+def numpy_method(name: str) -> Callable[..., Any]:
+    """A method for Array that hands the call to NumPy's of the same name."""
+
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        owner = self.dtype.type if self._is_scalar else np.ndarray
+        return fall_back(name.strip("_"), getattr(owner, name), (self, *args), kwargs)
+
+    method.__name__ = method.__qualname__ = name
+    method.__doc__ = f"ndarray.{name}, computed by NumPy on the host."
+    return method

@@ -1,12 +1,16 @@
 """The methods and attributes of ndarray that are composed in Python, attached to the C type."""
 
+# The stub of the core imports this module, so decorated functions have no type here yet.
+# mypy: disable-error-code="has-type"
+
 import math
 import pickle
 import sys
 from collections.abc import Callable
+from functools import update_wrapper
 from numbers import Integral
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,49 +20,59 @@ from . import (
     _elementwise,
     _exchange,
     _joining,
-    _numpy_functions,
+    _pandas,
     _products,
     _searching,
     _sorting,
     _statistics,
     _views,
+    _writing,
 )
 from ._attributes import Flags, FlatIterator
-from ._common import PYTHON_SCALARS, Operand
-from ._core import Array, share
+from ._common import ABSENT, PYTHON_SCALARS, Operand, integer
+from ._core import Array, Method, Unsupported, plain, share
 from ._devices import Device, device_of
 from ._dtypes import API_VERSIONS
-from ._fallback import fall_back
+from ._fallback import numpy_method
+
+_Native: TypeAlias = Callable[..., Array]
+
+# The methods that may decline a call, which NumPy's method of the same name then gets.
+_NATIVE = """argsort clip compress conj conjugate cumprod cumsum dot fill nonzero put repeat round
+    searchsorted sort squeeze std take trace var"""
+_IN_NUMPY = "argpartition byteswap choose getfield partition setfield"
 
 
 def _reinterpreted(x: Array, dtype: Any) -> Array | None:
     """The bytes of `x` as another dtype, or None where only NumPy could make such a view."""
+    if (isinstance(dtype, type) and issubclass(dtype, np.ndarray)) or dtype is None:
+        return None
     try:
-        view = _core.reinterpret(x, dtype)
-    except ValueError:  # Our views start, and step, at whole elements of their memory.
+        return _core.reinterpret(x, dtype)
+    except (Unsupported, ValueError):  # Our views start, and step, at whole elements.
         return None
-    # NumPy takes any byte but 0 for true; our bools are 0 or 1.
-    if view.dtype == bool and x.dtype != bool and (_core.reinterpret(view, "uint8") > 1).any():
-        return None
-    return view
 
 
 class ComposedMethods:
     """Never instantiated: `install` copies these onto Array, whose stub inherits them."""
 
-    cumprod = _statistics.cumprod
-    cumsum = _statistics.cumsum
-    dot = _products.dot
+    argsort: _Native = _sorting.numpy_argsort
+    clip: _Native = _elementwise.clip_method
+    conj = conjugate = _products.conjugated
+    cumprod: _Native = _statistics.cumprod
+    cumsum: _Native = _statistics.cumsum
+    dot: _Native = _products.dot
     nonzero = _searching.nonzero
-    repeat = _joining.repeat
-    round = _elementwise.round
-    searchsorted = _searching.searchsorted
-    squeeze = _views.squeeze
-    std = _statistics.std
-    take = _searching.take
-    trace = _products.trace
-    var = _statistics.var
-    clip = _elementwise.clip
+    repeat: _Native = _joining.repeat
+    round: _Native = _elementwise.round
+    searchsorted: _Native = _searching.searchsorted
+    squeeze: _Native = _views.squeeze
+    std: _Native = _statistics.std
+    take: _Native = _searching.take
+    trace: _Native = _products.trace
+    var: _Native = _statistics.var
+
+    _typ = property(_pandas.claimed_type)
 
     __dlpack__ = _exchange.to_dlpack
     __dlpack_device__ = _exchange.dlpack_device
@@ -88,7 +102,9 @@ class ComposedMethods:
     def flags(self: Any) -> Flags:
         return Flags(self)
 
-    def setflags(self: Any, write: bool | None = None) -> None:
+    def setflags(self: Any, write: Any = None, align: Any = None, uic: Any = None) -> None:
+        if uic:
+            raise ValueError("cannot set WRITEBACKIFCOPY flag to True")
         if write is not None:
             self.flags.writeable = write
 
@@ -109,59 +125,59 @@ class ComposedMethods:
     def data(self: Any) -> memoryview:
         return share(self, self._is_writable).data
 
-    def view(self: Any, dtype: Any = None, type: Any = None) -> Any:
+    def view(self: Any, dtype: Any = ABSENT, type: Any = None) -> Any:
         """A new view of the same memory, as another dtype or as a NumPy array type if given."""
-        if dtype is None and type is None:
-            return self[...]
         if type is None:
-            try:
-                is_dtype = not issubclass(dtype, np.ndarray)
-            except TypeError:
-                is_dtype = np.dtype(dtype) in _core.DTYPES
-            if is_dtype and (view := _reinterpreted(self, dtype)) is not None:
+            view = _reinterpreted(self, self.dtype if dtype is ABSENT else dtype)
+            if view is not None:
                 return view
-        given = [argument for argument in (dtype, type) if argument is not None]
-        return share(self, self._is_writable).view(*given)
-
-    def conjugate(self: Any) -> Array:
-        return _products.conjugated(self)
-
-    conj = conjugate
+        options = {"dtype": dtype} if type is None else {"dtype": dtype, "type": type}
+        theirs = share(self, self._is_writable)
+        given = {name: value for name, value in options.items() if value is not ABSENT}
+        return (theirs[()] if self._is_scalar else theirs).view(**given)
 
     def fill(self: Any, value: Operand) -> None:
-        if type(value) not in PYTHON_SCALARS and np.ndim(value):
-            raise ValueError("fill() takes a scalar")
+        """Sets every element."""
+        if self._is_scalar or (type(value) not in PYTHON_SCALARS and plain(value).ndim):
+            raise Unsupported
         self[...] = value
 
     def put(self: Any, indices: Operand, values: Operand, mode: str = "raise") -> None:
-        _numpy_functions.put(self, indices, values, mode)
+        """Writes `values`, repeated if need be, to positions in the flattened array."""
+        _writing.put(self, indices, values, mode)
 
     def compress(self: Any, condition: Operand, axis: int | None = None, out: Any = None) -> Array:
-        return _numpy_functions.compress(condition, self, axis, out)
+        """The slices along an axis, or the elements, for which the vector `condition` holds."""
+        return _searching.compress(condition, self, axis, out)
 
-    def sort(self: Any, axis: int = -1, kind: str | None = None, *, stable: Any = None) -> None:
+    def sort(
+        self: Any,
+        axis: int = -1,
+        kind: str | None = None,
+        order: None = None,
+        *,
+        stable: bool | None = None,
+        descending: bool = ABSENT,
+    ) -> None:
         """Sorts in place."""
-        self[...] = _sorting.sort(self, axis.__index__(), kind, stable=stable)
-
-    def argsort(self: Any, axis: Any = -1, kind: str | None = None, *, stable: Any = None) -> Array:
-        return _sorting.argsort(self, axis, kind, stable=stable)
+        self[...] = _sorting.numpy_sort(
+            self, integer(axis), kind, order, stable=stable, descending=descending
+        )
 
     def to_numpy(self: Any) -> Any:
         """`np.asarray(x)`. matplotlib looks for this name, and without it would take a matrix for
         a list of rows, where it takes NumPy's for columns."""
         return np.asarray(self)
 
-    @property
-    def _typ(self: Any) -> str | None:
-        """pandas knows its own types by this name, and would read any other mask as the positions
-        0 and 1. So a mask claims to be the type that only wraps a NumPy array."""
-        return "npy_extension" if self.dtype == bool and self.ndim else None
-
     def tolist(self: Any) -> Any:
         return share(self, False).tolist()
 
     def tobytes(self: Any, order: Any = "C") -> bytes:
         return share(self, False).tobytes(order)
+
+    def __bytes__(self: Any) -> bytes:
+        theirs = share(self, False)
+        return bytes(theirs[()] if self._is_scalar else theirs)
 
     def tofile(self: Any, *args: Any, **kwargs: Any) -> None:
         share(self, False).tofile(*args, **kwargs)
@@ -173,6 +189,8 @@ class ComposedMethods:
         return pickle.dumps(self)
 
     def __contains__(self: Any, value: Operand) -> bool:
+        if self._is_scalar:
+            raise TypeError("a scalar is not iterable")
         return bool(np.any(self == value))
 
     def __copy__(self: Any) -> Array:
@@ -210,20 +228,17 @@ def _number(x: Array, purpose: str) -> Any:
     return x.item()
 
 
-def _through_numpy(name: str) -> Callable[..., Any]:
-    def method(*args: Any, **kwargs: Any) -> Any:
-        return fall_back(name, getattr(np.ndarray, name), args, kwargs)
-
-    method.__name__ = method.__qualname__ = name
-    method.__doc__ = f"ndarray.{name}, computed by NumPy on the host."
+def _method(name: str, native: Any) -> Any:
+    method: Any = update_wrapper(Method(native, numpy_method(name)), native)
+    method.__name__, method.__qualname__, method.__module__ = name, f"Array.{name}", "pyvcl"
     return method
 
 
 def install() -> None:
+    native = _NATIVE.split()
     for name, member in vars(ComposedMethods).items():
         if callable(member) or isinstance(member, property):
-            setattr(Array, name, member)
-    for name in ("argpartition", "byteswap", "choose", "getfield", "partition", "setfield"):
-        setattr(Array, name, _through_numpy(name))
+            setattr(Array, name, _method(name, member) if name in native else member)
+    for name in _IN_NUMPY.split():
+        setattr(Array, name, numpy_method(name))
     Array.__array_priority__ = 0.0  # type: ignore[attr-defined]  # As ndarray; Dask reads it.
-    Array._astype_in_numpy = _through_numpy("astype")  # type: ignore[attr-defined]

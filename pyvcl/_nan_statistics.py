@@ -5,30 +5,82 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import Axes, DTypeLike, Operand, isnan, select, sqrt, store
-from ._core import Array, operand
-from ._statistics import masked_mean, running, var
+from ._common import (
+    ABSENT,
+    Axes,
+    DTypeLike,
+    Operand,
+    cast,
+    check_output,
+    held_dtype,
+    isnan,
+    select,
+    sqrt,
+    squared_magnitude,
+    store,
+    weak,
+)
+from ._core import Array, Unsupported, plain
+from ._registry import implements
+from ._statistics import (
+    check_variance,
+    degrees_lost,
+    divided,
+    mask_for,
+    masked_mean,
+    running,
+    std,
+    var,
+    warn_if_any,
+)
 
 
 def _replaced(a: Operand, value: float) -> Array:
-    x = operand(a)
-    return select(isnan(x), value, x) if x.dtype.kind in "fc" else x
+    x = plain(a)
+    return _core.ordered_like(select(isnan(x), value, x), x) if x.dtype.kind in "fc" else x
 
 
-def _present(x: Array, where: Operand) -> Array:
-    return ~isnan(x) if where is True else ~isnan(x) & where
+def _present(x: Array, where: Operand) -> tuple[Array, Array]:
+    """Where `x` counts, and `x` with zero elsewhere."""
+    mask = _core.ordered_like(~isnan(x), x)
+    if where is not True:
+        mask = mask & mask_for(x, where)
+    return mask, _core.ordered_like(select(mask, x, False), mask)
 
 
-def nansum(a: Operand, *args: Any, **kwargs: Any) -> Array:
+def _given(initial: Any) -> dict[str, Any]:
+    return {} if initial is ABSENT else {"initial": initial}
+
+
+@implements("nansum")
+def nansum(
+    a: Operand,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = ABSENT,
+    where: Operand = True,
+) -> Array:
     """`sum`, with NaN counted as zero."""
-    return _replaced(a, 0).sum(*args, **kwargs)
+    return _core.sum(_replaced(a, 0), axis, dtype, out, keepdims, where=where, **_given(initial))
 
 
-def nanprod(a: Operand, *args: Any, **kwargs: Any) -> Array:
+@implements("nanprod")
+def nanprod(
+    a: Operand,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = ABSENT,
+    where: Operand = True,
+) -> Array:
     """`prod`, with NaN counted as one."""
-    return _replaced(a, 1).prod(*args, **kwargs)
+    return _core.prod(_replaced(a, 1), axis, dtype, out, keepdims, where=where, **_given(initial))
 
 
+@implements("nancumsum")
 def nancumsum(
     a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
 ) -> Array:
@@ -36,6 +88,7 @@ def nancumsum(
     return running("sum", _replaced(a, 0), axis, dtype, out)
 
 
+@implements("nancumprod")
 def nancumprod(
     a: Operand, axis: int | None = None, dtype: DTypeLike = None, out: Any = None
 ) -> Array:
@@ -43,50 +96,79 @@ def nancumprod(
     return running("prod", _replaced(a, 1), axis, dtype, out)
 
 
-def _extreme(name: str, a: Operand, axis: Axes, keepdims: bool, options: dict[str, Any]) -> Array:
-    x = operand(a)
-    neutral = np.inf if name == "min" else -np.inf
-    result = _core.reduce(name, _replaced(x, neutral), axis, keepdims=keepdims, **options)
-    if x.dtype.kind not in "fc" or "initial" in options:
-        return result
-    return select(isnan(x).all(axis, keepdims=keepdims), np.nan, result)
+def _extreme(
+    reduce: Any, neutral: float, x: Array, axis: Axes, out: Any, keepdims: bool, **options: Any
+) -> Array:
+    if x.dtype.kind not in "fc":
+        return reduce(x, axis, out, keepdims, **options)  # type: ignore[no-any-return]
+    # No complex number is neutral. NumPy has other rules for a scalar, and skips an initial NaN.
+    initial = options.get("initial")
+    if x.dtype.kind == "c" or x._is_scalar or (initial is not None and initial != initial):
+        raise Unsupported
+    missing = isnan(x)
+    result: Array = reduce(select(missing, neutral, x), axis, None, keepdims, **options)
+    check_output(result, out)
+    if initial is None:
+        all_missing = _core.all(missing, axis, None, keepdims)
+        result = select(all_missing, np.nan, result)
+        warn_if_any(all_missing, result, "All-NaN slice encountered")
+    return store(result, out)
 
 
+@implements("nanmin")
 def nanmin(
-    a: Operand, axis: Axes = None, out: Any = None, keepdims: bool = False, **options: Any
+    a: Operand,
+    axis: Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = ABSENT,
+    where: Operand = True,
 ) -> Array:
     """`min` of what is not NaN; NaN where there is nothing else."""
-    return store(_extreme("min", a, axis, keepdims, options), out, "unsafe")
+    return _extreme(
+        _core.min, np.inf, plain(a), axis, out, keepdims, where=where, **_given(initial)
+    )
 
 
+@implements("nanmax")
 def nanmax(
-    a: Operand, axis: Axes = None, out: Any = None, keepdims: bool = False, **options: Any
+    a: Operand,
+    axis: Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = ABSENT,
+    where: Operand = True,
 ) -> Array:
     """`max` of what is not NaN; NaN where there is nothing else."""
-    return store(_extreme("max", a, axis, keepdims, options), out, "unsafe")
+    return _extreme(
+        _core.max, -np.inf, plain(a), axis, out, keepdims, where=where, **_given(initial)
+    )
 
 
 def _searchable(a: Operand, axis: int | None, neutral: float) -> Array:
-    x = operand(a)
-    if x.dtype.kind in "fc" and x.size and isnan(x).all(axis).any():
+    x = plain(a)
+    if x.dtype.kind in "fc" and x.size and _core.all(isnan(x), axis).any():
         raise ValueError("All-NaN slice encountered")
     return _replaced(x, neutral)
 
 
+@implements("nanargmin")
 def nanargmin(
     a: Operand, axis: int | None = None, out: Any = None, *, keepdims: bool = False
 ) -> Array:
     """`argmin` of what is not NaN."""
-    return _searchable(a, axis, np.inf).argmin(axis, out, keepdims=keepdims)
+    return _core.argmin(_searchable(a, axis, np.inf), axis, out, keepdims=keepdims)
 
 
+@implements("nanargmax")
 def nanargmax(
     a: Operand, axis: int | None = None, out: Any = None, *, keepdims: bool = False
 ) -> Array:
     """`argmax` of what is not NaN."""
-    return _searchable(a, axis, -np.inf).argmax(axis, out, keepdims=keepdims)
+    return _core.argmax(_searchable(a, axis, -np.inf), axis, out, keepdims=keepdims)
 
 
+@implements("nanmean")
 def nanmean(
     a: Operand,
     axis: Axes = None,
@@ -97,11 +179,39 @@ def nanmean(
     where: Operand = True,
 ) -> Array:
     """`mean` of what is not NaN."""
-    x = operand(a)
-    mask = _present(x, where)
-    return store(masked_mean(select(mask, x, False), mask, axis, dtype, keepdims), out, "unsafe")
+    x = plain(a)
+    if x.dtype.kind not in "fc":
+        return _core.mean(x, axis, dtype, out, keepdims, where=where)
+    if dtype is not None and held_dtype(dtype).kind not in "fc":
+        raise Unsupported
+    mask, zeroed = _present(x, where)
+    result, count = masked_mean(zeroed, mask, axis, dtype, keepdims)
+    check_output(result, out)
+    warn_if_any(count == 0, result, "Mean of empty slice")
+    return store(result, out)
 
 
+def _variance(
+    x: Array, axis: Axes, dtype: Any, out: Any, ddof: float, keepdims: bool, where: Any, mean: Any
+) -> Array:
+    check_variance(x, dtype, mean)
+    mask, zeroed = _present(x, where)
+    if mean is None:
+        mean, _ = masked_mean(zeroed, mask, axis, dtype, True)
+    # NumPy subtracts in place, so the deviations have the shape and the dtype of `x`.
+    deviations = cast(x - weak(mean), x.dtype)
+    if deviations.shape != x.shape:
+        raise Unsupported
+    squares = _core.ordered_like(select(mask, squared_magnitude(deviations), False), mask)
+    total = _core.sum(squares, axis, dtype, None, keepdims)
+    check_output(total, out)
+    freedom = cast(_core.sum(mask, axis, keepdims=keepdims), total.real.dtype) - ddof
+    result = select(freedom > 0, divided(total, freedom), np.nan)
+    warn_if_any(freedom <= 0, result, "Degrees of freedom <= 0 for slice.")
+    return result
+
+
+@implements("nanvar")
 def nanvar(
     a: Operand,
     axis: Axes = None,
@@ -115,14 +225,13 @@ def nanvar(
     correction: float | None = None,
 ) -> Array:
     """`var` of what is not NaN; NaN where no degree of freedom is left."""
-    x = operand(a)
-    mask = _present(x, where) if x.dtype.kind in "fc" else where
-    result = var(x, axis, dtype, None, ddof, keepdims, where=mask, mean=mean, correction=correction)
-    if x.dtype.kind in "fc":
-        result = select(mask.sum(axis, keepdims=keepdims) > (correction or ddof), result, np.nan)
-    return store(result, out, "unsafe")
+    x, ddof = plain(a), degrees_lost(ddof, correction)
+    if x.dtype.kind not in "fc":
+        return var(x, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
+    return store(_variance(x, axis, dtype, out, ddof, keepdims, where, mean), out)
 
 
+@implements("nanstd")
 def nanstd(
     a: Operand,
     axis: Axes = None,
@@ -130,7 +239,13 @@ def nanstd(
     out: Any = None,
     ddof: float = 0,
     keepdims: bool = False,
-    **options: Any,
+    *,
+    where: Operand = True,
+    mean: Operand = None,
+    correction: float | None = None,
 ) -> Array:
     """`std` of what is not NaN; see `nanvar`."""
-    return store(sqrt(nanvar(a, axis, dtype, None, ddof, keepdims, **options)), out, "unsafe")
+    x, ddof = plain(a), degrees_lost(ddof, correction)
+    if x.dtype.kind not in "fc":
+        return std(x, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
+    return store(sqrt(_variance(x, axis, dtype, out, ddof, keepdims, where, mean)), out)

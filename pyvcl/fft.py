@@ -8,19 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from ._common import Axes, DTypeLike, Operand, axis_tuple, cast, select
-from ._core import Array, iota, operand
+from ._common import Axes, DTypeLike, Operand, axis_index, held_dtype, int_tuple, select
+from ._core import Array, Unsupported, iota, plain
+from ._creation import narrowed
 from ._fallback import fall_back
 from ._joining import roll
+from ._registry import EXPORTS, implements
 
 __all__ = [
-    "fft", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifftn", "ifftshift", "ihfft", "irfft",
-    "irfftn", "rfft", "rfftfreq", "rfftn",
+    "fft", "fftfreq", "fftn", "hfft", "ifft", "ifftn", "ihfft", "irfft", "irfftn", "rfft",
+    "rfftfreq", "rfftn",
 ]  # fmt: skip
 
 
 def _transform(name: str, x: Operand, size: Any, axes: Any, norm: Any, out: Any) -> Array:
-    args = (operand(x), size, axes, norm)
+    args = (x, size, axes, norm)
     return fall_back(f"fft.{name}", getattr(np.fft, name), args, {"out": out}, 0)  # type: ignore[no-any-return]
 
 
@@ -72,34 +74,51 @@ rfftn = _along_many_axes("rfftn")
 irfftn = _along_many_axes("irfftn")
 
 
-def _frequencies(cycles: Array, n: int, d: Operand, dtype: DTypeLike) -> Array:
-    if dtype is not None and np.dtype(dtype).kind != "f":
+def _frequencies(
+    cycles: Callable[[Any], Array], n: int, d: Operand, dtype: DTypeLike, device: Any
+) -> Array:
+    if dtype is not None and held_dtype(dtype).kind != "f":
         raise ValueError(f"frequencies need a real floating-point dtype, not {np.dtype(dtype)}")
-    result = cycles * (1.0 / (n * d))
-    return result if dtype is None else cast(result, dtype)
+
+    def compute(device: Any) -> Array:
+        return cycles(device) * (1.0 / (n * d))  # type: ignore[no-any-return]
+
+    return compute(device) if dtype is None else narrowed(compute, dtype, device)
 
 
 def fftfreq(n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None) -> Array:
     """The frequency of each result of `fft`, for `n` samples that lie `d` apart."""
-    index = iota(n, device)
-    return _frequencies(select(index < (n + 1) // 2, index, index - n), n, d, dtype)
+
+    def cycles(device: Any) -> Array:
+        index = iota(n, device)
+        return select(index < (n + 1) // 2, index, index - n)
+
+    return _frequencies(cycles, n, d, dtype, device)
 
 
 def rfftfreq(n: int, /, d: Operand = 1.0, *, dtype: DTypeLike = None, device: Any = None) -> Array:
     """The frequency of each result of `rfft`, for `n` samples that lie `d` apart."""
-    return _frequencies(iota(n // 2 + 1, device), n, d, dtype)
+    return _frequencies(lambda device: iota(n // 2 + 1, device), n, d, dtype, device)
 
 
 def _shifted(x: Array, axes: Axes, direction: int) -> Array:
-    axes = axis_tuple(axes, x.ndim)
+    if x.ndim == 0:
+        raise Unsupported
+    axes = range(x.ndim) if axes is None else [axis_index(i, x.ndim) for i in int_tuple(axes)]
     return roll(x, [direction * (x.shape[axis] // 2) for axis in axes], axes)
 
 
-def fftshift(x: Operand, /, axes: Axes = None) -> Array:
+@implements("fft.fftshift")
+def fftshift(x: Operand, axes: Axes = None) -> Array:
     """Moves the zero frequency to the centre."""
-    return _shifted(operand(x), axes, 1)
+    return _shifted(plain(x), axes, 1)
 
 
-def ifftshift(x: Operand, /, axes: Axes = None) -> Array:
+@implements("fft.ifftshift")
+def ifftshift(x: Operand, axes: Axes = None) -> Array:
     """The inverse of `fftshift`."""
-    return _shifted(operand(x), axes, -1)
+    return _shifted(plain(x), axes, -1)
+
+
+globals().update(EXPORTS["fft"])
+__all__ += sorted(EXPORTS["fft"])

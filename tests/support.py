@@ -25,9 +25,6 @@ REALS = [np.dtype("float32"), np.dtype("float64")]
 COMPLEXES = [np.dtype("complex64"), np.dtype("complex128")]
 DTYPES = [np.dtype("bool"), *INTEGERS, *REALS, *COMPLEXES]
 
-# A few results changed during NumPy 2. pyvcl gives the newer ones, whichever NumPy is installed.
-OLD_NUMPY = np.lib.NumpyVersion(np.__version__) < "2.3.0"
-
 
 def unavailable(reason):
     """Skips the test, except in CI, where everything is installed and must be tested."""

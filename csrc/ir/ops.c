@@ -16,6 +16,8 @@ const vcl_reduction_info vcl_reductions[VCL_REDUCTION_COUNT] = {
     [VCL_REDUCE_ARGMAX] = {"argmax", VCL_OP_MAXIMUM},
 };
 
+int vcl_numpy_release;
+
 /* NumPy refuses these on bool, where it would otherwise compute in int8. */
 static bool refuses_bool(vcl_op op) {
     return op == VCL_OP_SUBTRACT || op == VCL_OP_NEGATIVE || op == VCL_OP_POSITIVE ||
@@ -26,7 +28,8 @@ vcl_status vcl_op_resolve(vcl_op op, vcl_dtype common, vcl_dtype *computed) {
     unsigned kinds = vcl_ops[op].kinds;
     if (vcl_dtype_is(common, kinds))
         *computed = common;
-    else if (kinds == VCL_KINDS_B)
+    else if (kinds == VCL_KINDS_B ||
+             (op == VCL_OP_POSITIVE && common == VCL_BOOL && vcl_numpy_release >= 6))
         *computed = VCL_BOOL;
     else if (common == VCL_BOOL && (kinds & VCL_KINDS_I) && !refuses_bool(op))
         *computed = VCL_INT8;

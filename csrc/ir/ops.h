@@ -37,6 +37,9 @@ typedef struct {
 
 extern const vcl_op_info vcl_ops[VCL_OP_COUNT];
 
+/* The x of the NumPy 2.x whose rules apply, where its releases differ. */
+extern int vcl_numpy_release;
+
 /* The type that `op` computes in when its operands promote to `common`. */
 vcl_status vcl_op_resolve(vcl_op op, vcl_dtype common, vcl_dtype *computed);
 

@@ -1,6 +1,7 @@
 #include "python/arguments.h"
 
 #include "engine/runtime.h"
+#include "routines/order.h"
 
 static bool place_keyword(const char *function, const char *const *names, PyObject *keyword,
                           PyObject *value, PyObject **values) {
@@ -8,13 +9,11 @@ static bool place_keyword(const char *function, const char *const *names, PyObje
         if (PyUnicode_CompareWithASCIIString(keyword, names[i]) != 0)
             continue;
         if (values[i])
-            return vclpy_refuse(PyExc_TypeError, "%s() got multiple values for argument '%U'",
-                                function, keyword);
+            return vclpy_decline("%s() got multiple values for argument '%U'", function, keyword);
         values[i] = value;
         return true;
     }
-    return vclpy_refuse(PyExc_TypeError, "%s() got an unexpected keyword argument '%U'", function,
-                        keyword);
+    return vclpy_decline("%s() got an unexpected keyword argument '%U'", function, keyword);
 }
 
 bool vclpy_parse(const char *function, const char *const *names, int required,
@@ -23,15 +22,13 @@ bool vclpy_parse(const char *function, const char *const *names, int required,
     for (; names[most]; most++)
         values[most] = most < count ? args[most] : NULL;
     if (count > most)
-        return vclpy_refuse(PyExc_TypeError, "%s() takes at most %d arguments (%zd given)",
-                            function, most, count);
+        return vclpy_decline("%s() takes at most %d arguments (%zd given)", function, most, count);
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++)
         if (!place_keyword(function, names, PyTuple_GET_ITEM(keywords, i), args[count + i], values))
             return false;
     for (int i = 0; i < required; i++)
         if (!values[i])
-            return vclpy_refuse(PyExc_TypeError, "%s() missing required argument '%s'", function,
-                                names[i]);
+            return vclpy_decline("%s() missing required argument '%s'", function, names[i]);
     return true;
 }
 
@@ -51,15 +48,20 @@ bool vclpy_dtype_of(const PyArray_Descr *descr, vcl_dtype *dtype) {
     return true;
 }
 
+bool vclpy_exact_dtype_of(const PyArray_Descr *descr, vcl_dtype *dtype) {
+    return vclpy_dtype_of(descr, dtype) && PyArray_ISNBO(descr->byteorder) &&
+           !PyDataType_METADATA(descr) && !PyDataType_HASFIELDS(descr);
+}
+
 bool vclpy_parse_dtype(PyObject *object, vcl_dtype *dtype) {
     PyArray_Descr *descr;
     if (!PyArray_DescrConverter(object, &descr))
         return false;
-    bool known = vclpy_dtype_of(descr, dtype);
+    bool known = vclpy_exact_dtype_of(descr, dtype);
     if (!known)
-        PyErr_Format(PyExc_TypeError,
+        PyErr_Format(vclpy_unsupported,
                      "pyvcl arrays cannot hold %R; they hold bool, integers, float32, float64, "
-                     "complex64 and complex128",
+                     "complex64 and complex128, in native byte order",
                      descr);
     Py_DECREF(descr);
     return known;
@@ -174,14 +176,8 @@ bool vclpy_parse_order(PyObject *object, const vcl_array *array, vcl_order *orde
     NPY_ORDER given = NPY_CORDER;
     if (!PyArray_OrderConverter(object, &given))
         return false;
-    if (given == NPY_ANYORDER) {
-        vcl_layout reversed;
-        vcl_layout_copy(&reversed, &array->layout);
-        vcl_layout_reverse_axes(&reversed);
-        bool is_fortran =
-            vcl_layout_is_contiguous(&reversed) && !vcl_layout_is_contiguous(&array->layout);
-        given = is_fortran ? NPY_FORTRANORDER : NPY_CORDER;
-    }
+    if (given == NPY_ANYORDER)
+        given = vcl_order_is_fortran(&array->layout) ? NPY_FORTRANORDER : NPY_CORDER;
     *order = given == NPY_CORDER         ? VCL_ORDER_C
              : given == NPY_FORTRANORDER ? VCL_ORDER_F
                                          : VCL_ORDER_KEEP;

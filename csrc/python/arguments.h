@@ -5,7 +5,7 @@
 #include "routines/elementwise.h"
 
 /* Spreads a vectorcall's arguments over `values`, by the NULL-terminated `names`. Those not given
- * are NULL; the references are borrowed. */
+ * are NULL; the references are borrowed. A call that does not fit is declined. */
 bool vclpy_parse(const char *function, const char *const *names, int required,
                  PyObject *const *args, Py_ssize_t count, PyObject *keywords, PyObject **values);
 
@@ -15,6 +15,9 @@ static inline bool vclpy_is_given(PyObject *value) {
 
 /* False, with no exception, for a type that we do not have. Byte order is ignored. */
 bool vclpy_dtype_of(const PyArray_Descr *descr, vcl_dtype *dtype);
+/* Whether NumPy would see that very dtype on an Array: one in native order, without metadata. */
+bool vclpy_exact_dtype_of(const PyArray_Descr *descr, vcl_dtype *dtype);
+/* Declines any other. */
 bool vclpy_parse_dtype(PyObject *object, vcl_dtype *dtype);
 /* A borrowed reference. */
 PyArray_Descr *vclpy_descr(vcl_dtype dtype);

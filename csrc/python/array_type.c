@@ -6,6 +6,7 @@
 #include "python/operands.h"
 #include "python/shuffle.h"
 #include "routines/create.h"
+#include "routines/order.h"
 #include "routines/views.h"
 
 PyTypeObject *vclpy_array_type;
@@ -44,6 +45,21 @@ static void dealloc(PyObject *self) {
     Py_DECREF(vclpy_array_type);
 }
 
+bool vclpy_is_temporary(PyObject *object, int held) {
+    if (Py_REFCNT(object) != 1 + held)
+        return false;
+#if PY_VERSION_HEX >= 0x030E0000
+    /* The interpreter borrows a local variable's reference, so only it can tell the two apart; and
+     * it wants a count of one. No code runs meanwhile. */
+    Py_SET_REFCNT(object, 1);
+    bool is_temporary = PyUnstable_Object_IsUniqueReferencedTemporary(object);
+    Py_SET_REFCNT(object, 1 + held);
+    return is_temporary;
+#else
+    return true;
+#endif
+}
+
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure)) {
     const vcl_layout *layout = &vclpy_array(self)->layout;
     return vclpy_integer_tuple(layout->shape, layout->ndim, 1);
@@ -56,12 +72,19 @@ static int set_shape(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) 
         PyErr_SetString(PyExc_AttributeError, "this shape cannot be changed");
         return -1;
     }
-    if (!vclpy_parse_integers(value, shape.shape, &shape.ndim) ||
-        !vclpy_check(vcl_view_reshape(array, &shape, VCL_ORDER_C, VCL_COPY_NEVER, &view)))
+    if ((vcl_numpy_release >= 5 &&
+         !vclpy_warn(PyExc_DeprecationWarning,
+                     "Setting the shape of an array is deprecated from NumPy 2.5; use reshape")) ||
+        !vclpy_parse_integers(value, shape.shape, &shape.ndim) ||
+        !vclpy_check(vcl_view_reshape(array, &shape, VCL_ORDER_C, VCL_COPY_IF_NEEDED, &view)))
         return -1;
-    vcl_layout_copy(&array->layout, &view.layout);
+    bool is_view = view.base == array->base;
+    if (is_view)
+        vcl_layout_copy(&array->layout, &view.layout);
+    else
+        PyErr_SetString(PyExc_AttributeError, "these strides cannot take that shape; use reshape");
     vcl_array_release(&view);
-    return 0;
+    return is_view ? 0 : -1;
 }
 
 /* A view does not keep the first Array alive, only its memory; a vector then stands for that. */
@@ -141,17 +164,13 @@ static PyObject *get_is_scalar(PyObject *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_is_writable(PyObject *self, void *Py_UNUSED(closure)) {
-    return PyBool_FromLong(!vclpy_array(self)->is_readonly);
+    return PyBool_FromLong(!vclpy_array(self)->is_readonly && !vclpy_array(self)->is_scalar);
 }
 
-/* Unchanged NumPy code tells scalars from arrays with isinstance and np.isscalar, which ask this.
- */
 static PyObject *get_class(PyObject *self, void *Py_UNUSED(closure)) {
-    const vcl_array *array = vclpy_array(self);
-    if (array->layout.ndim > 1)
+    if (vclpy_array(self)->layout.ndim > 1)
         vclpy_shuffle_note_class(self);
-    bool poses = array->is_scalar && vclpy_is_accelerating();
-    return Py_NewRef((PyObject *)(poses ? vclpy_descr(array->dtype)->typeobj : vclpy_array_type));
+    return Py_NewRef((PyObject *)vclpy_array_type);
 }
 
 static bool may_become_writable(const vcl_array *array) {
@@ -159,6 +178,9 @@ static bool may_become_writable(const vcl_array *array) {
     for (int axis = 0; axis < array->layout.ndim; axis++)
         if (array->layout.shape[axis] > 1 && array->layout.strides[axis] == 0)
             return false;
+    PyObject *first = array->base ? array->base->first_handle : NULL;
+    if (first && vclpy_array(first) != array && vclpy_array(first)->is_readonly)
+        return false;
     return !storage || !storage->owner ||
            (PyArray_Check(storage->owner) && PyArray_ISWRITEABLE((PyArrayObject *)storage->owner));
 }
@@ -167,7 +189,7 @@ static int set_is_writable(PyObject *self, PyObject *value, void *Py_UNUSED(clos
     vcl_array *array = vclpy_array(self);
     if (value == Py_True && array->is_readonly && !may_become_writable(array)) {
         PyErr_SetString(PyExc_ValueError,
-                        "a broadcast view, or read-only memory, cannot be written");
+                        "a broadcast view, or a view of what is read-only, cannot be written");
         return -1;
     }
     array->is_readonly = value != Py_True;
@@ -183,7 +205,14 @@ static PyObject *get_part(PyObject *self, void *is_imaginary) {
     if (!is_imaginary)
         return Py_NewRef(self);
     vcl_weak_integer(0, &zero);
-    vcl_status status = vcl_create_full(&array->layout, &zero, array->dtype, array->pin, &part);
+    vcl_layout shape;
+    vcl_layout_copy(&shape, &array->layout);
+    bool is_fortran = vcl_order_is_fortran(&shape);
+    if (is_fortran)
+        vcl_layout_reverse_axes(&shape);
+    vcl_status status = vcl_create_full(&shape, &zero, array->dtype, array->pin, &part);
+    if (is_fortran && status == VCL_OK)
+        vcl_layout_reverse_axes(&part.layout);
     part.is_readonly = true;
     part.is_scalar = array->is_scalar;
     return vclpy_result(status, &part);

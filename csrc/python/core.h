@@ -36,6 +36,18 @@ static inline bool vclpy_check(vcl_status status) {
 /* PyErr_Format for a function that returns bool. */
 #define vclpy_refuse(...) (PyErr_Format(__VA_ARGS__), false)
 
+/* pyvcl._core.Unsupported: the call is left to NumPy, and has changed nothing. It is a TypeError,
+ * for those functions that have nobody to leave it to. */
+extern PyObject *vclpy_unsupported;
+#define vclpy_decline(...) vclpy_refuse(vclpy_unsupported, __VA_ARGS__)
+
+/* Whether the exception that is set is that one, which is then cleared. */
+bool vclpy_take_decline(void);
+
+/* These warn at the line that called into pyvcl; the second if the cast drops imaginary parts. */
+bool vclpy_warn(PyObject *category, const char *message);
+bool vclpy_warn_of_cast(vcl_dtype from, vcl_dtype to);
+
 bool vclpy_add_errors(PyObject *module);
 
 /* array_type.c */
@@ -63,6 +75,10 @@ static inline PyObject *vclpy_result(vcl_status status, vcl_array *array) {
     return status == VCL_OK ? vclpy_wrap(array) : vclpy_raise(status);
 }
 
+/* A guess that the caller's expression made this object, and will drop it after the operation.
+ * `held` counts the references that the operation itself has added. */
+bool vclpy_is_temporary(PyObject *object, int held);
+
 bool vclpy_add_array_type(PyObject *module);
 
 /* The parts of the Array type, and of the module, that other files provide. */
@@ -81,13 +97,25 @@ extern PyMethodDef vclpy_routine_functions[], vclpy_reduction_functions[],
 PyObject *vclpy_item(const vcl_array *array);
 PyObject *vclpy_numpy_scalar(const vcl_array *array);
 
+/* function.c */
+
+/* Calls a native function, or a Function's own without asking NumPy's signature. However that
+ * declines, the result is NotImplemented. `keywords` may be NULL. */
+PyObject *vclpy_attempt(PyObject *native, PyObject *args, PyObject *keywords);
+
+bool vclpy_add_function_types(PyObject *module);
+
 /* dispatch.c */
 
 typedef struct {
-    PyObject *ufunc, *function, *elementwise, *reduce, *functions;
+    PyObject *ufunc, *function, *method, *operator, * reduce, *functions;
 } vclpy_hook_table;
 
 extern vclpy_hook_table vclpy_hooks;
+
+/* `result`, unless that is NULL for a decline: then NumPy's method of that name gets the call. */
+PyObject *vclpy_or_numpy_method(PyObject *result, const char *name, PyObject *self,
+                                PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
 /* One past the operations of ops.def, for the places that treat both alike. */
 enum { VCLPY_MATMUL = VCL_OP_COUNT };
@@ -96,7 +124,7 @@ enum { VCLPY_MATMUL = VCL_OP_COUNT };
 PyObject *vclpy_ufunc(int op);
 
 /* Applies an operation to Python objects, writing to `out` and returning it if it is not NULL.
- * Returns NotImplemented if an operand is nothing that we can hold. */
+ * Returns NotImplemented where only NumPy can give NumPy's result. */
 PyObject *vclpy_apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out);
 
 bool vclpy_add_elementwise(PyObject *module);

@@ -24,27 +24,27 @@ static PyObject *apply_to_arrays(int op, const vcl_array *const *arrays, const v
                                                : vcl_map(op, arrays, dtype, &result),
                             &result);
     }
-    if (!vclpy_is_array(out) &&
-        !(PyArray_CheckExact(out) && vclpy_extent_of((PyArrayObject *)out).is_usable))
+    if (!vclpy_is_output(out))
         Py_RETURN_NOTIMPLEMENTED;
     vclpy_operand to;
-    bool done = vclpy_operand_read(out, &to) &&
-                vclpy_check(op == VCLPY_MATMUL ? vcl_matmul_into(arrays[0], arrays[1], to.array)
-                                               : vcl_map_into(op, arrays, dtype, to.array));
+    bool fits = true; /* NumPy lets a product be broadcast to its output. */
+    bool done =
+        vclpy_operand_read_output(out, &to) &&
+        vclpy_check(op == VCLPY_MATMUL ? vcl_matmul_into(arrays[0], arrays[1], to.array, &fits)
+                                       : vcl_map_into(op, arrays, dtype, to.array));
     vclpy_operand_release(&to);
-    return done ? Py_NewRef(out) : NULL;
+    return done ? Py_NewRef(fits ? out : Py_NotImplemented) : NULL;
 }
 
-/* NumPy gives float16 for the square root of bytes, and so on. We have none. */
-static bool numpy_gives_half(int op, const vcl_array *const *arrays) {
-    if (op == VCLPY_MATMUL || op == VCL_OP_DIVIDE || op == VCL_OP_SIGNBIT ||
-        (vcl_ops[op].kinds & VCL_KINDS_BI))
-        return false;
-    return vcl_dtype_size(vcl_common_dtype(arrays, vcl_ops[op].arity)) == 1;
+/* Where pyvcl's own functions follow the standard: NumPy gives float16 for the square root of bytes
+ * and the like, and 2.0 rounds integers to floats. */
+static bool numpy_gives_another_dtype(int op, const vcl_array *const *arrays) {
+    if (op == VCL_OP_CEIL || op == VCL_OP_FLOOR || op == VCL_OP_TRUNC)
+        return vcl_numpy_release == 0 && vcl_dtype_is(arrays[0]->dtype, VCL_KINDS_BI);
+    return op != VCLPY_MATMUL && vcl_map_lacks_half(op, arrays);
 }
 
-static PyObject *apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out,
-                       bool is_numpy_call) {
+PyObject *vclpy_apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out) {
     vclpy_operand operands[3];
     const vcl_array *arrays[3] = {NULL};
     vclpy_reading reading = VCLPY_READ;
@@ -54,17 +54,13 @@ static PyObject *apply(int op, PyObject *const *objects, const vcl_dtype *dtype,
         arrays[count] = operands[count].array;
     }
     PyObject *result = NULL;
-    if (reading == VCLPY_READ && !(is_numpy_call && numpy_gives_half(op, arrays)))
+    if (reading == VCLPY_READ && !numpy_gives_another_dtype(op, arrays))
         result = apply_to_arrays(op, arrays, dtype, out);
     else if (reading != VCLPY_FAILED)
         result = Py_NewRef(Py_NotImplemented);
     while (count > 0)
         vclpy_operand_release(&operands[--count]);
     return result;
-}
-
-PyObject *vclpy_apply(int op, PyObject *const *objects, const vcl_dtype *dtype, PyObject *out) {
-    return apply(op, objects, dtype, out, false);
 }
 
 static bool is_keyword(PyObject *keywords, Py_ssize_t position, const char *name) {
@@ -84,20 +80,24 @@ static PyObject *call_hook(PyObject *hook, PyObject *const *args, Py_ssize_t cou
     return PyObject_Vectorcall(hook, args, (size_t)count, keywords);
 }
 
+PyObject *vclpy_or_numpy_method(PyObject *result, const char *name, PyObject *self,
+                                PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    if (result || !vclpy_hooks.method || !vclpy_take_decline())
+        return result;
+    PyObject *method = PyObject_CallFunction(vclpy_hooks.method, "s", name);
+    if (method)
+        Py_SETREF(method, PyMethod_New(method, self));
+    if (method)
+        Py_SETREF(method, PyObject_Vectorcall(method, args, (size_t)count, keywords));
+    return method;
+}
+
 typedef struct {
     PyObject_HEAD vectorcallfunc call;
     vcl_op op;
     const char *name, *numpy_name;
     int arity;
 } elementwise;
-
-static PyObject *call_with_options(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                                   PyObject *keywords) {
-    PyObject *bound = vclpy_hooks.elementwise ? PyMethod_New(vclpy_hooks.elementwise, self) : NULL;
-    PyObject *result = PyErr_Occurred() ? NULL : call_hook(bound, args, count, keywords);
-    Py_XDECREF(bound);
-    return result;
-}
 
 /* Makes Arrays of operands that NumPy would convert, such as ranges, or says what is wrong. */
 static PyObject *convert_and_apply(const elementwise *function, PyObject *const *args,
@@ -116,8 +116,8 @@ static PyObject *convert_and_apply(const elementwise *function, PyObject *const 
     if (result != Py_NotImplemented)
         return result;
     Py_DECREF(result);
-    return PyErr_Format(PyExc_TypeError, "%s: out must be an Array or a plain NumPy array, not %s",
-                        function->name, Py_TYPE(out)->tp_name);
+    return PyErr_Format(vclpy_unsupported, "%s cannot write to this %s", function->name,
+                        Py_TYPE(out)->tp_name);
 }
 
 static PyObject *call_elementwise(PyObject *self, PyObject *const *args, size_t flags,
@@ -125,16 +125,17 @@ static PyObject *call_elementwise(PyObject *self, PyObject *const *args, size_t 
     const elementwise *function = (elementwise *)self;
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     if (count != function->arity && count != function->arity + 1)
-        return PyErr_Format(PyExc_TypeError, "%s() takes %d operands, but %zd were given",
+        return PyErr_Format(vclpy_unsupported, "%s() takes %d operands, but %zd were given",
                             function->name, function->arity, count);
     PyObject *out = count > function->arity ? args[function->arity] : NULL, *asked = NULL;
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
         if (count == function->arity && is_keyword(keywords, i, "out"))
             out = args[count + i];
-        else if (is_keyword(keywords, i, "dtype"))
+        else if (is_keyword(keywords, i, "dtype") && vcl_ops[function->op].result == VCL_RESULT_SAME)
             asked = args[count + i];
         else
-            return call_with_options(self, args, count, keywords);
+            return PyErr_Format(vclpy_unsupported, "%s() lacks the option %R", function->name,
+                                PyTuple_GET_ITEM(keywords, i));
     }
     vcl_dtype dtype;
     if (vclpy_is_given(asked) && !vclpy_parse_dtype(asked, &dtype))
@@ -144,12 +145,7 @@ static PyObject *call_elementwise(PyObject *self, PyObject *const *args, size_t 
 }
 
 static PyObject *describe_elementwise(PyObject *self) {
-    return PyUnicode_FromFormat("<pyvcl function %s>", ((elementwise *)self)->name);
-}
-
-/* Pickled by name, as functions are. */
-static PyObject *reduce_elementwise(PyObject *self, PyObject *Py_UNUSED(ignored)) {
-    return PyUnicode_FromString(((elementwise *)self)->name);
+    return PyUnicode_FromFormat("<pyvcl operation %s>", ((elementwise *)self)->name);
 }
 
 static PyTypeObject *make_elementwise_type(void) {
@@ -160,17 +156,13 @@ static PyTypeObject *make_elementwise_type(void) {
         {"nin", T_INT, offsetof(elementwise, arity), READONLY, NULL},
         {0},
     };
-    static PyMethodDef methods[] = {{"__reduce__", reduce_elementwise, METH_NOARGS, NULL}, {0}};
     PyType_Slot slots[] = {
         {Py_tp_call, PyVectorcall_Call},
         {Py_tp_repr, describe_elementwise},
         {Py_tp_members, members},
-        {Py_tp_methods, methods},
-        {Py_tp_doc,
-         "An elementwise function, as NumPy's of the same name; it takes out= and dtype=."},
         {0, NULL},
     };
-    PyType_Spec spec = {"pyvcl.Elementwise", sizeof(elementwise), 0,
+    PyType_Spec spec = {"pyvcl._core.Elementwise", sizeof(elementwise), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION |
                             Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE,
                         slots};
@@ -219,7 +211,7 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, P
         PyUnicode_CompareWithASCIIString(args[1], "__call__") == 0 &&
         (options == 0 || (options == 1 && is_keyword(keywords, 0, "out")))) {
         PyObject *result =
-            apply(op, args + 2, NULL, options ? only_output(args[count]) : NULL, true);
+            vclpy_apply(op, args + 2, NULL, options ? only_output(args[count]) : NULL);
         if (result != Py_NotImplemented)
             return result;
         Py_DECREF(result);
@@ -236,12 +228,19 @@ static bool are_plain_types(PyObject *types) {
     return true;
 }
 
+/* NumPy's name for its only device is no name of ours. */
+static bool asks_for_numpy_device(PyObject *keywords) {
+    PyObject *device = PyDict_GET_SIZE(keywords) ? PyDict_GetItemString(keywords, "device") : NULL;
+    return device && PyUnicode_Check(device) &&
+           PyUnicode_CompareWithASCIIString(device, "cpu") == 0;
+}
+
 /* args are the function, the types, and its positional and keyword arguments. */
 static PyObject *array_function(PyObject *Py_UNUSED(self), PyObject *const *args,
                                 Py_ssize_t count) {
     bool may_be_native = vclpy_hooks.functions && count == 4 && PyTuple_Check(args[1]) &&
                          PyTuple_Check(args[2]) && PyDict_Check(args[3]) &&
-                         are_plain_types(args[1]);
+                         are_plain_types(args[1]) && !asks_for_numpy_device(args[3]);
     if (may_be_native && PyDict_GET_SIZE(args[3]) == 0) {
         PyObject *result = vclpy_try_shortcut(args[0], args[2]);
         if (result != Py_NotImplemented)
@@ -250,26 +249,25 @@ static PyObject *array_function(PyObject *Py_UNUSED(self), PyObject *const *args
     }
     PyObject *native = may_be_native ? PyDict_GetItem(vclpy_hooks.functions, args[0]) : NULL;
     if (native) {
-        PyObject *result = PyObject_Call(native, args[2], args[3]);
-        /* A TypeError stands for a keyword or a dtype that only NumPy has. */
-        if (result ? result != Py_NotImplemented : !PyErr_ExceptionMatches(PyExc_TypeError))
+        PyObject *result = vclpy_attempt(native, args[2], args[3]);
+        if (result != Py_NotImplemented)
             return result;
-        Py_XDECREF(result);
-        PyErr_Clear();
+        Py_DECREF(result);
     }
     return call_hook(vclpy_hooks.function, args, count, NULL);
 }
 
 static PyObject *set_hooks(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
-    static char *names[] = {"ufunc", "function", "elementwise", "reduce", "functions", NULL};
+    static char *names[] = {"ufunc", "function", "method", "operator", "reduce", "functions", NULL};
     vclpy_hook_table hooks;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!", names, &hooks.ufunc, &hooks.function,
-                                     &hooks.elementwise, &hooks.reduce, &PyDict_Type,
-                                     &hooks.functions))
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "OOOOOO!", names, &hooks.ufunc, &hooks.function, &hooks.method,
+            &hooks.operator, & hooks.reduce, &PyDict_Type, &hooks.functions))
         return NULL;
     Py_XSETREF(vclpy_hooks.ufunc, Py_NewRef(hooks.ufunc));
     Py_XSETREF(vclpy_hooks.function, Py_NewRef(hooks.function));
-    Py_XSETREF(vclpy_hooks.elementwise, Py_NewRef(hooks.elementwise));
+    Py_XSETREF(vclpy_hooks.method, Py_NewRef(hooks.method));
+    Py_XSETREF(vclpy_hooks.operator, Py_NewRef(hooks.operator));
     Py_XSETREF(vclpy_hooks.reduce, Py_NewRef(hooks.reduce));
     Py_XSETREF(vclpy_hooks.functions, Py_NewRef(hooks.functions));
     Py_RETURN_NONE;

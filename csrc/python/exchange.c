@@ -19,10 +19,14 @@ static PyObject *from_array(PyObject *object, vcl_dtype dtype, vcl_device *pin,
                             vcl_copy_mode copy) {
     vcl_array from, result;
     vcl_array_move(&from, vclpy_array(object));
-    if (dtype == from.dtype && pin == from.pin && copy != VCL_COPY_ALWAYS)
+    /* A scalar becomes a 0-d array, if that may be a copy. */
+    if (dtype == from.dtype && pin == from.pin &&
+        (copy == VCL_COPY_NEVER || (copy == VCL_COPY_IF_NEEDED && !from.is_scalar)))
         return Py_NewRef(object);
     if (copy == VCL_COPY_NEVER)
         return refuse_to_copy(dtype == from.dtype ? "a change of device" : "a change of dtype");
+    if (!vclpy_warn_of_cast(from.dtype, dtype))
+        return NULL;
     from.pin = pin;
     from.is_scalar = false;
     return vclpy_result(vcl_copy_array(&from, dtype, VCL_ORDER_KEEP, &result), &result);
@@ -69,9 +73,34 @@ static PyObject *from_copy(PyObject *object, const vcl_dtype *dtype, vcl_device 
     vcl_array foreign, result;
     if (!vclpy_import_numpy((PyArrayObject *)to_numpy(object, dtype), false, &foreign))
         return NULL;
-    vcl_status status = vcl_copy_in(&foreign, dtype ? *dtype : foreign.dtype, pin, &result);
+    vcl_dtype wanted = dtype ? *dtype : foreign.dtype;
+    vcl_status status = vclpy_warn_of_cast(foreign.dtype, wanted)
+                            ? vcl_copy_in(&foreign, wanted, pin, &result)
+                            : VCL_RAISED;
     vcl_array_release(&foreign);
     return vclpy_result(status, &result);
+}
+
+/* Steals `object`. */
+static PyObject *put_in_order(PyObject *object, PyObject *asked, vcl_copy_mode copy) {
+    NPY_ORDER given = NPY_KEEPORDER;
+    if (!object || !vclpy_is_given(asked))
+        return object;
+    if (!PyArray_OrderConverter(asked, &given)) {
+        Py_DECREF(object);
+        return NULL;
+    }
+    const vcl_array *array = vclpy_array(object);
+    vcl_order order = given == NPY_CORDER         ? VCL_ORDER_C
+                      : given == NPY_FORTRANORDER ? VCL_ORDER_F
+                                                  : VCL_ORDER_KEEP;
+    vcl_array result;
+    if (!vcl_is_in_order(array, order))
+        Py_SETREF(object,
+                  copy == VCL_COPY_NEVER
+                      ? refuse_to_copy("a change of order")
+                      : vclpy_result(vcl_copy_array(array, array->dtype, order, &result), &result));
+    return object;
 }
 
 static PyObject *asarray(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
@@ -85,8 +114,6 @@ static PyObject *asarray(PyObject *Py_UNUSED(module), PyObject *const *args, Py_
         (vclpy_is_given(given[1]) && !vclpy_parse_dtype(given[1], &dtype)) ||
         !vclpy_parse_device(given[3], &pin) || !parse_copy(given[4], &copy))
         return NULL;
-    if (vclpy_is_given(given[2]))
-        return PyErr_Format(PyExc_TypeError, "asarray() keeps the memory order; use copy(order=)");
     const vcl_dtype *asked = vclpy_is_given(given[1]) ? &dtype : NULL;
     PyObject *texels = vclpy_is_array(given[0]) ? NULL : vclpy_image_contents(given[0]);
     if (texels && copy == VCL_COPY_NEVER)
@@ -95,22 +122,41 @@ static PyObject *asarray(PyObject *Py_UNUSED(module), PyObject *const *args, Py_
         given[0] = texels;
         copy = VCL_COPY_ALWAYS;
     }
-    if (vclpy_is_array(given[0])) {
-        const vcl_array *array = vclpy_array(given[0]);
-        return from_array(given[0], asked ? dtype : array->dtype,
-                          vclpy_is_given(given[3]) ? pin : array->pin, copy);
-    }
-    return (copy == VCL_COPY_NEVER ? from_shared : from_copy)(given[0], asked, pin);
+    const vcl_array *array = vclpy_is_array(given[0]) ? vclpy_array(given[0]) : NULL;
+    PyObject *result =
+        array ? from_array(given[0], asked ? dtype : array->dtype,
+                           vclpy_is_given(given[3]) ? pin : array->pin, copy)
+              : (copy == VCL_COPY_NEVER ? from_shared : from_copy)(given[0], asked, pin);
+    return put_in_order(result, given[2], copy);
+}
+
+static PyObject *wrap_operand(PyObject *object, bool (*read)(PyObject *, vclpy_operand *)) {
+    if (vclpy_is_array(object))
+        return Py_NewRef(object);
+    vclpy_operand made;
+    if (!read(object, &made))
+        return NULL;
+    made.room.is_weak = false;
+    return vclpy_wrap(&made.room);
 }
 
 static PyObject *operand(PyObject *Py_UNUSED(module), PyObject *object) {
-    if (vclpy_is_array(object))
-        return Py_NewRef(object);
-    vclpy_operand read;
-    if (!vclpy_operand_read(object, &read))
-        return NULL;
-    read.room.is_weak = false;
-    return vclpy_wrap(&read.room);
+    return wrap_operand(object, vclpy_operand_convert);
+}
+
+/* A copy would not do where the function gives a view, or keeps the dtype; and NumPy makes an
+ * object of an integer that has no dtype. */
+static PyObject *plain(PyObject *Py_UNUSED(module), PyObject *object) {
+    if (PyArray_CheckExact(object) && !vclpy_extent_of((PyArrayObject *)object).is_usable)
+        return PyErr_Format(vclpy_unsupported, "pyvcl cannot work on this array's memory");
+    PyObject *array = wrap_operand(object, vclpy_operand_read);
+    if (array && PyLong_CheckExact(object) && vclpy_array(array)->dtype == VCL_FLOAT64)
+        Py_SETREF(array, PyErr_Format(vclpy_unsupported, "pyvcl cannot hold so large an integer"));
+    return array;
+}
+
+static PyObject *is_output(PyObject *Py_UNUSED(module), PyObject *object) {
+    return PyBool_FromLong(vclpy_is_output(object));
 }
 
 static PyObject *share(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -118,7 +164,7 @@ static PyObject *share(PyObject *Py_UNUSED(module), PyObject *args) {
     int writable;
     if (!PyArg_ParseTuple(args, "O!p", vclpy_array_type, &object, &writable))
         return NULL;
-    return vclpy_share(vclpy_array(object), writable);
+    return vclpy_share_bytes(vclpy_array(object), writable);
 }
 
 static PyObject *holder(PyObject *Py_UNUSED(module), PyObject *object) {
@@ -147,7 +193,7 @@ static PyObject *adopt(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static PyObject *independent_copy(PyObject *self) {
     /* In np.asarray(x + y), only the caller's stack and the bound method hold the sum. */
-    bool is_temporary = Py_REFCNT(self) <= 2;
+    bool is_temporary = vclpy_is_temporary(self, 1);
     vcl_array copy;
     if (!vclpy_check(vcl_copy_out(vclpy_array(self), is_temporary, &copy)))
         return NULL;
@@ -176,11 +222,10 @@ static PyObject *array_as_numpy(PyObject *self, PyObject *const *args, Py_ssize_
         return NULL;
     const vcl_array *array = vclpy_array(self);
     bool converts = descr && !PyArray_EquivTypes(descr, vclpy_descr(array->dtype));
-    bool shares =
-        converts || array->is_scalar || copy == VCL_COPY_NEVER ||
-        (copy == VCL_COPY_IF_NEEDED && (vclpy_is_accelerating() || is_for_stride_tricks()));
+    bool shares = converts || array->is_scalar || copy == VCL_COPY_NEVER ||
+                  (copy == VCL_COPY_IF_NEEDED && is_for_stride_tricks());
     PyObject *result = converts && copy == VCL_COPY_NEVER ? refuse_to_copy("a change of dtype")
-                       : shares                           ? vclpy_share(array, true)
+                       : shares                           ? vclpy_share_bytes(array, !converts)
                                                           : independent_copy(self);
     if (result && converts)
         Py_SETREF(result, PyObject_CallMethod(result, "astype", "O", descr));
@@ -190,16 +235,19 @@ static PyObject *array_as_numpy(PyObject *self, PyObject *const *args, Py_ssize_
 
 PyMethodDef vclpy_exchange_methods[] = {
     {"__array__", VCLPY_FUNCTION(array_as_numpy), VCLPY_KEYWORDS,
-     "An independent NumPy array; with copy=False, or inside accelerate, the same memory."},
+     "__array__($self, /, dtype=None, copy=None)\n--\n\n"
+     "An independent NumPy array; with copy=False, the same memory."},
     {0},
 };
 
 PyMethodDef vclpy_exchange_functions[] = {
     {"asarray", VCLPY_FUNCTION(asarray), VCLPY_KEYWORDS,
-     "asarray($module, obj, /, dtype=None, *, device=None, copy=None)\n--\n\n"
+     "asarray($module, obj, /, dtype=None, order=None, *, device=None, copy=None)\n--\n\n"
      "An Array with the contents of obj.\n\n"
      "Anything but an Array is copied, unless copy=False asks to share its memory."},
     {"operand", operand, METH_O, NULL},
+    {"plain", plain, METH_O, NULL},
+    {"is_output", is_output, METH_O, NULL},
     {"share", share, METH_VARARGS, NULL},
     {"holder", holder, METH_O, NULL},
     {"adopt", adopt, METH_VARARGS, NULL},

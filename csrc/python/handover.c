@@ -80,8 +80,7 @@ static bool adopt(handover *self, PyObject *source, vcl_array *result) {
 
 static PyObject *take_array(handover *self, PyObject *source) {
     vcl_array result;
-    if (!vclpy_dtype_of(PyArray_DESCR((PyArrayObject *)source), &result.dtype) ||
-        PyArray_NDIM((PyArrayObject *)source) > VCL_MAX_DIMS)
+    if (!vclpy_extent_of((PyArrayObject *)source).is_usable)
         return Py_NewRef(source);
     if (!adopt(self, source, &result))
         return NULL;

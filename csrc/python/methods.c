@@ -1,5 +1,6 @@
 /* Array's methods that copy or rearrange. */
 #include "python/arguments.h"
+#include "routines/order.h"
 #include "routines/views.h"
 
 static PyObject *copy(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
@@ -18,6 +19,8 @@ static bool check_casting(PyObject *rule, vcl_dtype from, vcl_dtype to) {
     NPY_CASTING casting;
     if (!rule)
         return true;
+    if (PyUnicode_Check(rule) && PyUnicode_CompareWithASCIIString(rule, "same_value") == 0)
+        return vclpy_decline("this rule looks at every value");
     if (!PyArray_CastingConverter(rule, &casting))
         return false;
     return PyArray_CanCastTypeTo(vclpy_descr(from), vclpy_descr(to), casting) ||
@@ -25,45 +28,29 @@ static bool check_casting(PyObject *rule, vcl_dtype from, vcl_dtype to) {
                         vcl_dtypes[from].name, vcl_dtypes[to].name, rule);
 }
 
-static bool is_in_order(const vcl_array *array, vcl_order order) {
-    vcl_layout layout;
-    vcl_layout_copy(&layout, &array->layout);
-    if (order == VCL_ORDER_F)
-        vcl_layout_reverse_axes(&layout);
-    return order == VCL_ORDER_KEEP || vcl_layout_is_contiguous(&layout);
-}
-
-/* Unchanged NumPy code may ask for a dtype that we lack. This replaces the error that says so. */
-static PyObject *astype_in_numpy(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                                 PyObject *keywords) {
-    PyErr_Clear();
-    PyObject *method = PyObject_GetAttrString(self, "_astype_in_numpy");
-    PyObject *result = method ? PyObject_Vectorcall(method, args, (size_t)count, keywords) : NULL;
-    Py_XDECREF(method);
-    return result;
-}
-
-static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                        PyObject *keywords) {
+static PyObject *cast(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     static const char *const names[] = {"dtype", "order", "casting", "subok", "copy", NULL};
     const vcl_array *array = vclpy_array(self);
     PyObject *given[5];
     vcl_dtype dtype;
     vcl_order order = VCL_ORDER_KEEP;
-    if (!vclpy_parse("astype", names, 1, args, count, keywords, given))
-        return NULL;
-    if (!vclpy_parse_dtype(given[0], &dtype))
-        return vclpy_is_accelerating() ? astype_in_numpy(self, args, count, keywords) : NULL;
-    if (!vclpy_parse_order(given[1], array, &order) ||
+    if (!vclpy_parse("astype", names, 1, args, count, keywords, given) ||
+        !vclpy_parse_dtype(given[0], &dtype) || !vclpy_parse_order(given[1], array, &order) ||
         !check_casting(given[2], array->dtype, dtype))
         return NULL;
     int copies = given[4] ? PyObject_IsTrue(given[4]) : 1;
-    if (copies < 0)
+    if (copies < 0 || !vclpy_warn_of_cast(array->dtype, dtype))
         return NULL;
-    if (!copies && dtype == array->dtype && is_in_order(array, order))
+    if (!copies && dtype == array->dtype && vcl_is_in_order(array, order))
         return Py_NewRef(self);
     vcl_array result;
     return vclpy_result(vcl_copy_array(array, dtype, order, &result), &result);
+}
+
+static PyObject *astype(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                        PyObject *keywords) {
+    return vclpy_or_numpy_method(cast(self, args, count, keywords), "astype", self, args, count,
+                                 keywords);
 }
 
 /* Integers given one by one, or as one sequence. */
@@ -78,15 +65,15 @@ static bool parse_spread(PyObject *const *args, Py_ssize_t count, int64_t *value
     return parsed;
 }
 
-static PyObject *reshape(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                         PyObject *keywords) {
+static PyObject *give_shape(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                            PyObject *keywords) {
     static const char *const names[] = {"order", "copy", NULL};
     const vcl_array *array = vclpy_array(self);
     PyObject *given[2];
     vcl_layout shape;
     vcl_order order = VCL_ORDER_C;
-    if (count == 0)
-        return PyErr_Format(PyExc_TypeError, "reshape() needs a shape");
+    if (count == 0 || args[0] == Py_None)
+        return PyErr_Format(vclpy_unsupported, "reshape() needs a shape");
     if (!vclpy_parse("reshape", names, 0, args + count, 0, keywords, given) ||
         !parse_spread(args, count, shape.shape, &shape.ndim) ||
         !vclpy_parse_order(given[0], array, &order))
@@ -100,7 +87,15 @@ static PyObject *reshape(PyObject *self, PyObject *const *args, Py_ssize_t count
                          : copies                  ? VCL_COPY_ALWAYS
                                                    : VCL_COPY_NEVER;
     vcl_array result;
-    return vclpy_result(vcl_view_reshape(array, &shape, order, mode, &result), &result);
+    vcl_status status = vcl_view_reshape(array, &shape, order, mode, &result);
+    result.is_scalar = array->is_scalar && shape.ndim == 0;
+    return vclpy_result(status, &result);
+}
+
+static PyObject *reshape(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    return vclpy_or_numpy_method(give_shape(self, args, count, keywords), "reshape", self, args,
+                                 count, keywords);
 }
 
 static PyObject *transpose(PyObject *self, PyObject *const *args, Py_ssize_t count) {
@@ -138,13 +133,9 @@ static void transpose_to_c_order(vcl_layout *layout, vcl_order order) {
         vcl_layout_reverse_axes(layout);
     if (order != VCL_ORDER_KEEP)
         return;
-    int axes[VCL_MAX_DIMS];
-    vcl_layout from;
-    vcl_layout_copy(&from, layout);
-    vcl_layout_sort_axes(&from, axes);
-    layout->ndim = 0;
-    for (int i = 0; i < from.ndim; i++)
-        vcl_layout_append(layout, from.shape[axes[i]], from.strides[axes[i]]);
+    vcl_axis_order axes;
+    vcl_order_of_ufunc(&(const vcl_layout *){layout}, 1, layout->ndim, &axes);
+    vcl_order_transpose(layout, &axes);
 }
 
 static PyObject *as_vector(PyObject *self, PyObject *const *args, Py_ssize_t count,
@@ -230,16 +221,26 @@ static PyObject *diagonal(PyObject *self, PyObject *const *args, Py_ssize_t coun
 }
 
 PyMethodDef vclpy_array_methods[] = {
-    {"ravel", VCLPY_FUNCTION(ravel), VCLPY_KEYWORDS, "A dense vector: a view if one is possible."},
-    {"flatten", VCLPY_FUNCTION(flatten), VCLPY_KEYWORDS, "A copy as a vector."},
-    {"swapaxes", VCLPY_FUNCTION(swapaxes), METH_FASTCALL, "A view with two axes swapped."},
+    {"ravel", VCLPY_FUNCTION(ravel), VCLPY_KEYWORDS,
+     "ravel($self, /, order='C')\n--\n\nA dense vector: a view if one is possible."},
+    {"flatten", VCLPY_FUNCTION(flatten), VCLPY_KEYWORDS,
+     "flatten($self, /, order='C')\n--\n\nA copy as a vector."},
+    {"swapaxes", VCLPY_FUNCTION(swapaxes), METH_FASTCALL,
+     "swapaxes($self, axis1, axis2, /)\n--\n\nA view with two axes swapped."},
     {"diagonal", VCLPY_FUNCTION(diagonal), VCLPY_KEYWORDS,
+     "diagonal($self, /, offset=0, axis1=0, axis2=1)\n--\n\n"
      "A read-only view of a diagonal, which becomes the last axis."},
     {"_writable_diagonal", VCLPY_FUNCTION(diagonal_view), VCLPY_KEYWORDS, NULL},
-    {"copy", VCLPY_FUNCTION(copy), VCLPY_KEYWORDS, "An independent array."},
-    {"astype", VCLPY_FUNCTION(astype), VCLPY_KEYWORDS, "A copy with the elements converted."},
+    {"copy", VCLPY_FUNCTION(copy), VCLPY_KEYWORDS,
+     "copy($self, /, order='C')\n--\n\nAn independent array."},
+    {"astype", VCLPY_FUNCTION(astype), VCLPY_KEYWORDS,
+     "astype($self, /, dtype, order='K', casting='unsafe', subok=True, copy=True)\n--\n\n"
+     "A copy with the elements converted."},
+    {"_cast", VCLPY_FUNCTION(cast), VCLPY_KEYWORDS, NULL},
     {"reshape", VCLPY_FUNCTION(reshape), VCLPY_KEYWORDS,
+     "reshape($self, /, *shape, order='C', copy=None)\n--\n\n"
      "The same elements in another shape: a view if one is possible."},
-    {"transpose", VCLPY_FUNCTION(transpose), METH_FASTCALL, "A view with the axes permuted."},
+    {"transpose", VCLPY_FUNCTION(transpose), METH_FASTCALL,
+     "transpose($self, /, *axes)\n--\n\nA view with the axes permuted."},
     {0},
 };

@@ -4,12 +4,24 @@
 #include "python/arguments.h"
 #include "python/lease.h"
 
+static bool find_numpy_release(void) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    PyObject *version = numpy ? PyObject_GetAttrString(numpy, "__version__") : NULL;
+    const char *text = version ? PyUnicode_AsUTF8(version) : NULL;
+    const char *dot = text ? strchr(text, '.') : NULL;
+    vcl_numpy_release = dot ? (int)strtol(dot + 1, NULL, 10) : 0;
+    Py_XDECREF(version);
+    Py_XDECREF(numpy);
+    return text != NULL;
+}
+
 static bool add_constants(PyObject *module) {
     PyObject *dtypes = PyTuple_New(VCL_DTYPE_COUNT);
     for (int dtype = 0; dtypes && dtype < VCL_DTYPE_COUNT; dtype++)
         PyTuple_SET_ITEM(dtypes, dtype, Py_NewRef(vclpy_descr(dtype)));
     bool added = PyModule_AddObjectRef(module, "DTYPES", dtypes) == 0 &&
-                 PyModule_AddIntConstant(module, "MAX_DIMS", VCL_MAX_DIMS) == 0;
+                 PyModule_AddIntConstant(module, "MAX_DIMS", VCL_MAX_DIMS) == 0 &&
+                 PyModule_AddIntConstant(module, "NUMPY_RELEASE", vcl_numpy_release) == 0;
     Py_XDECREF(dtypes);
     return added;
 }
@@ -31,13 +43,13 @@ static bool add_functions(PyObject *module) {
  * declare that it can run without the GIL. */
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "pyvcl._core", .m_size = -1};
-    if (PyArray_ImportNumPyAPI() < 0)
+    if (PyArray_ImportNumPyAPI() < 0 || !find_numpy_release())
         return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        !(vclpy_add_errors(module) && vclpy_add_array_type(module) && vclpy_make_lease_type() &&
-          vclpy_add_elementwise(module) && vclpy_add_settings(module) &&
-          vclpy_add_kernels(module) && add_constants(module) && add_functions(module)))
+    if (module && !(vclpy_add_errors(module) && vclpy_add_array_type(module) &&
+                    vclpy_make_lease_type() && vclpy_add_function_types(module) &&
+                    vclpy_add_elementwise(module) && vclpy_add_settings(module) &&
+                    vclpy_add_kernels(module) && add_constants(module) && add_functions(module)))
         Py_CLEAR(module);
     return module;
 }

@@ -2,9 +2,11 @@
 
 #include <numpy/arrayscalars.h>
 
+#include "base/numeric.h"
 #include "engine/evaluate.h"
 #include "python/arguments.h"
 #include "python/lease.h"
+#include "routines/truth.h"
 
 /* NumPy takes any byte but 0 for true, and Pillow's one-bit images do hold 255. */
 static bool has_only_zeros_and_ones(const char *bytes, npy_intp count) {
@@ -35,9 +37,8 @@ static bool picks_only_zeros_and_ones(PyArrayObject *array, const char *first, i
 vclpy_extent vclpy_extent_of(PyArrayObject *array) {
     npy_intp item_size = PyArray_ITEMSIZE(array);
     vclpy_extent extent = {.low = PyArray_BYTES(array), .high = PyArray_BYTES(array) + item_size};
-    extent.is_usable = vclpy_dtype_of(PyArray_DESCR(array), &extent.dtype) &&
-                       PyArray_ISALIGNED(array) && PyArray_ISNOTSWAPPED(array) &&
-                       PyArray_NDIM(array) <= VCL_MAX_DIMS;
+    extent.is_usable = vclpy_exact_dtype_of(PyArray_DESCR(array), &extent.dtype) &&
+                       PyArray_ISALIGNED(array) && PyArray_NDIM(array) <= VCL_MAX_DIMS;
     for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
         npy_intp length = PyArray_DIM(array, axis), stride = PyArray_STRIDE(array, axis);
         if (length == 0) {
@@ -121,7 +122,8 @@ bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *resul
     bool imported = false;
     if (extent.is_usable) {
         imported = wrap_usable(source, &extent, is_private, result);
-    } else if (vclpy_parse_dtype((PyObject *)PyArray_DESCR(source), &extent.dtype) &&
+    } else if ((vclpy_dtype_of(PyArray_DESCR(source), &extent.dtype) ||
+                vclpy_parse_dtype((PyObject *)PyArray_DESCR(source), &extent.dtype)) &&
                vclpy_check(vcl_layout_check_ndim(PyArray_NDIM(source)))) {
         PyArray_Descr *descr = (PyArray_Descr *)Py_NewRef(vclpy_descr(extent.dtype));
         if (extent.dtype == VCL_BOOL)
@@ -172,6 +174,10 @@ PyObject *vclpy_share(const vcl_array *array, bool writable) {
         return copy_of_scalar(array);
     PyObject *lease = vclpy_lease_new(array->base, writable && !array->is_readonly);
     return lease ? vclpy_numpy_view(array, writable, lease) : NULL;
+}
+
+PyObject *vclpy_share_bytes(const vcl_array *array, bool writable) {
+    return !writable || vclpy_check(vcl_truth_expose(array)) ? vclpy_share(array, writable) : NULL;
 }
 
 static bool read_integer(PyObject *object, vcl_array *room) {
@@ -237,24 +243,41 @@ static vclpy_reading read_converted(PyObject *object, PyObject *source, vcl_arra
 /* Arrays and numbers. */
 static vclpy_reading read_directly(PyObject *object, vclpy_operand *operand) {
     operand->room.base = NULL;
+    operand->array = &operand->room;
     if (vclpy_is_array(object)) {
+        if (vcl_truth_is_doubtful(vclpy_array(object)))
+            return vclpy_check(vcl_truth_copy(vclpy_array(object), &operand->room)) ? VCLPY_READ
+                                                                                    : VCLPY_FAILED;
         operand->array = vclpy_array(object);
         return VCLPY_READ;
     }
-    operand->array = &operand->room;
     if (PyArray_CheckExact(object))
         return VCLPY_NOT_OURS;
     vclpy_reading reading = read_number(object, &operand->room);
-    if (reading == VCLPY_NOT_OURS && PyArray_IsScalar(object, Generic))
+    if (reading == VCLPY_NOT_OURS && PyArray_CheckAnyScalarExact(object))
         return read_numpy_scalar(object, &operand->room);
     return reading;
 }
 
+static bool has_a_say(PyObject *object) {
+    static const char *const hooks[] = {"__array_ufunc__", "__array_function__", "__array_wrap__",
+                                        "__array_priority__"};
+    if (PyArray_CheckExact(object) || PyList_CheckExact(object) || PyTuple_CheckExact(object))
+        return false;
+    for (int i = 0; i < VCL_COUNT_OF(hooks); i++)
+        if (PyObject_HasAttrString(object, hooks[i]))
+            return true;
+    return false;
+}
+
 vclpy_reading vclpy_operand_try(PyObject *object, vclpy_operand *operand) {
     vclpy_reading reading = read_directly(object, operand);
-    if (reading != VCLPY_NOT_OURS || !(PyArray_CheckExact(object) || PyList_Check(object) ||
-                                       PyTuple_Check(object) || PyLong_Check(object)))
+    if (reading != VCLPY_NOT_OURS)
         return reading;
+    if (!(PyArray_Check(object) || PyList_Check(object) || PyTuple_Check(object) ||
+          PyLong_Check(object)) ||
+        has_a_say(object))
+        return VCLPY_NOT_OURS;
     PyObject *source = PyArray_CheckExact(object) ? Py_NewRef(object) : PyArray_FROM_O(object);
     vcl_dtype dtype;
     if (source && (!vclpy_dtype_of(PyArray_DESCR((PyArrayObject *)source), &dtype) ||
@@ -265,11 +288,34 @@ vclpy_reading vclpy_operand_try(PyObject *object, vclpy_operand *operand) {
     return read_converted(object, source, &operand->room);
 }
 
-bool vclpy_operand_read(PyObject *object, vclpy_operand *operand) {
+bool vclpy_operand_convert(PyObject *object, vclpy_operand *operand) {
     vclpy_reading reading = read_directly(object, operand);
     if (reading == VCLPY_NOT_OURS)
         reading = read_converted(object, PyArray_FROM_O(object), &operand->room);
     return reading == VCLPY_READ;
+}
+
+bool vclpy_operand_read(PyObject *object, vclpy_operand *operand) {
+    vclpy_reading reading = read_directly(object, operand);
+    if (reading != VCLPY_NOT_OURS)
+        return reading == VCLPY_READ;
+    if (has_a_say(object))
+        return vclpy_decline("%s has its own rules for NumPy's functions",
+                             Py_TYPE(object)->tp_name);
+    return vclpy_operand_convert(object, operand);
+}
+
+bool vclpy_is_output(PyObject *object) {
+    if (vclpy_is_array(object))
+        return !vclpy_array(object)->is_scalar;
+    return PyArray_CheckExact(object) && vclpy_extent_of((PyArrayObject *)object).is_usable;
+}
+
+bool vclpy_operand_read_output(PyObject *object, vclpy_operand *operand) {
+    operand->room.base = NULL;
+    operand->array = vclpy_is_array(object) ? vclpy_array(object) : &operand->room;
+    return vclpy_is_array(object) ||
+           vclpy_wrap_numpy((PyArrayObject *)object, false, &operand->room);
 }
 
 /* Whether casting a number gives what NumPy's assignment does; it refuses NaN for an integer, say.
@@ -303,8 +349,8 @@ bool vclpy_operand_read_as(PyObject *object, vcl_dtype dtype, vclpy_operand *ope
         return false;
     if (vclpy_is_array(object)) {
         const vcl_array *value = operand->array;
-        bool may_be_refused = value->is_scalar && vcl_dtype_is(value->dtype, VCL_KIND_REAL) &&
-                              vcl_dtype_is(dtype, VCL_KIND_INTEGER);
+        bool may_be_refused = value->is_scalar && vcl_dtype_is(dtype, VCL_KIND_INTEGER) &&
+                              vcl_dtype_promote(value->dtype, dtype) != dtype;
         return !may_be_refused || pack_our_scalar(value, dtype, operand);
     }
     if (reading == VCLPY_READ)

@@ -12,12 +12,20 @@ typedef struct {
 typedef enum { VCLPY_FAILED, VCLPY_READ, VCLPY_NOT_OURS } vclpy_reading;
 
 /* Reads what takes part in arithmetic as it would with an ndarray: Arrays, numbers, exact ndarrays,
- * lists and tuples, of the dtypes that we have. */
+ * lists and tuples, of the dtypes that we have. An Array of doubtful booleans is read as a copy. */
 vclpy_reading vclpy_operand_try(PyObject *object, vclpy_operand *operand);
-/* Reads anything that NumPy can make such an array of. */
+/* Reads anything that NumPy can make such an array of, as an index or `asarray` would. */
+bool vclpy_operand_convert(PyObject *object, vclpy_operand *operand);
+/* The same for a function's argument. It declines those types that have a say in NumPy's functions
+ * or in the type of their results, such as a masked array or a Series. */
 bool vclpy_operand_read(PyObject *object, vclpy_operand *operand);
-/* The same for a value that is assigned to elements of type `dtype`. */
+/* Converts a value that is assigned to elements of type `dtype`. */
 bool vclpy_operand_read_as(PyObject *object, vcl_dtype dtype, vclpy_operand *operand);
+
+/* Whether this can be an `out`: an Array that is no scalar, or a usable, exact ndarray. */
+bool vclpy_is_output(PyObject *object);
+/* Reads such an object, in place. */
+bool vclpy_operand_read_output(PyObject *object, vclpy_operand *operand);
 
 static inline void vclpy_operand_release(vclpy_operand *operand) {
     vcl_array_release(&operand->room);
@@ -48,3 +56,5 @@ bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *resul
 PyObject *vclpy_numpy_view(const vcl_array *array, bool writable, PyObject *owner);
 /* A NumPy array over the same memory. A scalar is copied. */
 PyObject *vclpy_share(const vcl_array *array, bool writable);
+/* The same for the user, who unlike NumPy's functions may write any bytes there. */
+PyObject *vclpy_share_bytes(const vcl_array *array, bool writable);

@@ -1,20 +1,8 @@
 /* Python's operators on Arrays. */
-#include "python/core.h"
+#include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/elementwise.h"
 #include "routines/matmul.h"
-
-/* NumPy's rule for when the other operand's reflected method gets the first try. */
-static bool defers_to(PyObject *other) {
-    PyObject *hook = PyObject_GetAttrString((PyObject *)Py_TYPE(other), "__array_ufunc__");
-    if (!hook) {
-        PyErr_Clear();
-        return PyArray_GetPriority(other, NPY_SCALAR_PRIORITY) > NPY_PRIORITY;
-    }
-    bool opts_out = hook == Py_None;
-    Py_DECREF(hook);
-    return opts_out;
-}
 
 static const vcl_array *lone_element(PyObject *object, vcl_array *room) {
     if (vclpy_is_array(object))
@@ -30,47 +18,52 @@ static const vcl_array *lone_element(PyObject *object, vcl_array *room) {
     return overflow ? NULL : room;
 }
 
-/* What we cannot hold goes through NumPy's function, which finds whoever can. */
+/* `name` is that of the special method, without underscores. */
+static PyObject *or_hand_over(PyObject *result, const char *name, PyObject *left, PyObject *right) {
+    if (result != Py_NotImplemented || !vclpy_hooks.operator)
+        return result;
+    Py_DECREF(result);
+    return PyObject_CallFunction(vclpy_hooks.operator, "sOO", name, left, right);
+}
+
 static PyObject *apply(int op, PyObject *left, PyObject *right, PyObject *out) {
     vcl_array room, element;
     const vcl_array *a = op == VCLPY_MATMUL ? NULL : lone_element(left, &room);
     const vcl_array *b = a ? lone_element(right, &room) : NULL;
     if (b && vcl_map_lone_elements(op, a, b, &element))
         return vclpy_wrap(&element);
-    PyObject *objects[] = {left, right, out};
-    PyObject *result = vclpy_apply(op, objects, NULL, out);
-    if (result != Py_NotImplemented || (vclpy_is_array(left) && defers_to(right)))
-        return result;
-    Py_DECREF(result);
-    return PyObject_Vectorcall(vclpy_ufunc(op), objects, out ? 3 : 2, NULL);
+    return vclpy_apply(op, (PyObject *[]){left, right}, NULL, out);
 }
 
-static PyObject *apply_in_place(int op, PyObject *self, PyObject *other) {
-    if (Py_REFCNT(other) == 1 && vclpy_is_array(other))
+/* A scalar cannot be changed, so Python goes on to the plain operator and rebinds the name. */
+static PyObject *apply_in_place(int op, const char *name, PyObject *self, PyObject *other) {
+    if (vclpy_array(self)->is_scalar)
+        Py_RETURN_NOTIMPLEMENTED;
+    if (vclpy_is_array(other) && vclpy_is_temporary(other, 0))
         vcl_matmul_mark_passing(vclpy_array(other));
-    return apply(op, self, other, vclpy_array(self)->is_scalar ? NULL : self);
+    return or_hand_over(apply(op, self, other, self), name, self, other);
 }
 
-#define BINARY_OPERATOR(name, op)                                                                  \
-    static PyObject *name(PyObject *left, PyObject *right) {                                       \
-        return apply(op, left, right, NULL);                                                       \
+#define BINARY_OPERATOR(function, op, name)                                                        \
+    static PyObject *function(PyObject *left, PyObject *right) {                                   \
+        return or_hand_over(apply(op, left, right, NULL), name, left, right);                      \
     }                                                                                              \
-    static PyObject *name##_in_place(PyObject *self, PyObject *other) {                            \
-        return apply_in_place(op, self, other);                                                    \
+    static PyObject *function##_in_place(PyObject *self, PyObject *other) {                        \
+        return apply_in_place(op, "i" name, self, other);                                          \
     }
 
-BINARY_OPERATOR(add, VCL_OP_ADD)
-BINARY_OPERATOR(subtract, VCL_OP_SUBTRACT)
-BINARY_OPERATOR(multiply, VCL_OP_MULTIPLY)
-BINARY_OPERATOR(divide, VCL_OP_DIVIDE)
-BINARY_OPERATOR(floor_divide, VCL_OP_FLOOR_DIVIDE)
-BINARY_OPERATOR(modulo, VCL_OP_REMAINDER)
-BINARY_OPERATOR(bitwise_and, VCL_OP_BITWISE_AND)
-BINARY_OPERATOR(bitwise_or, VCL_OP_BITWISE_OR)
-BINARY_OPERATOR(bitwise_xor, VCL_OP_BITWISE_XOR)
-BINARY_OPERATOR(left_shift, VCL_OP_LEFT_SHIFT)
-BINARY_OPERATOR(right_shift, VCL_OP_RIGHT_SHIFT)
-BINARY_OPERATOR(matmul, VCLPY_MATMUL)
+BINARY_OPERATOR(add, VCL_OP_ADD, "add")
+BINARY_OPERATOR(subtract, VCL_OP_SUBTRACT, "sub")
+BINARY_OPERATOR(multiply, VCL_OP_MULTIPLY, "mul")
+BINARY_OPERATOR(divide, VCL_OP_DIVIDE, "truediv")
+BINARY_OPERATOR(floor_divide, VCL_OP_FLOOR_DIVIDE, "floordiv")
+BINARY_OPERATOR(modulo, VCL_OP_REMAINDER, "mod")
+BINARY_OPERATOR(bitwise_and, VCL_OP_BITWISE_AND, "and")
+BINARY_OPERATOR(bitwise_or, VCL_OP_BITWISE_OR, "or")
+BINARY_OPERATOR(bitwise_xor, VCL_OP_BITWISE_XOR, "xor")
+BINARY_OPERATOR(left_shift, VCL_OP_LEFT_SHIFT, "lshift")
+BINARY_OPERATOR(right_shift, VCL_OP_RIGHT_SHIFT, "rshift")
+BINARY_OPERATOR(matmul, VCLPY_MATMUL, "matmul")
 
 static bool repeats(PyObject *sequence, PyObject *count) {
     return (PyList_Check(sequence) || PyTuple_Check(sequence) || PyUnicode_Check(sequence) ||
@@ -85,18 +78,67 @@ static PyObject *multiply_or_repeat(PyObject *left, PyObject *right) {
     return multiply(left, right);
 }
 
+/* Before 2.3, NumPy's `**` has its shortcuts for a real scalar of any type, and ignores that type.
+ * What it does for a boolean, or for integers to the power 2.0, is left to it. */
+static vclpy_reading read_old_exponent(PyObject *exponent, const vcl_array *base, double *value) {
+    vclpy_operand read;
+    vclpy_reading reading = vclpy_operand_try(exponent, &read);
+    bool is_lone = reading == VCLPY_READ && read.array->layout.ndim == 0;
+    vcl_dtype dtype = is_lone ? read.array->dtype : VCL_COMPLEX128;
+    vclpy_operand_release(&read);
+    if (vcl_dtype_is(dtype, VCL_KINDS_IR))
+        *value = PyFloat_AsDouble(exponent);
+    if (PyErr_Occurred())
+        return VCLPY_FAILED;
+    bool is_odd = dtype == VCL_BOOL || (*value == 2 && vcl_dtype_is(dtype, VCL_KIND_REAL) &&
+                                        vcl_dtype_is(base->dtype, VCL_KINDS_BI));
+    return is_odd ? VCLPY_NOT_OURS : reading;
+}
+
+/* On an array, `**` stands for another ufunc at a few exponents, with that one's dtypes and special
+ * values. */
+static PyObject *raise_to(PyObject *left, PyObject *right, PyObject *out) {
+    const vcl_array *base = vclpy_is_array(left) ? vclpy_array(left) : NULL;
+    if (!base || base->is_scalar)
+        return apply(VCL_OP_POW, left, right, out);
+    double exponent = NAN;
+    int overflow;
+    if (vcl_numpy_release < 3) {
+        vclpy_reading reading = read_old_exponent(right, base, &exponent);
+        if (reading != VCLPY_READ)
+            return reading == VCLPY_FAILED ? NULL : Py_NewRef(Py_NotImplemented);
+    } else if (PyLong_CheckExact(right)) {
+        long whole = PyLong_AsLongAndOverflow(right, &overflow);
+        exponent = !overflow && (whole == 2 || whole == -1) ? (double)whole : NAN;
+    } else if (PyFloat_CheckExact(right) && PyFloat_AS_DOUBLE(right) == 0.5) {
+        exponent = 0.5;
+    }
+    bool is_floating = vcl_dtype_is(base->dtype, VCL_KIND_FLOATING);
+    if (exponent == 2 || (is_floating && (exponent == -1 || exponent == 0.5 || exponent == 1)))
+        return vclpy_apply(exponent == 2     ? VCL_OP_SQUARE
+                           : exponent == -1  ? VCL_OP_RECIPROCAL
+                           : exponent == 0.5 ? VCL_OP_SQRT
+                                             : VCL_OP_POSITIVE,
+                           &left, NULL, out);
+    return apply(VCL_OP_POW, left, is_floating && exponent == 0 ? Py_False : right, out);
+}
+
 static PyObject *power(PyObject *left, PyObject *right, PyObject *modulus) {
-    return modulus == Py_None ? apply(VCL_OP_POW, left, right, NULL) : Py_NewRef(Py_NotImplemented);
+    if (modulus != Py_None)
+        Py_RETURN_NOTIMPLEMENTED;
+    return or_hand_over(raise_to(left, right, NULL), "pow", left, right);
 }
 
 static PyObject *power_in_place(PyObject *self, PyObject *other, PyObject *Py_UNUSED(modulus)) {
-    return apply_in_place(VCL_OP_POW, self, other);
+    if (vclpy_array(self)->is_scalar)
+        Py_RETURN_NOTIMPLEMENTED;
+    return or_hand_over(raise_to(self, other, self), "ipow", self, other);
 }
 
 static PyObject *quotient_and_remainder(PyObject *left, PyObject *right) {
-    PyObject *quotient = floor_divide(left, right);
+    PyObject *quotient = apply(VCL_OP_FLOOR_DIVIDE, left, right, NULL);
     if (!quotient || quotient == Py_NotImplemented)
-        return quotient;
+        return or_hand_over(quotient, "divmod", left, right);
     return Py_BuildValue("NN", quotient, modulo(left, right));
 }
 
@@ -116,29 +158,16 @@ static PyObject *invert(PyObject *self) {
     return vclpy_apply(VCL_OP_BITWISE_INVERT, &self, NULL, NULL);
 }
 
-/* Numbers are simply unequal to what they cannot be compared with, such as strings. NumPy says so
- * for each element. */
-static PyObject *compare_unlike(PyObject *self, PyObject *other, int relation) {
-    if (!PyArray_IsAnyScalar(other) && !PyArray_CheckExact(other))
-        Py_RETURN_NOTIMPLEMENTED;
-    PyObject *view = vclpy_share(vclpy_array(self), false);
-    if (view)
-        Py_SETREF(view, PyObject_RichCompare(view, other, relation));
-    return view;
-}
-
 static PyObject *compare(PyObject *self, PyObject *other, int relation) {
     static const vcl_op ops[] = {
         [Py_LT] = VCL_OP_LESS,    [Py_LE] = VCL_OP_LESS_EQUAL,    [Py_EQ] = VCL_OP_EQUAL,
         [Py_GT] = VCL_OP_GREATER, [Py_GE] = VCL_OP_GREATER_EQUAL, [Py_NE] = VCL_OP_NOT_EQUAL,
     };
-    PyObject *result = apply(ops[relation], self, other, NULL);
-    if (!result && (relation == Py_EQ || relation == Py_NE) &&
-        PyErr_ExceptionMatches(PyExc_TypeError)) {
-        PyErr_Clear();
-        return compare_unlike(self, other, relation);
-    }
-    return result;
+    static const char *const names[] = {
+        [Py_LT] = "lt", [Py_LE] = "le", [Py_EQ] = "eq",
+        [Py_GT] = "gt", [Py_GE] = "ge", [Py_NE] = "ne",
+    };
+    return or_hand_over(apply(ops[relation], self, other, NULL), names[relation], self, other);
 }
 
 const PyType_Slot vclpy_operator_slots[] = {

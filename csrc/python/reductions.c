@@ -13,17 +13,35 @@ static bool takes_dtype(int statistic) {
            statistic == VCL_STATISTIC_MEAN;
 }
 
-static bool parse_options(int statistic, PyObject *const *args, Py_ssize_t count,
+static bool gives_position(int statistic) {
+    return statistic < VCL_REDUCTION_COUNT && vcl_reduction_gives_position(statistic);
+}
+
+/* How many options a call may give by position. The methods `any` and `all` differ from the
+ * functions after the axis. */
+static int most_positional(int statistic, bool is_method) {
+    if (statistic == VCL_STATISTIC_ANY || statistic == VCL_STATISTIC_ALL)
+        return is_method ? 1 : 3;
+    return gives_position(statistic) ? 2 : statistic == VCL_STATISTIC_MEAN ? 4 : OPTION_COUNT;
+}
+
+static bool parse_options(int statistic, bool is_method, PyObject *const *args, Py_ssize_t count,
                           PyObject *keywords, PyObject **options) {
     static const char *const untyped[] = {"axis", "out", "keepdims", "initial", "where", NULL};
     const char *name = vcl_statistic_name(statistic);
-    if (takes_dtype(statistic))
-        return vclpy_parse(name, option_names, 0, args, count, keywords, options);
-    if (!vclpy_parse(name, untyped, 0, args, count, keywords, options + 1))
+    bool is_typed = takes_dtype(statistic);
+    if (!vclpy_parse(name, is_typed ? option_names : untyped, 0, args, count, keywords,
+                     options + !is_typed))
         return false;
-    options[AXIS] = options[DTYPE];
-    options[DTYPE] = NULL;
-    return true;
+    if (!is_typed) {
+        options[AXIS] = options[DTYPE];
+        options[DTYPE] = NULL;
+    }
+    bool fits = count <= most_positional(statistic, is_method) &&
+                !(options[INITIAL] && statistic > VCL_REDUCE_MAX) &&
+                !(options[WHERE] && gives_position(statistic)) &&
+                (!options[KEEPDIMS] || PyLong_Check(options[KEEPDIMS]));
+    return fits || vclpy_decline("%s() does not take these arguments", name);
 }
 
 static PyObject *call_hook(int statistic, PyObject *object, PyObject *const *options) {
@@ -38,51 +56,67 @@ static PyObject *call_hook(int statistic, PyObject *object, PyObject *const *opt
     return result;
 }
 
+/* NumPy accumulates in an output of another dtype, with a cast at steps of its own choosing. */
 static PyObject *deliver(vcl_array *result, PyObject *out) {
     vclpy_operand to;
-    to.room.base = NULL;
-    bool done = false;
-    if (!vclpy_is_array(out) &&
-        !(PyArray_CheckExact(out) && vclpy_extent_of((PyArrayObject *)out).is_usable))
-        PyErr_Format(PyExc_TypeError, "out must be an Array or a plain NumPy array");
-    else if (vclpy_operand_read(out, &to))
-        done = vclpy_check(vcl_layout_same_shape(&to.array->layout, &result->layout)
-                               ? vcl_assign(to.array, result)
-                               : vcl_fail(VCL_VALUE_ERROR,
-                                          "a result of shape %s cannot go to an "
-                                          "output of shape %s",
-                                          vcl_layout_describe(&result->layout).text,
-                                          vcl_layout_describe(&to.array->layout).text));
+    bool done = vclpy_operand_read_output(out, &to) &&
+                ((to.array->dtype == result->dtype &&
+                  vcl_layout_same_shape(&to.array->layout, &result->layout)) ||
+                 vclpy_decline("out must have the result's dtype and shape")) &&
+                vclpy_check(vcl_assign(to.array, result));
     vclpy_operand_release(&to);
     vcl_array_release(result);
     return done ? Py_NewRef(out) : NULL;
 }
 
-/* Without a dtype, a sum is as wide as its output. */
+/* Without a dtype, a sum is as wide as an output of double precision. */
 static bool find_dtype(int statistic, const vcl_array *array, PyObject *const *options,
                        vcl_dtype *dtype, bool *is_given) {
     *is_given = vclpy_is_given(options[DTYPE]);
     if (*is_given)
-        return vclpy_parse_dtype(options[DTYPE], dtype);
+        return vclpy_parse_dtype(options[DTYPE], dtype) &&
+               (!vcl_dtype_is(array->dtype, VCL_KIND_COMPLEX) ||
+                vcl_dtype_is(*dtype, VCL_KIND_COMPLEX) ||
+                vclpy_decline("NumPy warns of this cast"));
     if (takes_dtype(statistic) && options[OUT] && vclpy_is_array(options[OUT])) {
         *dtype = vcl_dtype_promote(vclpy_array(options[OUT])->dtype, array->dtype);
-        *is_given = vcl_dtype_is(*dtype, VCL_KIND_FLOATING);
+        *is_given = *dtype == VCL_FLOAT64 ||
+                    (*dtype == VCL_COMPLEX128 && vcl_dtype_is(array->dtype, VCL_KIND_COMPLEX));
     }
     return true;
+}
+
+static bool is_empty_along(const vcl_layout *layout, vcl_axes axes) {
+    for (int axis = 0; axis < layout->ndim; axis++)
+        if (vcl_axes_has(axes, axis) && layout->shape[axis] == 0)
+            return true;
+    return false;
 }
 
 static PyObject *reduce_array(int statistic, const vcl_array *array, PyObject *const *options) {
     vcl_axes axes;
     vcl_dtype dtype;
     bool has_dtype;
-    if (statistic < VCL_REDUCTION_COUNT && vcl_reduction_gives_position(statistic) &&
-        options[AXIS] && PyTuple_Check(options[AXIS]))
+    if (gives_position(statistic) && options[AXIS] && PyTuple_Check(options[AXIS]))
         return PyErr_Format(PyExc_TypeError, "%s takes one axis, not a tuple",
                             vcl_statistic_name(statistic));
-    int keepdims = options[KEEPDIMS] ? PyObject_IsTrue(options[KEEPDIMS]) : 0;
-    if (keepdims < 0 || !vclpy_parse_axes(options[AXIS], array->layout.ndim, &axes) ||
+    if (vclpy_is_given(options[OUT]) && !vclpy_is_output(options[OUT]))
+        return PyErr_Format(vclpy_unsupported, "out must be an Array or a plain NumPy array");
+    int keepdims = options[KEEPDIMS] && PyObject_IsTrue(options[KEEPDIMS]);
+    if (!vclpy_parse_axes(options[AXIS], array->layout.ndim, &axes) ||
         !find_dtype(statistic, array, options, &dtype, &has_dtype))
         return NULL;
+    if (statistic == VCL_STATISTIC_MEAN) {
+        bool is_empty = is_empty_along(&array->layout, axes);
+        /* The warning must not come twice, as it would if the output were then declined. */
+        if ((is_empty && vclpy_is_given(options[OUT])) ||
+            (array->layout.ndim == 0 && vclpy_is_given(options[AXIS])))
+            return PyErr_Format(vclpy_unsupported, "a mean of nothing");
+        if (is_empty &&
+            !vclpy_warn(PyExc_RuntimeWarning,
+                        vcl_numpy_release < 4 ? "Mean of empty slice." : "Mean of empty slice"))
+            return NULL;
+    }
     vcl_array result;
     if (!vclpy_check(
             vcl_reduce(statistic, array, axes, has_dtype ? &dtype : NULL, keepdims, &result)))
@@ -90,10 +124,10 @@ static PyObject *reduce_array(int statistic, const vcl_array *array, PyObject *c
     return vclpy_is_given(options[OUT]) ? deliver(&result, options[OUT]) : vclpy_wrap(&result);
 }
 
-static PyObject *reduce_object(int statistic, PyObject *object, PyObject *const *args,
-                               Py_ssize_t count, PyObject *keywords) {
+static PyObject *reduce_object(int statistic, bool is_method, PyObject *object,
+                               PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     PyObject *options[OPTION_COUNT];
-    if (!parse_options(statistic, args, count, keywords, options))
+    if (!parse_options(statistic, is_method, args, count, keywords, options))
         return NULL;
     if (vclpy_hooks.reduce && (options[INITIAL] || (options[WHERE] && options[WHERE] != Py_True)))
         return call_hook(statistic, object, options);
@@ -105,68 +139,84 @@ static PyObject *reduce_object(int statistic, PyObject *object, PyObject *const 
     return result;
 }
 
-#define REDUCTION_METHOD(name, statistic)                                                          \
-    static PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count,                 \
-                          PyObject *keywords) {                                                    \
-        return reduce_object(statistic, self, args, count, keywords);                              \
-    }
-
-REDUCTION_METHOD(sum, VCL_REDUCE_SUM)
-REDUCTION_METHOD(prod, VCL_REDUCE_PROD)
-REDUCTION_METHOD(min, VCL_REDUCE_MIN)
-REDUCTION_METHOD(max, VCL_REDUCE_MAX)
-REDUCTION_METHOD(argmin, VCL_REDUCE_ARGMIN)
-REDUCTION_METHOD(argmax, VCL_REDUCE_ARGMAX)
-REDUCTION_METHOD(any, VCL_STATISTIC_ANY)
-REDUCTION_METHOD(all, VCL_STATISTIC_ALL)
-REDUCTION_METHOD(mean, VCL_STATISTIC_MEAN)
-
-static bool find_statistic(PyObject *name, int limit, int *statistic) {
-    for (*statistic = 0; PyUnicode_Check(name) && *statistic < limit; ++*statistic)
-        if (PyUnicode_CompareWithASCIIString(name, vcl_statistic_name(*statistic)) == 0)
-            return true;
-    return vclpy_refuse(PyExc_ValueError, "unknown reduction %R", name);
+static PyObject *call_function(int statistic, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords) {
+    if (count == 0)
+        return PyErr_Format(vclpy_unsupported, "the array is not given by position");
+    return reduce_object(statistic, false, args[0], args + 1, count - 1, keywords);
 }
 
-static PyObject *reduce(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
-                        PyObject *keywords) {
-    int statistic;
-    if (count < 2)
-        return PyErr_Format(PyExc_TypeError, "a reduction needs an array as its first argument");
-    if (!find_statistic(args[0], VCL_STATISTIC_COUNT, &statistic))
-        return NULL;
-    return reduce_object(statistic, args[1], args + 2, count - 2, keywords);
+static PyObject *call_method(int statistic, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                             PyObject *keywords) {
+    PyObject *result = reduce_object(statistic, true, self, args, count, keywords);
+    return result ? result
+                  : vclpy_or_numpy_method(NULL, vcl_statistic_name(statistic), self, args, count,
+                                          keywords);
+}
+
+#define TOTAL_OPTIONS "axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True"
+#define EXTREME_OPTIONS "axis=None, out=None, keepdims=False, initial=None, where=True"
+#define POSITION_OPTIONS "axis=None, out=None, *, keepdims=False"
+#define TRUTH_OPTIONS "axis=None, out=None, keepdims=False, *, where=True"
+#define MEAN_OPTIONS "axis=None, dtype=None, out=None, keepdims=False, *, where=True"
+
+/* Each is a function of the module and a method of Array. */
+#define EACH_REDUCTION(X)                                                                          \
+    X(sum, VCL_REDUCE_SUM, TOTAL_OPTIONS, "The sum over some axes.")                               \
+    X(prod, VCL_REDUCE_PROD, TOTAL_OPTIONS, "The product over some axes.")                         \
+    X(min, VCL_REDUCE_MIN, EXTREME_OPTIONS, "The least element over some axes.")                   \
+    X(max, VCL_REDUCE_MAX, EXTREME_OPTIONS, "The greatest element over some axes.")                \
+    X(argmin, VCL_REDUCE_ARGMIN, POSITION_OPTIONS, "The position of the first least element.")     \
+    X(argmax, VCL_REDUCE_ARGMAX, POSITION_OPTIONS, "The position of the first greatest element.")  \
+    X(any, VCL_STATISTIC_ANY, TRUTH_OPTIONS, "Whether any element is true.")                       \
+    X(all, VCL_STATISTIC_ALL, TRUTH_OPTIONS, "Whether every element is true.")                     \
+    X(mean, VCL_STATISTIC_MEAN, MEAN_OPTIONS, "The mean over some axes.")
+
+#define DEFINE(name, statistic, options, doc)                                                      \
+    static PyObject *name##_function(PyObject *Py_UNUSED(module), PyObject *const *args,           \
+                                     Py_ssize_t count, PyObject *keywords) {                       \
+        return call_function(statistic, args, count, keywords);                                    \
+    }                                                                                              \
+    static PyObject *name##_method(PyObject *self, PyObject *const *args, Py_ssize_t count,        \
+                                   PyObject *keywords) {                                           \
+        return call_method(statistic, self, args, count, keywords);                                \
+    }
+EACH_REDUCTION(DEFINE)
+
+static bool find_reduction(PyObject *name, int *reduction) {
+    for (*reduction = 0; *reduction < VCL_REDUCE_ARGMIN; ++*reduction)
+        if (PyUnicode_CompareWithASCIIString(name, vcl_statistic_name(*reduction)) == 0)
+            return true;
+    return vclpy_refuse(PyExc_ValueError, "unknown reduction %R", name);
 }
 
 static PyObject *scan(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *name, *object, *axis_object, *dtype_object;
     int reduction, axis;
     vcl_dtype dtype;
+    vclpy_operand x;
     vcl_array result;
-    if (!PyArg_ParseTuple(args, "OO!OO", &name, vclpy_array_type, &object, &axis_object,
+    if (!PyArg_ParseTuple(args, "UO!OO", &name, vclpy_array_type, &object, &axis_object,
                           &dtype_object) ||
-        !find_statistic(name, VCL_REDUCE_ARGMIN, &reduction) ||
+        !find_reduction(name, &reduction) ||
         !vclpy_parse_axis(axis_object, vclpy_array(object)->layout.ndim, &axis) ||
-        !vclpy_parse_dtype(dtype_object, &dtype))
+        !vclpy_parse_dtype(dtype_object, &dtype) || !vclpy_operand_read(object, &x))
         return NULL;
-    return vclpy_result(vcl_scan(reduction, vclpy_array(object), axis, dtype, &result), &result);
+    vcl_status status = vcl_scan(reduction, x.array, axis, dtype, &result);
+    vclpy_operand_release(&x);
+    return vclpy_result(status, &result);
 }
 
-PyMethodDef vclpy_reduction_methods[] = {
-    {"sum", VCLPY_FUNCTION(sum), VCLPY_KEYWORDS, "The sum over the given axes."},
-    {"prod", VCLPY_FUNCTION(prod), VCLPY_KEYWORDS, "The product over the given axes."},
-    {"min", VCLPY_FUNCTION(min), VCLPY_KEYWORDS, "The least element over the given axes."},
-    {"max", VCLPY_FUNCTION(max), VCLPY_KEYWORDS, "The greatest element over the given axes."},
-    {"argmin", VCLPY_FUNCTION(argmin), VCLPY_KEYWORDS, "The position of the first least element."},
-    {"argmax", VCLPY_FUNCTION(argmax), VCLPY_KEYWORDS, "The position of the first greatest."},
-    {"any", VCLPY_FUNCTION(any), VCLPY_KEYWORDS, "Whether any element is true."},
-    {"all", VCLPY_FUNCTION(all), VCLPY_KEYWORDS, "Whether every element is true."},
-    {"mean", VCLPY_FUNCTION(mean), VCLPY_KEYWORDS, "The average over the given axes."},
-    {0},
-};
+#define METHOD(name, statistic, options, doc)                                                      \
+    {#name, VCLPY_FUNCTION(name##_method), VCLPY_KEYWORDS,                                         \
+     #name "($self, /, " options ")\n--\n\n" doc},
+#define FUNCTION(name, statistic, options, doc)                                                    \
+    {#name, VCLPY_FUNCTION(name##_function), VCLPY_KEYWORDS,                                       \
+     #name "($module, /, a, " options ")\n--\n\n" doc},
+
+PyMethodDef vclpy_reduction_methods[] = {EACH_REDUCTION(METHOD){0}};
 
 PyMethodDef vclpy_reduction_functions[] = {
-    {"reduce", VCLPY_FUNCTION(reduce), VCLPY_KEYWORDS, NULL},
     {"scan", scan, METH_VARARGS, NULL},
-    {0},
+    EACH_REDUCTION(FUNCTION){0},
 };

@@ -1,12 +1,15 @@
 /* The primitives from which the Python face composes its functions; _core.pyi describes them. */
 #include "base/alloc.h"
 #include "engine/evaluate.h"
+#include "engine/record.h"
 #include "engine/run.h"
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/create.h"
+#include "routines/index.h"
 #include "routines/join.h"
 #include "routines/matmul.h"
+#include "routines/order.h"
 #include "routines/search.h"
 #include "routines/views.h"
 
@@ -34,9 +37,11 @@ static PyObject *full(PyObject *Py_UNUSED(module), PyObject *args) {
     vcl_array result;
     if (!PyArg_UnpackTuple(args, "full", 4, 4, &shape_object, &object, &dtype_object, &device) ||
         !vclpy_parse_shape(shape_object, &shape) || !vclpy_parse_dtype(dtype_object, &dtype) ||
-        !vclpy_parse_device(device, &pin) || !vclpy_operand_read(object, &value))
+        !vclpy_parse_device(device, &pin) || !vclpy_operand_convert(object, &value))
         return NULL;
-    vcl_status status = vcl_create_full(&shape, value.array, dtype, pin, &result);
+    vcl_status status = vclpy_warn_of_cast(value.array->dtype, dtype)
+                            ? vcl_create_full(&shape, value.array, dtype, pin, &result)
+                            : VCL_RAISED;
     vclpy_operand_release(&value);
     return vclpy_result(status, &result);
 }
@@ -145,11 +150,73 @@ static PyObject *roll(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object, *axis_object;
     Py_ssize_t shift;
     int axis;
+    vclpy_operand x;
     vcl_array result;
     if (!PyArg_ParseTuple(args, "O!nO", vclpy_array_type, &object, &shift, &axis_object) ||
-        !vclpy_parse_axis(axis_object, vclpy_array(object)->layout.ndim, &axis))
+        !vclpy_parse_axis(axis_object, vclpy_array(object)->layout.ndim, &axis) ||
+        !vclpy_operand_read(object, &x))
         return NULL;
-    return vclpy_result(vcl_roll(vclpy_array(object), shift, axis, &result), &result);
+    vcl_status status = vcl_roll(x.array, shift, axis, &result);
+    vclpy_operand_release(&x);
+    return vclpy_result(status, &result);
+}
+
+static PyObject *take(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object, *positions, *axis;
+    vcl_picks picks;
+    vcl_array view, result;
+    if (!PyArg_ParseTuple(args, "O!O!O", vclpy_array_type, &object, vclpy_array_type, &positions,
+                          &axis) ||
+        !vclpy_parse_axis(axis, vclpy_array(object)->layout.ndim, &picks.position) ||
+        !vclpy_check(vcl_view(vclpy_array(object), &view)))
+        return NULL;
+    picks.count = 1;
+    picks.axes[0] = picks.position;
+    picks.indices[0] = vclpy_array(positions);
+    picks.in_c_order = true;
+    vcl_status status = vcl_index_read(&view, &picks, &result);
+    vcl_array_release(&view);
+    result.is_scalar = status == VCL_OK && result.layout.ndim == 0;
+    return vclpy_result(status, &result);
+}
+
+static PyObject *arranged(PyObject *object, const vcl_axis_order *order) {
+    vcl_array array;
+    vcl_array_alias(&array, vclpy_array(object));
+    if (!vclpy_check(vcl_order_arrange(&array, order)))
+        return NULL;
+    if (array.base != vclpy_array(object)->base)
+        return vclpy_wrap(&array);
+    vcl_array_release(&array);
+    return Py_NewRef(object);
+}
+
+static PyObject *ordered_like(PyObject *Py_UNUSED(module), PyObject *const *args,
+                              Py_ssize_t count) {
+    if (count != 2 || !vclpy_is_array(args[0]) || !vclpy_is_array(args[1]) ||
+        vclpy_array(args[0])->layout.ndim != vclpy_array(args[1])->layout.ndim)
+        return PyErr_Format(PyExc_TypeError, "expected two Arrays with equally many axes");
+    vcl_axis_order order;
+    vcl_order_of_copy(&vclpy_array(args[1])->layout, &order);
+    return arranged(args[0], &order);
+}
+
+static PyObject *ordered_as_ufunc(PyObject *Py_UNUSED(module), PyObject *const *args,
+                                  Py_ssize_t count) {
+    enum { MOST_OPERANDS = 3 };
+    if (count < 1 || count > 1 + MOST_OPERANDS || !vclpy_is_array(args[0]))
+        return PyErr_Format(PyExc_TypeError, "expected an Array and at most three operands");
+    const vcl_layout *shape = &vclpy_array(args[0])->layout, *models[MOST_OPERANDS];
+    vcl_layout stretched[MOST_OPERANDS];
+    int found = 0;
+    for (Py_ssize_t i = 1; i < count; i++) {
+        models[found] = &stretched[found];
+        found += vclpy_is_array(args[i]) &&
+                 vcl_layout_stretch(&vclpy_array(args[i])->layout, shape, &stretched[found]);
+    }
+    vcl_axis_order order;
+    vcl_order_of_ufunc(models, found, shape->ndim, &order);
+    return arranged(args[0], &order);
 }
 
 static PyObject *matmul(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
@@ -179,12 +246,15 @@ static PyObject *flatnonzero(PyObject *Py_UNUSED(module), PyObject *object) {
 static PyObject *searchsorted(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *sorted, *values;
     int right;
+    vclpy_operand sought;
     vcl_array result;
     if (!PyArg_ParseTuple(args, "O!O!p", vclpy_array_type, &sorted, vclpy_array_type, &values,
-                          &right))
+                          &right) ||
+        !vclpy_operand_read(values, &sought))
         return NULL;
-    return vclpy_result(vcl_search_sorted(vclpy_array(sorted), vclpy_array(values), right, &result),
-                        &result);
+    vcl_status status = vcl_search_sorted(vclpy_array(sorted), sought.array, right, &result);
+    vclpy_operand_release(&sought);
+    return vclpy_result(status, &result);
 }
 
 static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -196,6 +266,15 @@ static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *args) {
         !vclpy_check(vcl_sort(vclpy_array(object), positions, &result, &sorted)))
         return NULL;
     return sorted ? vclpy_wrap(&result) : Py_NewRef(Py_None);
+}
+
+static PyObject *has_float64(PyObject *Py_UNUSED(module), PyObject *device) {
+    vcl_array pinned;
+    vcl_work work;
+    if (!vclpy_parse_device(device, &pinned.pin) ||
+        !vclpy_check(vcl_work_begin(&work, &(const vcl_array *){&pinned}, 1)))
+        return NULL;
+    return PyBool_FromLong(!work.target.device || work.target.device->has_float64);
 }
 
 static vcl_base *base_of(PyObject *object) {
@@ -228,10 +307,14 @@ PyMethodDef vclpy_routine_functions[] = {
     {"broadcast_to", broadcast_to, METH_VARARGS, NULL},
     {"concat", concat, METH_VARARGS, NULL},
     {"roll", roll, METH_VARARGS, NULL},
+    {"take", take, METH_VARARGS, NULL},
+    {"ordered_like", VCLPY_FUNCTION(ordered_like), METH_FASTCALL, NULL},
+    {"ordered_as_ufunc", VCLPY_FUNCTION(ordered_as_ufunc), METH_FASTCALL, NULL},
     {"matmul", VCLPY_FUNCTION(matmul), METH_FASTCALL, NULL},
     {"flatnonzero", flatnonzero, METH_O, NULL},
     {"searchsorted", searchsorted, METH_VARARGS, NULL},
     {"sort", sort, METH_VARARGS, NULL},
+    {"has_float64", has_float64, METH_O, NULL},
     {"compute", VCLPY_FUNCTION(compute), METH_FASTCALL,
      "compute($module, /, *arrays)\n--\n\n"
      "Evaluates the arrays together and waits for them. Needed only for timing."},

@@ -2,6 +2,7 @@
 #include "backends/host/host.h"
 #include "engine/evaluate.h"
 #include "python/arguments.h"
+#include "python/operands.h"
 
 static bool read_as(const vcl_array *array, vcl_dtype dtype, vcl_scalar *value) {
     vcl_scalar own;
@@ -38,14 +39,19 @@ PyObject *vclpy_numpy_scalar(const vcl_array *array) {
     return PyArray_Scalar(&value, vclpy_descr(array->dtype), NULL);
 }
 
+/* Whether an array of one element converts, or a complex number to a real one, and with what
+ * warning, is for the installed NumPy to say. */
 static PyObject *number_of(PyObject *self, PyObject *(*convert)(PyObject *)) {
     const vcl_array *array = vclpy_array(self);
-    if (array->layout.ndim > 0)
+    if (vcl_array_size(array) != 1)
         return PyErr_Format(PyExc_TypeError,
                             "only 0-dimensional arrays can be converted to Python scalars, not one "
                             "of shape %s",
                             vcl_layout_describe(&array->layout).text);
-    PyObject *item = vclpy_item(array);
+    bool is_plain = array->layout.ndim == 0 && !vcl_dtype_is(array->dtype, VCL_KIND_COMPLEX);
+    PyObject *item = is_plain           ? vclpy_item(array)
+                     : array->is_scalar ? vclpy_numpy_scalar(array)
+                                        : vclpy_share(array, false);
     if (item)
         Py_SETREF(item, convert(item));
     return item;
@@ -80,6 +86,11 @@ static int as_bool(PyObject *self) {
     vcl_scalar value;
     if (vcl_array_size(array) == 1)
         return read_as(array, VCL_BOOL, &value) ? value.u8 != 0 : -1;
+    if (vcl_array_size(array) == 0 && vcl_numpy_release < 2)
+        return vclpy_warn(PyExc_DeprecationWarning,
+                          "The truth value of an empty array is ambiguous")
+                   ? 0
+                   : -1;
     PyErr_Format(PyExc_ValueError,
                  "the truth value of an array of shape %s is ambiguous; use a.any() or a.all()",
                  vcl_layout_describe(&array->layout).text);
@@ -133,7 +144,7 @@ const PyType_Slot vclpy_scalar_slots[] = {
 };
 
 PyMethodDef vclpy_scalar_methods[] = {
-    {"item", item, METH_VARARGS, "One element as a Python number."},
+    {"item", item, METH_VARARGS, "item($self, /, *index)\n--\n\nOne element as a Python number."},
     {"__complex__", as_complex, METH_NOARGS, NULL},
     {0},
 };

@@ -4,8 +4,10 @@
 #include "python/arguments.h"
 #include "routines/create.h"
 #include "routines/join.h"
+#include "routines/order.h"
 #include "routines/reduce.h"
 #include "routines/search.h"
+#include "routines/truth.h"
 
 enum { FEW_PIECES = 8 };
 
@@ -15,7 +17,8 @@ typedef PyObject *(*shortcut)(PyObject *const *args);
 
 static PyObject *dot(PyObject *const *args) {
     int ndim = vclpy_is_array(args[1]) ? vclpy_array(args[1])->layout.ndim : 0;
-    if (vclpy_array(args[0])->layout.ndim == 0 || ndim == 0 || ndim > 2)
+    int first = vclpy_array(args[0])->layout.ndim;
+    if (first == 0 || first > 2 || ndim == 0 || ndim > 2)
         Py_RETURN_NOTIMPLEMENTED;
     return vclpy_apply(VCLPY_MATMUL, args, NULL, NULL);
 }
@@ -29,6 +32,8 @@ static PyObject *dot_of_real_vectors(PyObject *const *args) {
 }
 
 static PyObject *where(PyObject *const *args) {
+    if (vclpy_array(args[0])->layout.ndim == 0)
+        Py_RETURN_NOTIMPLEMENTED;
     return vclpy_apply(VCL_OP_WHERE, args, NULL, NULL);
 }
 
@@ -42,7 +47,7 @@ static PyObject *nonzero(PyObject *const *args) {
 
 static PyObject *count_nonzero(PyObject *const *args) {
     const vcl_array *mask = vclpy_array(args[0]);
-    if (mask->dtype != VCL_BOOL)
+    if (mask->dtype != VCL_BOOL || vcl_truth_is_doubtful(mask) || vcl_numpy_release < 3)
         Py_RETURN_NOTIMPLEMENTED;
     vcl_array result;
     return vclpy_result(
@@ -54,7 +59,9 @@ static PyObject *empty_like(PyObject *const *args) {
     const vcl_array *model = vclpy_array(args[0]);
     vcl_layout layout;
     vcl_layout_copy(&layout, &model->layout);
-    vcl_layout_pack_like(&layout, &(const vcl_layout *){&model->layout}, 1);
+    vcl_axis_order order;
+    vcl_order_of_copy(&layout, &order);
+    vcl_order_pack(&layout, &order);
     vcl_array result;
     return vclpy_result(vcl_create_empty(&layout, model->dtype, model->pin, &result), &result);
 }
@@ -92,7 +99,8 @@ static PyObject *concatenate(PyObject *const *args) {
         Py_RETURN_NOTIMPLEMENTED;
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *piece = PyTuple_GET_ITEM(args[0], i);
-        if (!vclpy_is_array(piece) || vclpy_array(piece)->layout.ndim == 0)
+        if (!vclpy_is_array(piece) || vclpy_array(piece)->layout.ndim == 0 ||
+            vcl_truth_is_doubtful(vclpy_array(piece)))
             Py_RETURN_NOTIMPLEMENTED;
         pieces[i] = vclpy_array(piece);
     }

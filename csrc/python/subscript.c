@@ -39,11 +39,13 @@ static bool refuse(PyObject *object) {
 static bool read_index_array(PyObject *object, vclpy_operand *operand) {
     if ((PyList_Check(object) || PyTuple_Check(object)) && Py_SIZE(object) == 0)
         return vclpy_operand_read_as(object, VCL_INT64, operand);
-    if (vclpy_operand_read(object, operand))
-        return vcl_dtype_is(operand->array->dtype, VCL_KINDS_BI) || refuse(object);
-    if (PyErr_ExceptionMatches(PyExc_TypeError))
-        refuse(object);
-    return false;
+    if (!vclpy_operand_convert(object, operand))
+        return vclpy_take_decline() && refuse(object);
+    if (vcl_dtype_is(operand->array->dtype, VCL_KINDS_BI))
+        return true;
+    bool is_array = vclpy_is_array(object) || PyArray_Check(object);
+    return !is_array && vcl_array_size(operand->array) == 0 ? vclpy_decline("an empty index")
+                                                            : refuse(object);
 }
 
 static bool is_integer(PyObject *object) {
@@ -168,6 +170,7 @@ static bool select_from(const vcl_array *array, PyObject *key, selection *chosen
     bool is_tuple = PyTuple_Check(key);
     Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(key) : 1;
     chosen->array_count = chosen->picks.count = 0;
+    chosen->picks.in_c_order = false;
     if (count > MOST_TERMS)
         return vclpy_refuse(PyExc_IndexError, "too many indices for array");
     term terms[MOST_TERMS];
@@ -218,6 +221,22 @@ static void copy_element(void *to, const void *from, vcl_dtype dtype) {
         memcpy(to, from, (size_t)vcl_dtype_size(dtype));
 }
 
+/* NumPy lets some indices be out of bounds when nothing is picked, and which depends on its
+ * release.
+ */
+static vcl_status decline_if_empty(const selection *chosen, vcl_status status) {
+    if (status != VCL_INDEX_ERROR)
+        return status;
+    bool is_empty = vcl_array_size(&chosen->view) == 0;
+    for (int i = 0; i < chosen->picks.count; i++)
+        is_empty |= vcl_array_size(chosen->picks.indices[i]) == 0 ||
+                    (chosen->picks.count > 1 && chosen->picks.indices[i]->dtype == VCL_BOOL);
+    if (!is_empty)
+        return status;
+    PyErr_SetString(vclpy_unsupported, "this index may pick nothing");
+    return VCL_RAISED;
+}
+
 static PyObject *read_selection(const vcl_array *array, PyObject *key) {
     selection chosen;
     vcl_array result;
@@ -225,7 +244,8 @@ static PyObject *read_selection(const vcl_array *array, PyObject *key) {
     if (select_from(array, key, &chosen)) {
         bool is_element = chosen.names_element;
         if (chosen.picks.count > 0) {
-            status = vcl_index_read(&chosen.view, &chosen.picks, &result);
+            status =
+                decline_if_empty(&chosen, vcl_index_read(&chosen.view, &chosen.picks, &result));
             result.is_scalar = status == VCL_OK && is_element && result.layout.ndim == 0;
         } else if (is_element && chosen.view.layout.ndim == 0) {
             status = vcl_index_element(&chosen.view, &result);
@@ -246,6 +266,8 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
     if (data) {
         vcl_array_of_value(&result, array->dtype, (vcl_scalar){0});
         copy_element(&result.value, data + bytes, array->dtype);
+        if (array->dtype == VCL_BOOL)
+            result.value.u8 = result.value.u8 != 0;
         result.pin = array->pin;
         return vclpy_wrap(&result);
     }
@@ -253,7 +275,7 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
         PyObject *part = read_selection(array, key);
         if (part && PyLong_CheckExact(key) && !vclpy_shuffle_note_row(self, part))
             Py_CLEAR(part);
-        return part;
+        return part ? part : vclpy_or_numpy_method(NULL, "__getitem__", self, &key, 1, NULL);
     }
     if (PyTuple_Check(key) && PyTuple_GET_SIZE(key) == 0)
         return Py_NewRef(self);
@@ -261,13 +283,23 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
         return NULL;
     PyObject *item = read_selection(&result, key);
     vcl_array_release(&result);
-    return item;
+    return vclpy_or_numpy_method(item, "__getitem__", self, &key, 1, NULL);
+}
+
+static bool picks_several(const vcl_picks *picks) {
+    for (int i = 0; i < picks->count; i++)
+        if (picks->indices[i]->layout.ndim > 0)
+            return true;
+    return false;
 }
 
 /* Assignment drops a value's leading axes of one element, but NumPy does not in these cases. */
 static bool check_surplus_axes(const selection *chosen, PyObject *key, PyObject *object, int ndim) {
     const vcl_picks *picks = &chosen->picks;
     const vcl_layout *view = &chosen->view.layout;
+    if (chosen->names_element && view->ndim == picks->count && ndim > 0 && !picks_several(picks) &&
+        (vclpy_is_array(object) || PyArray_Check(object)))
+        return vclpy_decline("whether an array can be an element depends on NumPy's release");
     if (picks->count == 0 && ndim > view->ndim && (PyList_Check(object) || PyTuple_Check(object)))
         return vclpy_refuse(PyExc_ValueError,
                             "setting an array element with a sequence: it has %d dimensions, and "
@@ -283,17 +315,33 @@ static bool check_surplus_axes(const selection *chosen, PyObject *key, PyObject 
     return true;
 }
 
+/* Through an array index, NumPy casts its own scalars as it does arrays; and whether it warns of
+ * imaginary parts depends on whether a mask picks anything. */
+static bool read_value(const selection *chosen, PyObject *object, vclpy_operand *value) {
+    vcl_dtype dtype = chosen->view.dtype;
+    if (chosen->picks.count == 0)
+        return vclpy_operand_read_as(object, dtype, value);
+    bool is_cast = vclpy_is_array(object) || PyArray_IsScalar(object, Number);
+    return (is_cast ? vclpy_operand_convert(object, value)
+                    : vclpy_operand_read_as(object, dtype, value)) &&
+           (!vcl_dtype_is(value->array->dtype, VCL_KIND_COMPLEX) ||
+            vcl_dtype_is(dtype, VCL_KIND_COMPLEX) || vclpy_decline("the cast drops imaginary parts"));
+}
+
 static bool write_selection(const vcl_array *array, PyObject *key, PyObject *object) {
+    if (array->is_readonly)
+        return vclpy_check(vcl_check_writable(array));
     selection chosen;
     vclpy_operand value;
     value.room.base = NULL;
-    bool done = select_from(array, key, &chosen) &&
-                vclpy_operand_read_as(object, array->dtype, &value) &&
-                check_surplus_axes(&chosen, key, object, value.array->layout.ndim) &&
-                (chosen.picks.count > 0 || vclpy_shuffle_protect_row(&chosen.view, value.array)) &&
-                vclpy_check(chosen.picks.count > 0
-                                ? vcl_index_write(&chosen.view, &chosen.picks, value.array)
-                                : vcl_assign(&chosen.view, value.array));
+    bool done = select_from(array, key, &chosen) && read_value(&chosen, object, &value) &&
+        check_surplus_axes(&chosen, key, object, value.array->layout.ndim) &&
+        vclpy_warn_of_cast(value.array->dtype, array->dtype) &&
+        (chosen.picks.count > 0 || vclpy_shuffle_protect_row(&chosen.view, value.array)) &&
+        vclpy_check(chosen.picks.count > 0
+                        ? decline_if_empty(
+                              &chosen, vcl_index_write(&chosen.view, &chosen.picks, value.array))
+                        : vcl_assign(&chosen.view, value.array));
     vclpy_operand_release(&value);
     release_selection(&chosen);
     return done;
@@ -335,12 +383,14 @@ static int set_item(PyObject *self, PyObject *key, PyObject *object) {
     }
     if (data && PyLong_CheckExact(object))
         return PyArray_Pack(vclpy_descr(array->dtype), data + bytes, object);
-    if (Py_REFCNT(object) == 1 && vclpy_is_array(object))
+    if (vclpy_is_array(object) && vclpy_is_temporary(object, 0))
         vcl_matmul_mark_passing(vclpy_array(object));
-    return (array->base ? write_selection(array, key, object)
-                        : write_lone_element(array, key, object))
-               ? 0
-               : -1;
+    if (array->base ? write_selection(array, key, object) : write_lone_element(array, key, object))
+        return 0;
+    PyObject *none =
+        vclpy_or_numpy_method(NULL, "__setitem__", self, (PyObject *[]){key, object}, 2, NULL);
+    Py_XDECREF(none);
+    return none ? 0 : -1;
 }
 
 static Py_ssize_t length(PyObject *self) {

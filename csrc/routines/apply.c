@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "engine/write.h"
 #include "routines/create.h"
+#include "routines/order.h"
 #include "routines/small.h"
 
 static vcl_status refuse_shapes(const vcl_application *step, const vcl_array *out) {
@@ -46,9 +47,14 @@ static void pack_domain(vcl_sketch *sketch, vcl_order order) {
         vcl_layout_reverse_axes(domain);
     } else {
         const vcl_layout *models[VCL_MAX_INPUTS];
+        vcl_axis_order axes;
         for (int i = 0; i < sketch->count; i++)
             models[i] = &sketch->inputs[i].layout;
-        vcl_layout_pack_like(domain, models, sketch->count);
+        if (order == VCL_ORDER_KEEP)
+            vcl_order_of_copy(models[0], &axes);
+        else
+            vcl_order_of_ufunc(models, sketch->count, domain->ndim, &axes);
+        vcl_order_pack(domain, &axes);
     }
 }
 
@@ -75,9 +81,10 @@ vcl_status vcl_apply(const vcl_application *step, vcl_order order, vcl_array *re
             return refuse_shapes(step, NULL);
     VCL_TRY(vcl_layout_check_size(domain, vcl_dtype_size(dtype)));
     sketch_inputs(&sketch, step);
-    pack_domain(&sketch, order);
+    bool is_empty = vcl_layout_size(domain) == 0; /* It then has no order to pass on. */
+    pack_domain(&sketch, is_empty ? VCL_ORDER_C : order);
 
-    if (vcl_layout_size(domain) == 0)
+    if (is_empty)
         return vcl_create_empty(domain, dtype, work.pin, result);
     if (work.allows_shortcut && vcl_small_can_apply(&sketch, false)) {
         char *data;

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 
 #include "backends/host/host.h"
+#include "base/numeric.h"
 #include "engine/evaluate.h"
 #include "engine/runtime.h"
 #include "routines/apply.h"
 #include "routines/reduce.h"
+#include "routines/truth.h"
 
 void vcl_weak_integer(int64_t value, vcl_array *result) {
     vcl_array_of_value(result, VCL_INT64, (vcl_scalar){.i64 = value});
@@ -15,6 +17,10 @@ void vcl_weak_integer(int64_t value, vcl_array *result) {
 
 vcl_dtype vcl_common_dtype(const vcl_array *const *operands, int count) {
     vcl_dtype common = VCL_BOOL;
+    /* Floats go first: float32 holds int16 and uint16, but not the type that they have in common. */
+    for (int i = 0; count > 2 && i < count; i++)
+        if (!operands[i]->is_weak && vcl_dtype_is(operands[i]->dtype, VCL_KIND_FLOATING))
+            common = vcl_dtype_promote(common, operands[i]->dtype);
     for (int i = 0; i < count; i++)
         if (!operands[i]->is_weak && operands[i]->dtype != common)
             common = vcl_dtype_promote(common, operands[i]->dtype);
@@ -22,6 +28,26 @@ vcl_dtype vcl_common_dtype(const vcl_array *const *operands, int count) {
         if (operands[i]->is_weak)
             common = vcl_dtype_promote_weak(common, operands[i]->weak_dtype);
     return common;
+}
+
+/* For a function of floats alone, NumPy takes the first precision that holds each integer operand,
+ * though their common integer type may need a wider one. Gives the widest's size, or 0 if this is
+ * no such case. */
+static int widest_integer(vcl_op op, const vcl_array *const *operands) {
+    if (op == VCL_OP_DIVIDE || (vcl_ops[op].kinds & VCL_KINDS_BI))
+        return 0;
+    vcl_dtype common = vcl_common_dtype(operands, vcl_ops[op].arity);
+    if (!vcl_dtype_is(common, VCL_KINDS_BI))
+        return 0;
+    int widest = 0;
+    for (int i = 0; i < vcl_ops[op].arity; i++)
+        widest =
+            vcl_max(widest, vcl_dtype_size(operands[i]->is_weak ? common : operands[i]->dtype));
+    return widest;
+}
+
+bool vcl_map_lacks_half(vcl_op op, const vcl_array *const *operands) {
+    return op != VCL_OP_SIGNBIT && widest_integer(op, operands) == 1;
 }
 
 static bool weak_fits(const vcl_array *operand, vcl_dtype dtype) {
@@ -64,7 +90,7 @@ typedef struct {
 static vcl_status make(rewritten *form, vcl_op op, vcl_dtype computed, const vcl_array *a,
                        const vcl_array *b) {
     vcl_application step = {VCL_RECIPE_MAP, op, computed, vcl_ops[op].arity, {a, b}};
-    VCL_TRY(vcl_apply(&step, VCL_ORDER_KEEP, &form->made[form->made_count]));
+    VCL_TRY(vcl_apply(&step, VCL_ORDER_UFUNC, &form->made[form->made_count]));
     form->made_count++;
     return VCL_OK;
 }
@@ -91,23 +117,36 @@ static vcl_status rewrite_power(rewritten *form) {
     vcl_dtype computed = form->step.computed;
     if (vcl_dtype_is(computed, VCL_KIND_SIGNED) && vcl_array_size(x) > 0)
         VCL_TRY(check_exponents(exponent));
-    if (exponent->base || vcl_dtype_is(exponent->dtype, VCL_KIND_COMPLEX) ||
+    if (exponent->base || vcl_dtype_is(computed, VCL_KIND_COMPLEX) ||
         (exponent->pin && exponent->pin != x->pin))
         return VCL_OK;
     double power;
     vcl_host_cast_loop(exponent->dtype, VCL_FLOAT64)(&power, &(const void *){&exponent->value}, 0,
                                                      1);
-    bool is_floating = vcl_dtype_is(computed, VCL_KIND_FLOATING);
     if (power == 2) {
         become(form, VCL_OP_SQUARE, x, NULL);
-    } else if (exponent->is_weak && is_floating && x->layout.ndim > 0 &&
-               (power == 0.5 || power == -1)) {
-        become(form, power < 0 ? VCL_OP_RECIPROCAL : VCL_OP_SQRT, x, NULL);
-    } else if ((power == 3 || power == 4) && x->layout.ndim > 0 &&
-               !vcl_dtype_is(computed, VCL_KIND_COMPLEX)) {
+    } else if (power == -1 && vcl_dtype_is(computed, VCL_KIND_REAL)) {
+        become(form, VCL_OP_RECIPROCAL, x, NULL);
+    } else if (power == 0.5 && !x->is_scalar && vcl_numpy_release >= 3) {
+        /* The root differs at -0 and at minus infinity, and is what NumPy's loop takes. */
+        become(form, VCL_OP_SQRT, x, NULL);
+    } else if ((power == 3 || power == 4) && x->layout.ndim > 0) {
         VCL_TRY(make(form, VCL_OP_SQUARE, computed, x, NULL));
         become(form, VCL_OP_MULTIPLY, &form->made[0], power == 3 ? x : &form->made[0]);
     }
+    return VCL_OK;
+}
+
+/* From 2.6 on, NumPy gives inf + NaN j for a complex zero, and before that two NaNs. */
+static vcl_status rewrite_reciprocal(rewritten *form) {
+    const vcl_array *z = form->step.operands[0];
+    vcl_dtype computed = form->step.computed;
+    VCL_TRY(make(form, VCL_OP_LOGICAL_NOT, VCL_BOOL, z, NULL));
+    VCL_TRY(make(form, VCL_OP_RECIPROCAL, computed, z, NULL));
+    vcl_array_of_value(&form->made[form->made_count++], VCL_COMPLEX128,
+                       (vcl_scalar){.c128 = {__builtin_inf(), __builtin_nan("")}});
+    become(form, VCL_OP_WHERE, &form->made[0], &form->made[2]);
+    form->step.operands[2] = &form->made[1];
     return VCL_OK;
 }
 
@@ -184,15 +223,21 @@ static vcl_status resolve(rewritten *form, vcl_op op, const vcl_array *const *op
         common = *dtype;
     }
     VCL_TRY(vcl_op_resolve(op, common, &step->computed));
+    if (!dtype && common == VCL_INT32 && widest_integer(op, operands) == 2)
+        step->computed = VCL_FLOAT32;
     if (dtype && vcl_op_result(op, step->computed) != *dtype)
         return vcl_fail(VCL_TYPE_ERROR, "%s cannot give %s", vcl_ops[op].name,
                         vcl_dtypes[*dtype].name);
     if (vcl_op_is_comparison(op))
         return rewrite_comparison(form);
-    /* `where` casts its branches, so a Python integer wraps there. */
+    /* Before NumPy 2.5, `where` casts its branches, so a Python integer wraps there. */
     for (int i = first; i < step->count; i++)
-        if (op != VCL_OP_WHERE || operands[i]->dtype == VCL_FLOAT64)
+        if (op != VCL_OP_WHERE || operands[i]->dtype == VCL_FLOAT64 || vcl_numpy_release >= 5)
             VCL_TRY(vcl_check_weak_fits(operands[i], step->computed));
+    if (op == VCL_OP_POSITIVE && common == VCL_BOOL) /* The same, and it has a loop for bool. */
+        step->op = VCL_OP_REAL;
+    if (op == VCL_OP_RECIPROCAL && vcl_dtype_is(common, VCL_KIND_COMPLEX) && vcl_numpy_release >= 6)
+        return rewrite_reciprocal(form);
     return op == VCL_OP_POW ? rewrite_power(form) : VCL_OK;
 }
 
@@ -206,7 +251,8 @@ vcl_status vcl_map(vcl_op op, const vcl_array *const *operands, const vcl_dtype 
                    vcl_array *result) {
     rewritten form;
     vcl_status status = resolve(&form, op, operands, dtype);
-    return forget(&form, status == VCL_OK ? vcl_apply(&form.step, VCL_ORDER_KEEP, result) : status);
+    return forget(&form,
+                  status == VCL_OK ? vcl_apply(&form.step, VCL_ORDER_UFUNC, result) : status);
 }
 
 bool vcl_map_lone_elements(vcl_op op, const vcl_array *a, const vcl_array *b, vcl_array *result) {
@@ -233,6 +279,7 @@ bool vcl_map_lone_elements(vcl_op op, const vcl_array *a, const vcl_array *b, vc
 
 vcl_status vcl_map_into(vcl_op op, const vcl_array *const *operands, const vcl_dtype *dtype,
                         const vcl_array *out) {
+    VCL_TRY(vcl_check_writable(out));
     rewritten form;
     vcl_status status = resolve(&form, op, operands, dtype);
     if (status == VCL_OK && !vcl_dtype_same_kind(vcl_application_result(&form.step), out->dtype))
@@ -253,18 +300,35 @@ vcl_status vcl_map_update(vcl_op op, vcl_array *array, const vcl_array *other) {
     return status;
 }
 
+bool vcl_is_in_order(const vcl_array *array, vcl_order order) {
+    vcl_layout layout;
+    vcl_layout_copy(&layout, &array->layout);
+    if (order == VCL_ORDER_F)
+        vcl_layout_reverse_axes(&layout);
+    return order >= VCL_ORDER_KEEP || vcl_layout_is_contiguous(&layout) ||
+           vcl_layout_size(&layout) == 0;
+}
+
 static vcl_application copying(const vcl_array *from, vcl_dtype dtype) {
     return (vcl_application){VCL_RECIPE_COPY, .computed = dtype, .count = 1, .operands = {from}};
 }
 
 vcl_status vcl_copy_array(const vcl_array *from, vcl_dtype dtype, vcl_order order,
                           vcl_array *result) {
-    vcl_application step = copying(from, dtype);
-    return vcl_apply(&step, order, result);
+    bool is_doubtful = vcl_truth_is_doubtful(from);
+    vcl_array sound;
+    if (is_doubtful)
+        VCL_TRY(vcl_truth_copy(from, &sound));
+    vcl_application step = copying(is_doubtful ? &sound : from, dtype);
+    vcl_status status = vcl_apply(&step, order, result);
+    if (is_doubtful)
+        vcl_array_release(&sound);
+    return status;
 }
 
 vcl_status vcl_as_contiguous(const vcl_array *from, vcl_dtype dtype, vcl_array *result) {
-    if (from->base && from->dtype == dtype && vcl_layout_is_contiguous(&from->layout)) {
+    if (from->base && from->dtype == dtype && vcl_layout_is_contiguous(&from->layout) &&
+        !vcl_truth_is_doubtful(from)) {
         vcl_array_alias(result, from);
         return VCL_OK;
     }

@@ -19,6 +19,9 @@ bool vcl_map_lone_elements(vcl_op op, const vcl_array *a, const vcl_array *b, vc
 /* Replaces `array` by `op` of it and `other`. It is released even on failure. */
 vcl_status vcl_map_update(vcl_op op, vcl_array *array, const vcl_array *other);
 
+/* Whether NumPy computes this in float16, where we have only float32. */
+bool vcl_map_lacks_half(vcl_op op, const vcl_array *const *operands);
+
 /* The type that operands promote to, Python scalars among them. */
 vcl_dtype vcl_common_dtype(const vcl_array *const *operands, int count);
 /* Fails if a Python integer is outside the range of `dtype`. */
@@ -26,7 +29,11 @@ vcl_status vcl_check_weak_fits(const vcl_array *operand, vcl_dtype dtype);
 /* A Python integer. */
 void vcl_weak_integer(int64_t value, vcl_array *result);
 
-typedef enum { VCL_ORDER_C, VCL_ORDER_F, VCL_ORDER_KEEP } vcl_order;
+/* The last two follow the operands, by the rules of order.h for a copy and for a ufunc. */
+typedef enum { VCL_ORDER_C, VCL_ORDER_F, VCL_ORDER_KEEP, VCL_ORDER_UFUNC } vcl_order;
+
+/* Whether an array is dense in C's or Fortran's order. It is always in the others. */
+bool vcl_is_in_order(const vcl_array *array, vcl_order order);
 
 /* An independent array, cast as astype does. */
 vcl_status vcl_copy_array(const vcl_array *from, vcl_dtype dtype, vcl_order order,

@@ -1,16 +1,20 @@
 #include "routines/index.h"
 
 #include "backends/host/host.h"
+#include "base/numeric.h"
 #include "engine/evaluate.h"
 #include "engine/hazards.h"
 #include "engine/write.h"
 #include "routines/create.h"
 #include "routines/small.h"
+#include "routines/truth.h"
 
 vcl_status vcl_index_element(const vcl_array *view, vcl_array *result) {
     vcl_scalar value = {0};
     vcl_device *pin = view->pin;
     VCL_TRY(vcl_evaluate_element(view, &value));
+    if (view->dtype == VCL_BOOL)
+        value.u8 = value.u8 != 0;
     vcl_array_of_value(result, view->dtype, value);
     result->pin = pin;
     return VCL_OK;
@@ -57,16 +61,20 @@ static void move_small(const vcl_picked *picked, int position, char *view, char 
                        bool writes) {
     const vcl_array *indices = &picked->offsets;
     const vcl_layout *rest = &picked->rest;
+    /* The picked axes lie together in the domain, a `step` of it to each offset. */
     vcl_layout packed;
     vcl_layout_copy(&packed, &indices->layout);
-    vcl_layout_pack(&packed);
+    int64_t step = vcl_layout_size(&picked->domain);
+    for (int axis = 0; axis < packed.ndim; axis++)
+        step = vcl_min(step, picked->domain.strides[position + axis]);
+    for (int axis = 0; axis < packed.ndim; axis++)
+        packed.strides[axis] = picked->domain.strides[position + axis] / step;
     const int64_t *offsets = vcl_small_dense(indices, &indices->layout, &packed, VCL_INT64, 1);
     int64_t count = vcl_layout_size(&packed);
     if (vcl_layout_size(rest) == 1) {
         move_each(view, offsets, dense, count, size, writes);
         return;
     }
-    int64_t step = packed.ndim ? picked->domain.strides[position + packed.ndim - 1] : 0;
     vcl_axes picked_axes = vcl_axes_all(packed.ndim) << position;
     vcl_layout_copy(&packed, &picked->domain);
     vcl_layout_remove_axes(&packed, picked_axes);
@@ -109,7 +117,19 @@ static vcl_status gather(const vcl_array *view, const vcl_picked *picked, int po
     return vcl_record(&work, &sketch, result);
 }
 
+static vcl_status read_doubtful(const vcl_array *view, const vcl_picks *picks, vcl_array *result) {
+    vcl_array bytes, picked;
+    vcl_array_move(&bytes, view);
+    bytes.dtype = VCL_UINT8;
+    VCL_TRY(vcl_index_read(&bytes, picks, &picked));
+    vcl_status status = vcl_truth_copy(&picked, result);
+    vcl_array_release(&picked);
+    return status;
+}
+
 vcl_status vcl_index_read(const vcl_array *view, const vcl_picks *picks, vcl_array *result) {
+    if (vcl_truth_is_doubtful(view))
+        return read_doubtful(view, picks, result);
     const char *data = vcl_array_readable(view);
     const int64_t *offsets = data ? plain_offsets(view, picks) : NULL;
     if (offsets) {
@@ -124,6 +144,7 @@ vcl_status vcl_index_read(const vcl_array *view, const vcl_picks *picks, vcl_arr
     }
     vcl_picked picked;
     VCL_TRY(vcl_picks_resolve(view, picks, &picked));
+    vcl_picks_order(picks, &picked);
     vcl_status status = gather(view, &picked, picks->position, result);
     vcl_array_release(&picked.offsets);
     return status;

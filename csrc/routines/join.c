@@ -1,10 +1,10 @@
 #include "routines/join.h"
 
 #include "backends/host/host.h"
-#include "base/numeric.h"
 #include "engine/record.h"
 #include "routines/create.h"
 #include "routines/elementwise.h"
+#include "routines/order.h"
 
 static vcl_status joined_shape(const vcl_array *const *arrays, int count, int axis,
                                vcl_layout *shape) {
@@ -48,7 +48,9 @@ static vcl_status copy_pieces(const vcl_work *work, const vcl_array *const *arra
     return VCL_OK;
 }
 
-vcl_status vcl_concat(const vcl_array *const *arrays, int count, int axis, vcl_array *result) {
+/* The result has the memory order of `model`, or if that is NULL, of the pieces. */
+static vcl_status join(const vcl_array *const *arrays, int count, int axis, const vcl_layout *model,
+                       vcl_array *result) {
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, arrays, count));
     vcl_sketch sketch;
@@ -56,11 +58,12 @@ vcl_status vcl_concat(const vcl_array *const *arrays, int count, int axis, vcl_a
     sketch.axis = axis;
     VCL_TRY(joined_shape(arrays, count, axis, &sketch.domain));
     VCL_TRY(vcl_layout_check_size(&sketch.domain, vcl_dtype_size(sketch.dtype)));
-    const vcl_layout *models[VCL_MAX_INPUTS];
-    int model_count = (int)vcl_min(count, VCL_MAX_INPUTS);
-    for (int i = 0; i < model_count; i++)
-        models[i] = &arrays[i]->layout;
-    vcl_layout_pack_like(&sketch.domain, models, model_count);
+    vcl_axis_order order;
+    if (model)
+        vcl_order_of_copy(model, &order);
+    else
+        vcl_order_of_join(arrays, count, &order);
+    vcl_order_pack(&sketch.domain, &order);
 
     if (count > VCL_MAX_INPUTS || vcl_layout_size(&sketch.domain) <= VCL_SMALL) {
         VCL_TRY(vcl_create_empty(&sketch.domain, sketch.dtype, work.pin, result));
@@ -84,6 +87,10 @@ vcl_status vcl_concat(const vcl_array *const *arrays, int count, int axis, vcl_a
     return vcl_record(&work, &sketch, result);
 }
 
+vcl_status vcl_concat(const vcl_array *const *arrays, int count, int axis, vcl_array *result) {
+    return join(arrays, count, axis, NULL, result);
+}
+
 vcl_status vcl_roll(const vcl_array *array, int64_t shift, int axis, vcl_array *result) {
     int64_t length = array->layout.shape[axis];
     int64_t moved = length ? (shift % length + length) % length : 0;
@@ -92,5 +99,5 @@ vcl_status vcl_roll(const vcl_array *array, int64_t shift, int axis, vcl_array *
     vcl_array_move(&head, array);
     vcl_layout_narrow(&tail.layout, axis, length - moved, moved);
     vcl_layout_narrow(&head.layout, axis, 0, length - moved);
-    return vcl_concat((const vcl_array *[]){&tail, &head}, 2, axis, result);
+    return join((const vcl_array *[]){&tail, &head}, 2, axis, &array->layout, result);
 }

@@ -4,6 +4,7 @@
 #include "engine/record.h"
 #include "routines/create.h"
 #include "routines/elementwise.h"
+#include "routines/order.h"
 #include "routines/reduce.h"
 
 static vcl_status refuse(const vcl_array *a, const vcl_array *b, const char *reason) {
@@ -90,7 +91,7 @@ static vcl_status record_product(vcl_sketch *sketch, const vcl_array *a, const v
     vcl_status status = VCL_OK;
     for (int i = 0; i < 2 && status == VCL_OK; i++) {
         if (operands[i]->dtype != sketch->dtype) {
-            status = vcl_copy_array(operands[i], sketch->dtype, VCL_ORDER_KEEP, &cast[i]);
+            status = vcl_copy_array(operands[i], sketch->dtype, VCL_ORDER_UFUNC, &cast[i]);
             operands[i] = &cast[i];
         }
         if (status == VCL_OK) {
@@ -106,6 +107,22 @@ static vcl_status record_product(vcl_sketch *sketch, const vcl_array *a, const v
     vcl_array_release(&cast[0]);
     vcl_array_release(&cast[1]);
     return status;
+}
+
+/* NumPy orders the batch as a ufunc would, and puts each matrix in C order within it. */
+static vcl_status arrange_batch(const vcl_layout *left, const vcl_layout *right,
+                                const vcl_layout *domain, vcl_array *product) {
+    int batch = product->layout.ndim - 2;
+    if (batch < 1)
+        return VCL_OK;
+    vcl_layout models[2];
+    vcl_layout_stretch(left, domain, &models[0]);
+    vcl_layout_stretch(right, domain, &models[1]);
+    vcl_axis_order order;
+    vcl_order_of_ufunc((const vcl_layout *[]){&models[0], &models[1]}, 2, batch, &order);
+    order.axes[batch] = batch;
+    order.axes[batch + 1] = batch + 1;
+    return vcl_order_arrange(product, &order);
 }
 
 vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result) {
@@ -154,6 +171,7 @@ vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result)
         VCL_TRY(record_product(&sketch, a, b, result));
         vcl_layout_copy(&result->layout, &shape);
     }
+    VCL_TRY(arrange_batch(left, right, domain, result));
     vcl_layout_remove_axes(&result->layout, (vcl_axes)(a->layout.ndim == 1) << (k - 2) |
                                                 (vcl_axes)(b->layout.ndim == 1) << (k - 1));
     result->is_scalar = result->layout.ndim == 0;
@@ -167,17 +185,16 @@ void vcl_matmul_mark_passing(const vcl_array *array) {
         recipe->is_passing = true;
 }
 
-vcl_status vcl_matmul_into(const vcl_array *a, const vcl_array *b, const vcl_array *out) {
+vcl_status vcl_matmul_into(const vcl_array *a, const vcl_array *b, const vcl_array *out,
+                           bool *fits) {
     vcl_array product;
+    VCL_TRY(vcl_check_writable(out));
     VCL_TRY(vcl_matmul(a, b, &product));
     vcl_matmul_mark_passing(&product);
     vcl_status status;
-    if (!vcl_layout_same_shape(&product.layout, &out->layout))
-        status = vcl_fail(VCL_VALUE_ERROR,
-                          "matmul: a product of shape %s cannot go to an output of "
-                          "shape %s",
-                          vcl_layout_describe(&product.layout).text,
-                          vcl_layout_describe(&out->layout).text);
+    *fits = vcl_layout_same_shape(&product.layout, &out->layout);
+    if (!*fits)
+        status = VCL_OK;
     else if (!vcl_dtype_same_kind(product.dtype, out->dtype))
         status = vcl_fail(VCL_TYPE_ERROR,
                           "cannot cast the output of matmul from %s to %s with "

@@ -5,6 +5,7 @@
 #include "base/numeric.h"
 #include "engine/record.h"
 #include "routines/elementwise.h"
+#include "routines/order.h"
 #include "routines/reduce.h"
 #include "routines/search.h"
 
@@ -69,7 +70,7 @@ static vcl_status integer_offsets(const vcl_layout *view, const vcl_array *index
     if (index->dtype == VCL_INT64)
         vcl_array_alias(offsets, index);
     else
-        VCL_TRY(vcl_copy_array(index, VCL_INT64, VCL_ORDER_C, offsets));
+        VCL_TRY(vcl_copy_array(index, VCL_INT64, VCL_ORDER_UFUNC, offsets));
     vcl_status status = find_range(offsets, &least, &most);
     if (status == VCL_OK && (least < -length || most >= length))
         status = vcl_fail(VCL_INDEX_ERROR,
@@ -187,4 +188,36 @@ vcl_status vcl_picks_resolve(const vcl_array *view, const vcl_picks *picks, vcl_
     if (status != VCL_OK)
         vcl_array_release(&picked->offsets);
     return status;
+}
+
+/* Not inlined, because the models are large and evaluation needs the stack. */
+__attribute__((noinline)) static void order_indices(const vcl_picks *picks, const vcl_layout *shape, vcl_axis_order *order) {
+    vcl_layout stretched[VCL_MAX_DIMS];
+    const vcl_layout *models[VCL_MAX_DIMS];
+    int count = 0;
+    for (int i = 0; i < picks->count && shape->ndim > 1; i++) {
+        if (picks->indices[i]->dtype == VCL_BOOL) /* It stands for vectors, which have no say. */
+            continue;
+        vcl_layout_stretch(&picks->indices[i]->layout, shape, &stretched[count]);
+        models[count] = &stretched[count];
+        count++;
+    }
+    vcl_order_of_ufunc(models, count, shape->ndim, order);
+}
+
+void vcl_picks_order(const vcl_picks *picks, vcl_picked *picked) {
+    if (picks->in_c_order || picked->domain.ndim < 2)
+        return;
+    int count = picked->offsets.layout.ndim, position = picks->position;
+    vcl_axis_order order, rest;
+    if (vcl_layout_size(&picked->rest) == 1)
+        order_indices(picks, &picked->offsets.layout, &order);
+    else
+        vcl_order_of_ufunc(NULL, 0, count, &order);
+    vcl_order_of_copy(&picked->rest, &rest);
+    for (int i = 0; i < count; i++)
+        order.axes[i] += position;
+    for (int i = 0; i < picked->rest.ndim; i++)
+        order.axes[count + i] = rest.axes[i] + (rest.axes[i] < position ? 0 : count);
+    vcl_order_pack(&picked->domain, &order);
 }

@@ -3,6 +3,7 @@
 #include "backends/host/host.h"
 #include "engine/evaluate.h"
 #include "routines/create.h"
+#include "routines/order.h"
 #include "routines/small.h"
 
 const char *vcl_statistic_name(int statistic) {
@@ -60,14 +61,16 @@ static vcl_status fold_trivially(int statistic, const vcl_sketch *sketch, const 
     const vcl_array *array = sketch->inputs[0].array;
     bool gives_position = vcl_reduction_gives_position(sketch->op);
     if (length == 1 && !gives_position)
-        return vcl_copy_array(array, sketch->dtype, VCL_ORDER_KEEP, result);
+        return vcl_copy_array(array, sketch->dtype, VCL_ORDER_UFUNC, result);
     if (length == 0 && statistic >= VCL_REDUCE_MIN && statistic < VCL_REDUCTION_COUNT)
         return vcl_fail(VCL_VALUE_ERROR,
                         "%s has no identity, so it cannot reduce a zero-size axis of shape %s",
                         vcl_statistic_name(statistic), vcl_layout_describe(&array->layout).text);
     vcl_array identity;
     vcl_weak_integer(statistic == VCL_REDUCE_PROD || statistic == VCL_STATISTIC_ALL, &identity);
-    return vcl_create_full(kept, &identity, sketch->dtype, array->pin, result);
+    VCL_TRY(vcl_create_full(kept, &identity, sketch->dtype, array->pin, result));
+    vcl_layout_copy(&result->layout, kept); /* Its elements are all alike. */
+    return VCL_OK;
 }
 
 static vcl_status fold(int statistic, vcl_sketch *sketch, int64_t length, bool keepdims,
@@ -86,7 +89,7 @@ static vcl_status fold(int statistic, vcl_sketch *sketch, int64_t length, bool k
     for (int axis = 0; axis < kept.ndim; axis++)
         kept.shape[axis] = vcl_axes_has(axes, axis) ? 1 : kept.shape[axis];
     VCL_TRY(vcl_layout_check_size(&kept, vcl_dtype_size(sketch->dtype)));
-    vcl_layout_pack_like(&kept, &(const vcl_layout *){&array->layout}, 1);
+    vcl_order_pack_as_ufunc(&kept, &array->layout);
     if (length <= 1) {
         VCL_TRY(fold_trivially(statistic, sketch, &kept, length, result));
     } else if (vcl_layout_size(&kept) == 0) {
@@ -102,7 +105,11 @@ static vcl_status fold(int statistic, vcl_sketch *sketch, int64_t length, bool k
     if (!keepdims)
         vcl_layout_remove_axes(&result->layout, axes);
     result->is_scalar = result->layout.ndim == 0;
-    return VCL_OK;
+    if (!vcl_reduction_gives_position(sketch->op))
+        return VCL_OK;
+    vcl_axis_order c_order;
+    vcl_order_of_ufunc(NULL, 0, result->layout.ndim, &c_order);
+    return vcl_order_arrange(result, &c_order);
 }
 
 static vcl_status divide_by_count(vcl_array *total, int64_t count) {
@@ -167,7 +174,7 @@ vcl_status vcl_reduce_range(const vcl_array *array, int64_t *least, int64_t *mos
 vcl_status vcl_scan(vcl_reduction reduction, const vcl_array *array, int axis, vcl_dtype dtype,
                     vcl_array *result) {
     if (array->layout.shape[axis] == 1 || vcl_array_size(array) == 0)
-        return vcl_copy_array(array, dtype, VCL_ORDER_KEEP, result);
+        return vcl_copy_array(array, dtype, VCL_ORDER_UFUNC, result);
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, &array, 1));
     vcl_sketch sketch;
@@ -176,6 +183,6 @@ vcl_status vcl_scan(vcl_reduction reduction, const vcl_array *array, int axis, v
     vcl_sketch_add(&sketch, array, dtype);
     vcl_layout_copy(&sketch.domain, &array->layout);
     VCL_TRY(vcl_layout_check_size(&sketch.domain, vcl_dtype_size(dtype)));
-    vcl_layout_pack_like(&sketch.domain, &(const vcl_layout *){&array->layout}, 1);
+    vcl_order_pack_as_ufunc(&sketch.domain, &array->layout);
     return vcl_record(&work, &sketch, result);
 }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "routines/truth.h"
+
 vcl_status vcl_view(const vcl_array *array, vcl_array *result) {
     if (!array->is_scalar) {
         vcl_array_alias(result, array);
@@ -113,6 +115,8 @@ static bool rescale(int64_t *count, int from_size, int to_size) {
 
 vcl_status vcl_view_reinterpret(const vcl_array *array, vcl_dtype dtype, vcl_array *result) {
     int from_size = vcl_dtype_size(array->dtype), to_size = vcl_dtype_size(dtype);
+    if (dtype != VCL_BOOL)
+        VCL_TRY(vcl_truth_expose(array));
     VCL_TRY(vcl_view(array, result));
     result->dtype = dtype;
     result->is_scalar = array->is_scalar;

@@ -8,7 +8,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import DTYPES, LARGE, OLD_NUMPY, assert_like_numpy, assert_same, sample
+from support import DTYPES, LARGE, assert_like_numpy, assert_same, sample
 
 from .accuracy import Expectation, operand_pair, operands_for, special_values
 from .layouts import LAYOUTS
@@ -30,7 +30,7 @@ def expectations(dtype):
     a, b = operand_pair(dtype)
     found = {}
     for function in _core.elementwise.values():
-        if OLD_NUMPY and dtype.kind == "c" and function.__name__ == "acosh":
+        if _core.NUMPY_RELEASE < 3 and dtype.kind == "c" and function.__name__ == "acosh":
             continue  # It loses the imaginary part of acosh(NaN i), which C defines.
         try:
             expectation = Expectation(function, operands_for(function, a, b))

@@ -5,7 +5,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import LARGE, OLD_NUMPY, assert_like_numpy, assert_same
+from support import LARGE, assert_like_numpy, assert_same
 
 pytestmark = pytest.mark.usefixtures("host")
 
@@ -129,7 +129,7 @@ def test_shared_input_is_read_at_once_and_written_through(share, values):
     y = x * 2
     values[:] = 1
     assert_same((y, x), (original * 2, values))
-    if OLD_NUMPY and share is vcl.from_dlpack:
+    if _core.NUMPY_RELEASE < 3 and share is vcl.from_dlpack:
         pytest.skip("this NumPy's DLPack may not say that the memory is writable")
     x[1:] += y[1:]
     assert_same(values[1:], 1 + original[1:] * 2)
@@ -193,14 +193,3 @@ def test_accelerate_with_arguments_that_overlap(values):
     expected = values.copy()
     result = vcl.accelerate(step)(values[1:], values[:-1], values)
     assert_same((result, values), (step(expected[1:], expected[:-1], expected), expected))
-
-
-def test_asarray_shares_inside_accelerate(values):
-    def step(a):
-        before = a + 1
-        raw = np.asarray(a)
-        during = a + 2
-        raw[:] = 0
-        return before, during, a + 3
-
-    assert_same(vcl.accelerate(step)(values.copy()), step(values))

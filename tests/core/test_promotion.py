@@ -9,7 +9,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from support import DTYPES, INTEGERS, OLD_NUMPY, assert_like_numpy, assert_same
+from support import DTYPES, INTEGERS, assert_like_numpy, assert_same
 
 pytestmark = pytest.mark.usefixtures("host")
 
@@ -60,11 +60,9 @@ def test_pairs_of_dtypes(op, length):
 @pytest.mark.parametrize("length", [3, DEFERRED])
 @pytest.mark.parametrize("op", BINARY, ids=lambda op: op.__name__)
 def test_scalars_on_either_side(op, length):
-    if OLD_NUMPY and op is operator.pow:
-        pytest.skip("this NumPy's shortcuts for scalar exponents ignore their dtype")
     for dtype, scalar in itertools.product(DTYPES, SCALARS):
-        if op is operator.pow and (abs(scalar) > 300 or (dtype.kind == "b" and scalar == 2)):
-            continue  # Overflowing powers, and NumPy's shortcut to `square`, vary by its version.
+        if op is operator.pow and abs(scalar) > 300:
+            continue  # Powers that overflow vary by NumPy's version.
         if op is operator.pow and scalar == 300 and dtype.kind in "fc":
             continue
         a = values(dtype, length)
@@ -79,8 +77,8 @@ def test_scalars_on_either_side(op, length):
 
 @pytest.mark.parametrize("name", _core.elementwise)
 def test_every_function_accepts_and_refuses_what_numpy_does(name):
-    if OLD_NUMPY and name in ("ceil", "floor", "trunc"):
-        pytest.skip("this NumPy may round integers to floats")
+    if _core.NUMPY_RELEASE == 0 and name in ("ceil", "floor", "trunc"):
+        pytest.skip("this NumPy rounds integers to floats, against the standard")
     function = _core.elementwise[name]
     for dtype in DTYPES:
         operands = [values(dtype, 3)] * function.nin

@@ -145,16 +145,55 @@ def test_many_dimensions(rng):
     assert_like_numpy(lambda xp, x: (x.T - x[::-1]).max(axis=(1, 5, 6)), values)
 
 
-@pytest.mark.parametrize("limit", [2, 4])
-def test_bytes_seen_as_bools(rng, size, limit):
-    a = rng.integers(0, limit, size, dtype="uint8")
+def test_bytes_seen_as_bools(rng, size):
+    a = rng.integers(0, 4, size, dtype="uint8")
     x = vcl.asarray(a)
     mask = x.view(bool)
-    assert isinstance(mask, vcl.Array) == (limit == 2)
     assert int(mask.sum()) == np.count_nonzero(a)
     assert_same(x[mask], a[a != 0])
     mask[...] = True
     assert_same(x, np.ones_like(a))
+
+
+def from_bytes(xp, size):
+    raw = xp.zeros(size, "uint8")
+    return raw.view(bool), raw
+
+
+def from_bools(xp, size):
+    mask = xp.zeros(size, bool)
+    return mask, mask.view("uint8")
+
+
+def lent(xp, size):
+    mask = xp.zeros(size, bool)
+    return mask, np.asarray(mask, copy=False).view("uint8")
+
+
+def borrowed(xp, size):
+    theirs = np.zeros(size, bool)
+    return xp.asarray(theirs, copy=False), theirs.view("uint8")
+
+
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize("make", [from_bytes, from_bools, lent, borrowed])
+def test_any_byte_written_later_is_true(make, size):
+    def program(xp, make):
+        mask, raw = make(xp, size)
+        raw[...] = np.arange(size) % 4 * 2
+        del raw
+        ones, steps = xp.ones(size, bool), xp.arange(size)
+        moved = [mask.copy(), mask[steps], np.roll(mask, 1), np.concatenate((mask, mask)), mask[1]]
+        moved += [np.sort(mask), mask[::-1].ravel(), np.where(ones, mask, ones), np.take(mask, [1])]
+        counted = [mask.sum(), np.count_nonzero(mask), mask.cumsum(), mask.argmax(), steps[mask]]
+        computed = [~mask, mask & ones, mask == ones, mask * 3, mask.astype(int), mask @ steps]
+        return [*[~x for x in moved], *counted, *computed, np.searchsorted(ones[:1], mask)]
+
+    # NumPy itself compares the bytes in places, so the reference has only ones.
+    def reference(xp, size):
+        return np.arange(size) % 4 > 0, np.zeros(size, "uint8")
+
+    assert_same(program(vcl, make), program(np, reference))
 
 
 def test_a_view_that_starts_within_an_element():

@@ -64,8 +64,7 @@ def check(code, rows=7, tolerance=1e-11):
     theirs = {name: x for name, x in variables(rows).items() if name in code}
     ours = {name: vcl.asarray(x) for name, x in theirs.items()}
     with warnings.catch_warnings(action="ignore"):
-        expected = run(code, theirs)
-    result = run(code, ours)
+        expected, result = run(code, theirs), run(code, ours)
     assert_same_kind(result, expected)
     if getattr(expected, "dtype", None) in (np.float32, np.complex64):
         tolerance = max(tolerance, 1e-4) if tolerance else 0

@@ -52,7 +52,7 @@ y = m * 2; np.place(m, b, 0); y ;; np.gcd(i, 6) ;; np.modf(m)
 np.frexp(m, out=(f, i.astype('int32'))) ;; np.add.reduceat(v, [0, 4])
 np.subtract.reduce(m) ;; np.unique(i, axis=0) ;; np.pad(m, 1, 'mean') ;; np.block([[m, m]])
 np.apply_along_axis(np.sum, 0, m)
-np.einsum(m, [0, 1], [1]) ;; np.atleast_1d(o, m) ;; np.kron(w, s) ;; m.partition(2)
+np.einsum(m, [0, 1], [1]) ;; np.dot(2, m) ;; np.kron(w, s) ;; m.partition(2)
 k.choose(w) ;; np.shares_memory(m, m[1:])
 """)
 

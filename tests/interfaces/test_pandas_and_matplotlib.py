@@ -16,6 +16,12 @@ PANDAS = """
     pd.Series(pd.cut(v, 3)); pd.to_datetime(i, unit='s'); pd.get_dummies(i)
     pd.DataFrame(xp.asarray(df) * 2); pd.Series(v[s > 0.5])
 """
+MASKS = """
+    df[mask]; df.loc[mask]; df.iloc[mask]; s[mask]; s.loc[mask]; s.iloc[mask]; df.index[mask]
+    df.iloc[mask, 0]; df.iloc[:, columns]; df.iloc[mask, columns]; df.loc[mask, columns]
+    df.iloc[mask] = 0; df.loc[mask] = 0; df.iloc[mask, 1] = 0; df.loc[mask, 1] = 0; s[mask] = 0
+    df.iloc[:, columns] = 0; df.iloc[mask, columns] = 0; s.iloc[mask] = 0; s.array[mask]
+"""
 MATPLOTLIB = """
     ax.plot(v, m); ax.scatter(v, v * 2, c=v, s=v * 50); ax.imshow(m, vmin=m.min(), vmax=m.max())
     ax.hist(m, bins=xp.linspace(0, 1, 5)); ax.boxplot(m); ax.violinplot(m); ax.bar(i, v, yerr=v)
@@ -38,16 +44,13 @@ def arrays(xp):
 
 @pytest.fixture
 def pd():
-    pandas = need_module("pandas")
-    if int(pandas.__version__.partition(".")[0]) < 3:
-        pytest.skip("pandas 2 takes no mask but NumPy's")
-    return pandas
+    return need_module("pandas")
 
 
 @pytest.mark.parametrize("call", cases(PANDAS))
 def test_pandas(pd, call):
-    if call == "pd.DataFrame([v, v])" and pd.__version__.startswith("3.0."):
-        pytest.skip("pandas 3.0 makes objects of a list of rows")
+    if call == "pd.DataFrame([v, v])" and pd.__version__.startswith(("2.", "3.0.")):
+        pytest.skip("this pandas makes objects of a list of rows")
     data = arrays(np)
     theirs = {"pd": pd, "s": pd.Series(data["v"]), "df": pd.DataFrame(data["m"])}
     ours, expected = (eval(call, theirs | arrays(xp)) for xp in (vcl, np))
@@ -55,15 +58,17 @@ def test_pandas(pd, call):
     pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(expected))
 
 
-@pytest.mark.parametrize("indexer", ["df", "df.loc", "df.iloc", "df[0]", "df.index"])
-def test_pandas_selects_by_a_mask_and_not_by_positions_0_and_1(pd, indexer):
-    data = arrays(np)
+@pytest.mark.parametrize("code", cases(MASKS))
+def test_pandas_selects_by_a_mask_and_not_by_positions_0_and_1(pd, code):
+    def outcome(xp):
+        data = arrays(np)
+        mask, columns = xp.asarray(data["v"] > 0.5), xp.asarray([True, False, True, True])
+        scope = {"df": pd.DataFrame(data["m"]), "s": pd.Series(data["v"])}
+        exec(code if " = " in code else f"df = {code}", {"mask": mask, "columns": columns}, scope)
+        return pd.DataFrame(scope["df"]), scope["s"]
 
-    def select(v):
-        return eval(indexer, {"df": pd.DataFrame(data["m"])})[v > 0.5]
-
-    for ours in (select(vcl.asarray(data["v"])), vcl.accelerate(select)(data["v"])):
-        assert ours.equals(select(data["v"]))
+    for ours, expected in zip(outcome(vcl), outcome(np), strict=True):
+        assert ours.equals(expected)
 
 
 @pytest.mark.parametrize("call", cases(MATPLOTLIB))
