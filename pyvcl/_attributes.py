@@ -174,7 +174,7 @@ class FlatIterator:
 
     def __getitem__(self, key: Any) -> Any:
         self.index = 0
-        if _is_integer(key):
+        if type(key) is int or _is_integer(key):
             return self.base[self._coordinates(int(key))]
         return _get_flat(self.base, key)
 

@@ -21,6 +21,7 @@ DTypeLike: TypeAlias = Any  # numpy.typing has a narrower one, but is slow to im
 ALL = slice(None)
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
 DTYPES = frozenset(_core.DTYPES)
+_SEQUENCES = (tuple, list, range)
 _CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 ABSENT: Any = object()  # The default of a parameter for which None has a meaning.
 
@@ -30,6 +31,9 @@ maximum: Elementwise = _core.elementwise["maximum"]
 minimum: Elementwise = _core.elementwise["minimum"]
 isnan: Elementwise = _core.elementwise["isnan"]
 sqrt: Elementwise = _core.elementwise["sqrt"]
+
+# For a new result: a ufunc of no operands has C order.
+in_c_order = _core.ordered_as_ufunc
 
 __all__ = ["axis_index"]
 
@@ -47,10 +51,10 @@ def int_tuple(value: Any) -> tuple[int, ...]:
     """One integer, or several, as a tuple."""
     if type(value) is int:
         return (value,)
-    if isinstance(value, Array | np.ndarray):
-        value = value.tolist()
-    items = value if isinstance(value, tuple | list | range) else (value,)
-    return tuple([item if type(item) is int else integer(item) for item in items])
+    if not isinstance(value, _SEQUENCES):
+        is_vector = isinstance(value, Array | np.ndarray) and value.ndim
+        value = value.tolist() if is_vector else (value,)
+    return tuple([item if type(item) is int else integer(item) for item in value])
 
 
 def integer(value: Any) -> int:
@@ -69,7 +73,7 @@ def weak(value: Operand) -> Any:
 
 def each_of(arrays: Any) -> Sequence[Operand]:
     """The arrays of a sequence. An iterator is declined before any of it is used up."""
-    if isinstance(arrays, tuple | list):
+    if isinstance(arrays, _SEQUENCES):
         return arrays
     if type(arrays) not in (Array, np.ndarray):
         raise Unsupported(f"expected a sequence of arrays, not {type(arrays).__name__}")
@@ -132,11 +136,6 @@ def as_scalar(x: Array) -> Array:
 def as_array(x: Array) -> Array:
     """A scalar as the 0-d array that NumPy would give; any other result as it is."""
     return x[...] if x._is_scalar else x
-
-
-def in_c_order(x: Array) -> Array:
-    """A new result, in C order."""
-    return _core.ordered_as_ufunc(x)
 
 
 def inexact(x: Array) -> Array:

@@ -178,14 +178,17 @@ class Function:
     NotImplemented, by raising Unsupported, or by having no parameter for an argument. Without
     `otherwise` the result is then NotImplemented.
 
-    `accepts(count of positional arguments, keywords)` can decline a call beforehand.
+    `accepts(count of positional arguments, keywords)` can decline a call beforehand. If it
+    `stands_for` a function of NumPy's that has a shortcut in C, that is tried first.
     """
 
     def __new__(
         cls,
         native: Callable[..., Any],
         otherwise: Callable[..., Any] = ...,
+        *,
         accepts: Callable[[int, tuple[str, ...] | None], bool] = ...,
+        stands_for: Any = None,
     ) -> Self: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -193,7 +196,13 @@ class Function:
 class Method:
     """The same, bound to an instance as a Python function would be."""
 
-    def __new__(cls, native: Callable[..., Any], otherwise: Callable[..., Any] = ...) -> Self: ...
+    def __new__(
+        cls,
+        native: Callable[..., Any],
+        otherwise: Callable[..., Any] = ...,
+        *,
+        stands_for: Any = None,
+    ) -> Self: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 def warn(message: str, category: type[Warning], /) -> None:

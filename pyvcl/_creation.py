@@ -247,8 +247,9 @@ def arange(
 @np.errstate(all="ignore")
 def _range(start: Any, stop: Any, step: Any, dtype: DTypeLike, device: Any) -> Array:
     bounds = [np.asarray(bound) for bound in (start, stop, step)]
-    if any(bound.ndim or bound.dtype.kind not in "iuf" for bound in bounds):
-        raise Unsupported
+    for bound in bounds:
+        if bound.ndim or bound.dtype.kind not in "iuf":
+            raise Unsupported
     dtype = np.result_type(np.int64, *bounds) if dtype is None else held_dtype(dtype)
     length = _range_length(start, stop, step)
     if dtype.kind == "b":
@@ -318,13 +319,14 @@ def linspace(
         first, last = (np.asarray(bound, computed) for bound in bounds)
         span = last - first
         step = span / intervals if intervals > 0 else math.nan
-    if not np.isfinite(span).all() or (computed.kind == "c" and wanted.kind != "c"):
+    is_finite = np.isfinite(span).all() if span.ndim else math.isfinite(abs(span))
+    if not is_finite or (computed.kind == "c" and wanted.kind != "c"):
         raise Unsupported
 
     def compute(device: Any) -> Array:
         index = iota(num, device).reshape((num,) + (1,) * span.ndim)
         steps = cast(index, computed)
-        if intervals > 0 and not np.any(step == 0):
+        if intervals > 0 and np.all(step):
             steps = steps * _core.asarray(step)
         else:  # Dividing last keeps a subnormal span from vanishing.
             steps = steps / max(intervals, 1) * _core.asarray(span)
@@ -362,7 +364,8 @@ def eye(
     """A matrix with ones on its `k`th diagonal."""
     if order not in ("C", "F"):
         raise Unsupported
-    numbers = _diagonal_numbers(integer(N), integer(N if M is None else M), device)
+    rows = integer(N)
+    numbers = _diagonal_numbers(rows, rows if M is None else integer(M), device)
     return (numbers == integer(k))._cast(_FLOAT64 if dtype is None else dtype, order)
 
 

@@ -24,6 +24,7 @@ from ._common import (
     store,
 )
 from ._core import Array, Unsupported, plain
+from ._products import as_sum
 from ._registry import implements
 
 Step: TypeAlias = Callable[[Array], Array]
@@ -96,7 +97,8 @@ def einsum(
     """The Einstein sum that `subscripts` describes. The order of products is always optimised."""
     if not isinstance(subscripts, str) or not (out is None or _core.is_output(out)):
         raise Unsupported
-    given = arrays = list(map(plain, operands))
+    given = list(map(plain, operands))
+    arrays = given.copy()
     shapes = tuple([x.shape for x in arrays])
     products, last = _plan(subscripts, shapes)
     if (
@@ -113,46 +115,54 @@ def einsum(
         for x in arrays:
             check_cast(x.dtype, common, casting)
         arrays = [cast(x, common) for x in arrays]
-    arrays = list(arrays)
     for (i, j), left, right, multiply in products:
         second = right(arrays.pop(j))
         arrays.append(multiply(left(arrays.pop(i)), second))
     result = last(arrays[0]) if products else last(arrays[0][...])
+    if products and not last.sums and products[-1].multiply is mul and optimize is False:
+        result = as_sum(result)
     if order not in ("K", "C", "F", "A"):
         raise Unsupported
     is_new = out is None and (products or last.sums)
     if not is_new or (result.ndim < 2 and optimize is False):
         return store(as_scalar(result), out)
-    strides = tuple([tuple([step // x.itemsize for step in x.strides]) for x in given])
-    path = tuple(optimize) if isinstance(optimize, list) else optimize
-    axes = _numpy_order(subscripts, shapes, strides, order, path)
+    layouts = tuple([(x.strides, x.itemsize) for x in given])
+    path = tuple(optimize) if type(optimize) is list else optimize
+    axes, inverse = _numpy_order(subscripts, shapes, layouts, order, path)
     if axes is None:
         return as_scalar(result)
-    inverse = sorted(range(len(axes)), key=axes.__getitem__)
-    return as_array(in_c_order(result.transpose(axes)).transpose(inverse))
+    if inverse is None:
+        return in_c_order(as_array(result))
+    return in_c_order(result.transpose(axes)).transpose(inverse)
 
 
 @lru_cache(maxsize=256)
 def _numpy_order(
-    subscripts: str, shapes: Shapes, strides: Shapes, order: str, optimize: Any
-) -> list[int] | None:
-    """The result's axes from the longest stride to the shortest, or None if it is a scalar.
+    subscripts: str, shapes: Shapes, layouts: tuple[Any, ...], order: str, optimize: Any
+) -> tuple[list[int] | None, list[int] | None]:
+    """The result's axes from the longest stride to the shortest, or None if it is a scalar; and the
+    inverse of that, or None for C order.
 
     The order follows from how NumPy goes about the work, which each release does differently. So it
     is asked, on operands that lie in memory as ours do but are as short as their ranking allows.
     """
     if optimize is not False:
         hollow = [np.broadcast_to(0.0, shape) for shape in shapes]
-        optimize = np.einsum_path(subscripts, *hollow, optimize=optimize)[0]
+        given = list(optimize) if type(optimize) is tuple else optimize
+        optimize = np.einsum_path(subscripts, *hollow, optimize=given)[0]
     lengths = sorted({0, 1}.union(*shapes))
-    models = [_miniature(*layout, lengths) for layout in zip(shapes, strides, strict=True)]
+    models = [
+        _miniature(shape, [step // size for step in strides], lengths)
+        for shape, (strides, size) in zip(shapes, layouts, strict=True)
+    ]
     result = np.einsum(subscripts, *models, order=order, optimize=optimize)  # type: ignore[call-overload]
     if not isinstance(result, np.ndarray):
-        return None
-    return sorted(range(result.ndim), key=lambda axis: -result.strides[axis])
+        return None, None
+    axes = sorted(range(result.ndim), key=lambda axis: -result.strides[axis])
+    return axes, None if axes == sorted(axes) else sorted(range(len(axes)), key=axes.__getitem__)
 
 
-def _miniature(shape: tuple[int, ...], strides: tuple[int, ...], ranking: list[int]) -> Any:
+def _miniature(shape: tuple[int, ...], strides: list[int], ranking: list[int]) -> Any:
     """Keeps the order of the strides, their signs and zeros, and which of them leave gaps."""
     lengths, steps = [ranking.index(length) for length in shape], [0] * len(shape)
     step = reach = 1

@@ -35,6 +35,7 @@ _isfinite = _core.elementwise["isfinite"]
 _rint = _core.elementwise["rint"]
 
 _REAL_BOUNDS = (float, int)
+_REPLACEMENTS = frozenset({float, int, np.float64, type(None)})
 # Beyond this, NumPy's power of ten is not the nearest float.
 _MOST_DECIMALS = 22
 
@@ -62,30 +63,35 @@ def angle(z: Operand, deg: bool = False) -> Array:
 
 
 def _limited(x: Array, low: Any, high: Any) -> Array:
-    if low is None:
-        return +x if high is None else minimum(x, high)
-    if high is None:
-        return maximum(x, low)
-    if x.dtype.kind != "f" or type(low) not in _REAL_BOUNDS or type(high) not in _REAL_BOUNDS:
-        low, high = weak(low), weak(high)
-        operands, dtype = (x, low, high), promoted_dtype(x, low, high)
-        if dtype.kind == "c":  # NumPy's rule for NaN is not that of `maximum`.
-            raise Unsupported
-        if np.ndim(low) or np.ndim(high) or x.dtype is not dtype:
-            return _core.ordered_as_ufunc(minimum(maximum(cast(x, dtype), low), high), *operands)
-    # Of two zeros these give the second, and with scalar bounds NumPy keeps the element's sign.
-    return minimum(high, maximum(low, x)) if NUMPY_RELEASE else minimum(maximum(x, low), high)
-
-
-def _clipped(x: Array, low: Operand, high: Operand, out: Any) -> Array:
     if x.dtype.kind in "iu":
         # A Python integer beyond the dtype's range limits nothing, and would not convert.
         least, most = integer_limits(x.dtype)
         low = None if type(low) is int and low <= least else low
         high = None if type(high) is int and high >= most else high
-    return (
-        _limited(x, low, high) if out is None else store(_limited(x, low, high), out, "same_kind")
-    )
+    if low is None:
+        return +x if high is None else minimum(x, high)
+    if high is None:
+        return maximum(x, low)
+    if type(low) is type(high) is int and x.dtype.kind != "b" and x.dtype.kind != "c":
+        return _between_scalars(x, low, high)
+    low, high = weak(low), weak(high)
+    dtype = promoted_dtype(x, low, high)
+    if dtype.kind == "c":  # NumPy's rule for NaN is not that of `maximum`.
+        raise Unsupported
+    if x.dtype is dtype and getattr(low, "ndim", 0) == getattr(high, "ndim", 0) == 0:
+        return _between_scalars(x, low, high)
+    return _core.ordered_as_ufunc(minimum(maximum(cast(x, dtype), low), high), x, low, high)
+
+
+def _between_scalars(x: Array, low: Any, high: Any) -> Array:
+    """Of two zeros these give the second, and from 2.1 on NumPy keeps the element's sign."""
+    return minimum(high, maximum(low, x)) if NUMPY_RELEASE else minimum(maximum(x, low), high)
+
+
+def _clipped(x: Array, low: Operand, high: Operand, out: Any) -> Array:
+    is_simple = x.dtype.kind == "f" and type(low) in _REAL_BOUNDS and type(high) in _REAL_BOUNDS
+    result = (_between_scalars if is_simple else _limited)(x, low, high)
+    return result if out is None else store(result, out, "same_kind")
 
 
 @exports("clip")
@@ -160,8 +166,8 @@ def nan_to_num(
 ) -> Array:
     """`x` with numbers for NaN and the infinities: by default zero, and the dtype's limits."""
     array = plain(x)
-    are_numbers = all(isinstance(v, float | int) or v is None for v in (nan, posinf, neginf))
-    if array.dtype.kind != "f" or not copy or not are_numbers or nan is None:
+    are_numbers = nan is not None and _REPLACEMENTS.issuperset(map(type, (nan, posinf, neginf)))
+    if array.dtype.kind != "f" or not copy or not are_numbers:
         raise Unsupported
     limits = np.finfo(array.dtype)
     result = select(isnan(array), float(nan), array)
@@ -172,8 +178,9 @@ def nan_to_num(
 
 def _tolerance(value: Operand) -> Any:
     """NumPy warns of one that is not finite."""
-    is_number = type(value) in (int, float)
-    if not (math.isfinite(value) if is_number else _isfinite(value).all()):
+    if type(value) is float and math.isfinite(value):
+        return value
+    if not _isfinite(value).all():
         raise Unsupported
     return weak(value)
 

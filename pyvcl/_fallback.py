@@ -3,6 +3,7 @@
 Each is a task of the worker "numpy" in a profile, and PYVCL_FALLBACK can make it warn or raise.
 """
 
+import operator
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from types import CodeType, FunctionType
@@ -13,6 +14,9 @@ import numpy as np
 from ._core import call_numpy, caller, fallback_policy, settings, warn
 
 ANY_ARGUMENT = -1
+
+# pyvcl issues no floating-point warnings, whoever does the work.
+_quietly = np.errstate(all="ignore")(operator.call)
 
 # An entry of a code object's line table: one instruction on the same line, with no columns.
 _SAME_LINE = b"\xe8\x00"
@@ -66,12 +70,6 @@ def _relay_at(filename: str, line: int | None) -> CodeType:
         co_firstlineno=line or 0,
         co_linetable=_SAME_LINE * (len(code.co_code) // 2),
     )
-
-
-@np.errstate(all="ignore")
-def _quietly(relay: Callable[..., Any], function: Any, args: tuple[Any, ...]) -> Any:
-    """pyvcl issues no floating-point warnings, whoever does the work."""
-    return relay(function, args)
 
 
 def _object(policy: str, name: str) -> None:

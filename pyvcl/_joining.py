@@ -141,12 +141,13 @@ def roll(a: Operand, shift: Shape, axis: Axes = None) -> Array:
         axis = axis_index(axis, x.ndim)
         return _core.roll(x, shift % (x.shape[axis] or 1), axis)
     shifts, axes = int_tuple(shift), int_tuple(axis)
-    if not (shifts and axes):
+    count = max(len(shifts), len(axes))
+    if not (shifts and axes) or {len(shifts), len(axes)} - {1, count}:
         raise Unsupported
     totals: dict[int, int] = {}
-    for number, i in np.broadcast(range(len(shifts)), axes):
-        i = axis_index(i, x.ndim)
-        totals[i] = totals.get(i, 0) + shifts[number]
+    for number in range(count):
+        i = axis_index(axes[number % len(axes)], x.ndim)
+        totals[i] = totals.get(i, 0) + shifts[number % len(shifts)]
     for i, amount in totals.items():
         x = roll(x, amount, i)
     return x
@@ -158,7 +159,7 @@ def tile(A: Operand, reps: Shape) -> Array:
     x, counts = plain(A), int_tuple(reps)
     counts = (1,) * (x.ndim - len(counts)) + counts
     shape = (1,) * (len(counts) - x.ndim) + x.shape
-    if all(count == 1 for count in counts):
+    if counts.count(1) == len(counts):
         return as_array(x).copy("K").reshape(shape)
     if min(counts) < 0:
         raise Unsupported

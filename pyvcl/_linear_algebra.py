@@ -109,7 +109,10 @@ def matrix_norm(x: Operand, /, *, keepdims: bool = False, ord: Any = "fro") -> A
 @implements("linalg.norm")
 def norm(x: Operand, ord: Any = None, axis: Axes = None, keepdims: bool = False) -> Array:
     """A vector norm over one axis or a matrix norm over two, as numpy.linalg.norm."""
-    array = inexact(plain(x))
+    array = plain(x)
+    if ord is None and axis is None and array.dtype.kind == "f" and keepdims is False:
+        return sqrt((array * array).sum())
+    array = inexact(array)
     if ord is None and axis is None:
         return _vector_norm(array, None, keepdims, None)
     axes = axis_tuple(axis if axis is None or type(axis) is tuple else integer(axis), array.ndim)

@@ -229,7 +229,8 @@ def _number(x: Array, purpose: str) -> Any:
 
 
 def _method(name: str, native: Any) -> Any:
-    method: Any = update_wrapper(Method(native, numpy_method(name)), native)
+    method: Any = Method(native, numpy_method(name), stands_for=getattr(np, name, None))
+    update_wrapper(method, native)
     method.__name__, method.__qualname__, method.__module__ = name, f"Array.{name}", "pyvcl"
     return method
 

@@ -31,7 +31,7 @@ from ._statistics import (
     running,
     std,
     var,
-    warn_if_any,
+    warn_unless,
 )
 
 
@@ -42,14 +42,10 @@ def _replaced(a: Operand, value: float) -> Array:
 
 def _present(x: Array, where: Operand) -> tuple[Array, Array]:
     """Where `x` counts, and `x` with zero elsewhere."""
-    mask = _core.ordered_like(~isnan(x), x)
+    mask = _core.ordered_like(x == x, x)
     if where is not True:
         mask = mask & mask_for(x, where)
     return mask, _core.ordered_like(select(mask, x, False), mask)
-
-
-def _given(initial: Any) -> dict[str, Any]:
-    return {} if initial is ABSENT else {"initial": initial}
 
 
 @implements("nansum")
@@ -63,7 +59,9 @@ def nansum(
     where: Operand = True,
 ) -> Array:
     """`sum`, with NaN counted as zero."""
-    return _core.sum(_replaced(a, 0), axis, dtype, out, keepdims, where=where, **_given(initial))
+    if initial is ABSENT:
+        return _core.sum(_replaced(a, 0), axis, dtype, out, keepdims, where=where)
+    return _core.sum(_replaced(a, 0), axis, dtype, out, keepdims, initial, where)
 
 
 @implements("nanprod")
@@ -77,7 +75,9 @@ def nanprod(
     where: Operand = True,
 ) -> Array:
     """`prod`, with NaN counted as one."""
-    return _core.prod(_replaced(a, 1), axis, dtype, out, keepdims, where=where, **_given(initial))
+    if initial is ABSENT:
+        return _core.prod(_replaced(a, 1), axis, dtype, out, keepdims, where=where)
+    return _core.prod(_replaced(a, 1), axis, dtype, out, keepdims, initial, where)
 
 
 @implements("nancumsum")
@@ -97,21 +97,30 @@ def nancumprod(
 
 
 def _extreme(
-    reduce: Any, neutral: float, x: Array, axis: Axes, out: Any, keepdims: bool, **options: Any
+    reduce: Any,
+    neutral: float,
+    x: Array,
+    axis: Axes,
+    out: Any,
+    keepdims: bool,
+    initial: Any,
+    where: Operand,
 ) -> Array:
+    options = {"where": where} if initial is ABSENT else {"where": where, "initial": initial}
     if x.dtype.kind not in "fc":
         return reduce(x, axis, out, keepdims, **options)  # type: ignore[no-any-return]
     # No complex number is neutral. NumPy has other rules for a scalar, and skips an initial NaN.
     initial = options.get("initial")
     if x.dtype.kind == "c" or x._is_scalar or (initial is not None and initial != initial):
         raise Unsupported
-    missing = isnan(x)
-    result: Array = reduce(select(missing, neutral, x), axis, None, keepdims, **options)
-    check_output(result, out)
+    present = x == x
+    result: Array = reduce(select(present, x, neutral), axis, None, keepdims, **options)
+    if out is not None:
+        check_output(result, out)
     if initial is None:
-        all_missing = _core.all(missing, axis, None, keepdims)
-        result = select(all_missing, np.nan, result)
-        warn_if_any(all_missing, result, "All-NaN slice encountered")
+        has_any = _core.any(present, axis, None, keepdims)
+        result = select(has_any, result, np.nan)
+        warn_unless(has_any, result, "All-NaN slice encountered")
     return store(result, out)
 
 
@@ -125,9 +134,7 @@ def nanmin(
     where: Operand = True,
 ) -> Array:
     """`min` of what is not NaN; NaN where there is nothing else."""
-    return _extreme(
-        _core.min, np.inf, plain(a), axis, out, keepdims, where=where, **_given(initial)
-    )
+    return _extreme(_core.min, np.inf, plain(a), axis, out, keepdims, initial, where)
 
 
 @implements("nanmax")
@@ -140,9 +147,7 @@ def nanmax(
     where: Operand = True,
 ) -> Array:
     """`max` of what is not NaN; NaN where there is nothing else."""
-    return _extreme(
-        _core.max, -np.inf, plain(a), axis, out, keepdims, where=where, **_given(initial)
-    )
+    return _extreme(_core.max, -np.inf, plain(a), axis, out, keepdims, initial, where)
 
 
 def _searchable(a: Operand, axis: int | None, neutral: float) -> Array:
@@ -187,7 +192,7 @@ def nanmean(
     mask, zeroed = _present(x, where)
     result, count = masked_mean(zeroed, mask, axis, dtype, keepdims)
     check_output(result, out)
-    warn_if_any(count == 0, result, "Mean of empty slice")
+    warn_unless(count, result, "Mean of empty slice")
     return store(result, out)
 
 
@@ -207,7 +212,7 @@ def _variance(
     check_output(total, out)
     freedom = cast(_core.sum(mask, axis, keepdims=keepdims), total.real.dtype) - ddof
     result = select(freedom > 0, divided(total, freedom), np.nan)
-    warn_if_any(freedom <= 0, result, "Degrees of freedom <= 0 for slice.")
+    warn_unless(freedom > 0, result, "Degrees of freedom <= 0 for slice.")
     return result
 
 

@@ -24,6 +24,11 @@ _conj = _core.elementwise["conj"]
 _multiply = _core.elementwise["multiply"]
 
 
+def as_sum(terms: Array) -> Array:
+    """Each term as a sum of one, which starts from +0 and so is never -0."""
+    return terms + 0 if terms.dtype.kind in "fc" else terms
+
+
 def conjugated(x: Array) -> Array:
     """The complex conjugate; of real numbers, the array itself."""
     return _conj(x) if x.dtype.kind == "c" else x
@@ -48,6 +53,8 @@ def _dot(x: Array, y: Array) -> Array:
 def dot(a: Operand, b: Operand, out: Any = None) -> Array:
     """The product over the last axis of `a` and the second-to-last, or only, axis of `b`."""
     x, y = plain(a), plain(b)
+    if out is None and 0 < x.ndim < 3 and 0 < y.ndim < 3:
+        return _core.matmul(x, y)
     result = _dot(x, y)
     if out is not None:
         check_output(result, out)
@@ -93,7 +100,8 @@ def tensordot(a: Operand, b: Operand, axes: int | Sequence[Any] = 2) -> Array:
     depth = prod([x.shape[i] for i in left])
     x = x.transpose([*rows, *left]).reshape(prod(row_shape), depth)
     y = y.transpose([*right, *columns]).reshape(depth, prod(column_shape))
-    return as_array((_core.matmul(x, y) if left else x * y).reshape(row_shape + column_shape))
+    product = _core.matmul(x, y) if left else as_sum(x * y)
+    return as_array(product.reshape(row_shape + column_shape))
 
 
 @implements("linalg.vecdot", export=False)

@@ -43,7 +43,8 @@ def exports(*names: str, otherwise: Callable[..., Any] | None = None) -> Callabl
         function = _in_numpy(names[0])
         # Where this NumPy has no such function, a second call raises the reason for declining.
         by_default = native if function is None else partial(_hand_over, names[0], function)
-        publish(update_wrapper(Function(native, otherwise or by_default), native), *names)
+        public = Function(native, otherwise or by_default, stands_for=function)
+        publish(update_wrapper(public, native), *names)
         return native
 
     return register

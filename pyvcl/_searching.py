@@ -94,10 +94,12 @@ def count_nonzero(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> A
     return _core.sum(cast(plain(a), np.bool_), axis, keepdims=keepdims)
 
 
-@implements("count_nonzero", export=False)
-def _numpy_count_nonzero(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Any:
+def _count_as_int(a: Operand, axis: Axes = None, *, keepdims: bool = False) -> Any:
     count = count_nonzero(a, axis, keepdims=keepdims)
-    return int(count) if NUMPY_RELEASE < 3 and axis is None and not keepdims else count
+    return int(count) if axis is None and not keepdims else count
+
+
+implements("count_nonzero", export=False)(count_nonzero if NUMPY_RELEASE >= 3 else _count_as_int)
 
 
 @implements("searchsorted")

@@ -84,7 +84,11 @@ def reduce_with_options(
             as_scalar(_core.full(shape, _element(initial, x.dtype), x.dtype, x._device_id)), out
         )
     result = reduce(x, **options)
-    return store(_COMBINE[name](_element(initial, result.dtype), result), out)
+    start = _element(initial, result.dtype)
+    # Our sums start from +0, and would lose the sign of a -0.
+    if name == "sum" and start.dtype.kind in "fc" and np.signbit(start.real) and start.real == 0:
+        raise Unsupported
+    return store(_COMBINE[name](start, result), out)
 
 
 def _element(value: Operand, dtype: DType) -> Array:
@@ -99,11 +103,12 @@ def _element(value: Operand, dtype: DType) -> Array:
     return as_scalar(cast(x, dtype))
 
 
-def divided(total: Array, count: Any) -> Array:
+def divided(total: Array, count: Array) -> Array:
     """`total / count` in the dtype of `total`. A device may have no float64 to do it in."""
-    if type(count) is Array and total.dtype.kind in "fc":
-        count = cast(count, total.real.dtype)
-    return _core.ordered_like(cast(total / count, total.dtype), total)
+    if total.dtype.char in "fF":
+        count = cast(count, np.float32)
+    result = cast(total / count, total.dtype)
+    return _core.ordered_like(result, total) if total.ndim > 1 else result
 
 
 def masked_mean(
@@ -119,11 +124,12 @@ def masked_mean(
     return divided(total, count), count
 
 
-def warn_if_any(condition: Array, result: Array, message: str) -> None:
-    """The warning belongs to the call, so the result is computed now, in the same pass."""
-    found = _core.any(condition)
-    _core.compute(result, found)
-    if found:
+def warn_unless(condition: Array, result: Array, message: str) -> None:
+    """Warns unless all of `condition` is true, or not zero. The warning belongs to the call, so the
+    result is computed now, in the same pass."""
+    holds = _core.all(condition) if condition.ndim else condition
+    _core.compute(result, holds)
+    if not holds:
         warn(message, RuntimeWarning)
 
 
@@ -137,7 +143,7 @@ def _checked_mean(
 ) -> Array:
     result, count = masked_mean(zeroed, mask, axis, dtype, keepdims)
     check_output(result, out)
-    warn_if_any(count == 0, result, "Mean of empty slice" + "." * (NUMPY_RELEASE < 4))
+    warn_unless(count, result, "Mean of empty slice" + "." * (NUMPY_RELEASE < 4))
     return store(result, out)
 
 
@@ -197,7 +203,7 @@ def _masked_variance(
     check_output(total, out)
     freedom = cast(_core.sum(mask, axis, keepdims=keepdims), total.real.dtype) - ddof
     result = divided(total, maximum(freedom, 0))
-    warn_if_any(freedom <= 0, result, "Degrees of freedom <= 0 for slice")
+    warn_unless(freedom > 0, result, "Degrees of freedom <= 0 for slice")
     return result
 
 

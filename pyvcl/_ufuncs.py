@@ -13,7 +13,6 @@ from ._common import (
     PYTHON_SCALARS,
     DTypeLike,
     Operand,
-    as_scalar,
     cast,
     held_dtype,
     mask_of,
@@ -96,7 +95,10 @@ def array_ufunc(ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) ->
     if native is not None and (result := native(ufunc, *inputs, **kwargs)) is not NotImplemented:
         return result
     name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-    return fall_back(name, getattr(ufunc, method), inputs, kwargs, written=int(method == "at"))
+    if method == "__call__" and "where" in kwargs:
+        # NumPy warns unless it sees this, and drops it before it comes to us.
+        kwargs.setdefault("out", (None,) * ufunc.nout)
+    return fall_back(name, getattr(ufunc, method), inputs, kwargs)
 
 
 def _are_alike(inputs: tuple[Any, ...]) -> bool:
@@ -152,7 +154,7 @@ def _call(
         return vecdot(inputs[0], inputs[1], out[0], **others)
     function, target = _ELEMENTWISE.get(ufunc), out[0]
     if function is None or others or casting not in ("safe", "same_kind", "unsafe"):
-        raise Unsupported
+        return NotImplemented
     if len(out) > 1 or not (where is True if target is None else _core.is_output(target)):
         raise Unsupported
     if target is not None and not target.flags.writeable:
@@ -161,18 +163,18 @@ def _call(
     given = [x.dtype if type(x) is Array else type(x) for x in operands]
     options: dict[str, Any] = {"casting": casting}
     if dtype is not None:
-        options["signature"] = (None,) * ufunc.nin + (held_dtype(dtype),) * ufunc.nout
-    outputs = [None] * ufunc.nout if target is None else [target.dtype]
+        options["signature"] = (None,) * len(inputs) + (held_dtype(dtype),) * ufunc.nout
+    outputs = (None,) * ufunc.nout if target is None else (target.dtype,)
     loop = ufunc.resolve_dtypes((*given, *outputs), **options)
     # NumPy skips masked elements, where a negative power of an integer would raise here.
     if not DTYPES.issuperset(loop) or (ufunc is np.power and loop[0].kind == "i"):
         raise Unsupported
-    is_alone = not any(type(x) is Array for x in operands)
+    is_alone = Array not in map(type, operands)
     result = function(*[_converted(x, to, is_alone) for x, to in zip(operands, loop, strict=False)])
     if target is None:
         if ufunc.nout > 1:
             return tuple(_core.ordered_as_ufunc(part, *operands) for part in result)
-        return as_scalar(_core.ordered_as_ufunc(result, *operands))
+        return _core.ordered_as_ufunc(result, *operands)
     if where is not True:
         if target.dtype.kind == "c" != result.dtype.kind:  # NumPy casts it both ways, and warns.
             raise Unsupported

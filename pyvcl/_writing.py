@@ -42,11 +42,15 @@ def _converted(values: Operand, dtype: Any) -> Array:
 def copyto(dst: Any, src: Operand, casting: Any = "same_kind", where: Operand = True) -> None:
     """Writes `src` to `dst`, at the elements for which `where` holds."""
     x, source = _target(dst), plain(src)
-    if type(src) not in PYTHON_SCALARS or promoted_dtype(x, src) != x.dtype:
-        check_cast(source.dtype, x.dtype, casting)
-    elif casting not in ("same_kind", "unsafe") or not fits(src, x.dtype):
+    if source is src and source.dtype is x.dtype and where is True and casting == "same_kind":
+        x[...] = source
+        return
+    is_weak = type(src) in PYTHON_SCALARS
+    if is_weak and not fits(src, x.dtype):
         raise Unsupported
-    if type(src) is int and not fits(src, x.dtype):
+    if not is_weak or promoted_dtype(x, src) != x.dtype:
+        check_cast(source.dtype, x.dtype, casting)
+    elif casting not in ("same_kind", "unsafe"):
         raise Unsupported
     source = cast(source, x.dtype)
     if where is True:

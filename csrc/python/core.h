@@ -134,6 +134,8 @@ bool vclpy_add_elementwise(PyObject *module);
 bool vclpy_find_shortcuts(PyObject *numpy);
 /* A NumPy function's result for a tuple of positional arguments, or NotImplemented. */
 PyObject *vclpy_try_shortcut(PyObject *function, PyObject *args);
+PyObject *vclpy_call_shortcut(PyObject *function, PyObject *const *args, Py_ssize_t count);
+bool vclpy_has_shortcut(PyObject *function);
 
 /* settings.c */
 

@@ -120,6 +120,11 @@ static PyObject *convert_and_apply(const elementwise *function, PyObject *const 
                         Py_TYPE(out)->tp_name);
 }
 
+/* For the others it is not simply the type to compute in, or it can make an exponent negative. */
+static bool takes_dtype(vcl_op op) {
+    return vcl_ops[op].result == VCL_RESULT_SAME && op != VCL_OP_POW;
+}
+
 static PyObject *call_elementwise(PyObject *self, PyObject *const *args, size_t flags,
                                   PyObject *keywords) {
     const elementwise *function = (elementwise *)self;
@@ -131,7 +136,7 @@ static PyObject *call_elementwise(PyObject *self, PyObject *const *args, size_t 
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
         if (count == function->arity && is_keyword(keywords, i, "out"))
             out = args[count + i];
-        else if (is_keyword(keywords, i, "dtype") && vcl_ops[function->op].result == VCL_RESULT_SAME)
+        else if (is_keyword(keywords, i, "dtype") && takes_dtype(function->op))
             asked = args[count + i];
         else
             return PyErr_Format(vclpy_unsupported, "%s() lacks the option %R", function->name,

@@ -7,6 +7,7 @@ typedef struct {
     PyObject *native;
     PyObject *otherwise; /* Takes the arguments of a declined call. NULL gives NotImplemented. */
     PyObject *accepts;   /* Asked first, with the count and the keywords. It may be NULL. */
+    PyObject *shortcut;  /* NumPy's function that it stands for, if that has a shortcut. */
     PyObject *attributes, *weak_references;
 } function;
 
@@ -74,6 +75,12 @@ static int is_accepted(const function *self, Py_ssize_t count, PyObject *keyword
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
     const function *self = (function *)object;
     Py_ssize_t count = PyVectorcall_NARGS(flags);
+    if (self->shortcut && !keywords) {
+        PyObject *result = vclpy_call_shortcut(self->shortcut, args, count);
+        if (result != Py_NotImplemented)
+            return result;
+        Py_DECREF(result);
+    }
     int accepted = self->accepts ? is_accepted(self, count, keywords) : 1;
     if (accepted < 0)
         return NULL;
@@ -89,9 +96,10 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyO
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"native", "otherwise", "accepts", NULL};
-    PyObject *native, *otherwise = NULL, *accepts = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|OO", names, &native, &otherwise, &accepts))
+    static char *names[] = {"native", "otherwise", "accepts", "stands_for", NULL};
+    PyObject *native, *otherwise = NULL, *accepts = NULL, *theirs = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O$OO", names, &native, &otherwise, &accepts,
+                                     &theirs))
         return NULL;
     function *self = (function *)type->tp_alloc(type, 0);
     if (self) {
@@ -99,6 +107,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) 
         self->native = Py_NewRef(native);
         self->otherwise = Py_XNewRef(otherwise);
         self->accepts = Py_XNewRef(accepts);
+        self->shortcut =
+            theirs && vclpy_has_shortcut(theirs) ? theirs : NULL; /* It is never freed. */
     }
     return (PyObject *)self;
 }

@@ -355,6 +355,8 @@ bool vclpy_operand_read_as(PyObject *object, vcl_dtype dtype, vclpy_operand *ope
     }
     if (reading == VCLPY_READ)
         return casts_as_assigned(&operand->room, dtype) || pack(object, dtype, operand);
+    if (PyArray_IsScalar(object, Generic))
+        return pack(object, dtype, operand);
     vcl_dtype own;
     PyArray_Descr *descr = vclpy_descr(dtype);
     PyObject *source;

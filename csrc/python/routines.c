@@ -181,6 +181,8 @@ static PyObject *take(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static PyObject *arranged(PyObject *object, const vcl_axis_order *order) {
+    if (vclpy_array(object)->layout.ndim < 2)
+        return Py_NewRef(object);
     vcl_array array;
     vcl_array_alias(&array, vclpy_array(object));
     if (!vclpy_check(vcl_order_arrange(&array, order)))
@@ -289,7 +291,7 @@ static PyObject *compute(PyObject *Py_UNUSED(module), PyObject *const *args, Py_
     for (Py_ssize_t i = 0; i < count; i++)
         if (base_of(args[i]))
             nodes[found++] = base_of(args[i])->node;
-    vcl_status status = vcl_evaluate(nodes, found);
+    vcl_status status = found ? vcl_evaluate(nodes, found) : VCL_OK;
     free((void *)nodes);
     uint32_t places = 0;
     for (Py_ssize_t i = 0; i < count; i++)

@@ -37,6 +37,21 @@ static PyObject *where(PyObject *const *args) {
     return vclpy_apply(VCL_OP_WHERE, args, NULL, NULL);
 }
 
+static bool is_real_number(PyObject *object) {
+    return PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+}
+
+/* Of two zeros these operations give the second, and from 2.1 on NumPy keeps the element's sign. */
+static PyObject *clip(PyObject *const *args) {
+    if (!vcl_dtype_is(vclpy_array(args[0])->dtype, VCL_KIND_REAL) || !is_real_number(args[1]) ||
+        !is_real_number(args[2]) || vcl_numpy_release == 0)
+        Py_RETURN_NOTIMPLEMENTED;
+    PyObject *result = vclpy_apply(VCL_OP_MAXIMUM, (PyObject *[]){args[1], args[0]}, NULL, NULL);
+    if (result)
+        Py_SETREF(result, vclpy_apply(VCL_OP_MINIMUM, (PyObject *[]){args[2], result}, NULL, NULL));
+    return result;
+}
+
 static PyObject *nonzero(PyObject *const *args) {
     if (vclpy_array(args[0])->layout.ndim != 1)
         Py_RETURN_NOTIMPLEMENTED;
@@ -91,21 +106,29 @@ static PyObject *copy(PyObject *const *args) {
     return vclpy_result(vcl_copy_array(array, array->dtype, VCL_ORDER_KEEP, &result), &result);
 }
 
-/* The argument is a tuple of Arrays. */
-static PyObject *concatenate(PyObject *const *args) {
+static PyObject *join(PyObject *items) {
     const vcl_array *pieces[FEW_PIECES];
-    Py_ssize_t count = PyTuple_CheckExact(args[0]) ? PyTuple_GET_SIZE(args[0]) : 0;
-    if (count == 0 || count > FEW_PIECES)
-        Py_RETURN_NOTIMPLEMENTED;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *piece = PyTuple_GET_ITEM(args[0], i);
+    int count = (int)PyTuple_GET_SIZE(items);
+    for (int i = 0; i < count; i++) {
+        PyObject *piece = PyTuple_GET_ITEM(items, i);
         if (!vclpy_is_array(piece) || vclpy_array(piece)->layout.ndim == 0 ||
             vcl_truth_is_doubtful(vclpy_array(piece)))
             Py_RETURN_NOTIMPLEMENTED;
         pieces[i] = vclpy_array(piece);
     }
     vcl_array result;
-    return vclpy_result(vcl_concat(pieces, (int)count, 0, &result), &result);
+    return vclpy_result(vcl_concat(pieces, count, 0, &result), &result);
+}
+
+/* The argument is a tuple or a list of Arrays. */
+static PyObject *concatenate(PyObject *const *args) {
+    if (!(PyTuple_CheckExact(args[0]) || PyList_CheckExact(args[0])) || Py_SIZE(args[0]) == 0 ||
+        Py_SIZE(args[0]) > FEW_PIECES)
+        Py_RETURN_NOTIMPLEMENTED;
+    PyObject *items = PySequence_Tuple(args[0]); /* Another thread may empty a list meanwhile. */
+    PyObject *joined = items ? join(items) : NULL;
+    Py_XDECREF(items);
+    return joined;
 }
 
 static struct {
@@ -119,6 +142,7 @@ static struct {
     {"inner", 2, dot_of_real_vectors, NULL},
     {"where", 3, where, NULL},
     {"where", 1, nonzero, NULL},
+    {"clip", 3, clip, NULL},
     {"nonzero", 1, nonzero, NULL},
     {"count_nonzero", 1, count_nonzero, NULL},
     {"empty_like", 1, empty_like, NULL},
@@ -137,10 +161,21 @@ bool vclpy_find_shortcuts(PyObject *numpy) {
     return true;
 }
 
-PyObject *vclpy_try_shortcut(PyObject *function, PyObject *args) {
+bool vclpy_has_shortcut(PyObject *function) {
     for (int i = 0; i < VCL_COUNT_OF(shortcuts); i++)
-        if (shortcuts[i].function == function && shortcuts[i].arity == PyTuple_GET_SIZE(args) &&
-            (shortcuts[i].call == concatenate || vclpy_is_array(PyTuple_GET_ITEM(args, 0))))
-            return shortcuts[i].call(&PyTuple_GET_ITEM(args, 0));
+        if (shortcuts[i].function == function)
+            return true;
+    return false;
+}
+
+PyObject *vclpy_call_shortcut(PyObject *function, PyObject *const *args, Py_ssize_t count) {
+    for (int i = 0; i < VCL_COUNT_OF(shortcuts); i++)
+        if (shortcuts[i].function == function && shortcuts[i].arity == count &&
+            (shortcuts[i].call == concatenate || vclpy_is_array(args[0])))
+            return shortcuts[i].call(args);
     Py_RETURN_NOTIMPLEMENTED;
+}
+
+PyObject *vclpy_try_shortcut(PyObject *function, PyObject *args) {
+    return vclpy_call_shortcut(function, PySequence_Fast_ITEMS(args), PyTuple_GET_SIZE(args));
 }

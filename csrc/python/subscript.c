@@ -321,11 +321,12 @@ static bool read_value(const selection *chosen, PyObject *object, vclpy_operand 
     vcl_dtype dtype = chosen->view.dtype;
     if (chosen->picks.count == 0)
         return vclpy_operand_read_as(object, dtype, value);
-    bool is_cast = vclpy_is_array(object) || PyArray_IsScalar(object, Number);
+    bool is_cast = vclpy_is_array(object) || PyArray_IsScalar(object, Generic);
     return (is_cast ? vclpy_operand_convert(object, value)
                     : vclpy_operand_read_as(object, dtype, value)) &&
            (!vcl_dtype_is(value->array->dtype, VCL_KIND_COMPLEX) ||
-            vcl_dtype_is(dtype, VCL_KIND_COMPLEX) || vclpy_decline("the cast drops imaginary parts"));
+            vcl_dtype_is(dtype, VCL_KIND_COMPLEX) ||
+            vclpy_decline("the cast drops imaginary parts"));
 }
 
 static bool write_selection(const vcl_array *array, PyObject *key, PyObject *object) {
@@ -334,7 +335,8 @@ static bool write_selection(const vcl_array *array, PyObject *key, PyObject *obj
     selection chosen;
     vclpy_operand value;
     value.room.base = NULL;
-    bool done = select_from(array, key, &chosen) && read_value(&chosen, object, &value) &&
+    bool done =
+        select_from(array, key, &chosen) && read_value(&chosen, object, &value) &&
         check_surplus_axes(&chosen, key, object, value.array->layout.ndim) &&
         vclpy_warn_of_cast(value.array->dtype, array->dtype) &&
         (chosen.picks.count > 0 || vclpy_shuffle_protect_row(&chosen.view, value.array)) &&

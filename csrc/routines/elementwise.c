@@ -17,7 +17,8 @@ void vcl_weak_integer(int64_t value, vcl_array *result) {
 
 vcl_dtype vcl_common_dtype(const vcl_array *const *operands, int count) {
     vcl_dtype common = VCL_BOOL;
-    /* Floats go first: float32 holds int16 and uint16, but not the type that they have in common. */
+    /* Floats go first: float32 holds int16 and uint16, but not the type that they have in common.
+     */
     for (int i = 0; count > 2 && i < count; i++)
         if (!operands[i]->is_weak && vcl_dtype_is(operands[i]->dtype, VCL_KIND_FLOATING))
             common = vcl_dtype_promote(common, operands[i]->dtype);

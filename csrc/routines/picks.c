@@ -191,7 +191,8 @@ vcl_status vcl_picks_resolve(const vcl_array *view, const vcl_picks *picks, vcl_
 }
 
 /* Not inlined, because the models are large and evaluation needs the stack. */
-__attribute__((noinline)) static void order_indices(const vcl_picks *picks, const vcl_layout *shape, vcl_axis_order *order) {
+__attribute__((noinline)) static void order_indices(const vcl_picks *picks, const vcl_layout *shape,
+                                                    vcl_axis_order *order) {
     vcl_layout stretched[VCL_MAX_DIMS];
     const vcl_layout *models[VCL_MAX_DIMS];
     int count = 0;

@@ -27,7 +27,7 @@ vcl_status vcl_picks_check_mask(const vcl_array *view, const vcl_array *mask, in
 /* Fails if an index is out of bounds. On success, release `offsets`. */
 vcl_status vcl_picks_resolve(const vcl_array *view, const vcl_picks *picks, vcl_picked *picked);
 
-/* Gives the domain the memory order of NumPy's result. The picked axes lie outermost, and the others
- * within them as in a copy of the view. If there are no others, the indices order the result as
- * they would a ufunc's. */
+/* Gives the domain the memory order of NumPy's result. The picked axes lie outermost, and the
+ * others within them as in a copy of the view. If there are no others, the indices order the result
+ * as they would a ufunc's. */
 void vcl_picks_order(const vcl_picks *picks, vcl_picked *picked);

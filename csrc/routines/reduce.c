@@ -55,19 +55,28 @@ static bool fold_small(const vcl_sketch *sketch, vcl_array *result) {
     return true;
 }
 
+/* NumPy starts a sum from +0, which shows only where the one term is -0. */
+static bool adds_to_zero(const vcl_sketch *sketch, int64_t length) {
+    return length == 1 && sketch->op == VCL_REDUCE_SUM &&
+           vcl_dtype_is(sketch->dtype, VCL_KIND_FLOATING);
+}
+
 /* Rows of no elements, or of one, need no folding. `kept` has the array's axes. */
 static vcl_status fold_trivially(int statistic, const vcl_sketch *sketch, const vcl_layout *kept,
                                  int64_t length, vcl_array *result) {
     const vcl_array *array = sketch->inputs[0].array;
     bool gives_position = vcl_reduction_gives_position(sketch->op);
-    if (length == 1 && !gives_position)
-        return vcl_copy_array(array, sketch->dtype, VCL_ORDER_UFUNC, result);
+    vcl_array identity;
+    vcl_weak_integer(statistic == VCL_REDUCE_PROD || statistic == VCL_STATISTIC_ALL, &identity);
+    if (length == 1 && !gives_position) {
+        VCL_TRY(vcl_copy_array(array, sketch->dtype, VCL_ORDER_UFUNC, result));
+        return adds_to_zero(sketch, length) ? vcl_map_update(VCL_OP_ADD, result, &identity)
+                                            : VCL_OK;
+    }
     if (length == 0 && statistic >= VCL_REDUCE_MIN && statistic < VCL_REDUCTION_COUNT)
         return vcl_fail(VCL_VALUE_ERROR,
                         "%s has no identity, so it cannot reduce a zero-size axis of shape %s",
                         vcl_statistic_name(statistic), vcl_layout_describe(&array->layout).text);
-    vcl_array identity;
-    vcl_weak_integer(statistic == VCL_REDUCE_PROD || statistic == VCL_STATISTIC_ALL, &identity);
     VCL_TRY(vcl_create_full(kept, &identity, sketch->dtype, array->pin, result));
     vcl_layout_copy(&result->layout, kept); /* Its elements are all alike. */
     return VCL_OK;
@@ -80,7 +89,7 @@ static vcl_status fold(int statistic, vcl_sketch *sketch, int64_t length, bool k
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, &array, 1));
     if (work.allows_shortcut && axes == vcl_axes_all(array->layout.ndim) && (!keepdims || !axes) &&
-        fold_small(sketch, result)) {
+        !adds_to_zero(sketch, length) && fold_small(sketch, result)) {
         result->pin = work.pin;
         return VCL_OK;
     }
