@@ -173,3 +173,18 @@ def test_an_evaluated_result_lets_go_of_its_inputs(data, host):
     total = (vcl.asarray(data[0]) + vcl.asarray(data[1])).sum(axis=0)
     vcl.compute(total)
     assert _core.counters()["live_bytes"] - before < SCRATCH
+
+
+def test_a_local_variable_is_not_taken_for_a_temporary(host):
+    """From Python 3.14 on, both can have a reference count of one."""
+    a, total = vcl.asarray(np.ones((200, 200))), vcl.asarray(np.zeros((200, 200)))
+    with vcl.profile() as profile:
+        added, assigned = a @ a, a[1:] @ a
+        for _ in range(4):
+            total += added
+            total[1:] = assigned
+            vcl.compute(total)
+    assert [task.kind for task in profile.tasks].count("matmul") == 2
+    converted = vcl.exp(a)
+    np.asarray(converted)
+    assert not _core.is_pending(converted)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import pytest
@@ -186,3 +187,24 @@ def test_as_strided_views_the_arrays_own_memory():
         return view, a
 
     assert_same(windows(vcl), windows(np))
+
+
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+@pytest.mark.parametrize("generator", [np.random.default_rng, np.random.RandomState])
+@pytest.mark.parametrize("shape", [(30,), (30, 3), (9, 2, 1500)])
+def test_numpys_shuffle_loses_no_rows(generator, shape):
+    def shuffled(xp):
+        x, random = xp.arange(math.prod(shape)).reshape(shape), generator(0)
+        first_row, doubled = x[0, ...], x * 2
+        random.shuffle(x)
+        random.shuffle(doubled[::-1])
+        return x, doubled, first_row
+
+    assert_same(shuffled(vcl), shuffled(np))
+
+
+def test_python_code_that_swaps_rows_duplicates_them_as_in_numpy():
+    x = vcl.eye(2)
+    assert not isinstance(x, Sequence)
+    x[0], x[1] = x[1], x[0]
+    assert x.tolist() == [[0, 1], [0, 1]]

@@ -14,13 +14,15 @@ PANDAS = """
     s + v; v + s; v.sum() * s; s > v.mean(); v < s; df - m.mean(axis=0); df @ m.T; np.add(v, s)
     s.where(v > 0.5, v * 2); s.isin(v[:3]); s.quantile(v[:3]); s.reindex(i); pd.crosstab(i, i)
     pd.Series(pd.cut(v, 3)); pd.to_datetime(i, unit='s'); pd.get_dummies(i)
-    pd.DataFrame(xp.asarray(df) * 2); pd.Series(v[s > 0.5])
+    pd.DataFrame(xp.asarray(df) * 2); pd.Series(v[s > 0.5]); pd.Categorical(i).categories
+    pd.MultiIndex.from_arrays([i, v]).levels[1]
 """
 MASKS = """
     df[mask]; df.loc[mask]; df.iloc[mask]; s[mask]; s.loc[mask]; s.iloc[mask]; df.index[mask]
     df.iloc[mask, 0]; df.iloc[:, columns]; df.iloc[mask, columns]; df.loc[mask, columns]
     df.iloc[mask] = 0; df.loc[mask] = 0; df.iloc[mask, 1] = 0; df.loc[mask, 1] = 0; s[mask] = 0
     df.iloc[:, columns] = 0; df.iloc[mask, columns] = 0; s.iloc[mask] = 0; s.array[mask]
+    df.iloc[places, places] = 0; df.iloc[places, places]
 """
 MATPLOTLIB = """
     ax.plot(v, m); ax.scatter(v, v * 2, c=v, s=v * 50); ax.imshow(m, vmin=m.min(), vmax=m.max())
@@ -62,9 +64,10 @@ def test_pandas(pd, call):
 def test_pandas_selects_by_a_mask_and_not_by_positions_0_and_1(pd, code):
     def outcome(xp):
         data = arrays(np)
-        mask, columns = xp.asarray(data["v"] > 0.5), xp.asarray([True, False, True, True])
+        keys = {"mask": data["v"] > 0.5, "columns": [True, False, True, True], "places": [0, 2]}
+        keys = {name: xp.asarray(key) for name, key in keys.items()}
         scope = {"df": pd.DataFrame(data["m"]), "s": pd.Series(data["v"])}
-        exec(code if " = " in code else f"df = {code}", {"mask": mask, "columns": columns}, scope)
+        exec(code if " = " in code else f"df = {code}", keys, scope)
         return pd.DataFrame(scope["df"]), scope["s"]
 
     for ours, expected in zip(outcome(vcl), outcome(np), strict=True):

@@ -58,3 +58,6 @@ for metric in (
     pairwise.rbf_kernel,
 ):
     check(metric, (diabetes[0][:200], diabetes[0][200:]))
+
+# On float32 it reads the signature of `sum`, to ask for a float64 accumulator.
+check(preprocessing.StandardScaler().fit_transform, (wine[0].astype("float32"),), 1e-4)
