@@ -1,13 +1,12 @@
 """The code in the documentation runs, its links lead somewhere, and its lists are true."""
 
 import re
+import runpy
 from importlib.util import find_spec
 
-import numpy as np
 import pytest
 
 import pyvcl as vcl
-from pyvcl import _dispatch, _ufuncs
 from support import ROOT, run_python, unavailable
 
 PAGES = [ROOT / folder / "README.md" for folder in (".", "benchmarks", "tests/stress")]
@@ -55,25 +54,13 @@ def test_the_source_files_that_a_page_names_exist(page):
     assert [name for name in names if not any(path.endswith(f"/{name}") for path in paths)] == []
 
 
-def functions_listed(heading):
-    """Those that this NumPy has, in the table with that heading."""
+def test_the_list_of_native_calls_is_current():
+    table = runpy.run_path(str(ROOT / "scripts/list-native"))["table"]()
+    assert table in (ROOT / "docs/numpy-differences.md").read_text(), "run scripts/list-native"
+
+
+def test_no_call_listed_as_handed_to_numpy_is_native():
     text = (ROOT / "docs/numpy-differences.md").read_text()
-    table = text.partition(f"| Kind | {heading} |")[2].partition("\n\n")[0]
-    modules = {"`linalg`": [np.linalg], "`fft`": [np.fft], "Ufunc options": []}
-    return {
-        getattr(module, name)
-        for kind, names in re.findall(r"^\| (.+?) \| (.+) \|$", table, re.MULTILINE)
-        for module in modules.get(kind, [np, np.lib.stride_tricks])
-        for name in re.findall(r"`(\w+)`", names)
-        if hasattr(module, name)
-    }
-
-
-def test_the_lists_of_native_calls_and_of_those_handed_to_numpy():
-    standard = {getattr(np, name, None) for name in vcl.__all__ if callable(getattr(vcl, name))}
-    by_other_means = {np.divmod, np.matmul, np.vecdot, np.fft.fftshift, np.fft.ifftshift}
-    native = {*_dispatch.NATIVE, *_ufuncs._ELEMENTWISE, *by_other_means}
-    listed, handed = functions_listed("Native"), functions_listed("Handed to NumPy")
-    assert listed <= native
-    assert native - listed <= {function for function in standard if isinstance(function, np.ufunc)}
-    assert handed and not handed & native
+    table = text.partition("| Kind | Handed to NumPy |")[2].partition("\n\n")[0]
+    names = set(re.findall(r"`(\w+)`", table))
+    assert names and not names & set(vcl.__all__)
