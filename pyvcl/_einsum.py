@@ -11,8 +11,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _core
-from ._common import DTypeLike, Operand, as_scalar, cast, check_cast, promoted_dtype, store
-from ._core import Array, operand
+from ._common import (
+    DTypeLike,
+    Operand,
+    as_array,
+    as_scalar,
+    cast,
+    check_cast,
+    held_dtype,
+    in_c_order,
+    promoted_dtype,
+    store,
+)
+from ._core import Array, Unsupported, plain
+from ._products import as_sum
+from ._registry import implements
 
 Step: TypeAlias = Callable[[Array], Array]
 Shapes: TypeAlias = tuple[tuple[int, ...], ...]
@@ -27,6 +40,7 @@ class Term:
     def __init__(self, labels: str) -> None:
         self.labels = labels
         self.steps: list[Step] = []
+        self.sums = False
 
     def take_diagonal(self, first: int, second: int) -> None:
         label = self.labels[first]
@@ -39,6 +53,7 @@ class Term:
         if axes:
             self.labels = "".join(c for c in self.labels if c in needed)
             self.steps.append(lambda x: x.sum(axes, x.dtype))
+            self.sums = True
 
     def arrange(self, labels: str) -> None:
         """Puts the axes in the order of `labels`; those that are missing get length one."""
@@ -68,23 +83,35 @@ class Product(NamedTuple):
     multiply: Callable[[Array, Array], Array]
 
 
+@implements("einsum")
 def einsum(
     subscripts: str,
     /,
     *operands: Operand,
     out: Any = None,
     dtype: DTypeLike = None,
+    order: str = "K",
     casting: str = "safe",
     optimize: Any = False,
 ) -> Array:
     """The Einstein sum that `subscripts` describes. The order of products is always optimised."""
-    if not isinstance(subscripts, str):
-        raise TypeError("einsum needs its subscripts as a string")
-    arrays = list(map(operand, operands))
-    products, last = _plan(subscripts, tuple([x.shape for x in arrays]))
-    if dtype is not None or out is not None or len({x.dtype for x in arrays}) > 1:
+    if not isinstance(subscripts, str) or not (out is None or _core.is_output(out)):
+        raise Unsupported
+    given = list(map(plain, operands))
+    arrays = given.copy()
+    shapes = tuple([x.shape for x in arrays])
+    products, last = _plan(subscripts, shapes)
+    if (
+        dtype is not None
+        or out is not None
+        or casting != "safe"
+        or len({x.dtype for x in arrays}) > 1
+    ):
+        # NumPy ignores the dtype where it can give a view; when it optimises, it promotes by pairs.
+        if (dtype is not None and len(arrays) == 1) or (optimize and len(arrays) > 2):
+            raise Unsupported
         outputs = [] if out is None else [out]
-        common = promoted_dtype(*arrays, *outputs) if dtype is None else np.dtype(dtype)
+        common = promoted_dtype(*arrays, *outputs) if dtype is None else held_dtype(dtype)
         for x in arrays:
             check_cast(x.dtype, common, casting)
         arrays = [cast(x, common) for x in arrays]
@@ -92,7 +119,60 @@ def einsum(
         second = right(arrays.pop(j))
         arrays.append(multiply(left(arrays.pop(i)), second))
     result = last(arrays[0]) if products else last(arrays[0][...])
-    return store(as_scalar(result), out, casting)
+    if products and not last.sums and products[-1].multiply is mul and optimize is False:
+        result = as_sum(result)
+    if order not in ("K", "C", "F", "A"):
+        raise Unsupported
+    is_new = out is None and (products or last.sums)
+    if not is_new or (result.ndim < 2 and optimize is False):
+        return store(as_scalar(result), out)
+    layouts = tuple([(x.strides, x.itemsize) for x in given])
+    path = tuple(optimize) if type(optimize) is list else optimize
+    axes, inverse = _numpy_order(subscripts, shapes, layouts, order, path)
+    if axes is None:
+        return as_scalar(result)
+    if inverse is None:
+        return in_c_order(as_array(result))
+    return in_c_order(result.transpose(axes)).transpose(inverse)
+
+
+@lru_cache(maxsize=256)
+def _numpy_order(
+    subscripts: str, shapes: Shapes, layouts: tuple[Any, ...], order: str, optimize: Any
+) -> tuple[list[int] | None, list[int] | None]:
+    """The result's axes from the longest stride to the shortest, or None if it is a scalar; and the
+    inverse of that, or None for C order.
+
+    The order follows from how NumPy goes about the work, which each release does differently. So it
+    is asked, on operands that lie in memory as ours do but are as short as their ranking allows.
+    """
+    if optimize is not False:
+        hollow = [np.broadcast_to(0.0, shape) for shape in shapes]
+        given = list(optimize) if type(optimize) is tuple else optimize
+        optimize = np.einsum_path(subscripts, *hollow, optimize=given)[0]
+    lengths = sorted({0, 1}.union(*shapes))
+    models = [
+        _miniature(shape, [step // size for step in strides], lengths)
+        for shape, (strides, size) in zip(shapes, layouts, strict=True)
+    ]
+    result = np.einsum(subscripts, *models, order=order, optimize=optimize)  # type: ignore[call-overload]
+    if not isinstance(result, np.ndarray):
+        return None, None
+    axes = sorted(range(result.ndim), key=lambda axis: -result.strides[axis])
+    return axes, None if axes == sorted(axes) else sorted(range(len(axes)), key=axes.__getitem__)
+
+
+def _miniature(shape: tuple[int, ...], strides: list[int], ranking: list[int]) -> Any:
+    """Keeps the order of the strides, their signs and zeros, and which of them leave gaps."""
+    lengths, steps = [ranking.index(length) for length in shape], [0] * len(shape)
+    step = reach = 1
+    for axis in sorted(range(len(shape)), key=lambda axis: abs(strides[axis])):
+        if strides[axis] and shape[axis] > 1:
+            step *= 1 if reach == abs(strides[axis]) else 2
+            steps[axis] = step if strides[axis] > 0 else -step
+            step, reach = step * lengths[axis], abs(strides[axis]) * shape[axis]
+    start = -sum(min(each, 0) * (length - 1) for each, length in zip(steps, lengths, strict=True))
+    return np.ndarray(lengths, float, np.zeros(step), 8 * start, [8 * each for each in steps])
 
 
 @lru_cache(maxsize=256)

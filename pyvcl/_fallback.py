@@ -3,20 +3,23 @@
 Each is a task of the worker "numpy" in a profile, and PYVCL_FALLBACK can make it warn or raise.
 """
 
-import sys
-import warnings
+import operator
 from collections.abc import Callable
-from functools import partial
+from functools import cache, lru_cache, partial
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
-from ._core import call_numpy, fallback_policy, settings
+from ._core import call_numpy, caller, fallback_policy, settings, warn
 
 ANY_ARGUMENT = -1
 
 # pyvcl issues no floating-point warnings, whoever does the work.
-_call_quietly = np.errstate(all="ignore")(call_numpy)
+_quietly = np.errstate(all="ignore")(operator.call)
+
+# An entry of a code object's line table: one instruction on the same line, with no columns.
+_SAME_LINE = b"\xe8\x00"
 
 
 def _reporter(name: str) -> Callable[[float, int, float], None] | None:
@@ -45,7 +48,26 @@ def fall_back(
     `function` may write to its keyword arguments and to the first `written` of the others.
     """
     apply_policy(name)
-    return _call_quietly(function, args, kwargs, written, _reporter(name))
+    # NumPy's warnings name the frame that calls it, so that frame stands at the user's line.
+    user, relay = caller(), _relay
+    if user is not None:
+        relay = FunctionType(_relay_at(user.f_code.co_filename, user.f_lineno), user.f_globals)
+    return _quietly(relay, call_numpy, (function, args, kwargs, written, _reporter(name)))
+
+
+def _relay(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    return function(*args)
+
+
+@lru_cache(maxsize=1024)
+def _relay_at(filename: str, line: int | None) -> CodeType:
+    code = _relay.__code__
+    return code.replace(
+        co_name="<handed to NumPy>",
+        co_filename=filename,
+        co_firstlineno=line or 0,
+        co_linetable=_SAME_LINE * (len(code.co_code) // 2),
+    )
 
 
 def apply_policy(name: str) -> None:
@@ -57,12 +79,17 @@ def apply_policy(name: str) -> None:
         raise RuntimeError(message)
     if policy != "warn":
         raise ValueError(f"PYVCL_FALLBACK must be allow, warn or error, not {policy!r}")
-    warnings.warn(message, RuntimeWarning, stacklevel=_frames_to_caller())
+    warn(message, RuntimeWarning)
 
 
-def _frames_to_caller() -> int:
-    """The `stacklevel` at which our caller's warning points at the user's line."""
-    level, frame = 1, sys._getframe(1)
-    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
-        level, frame = level + 1, frame.f_back
-    return level
+@cache
+def numpy_method(name: str) -> Callable[..., Any]:
+    """A method for Array that hands the call to NumPy's of the same name."""
+
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        owner = self.dtype.type if self._is_scalar else np.ndarray
+        return fall_back(name.strip("_"), getattr(owner, name), (self, *args), kwargs)
+
+    method.__name__ = method.__qualname__ = name
+    method.__doc__ = f"ndarray.{name}, computed by NumPy on the host."
+    return method
