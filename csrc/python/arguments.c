@@ -1,5 +1,7 @@
 #include "python/arguments.h"
 
+#include "python/accelerate/native.h"
+
 #include "engine/runtime.h"
 #include "routines/order.h"
 
@@ -57,7 +59,8 @@ bool vclpy_parse_dtype(PyObject *object, vcl_dtype *dtype) {
     PyArray_Descr *descr;
     if (!PyArray_DescrConverter(object, &descr))
         return false;
-    bool known = vclpy_exact_dtype_of(descr, dtype);
+    bool known = vclpy_exact_dtype_of(descr, dtype) &&
+                 !(vclpy_is_long_long(descr) && vclpy_native_origin().operation);
     if (!known)
         PyErr_Format(vclpy_unsupported,
                      "pyvcl arrays cannot hold %R; they hold bool, integers, float32, float64, "

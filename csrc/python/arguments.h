@@ -17,6 +17,10 @@ static inline bool vclpy_is_given(PyObject *value) {
 bool vclpy_dtype_of(const PyArray_Descr *descr, vcl_dtype *dtype);
 /* Whether NumPy would see that very dtype on an Array: one in native order, without metadata. */
 bool vclpy_exact_dtype_of(const PyArray_Descr *descr, vcl_dtype *dtype);
+/* An Array calls it a long, which accelerated code could notice. */
+static inline bool vclpy_is_long_long(const PyArray_Descr *descr) {
+    return descr->type_num == NPY_LONGLONG || descr->type_num == NPY_ULONGLONG;
+}
 /* Declines any other. */
 bool vclpy_parse_dtype(PyObject *object, vcl_dtype *dtype);
 /* A borrowed reference. */

@@ -1,4 +1,5 @@
 /* The one place where a status becomes an exception, and where warnings find the user's line. */
+#include "python/accelerate/native.h"
 #include "python/core.h"
 
 static PyObject *device_error, *compile_error;
@@ -49,6 +50,8 @@ static PyFrameObject *find_caller(int *level) {
 }
 
 bool vclpy_warn(PyObject *category, const char *message) {
+    if (vclpy_native_origin().operation) /* So that the words and the place are NumPy's own. */
+        return vclpy_decline("%s", message);
     int level;
     Py_XDECREF(find_caller(&level));
     return PyErr_WarnEx(category, message, level) == 0;

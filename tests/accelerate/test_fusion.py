@@ -106,7 +106,7 @@ def test_a_clock_times_the_work_before_it():
 
 def test_small_arrays_are_numpys_unless_they_imply_large_work():
     a = np.arange(1000.0)
-    assert profile_of(lambda a: np.exp(a * 2).sum(), a).tasks == []
+    assert profile_of(lambda a: np.sin(a * 2).sum(), a).tasks == []
     outer = profile_of(lambda a: np.abs(a[:, None] - a).sum(axis=1), a)
     assert [task.bytes < 100_000 for task in outer.tasks] == [True]
 

@@ -10,6 +10,7 @@
 #include "python/accelerate/native.h"
 #include "python/accelerate/pace.h"
 #include "python/accelerate/report.h"
+#include "python/arguments.h"
 
 static double size_of(PyObject *array) {
     return (double)PyArray_SIZE((PyArrayObject *)array);
@@ -115,7 +116,7 @@ static bool suits_the_engine(const vclpy_model *model, const vclpy_reach *reach,
     bool is_worth_it = size >= (double)vclpy_large;
     for (int i = 0; i < reach->count; i++) {
         PyObject *array = reach->arrays[i];
-        if (size_of(array) == 0 ||
+        if (size_of(array) == 0 || vclpy_is_long_long(PyArray_DESCR((PyArrayObject *)array)) ||
             (Py_IS_TYPE(array, (PyTypeObject *)vclpy_front.memmap) && !model->takes_memmap))
             return false;
         is_worth_it = is_worth_it || is_held(array, reach->written[i]);

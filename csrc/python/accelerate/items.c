@@ -57,7 +57,7 @@ static PyObject *set_in_array(const vclpy_call *call) {
         part = {.uses = "wr", VCLPY_SIZE_INDEX, .is_native = true, .warns = true,
                 .takes_memmap = true};
     PyObject *array = call->args[0], *key = call->args[1], *value = call->args[2];
-    if (vclpy_is_deferred(value) && Py_REFCNT(value) == 1)
+    if (vclpy_is_deferred(value) && vclpy_is_temporary(value, 0))
         vcl_matmul_mark_passing(vclpy_deferred_contents(value));
     if (kind_of(key, array) != VIEW)
         return vclpy_call_numpy(call, &part);

@@ -99,14 +99,14 @@ static bool commutes(int op) {
 static PyObject *binary_on_arrays(const vclpy_call *call, const operator_info *info,
                                   bool is_in_place) {
     PyObject *a = call->args[0], *b = call->args[1];
-    if (is_in_place && vclpy_is_deferred(b) && Py_REFCNT(b) == 1)
+    if (is_in_place && vclpy_is_deferred(b) && vclpy_is_temporary(b, 0))
         vcl_matmul_mark_passing(vclpy_deferred_contents(b));
     /* An operand holds the only reference to a temporary on the left. */
     bool is_left_free = Py_REFCNT(a) == 1 && vclpy_is_any_ndarray(a) &&
                         !PyArray_BASE((PyArrayObject *)a);
     if (!is_in_place && is_left_free && is_reused(a, b, info->op))
         return on_arrays(VCLPY_CALL(call->site, info->functions[1], a, b), info->op + 1, true);
-    if (!is_in_place && !is_left_free && commutes(info->op) && Py_REFCNT(b) == 1 &&
+    if (!is_in_place && !is_left_free && commutes(info->op) && vclpy_is_temporary(b, 0) &&
         is_reused(b, a, info->op))
         return on_arrays(VCLPY_CALL(call->site, info->functions[1], b, a), info->op + 1, true);
     /* A string formats the array, and a list takes its rows. */
