@@ -159,11 +159,10 @@ static void mark_rows(vcl_task *task) {
 
 static bool can_fault(const vcl_task *task, const vcl_step *step) {
     vcl_dtype from = task->steps[step->args[0]].dtype;
-    bool is_floating = vcl_dtype_is(from, VCL_KIND_FLOATING) && step->dtype != VCL_BOOL;
     switch (step->kind) {
     case VCL_STEP_APPLY: return vcl_op_can_fault(step->op, from);
-    case VCL_STEP_CAST: return is_floating && vcl_dtype_promote(from, step->dtype) != step->dtype;
-    default: return is_floating && step->op <= VCL_REDUCE_PROD;
+    case VCL_STEP_CAST: return vcl_cast_can_fault(from, step->dtype);
+    default: return vcl_dtype_is(step->dtype, VCL_KIND_FLOATING) && step->op <= VCL_REDUCE_PROD;
     }
 }
 

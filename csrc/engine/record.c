@@ -1,5 +1,8 @@
 #include "engine/record.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "backends/host/host.h"
 #include "base/numeric.h"
 #include "engine/evaluate.h"
@@ -25,6 +28,25 @@ vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int co
         settings.target.device = work->pin;
     work->target = settings.target;
     work->allows_shortcut = vcl_settings_allow_shortcut(&settings);
+    return VCL_OK;
+}
+
+static bool is_out_of_range(const void *element, vcl_dtype from, vcl_dtype dtype) {
+    vcl_scalar wide;
+    vcl_host_cast_loop(from, VCL_COMPLEX128)(&wide, &element, 0, 1);
+    if (vcl_dtype_is(dtype, VCL_KIND_INTEGER))
+        return !(fabs(wide.c128[0]) < 0x1p31);
+    return (isfinite(wide.c128[0]) && fabs(wide.c128[0]) > FLT_MAX) ||
+           (isfinite(wide.c128[1]) && fabs(wide.c128[1]) > FLT_MAX);
+}
+
+vcl_status vcl_work_heed_cast(vcl_work *work, const vcl_array *array, vcl_dtype dtype) {
+    if (!work->target.origin.faults || !vcl_cast_can_fault(array->dtype, dtype))
+        return VCL_OK;
+    const void *element = !array->base || vcl_array_size(array) == 1 ? vcl_array_readable(array) : NULL;
+    work->allows_shortcut &= element != NULL;
+    if (element && is_out_of_range(element, array->dtype, dtype))
+        return vcl_fail(VCL_VALUE_ERROR, "a constant is out of the range of its new type");
     return VCL_OK;
 }
 

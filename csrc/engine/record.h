@@ -14,6 +14,9 @@ typedef struct {
 } vcl_work;
 
 vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int count);
+/* For work that is to warn of faults, which only a task finds. It rules out the shortcut for a cast
+ * that can fault, and refuses a constant that would, since that is cast before there is a task. */
+vcl_status vcl_work_heed_cast(vcl_work *work, const vcl_array *array, vcl_dtype dtype);
 
 typedef struct {
     const vcl_array *array;

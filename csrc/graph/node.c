@@ -94,6 +94,8 @@ void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dt
     for (int axis = 0; axis < layout->ndim; axis++)
         edge->strides[axis] = layout->strides[axis];
     edge->reader = node;
+    if (input->recipe)
+        input->recipe->was_read = true;
     attach(edge, input);
 }
 

@@ -71,6 +71,7 @@ typedef struct {
     bool folds;      /* A pending reduction is at or beneath this node. */
     bool is_update;  /* The contents of an array after a write to most of it. */
     bool read_whole; /* Some edge reads each element at its own position. */
+    bool was_read;   /* It has had a reader, which may since have been evaluated. */
     bool wanted;     /* Somebody is waiting for the node. */
     bool is_passing; /* Its array is thought to be a temporary, about to go. */
     double reads;    /* How often the edges read an average element; whole reads count once. */

@@ -42,6 +42,11 @@ vcl_status vcl_op_resolve(vcl_op op, vcl_dtype common, vcl_dtype *computed) {
     return VCL_OK;
 }
 
+bool vcl_cast_can_fault(vcl_dtype from, vcl_dtype to) {
+    return vcl_dtype_is(from, VCL_KIND_FLOATING) && to != VCL_BOOL &&
+           vcl_dtype_promote(from, to) != to;
+}
+
 bool vcl_op_can_fault(vcl_op op, vcl_dtype computed) {
     bool is_floating = vcl_dtype_is(computed, VCL_KIND_FLOATING);
     switch (op) {

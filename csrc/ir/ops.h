@@ -63,6 +63,7 @@ static inline int vcl_op_cost(vcl_op op, vcl_dtype computed) {
 
 /* Whether it can divide by zero, overflow or make a NaN, in a way that NumPy warns of. */
 bool vcl_op_can_fault(vcl_op op, vcl_dtype computed);
+bool vcl_cast_can_fault(vcl_dtype from, vcl_dtype to);
 
 static inline bool vcl_op_is_comparison(vcl_op op) {
     return op >= VCL_OP_EQUAL && op <= VCL_OP_GREATER_EQUAL;

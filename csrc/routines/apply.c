@@ -58,9 +58,22 @@ static void pack_domain(vcl_sketch *sketch, vcl_order order) {
     }
 }
 
+/* Only a task looks for floating-point faults. */
+static vcl_status heed_faults(vcl_work *work, const vcl_application *step, vcl_dtype stored) {
+    if (!work->target.origin.faults)
+        return VCL_OK;
+    if (vcl_cast_can_fault(vcl_application_result(step), stored) ||
+        (step->kind == VCL_RECIPE_MAP && vcl_op_can_fault(step->op, step->computed)))
+        work->allows_shortcut = false;
+    for (int i = 0; i < step->count; i++)
+        VCL_TRY(vcl_work_heed_cast(work, step->operands[i], vcl_application_operand(step, i)));
+    return VCL_OK;
+}
+
 vcl_status vcl_apply(const vcl_application *step, vcl_order order, vcl_array *result) {
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, step->operands, step->count));
+    VCL_TRY(heed_faults(&work, step, vcl_application_result(step)));
     const vcl_array *model =
         work.allows_shortcut && order != VCL_ORDER_F ? vcl_small_match(step) : NULL;
     if (model)
@@ -105,6 +118,7 @@ vcl_status vcl_apply_into(const vcl_application *step, const vcl_array *out) {
     all.operands[all.count++] = out;
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, all.operands, all.count));
+    VCL_TRY(heed_faults(&work, step, out->dtype));
 
     vcl_sketch sketch;
     vcl_sketch_begin(&sketch, step->kind, step->op, out->dtype);

@@ -187,6 +187,7 @@ static vcl_status scatter(const vcl_array *view, const vcl_picked *picked, int p
     if (vcl_layout_size(&picked->domain) == 0)
         return VCL_OK;
 
+    VCL_TRY(vcl_work_heed_cast(&work, value, view->dtype));
     char *data = vcl_array_writable(view);
     if (data && is_small(&work, picked) && vcl_array_readable(value)) {
         *overlaps = may_overlap && (may_alias(value, view) || may_alias(&picked->offsets, view));

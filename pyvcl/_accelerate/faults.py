@@ -68,8 +68,8 @@ def warn_of_fault(
             if isinstance(operation, np.ufunc):
                 operation(*arrays)
             else:
-                arrays[0].real.astype(np.empty(0, operation).real.dtype)
-        name = (named or operation).__name__ if isinstance(operation, np.ufunc) else "cast"
+                (arrays[0] if operation.kind == "c" else arrays[0].real).astype(operation)
+        name = getattr(named or operation, "__name__", "cast")
     for words in found:
         message = f"{words} encountered in {name}"
         if _BITS.get(words, 0) & wanted and (operation_number, message) not in _RECENT:

@@ -99,13 +99,14 @@ def _add_python() -> None:
     _add(inspects, inspect, "currentframe stack")
     _add(inspects, warnings, "filterwarnings resetwarnings simplefilter")
     _add(inspects, os, "fork")
+    _add(inspects, np.ndarray, "resize")  # It counts the references to its array.
 
 
 # NumPy's functions, by name.
 _WRITE_FIRST = "copyto fill_diagonal nan_to_num put put_along_axis putmask fill sort"
 _ONLY_ON_DEVICE = "argsort isin searchsorted sort unique"
-_WARN = """astype copyto cumprod cumsum cumulative_prod cumulative_sum diff ediff1d mean outer prod
-    ptp std sum var"""
+_WARN = """astype copyto cumprod cumsum cumulative_prod cumulative_sum diff fill full_like mean
+    outer prod ptp std sum var where"""
 _TAKE_MEMMAP = "all amax amin any argmax argmin max mean min prod std sum var where"
 _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shape"}
 # Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
@@ -114,7 +115,7 @@ _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
 _ONLY_READ = """argpartition array array2string bincount convolve corrcoef correlate cov digitize
     histogram histogram2d interp isscalar kron polyfit polyval"""
 _METHODS = """all any argmax argmin argsort astype clip conj conjugate copy cumprod cumsum diagonal dot
-    fill flatten item max mean min nonzero prod ravel repeat reshape round searchsorted sort squeeze
+    fill flatten item max mean min prod ravel repeat reshape round searchsorted sort squeeze
     std sum swapaxes take trace transpose var"""
 # These reach files, frames or NumPy's settings, or keep an array to use later.
 _FOREIGN = """bmat dump fromfile fromregex genfromtxt load loadtxt nested_iters require save savetxt
@@ -178,16 +179,41 @@ def _array(a: Any, dtype: Any = None, *, copy: bool | None = True) -> Any:
     return _joining.stack(rows).astype(rows[0].dtype if dtype is None else dtype, "C", copy=False)
 
 
+def _nonzero(a: Any) -> Any:
+    """Of a matrix, NumPy's are strided views of one array."""
+    return a.nonzero() if type(a) is Array and a.ndim == 1 else NotImplemented
+
+
+def _where(condition: Any, /, *choices: Any) -> Any:
+    return np.where(condition, *choices) if choices else _nonzero(condition)
+
+
+def _meshgrid(*axes: Any, copy: bool = True, **options: Any) -> Any:
+    return np.meshgrid(*axes, **options) if copy else NotImplemented
+
+
+def _copyto(dst: Any, src: Any, *args: Any, **options: Any) -> Any:
+    """Ours casts the elements that a mask leaves out too, so it cannot warn of the others."""
+    is_masked = len(args) > 1 or "where" in options
+    if is_masked and not np.can_cast(np.result_type(src), dst.dtype):
+        return NotImplemented
+    return np.copyto(dst, src, *args, **options)
+
+
 def _add_numpy() -> None:
     for name in "arange empty eye full linspace ones zeros".split():
         substitute = _making(getattr(_creation, name))
-        _add(Model("numpy", native=True, sizing="shape", substitute=substitute), np, name)
+        _add(Model("numpy", native=True, sizing="shape", warns=name == "full", substitute=substitute), np, name)
     conversions = {"array": _array, "ascontiguousarray": _ascontiguousarray}
     for name, convert in (conversions | {"asarray": _asarray, "asanyarray": _asarray}).items():
         _add(Model("numpy", native=True, substitute=convert), np, name)
     for name in _METHODS.split():
         method, ours = getattr(np.ndarray, name), getattr(Array, name)
         MODELS[method] = _native_model(method, getattr(np, name, ours), ours)
+    limited = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero, np.where: _where}
+    limited |= {np.meshgrid: _meshgrid, np.copyto: _copyto}
+    for function, substitute in limited.items():
+        MODELS[function] = _native_model(function, substitute, substitute)
     _add(Model("numpy", "w"), np.ufunc, "at reduceat")
     for name, sizing in (("reduce", "broadcast"), ("accumulate", "broadcast"), ("outer", "outer")):
         model = Model("numpy", "rrrrw", native=True, sizing=sizing, warns=True, takes_memmap=True)
@@ -205,7 +231,8 @@ def _ufunc_model(ufunc: np.ufunc) -> Model | None:
     return Model(
         "numpy",
         "r" * min(ufunc.nin, 6) + "w",
-        native=ufunc is getattr(np, ufunc.__name__, None),
+        # Ours is two operations, whose warnings would not name it.
+        native=ufunc is getattr(np, ufunc.__name__, None) and ufunc is not np.divmod,
         warns=is_a_row,
         writes_all=True,
         takes_memmap=True,

@@ -124,6 +124,14 @@ def scalars_are_numpys(a):
 
 
 @program
+def resizing(a):
+    b = a * 2
+    c = b + 1
+    b.resize(N + 5)
+    return b, c
+
+
+@program
 def other_dtypes_and_byte_orders(a):
     swapped = (a * 100).astype(">i2")
     half = (a + 1).astype(np.float16)

@@ -36,6 +36,19 @@ def assign_to_narrower(a):
     return out
 
 
+def never_used(a):
+    np.roll(1 / a, 1)
+    _ = a * a
+    return 0
+
+
+def one_row(a):
+    rows = np.tile(a[N // 3 :][:100], (100, 1))
+    rows.max()
+    rows[0] /= rows[1]
+    return 1 / rows[2], rows
+
+
 def several_lines(a):
     inverse = 1 / a
     product = inverse * a
@@ -60,6 +73,8 @@ EXACT = [
     add_in_place,
     assign_to_narrower,
     several_lines,
+    never_used,
+    one_row,
 ]
 
 

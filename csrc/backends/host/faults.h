@@ -39,11 +39,12 @@ static inline unsigned vcl_faults_take(void) {
 void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instruction,
                        unsigned flagged);
 
-/* Loops that give integers raise no flag: they divide them, or clamp what they cast. */
+/* Some loops raise no flag: those that divide integers or cast to them, and a complex power. */
 static inline void vcl_faults_check(const vcl_frame *frame, const vcl_instruction *instruction) {
     unsigned flagged = vcl_faults_take();
-    if (flagged ||
-        (instruction->action == VCL_DO_LOOP &&
-         vcl_dtype_is(vcl_frame_value(frame, instruction->out)->dtype, VCL_KIND_INTEGER)))
+    vcl_dtype dtype = vcl_frame_value(frame, instruction->out)->dtype;
+    bool is_silent = vcl_dtype_is(dtype, VCL_KIND_INTEGER) ||
+                     (instruction->op == VCL_OP_POW && vcl_dtype_is(dtype, VCL_KIND_COMPLEX));
+    if (flagged || (instruction->action == VCL_DO_LOOP && is_silent))
         vcl_faults_search(frame, instruction, flagged);
 }

@@ -111,6 +111,18 @@ static bool is_on_device(const vclpy_reach *reach) {
     return false;
 }
 
+/* A dtype that the engine lacks; or `out=...`, which NumPy drops before it asks us. */
+static bool has_foreign_option(const vclpy_call *call) {
+    vcl_dtype dtype;
+    for (Py_ssize_t i = vclpy_call_length(call) - 1; i >= 0; i--) {
+        PyObject *given = call->args[i];
+        if (PyArray_DescrCheck(given) ? !vclpy_exact_dtype_of((PyArray_Descr *)given, &dtype)
+                                      : given == Py_Ellipsis && i >= call->count)
+            return true;
+    }
+    return false;
+}
+
 /* Empty arrays are where NumPy has its special cases and warnings. */
 static bool suits_the_engine(const vclpy_model *model, const vclpy_reach *reach, double size) {
     bool is_worth_it = size >= (double)vclpy_large;
@@ -170,7 +182,7 @@ static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *mode
     bool is_large = size >= (double)vclpy_large, is_lacking = !model->is_native;
     if (is_large)
         vclpy_loans_sweep();
-    if (model->is_native && suits_the_engine(model, reach, size)) {
+    if (model->is_native && suits_the_engine(model, reach, size) && !has_foreign_option(call)) {
         PyObject *result = NULL;
         vclpy_outcome outcome = vclpy_call_native(call, model, reach, &result);
         if (outcome == VCLPY_COMPUTED && is_large)

@@ -71,7 +71,7 @@ static bool evaluate(PyObject *due, bool goes_to_host, uint32_t *places) {
 static bool finish(vclpy_barrier_kind kind) {
     vclpy_loans_sweep();
     uint32_t places = 0;
-    PyObject *due = list_due(kind);
+    PyObject *due = vclpy_unused_compute() ? list_due(kind) : NULL;
     bool done = due && evaluate(due, true, &places);
     for (Py_ssize_t i = 0; done && i < PyList_GET_SIZE(due); i++)
         done = vclpy_settle(PyList_GET_ITEM(due, i), false);
@@ -115,6 +115,7 @@ static bool is_endless(PyObject *owner) {
 
 /* A second Ctrl-C abandons the rest. */
 void vclpy_finish_after_exception(vclpy_barrier_kind kind) {
+    vclpy_unused_forget();
     while (!vclpy_loans_end(true)) {
         if (PyErr_ExceptionMatches(PyExc_Exception))
             PyErr_WriteUnraisable(NULL);
@@ -152,7 +153,7 @@ bool vclpy_compute_all(void) {
         return true;
     vclpy_loans_sweep();
     uint32_t places = 0;
-    PyObject *due = list_due(VCLPY_FINISH_ALL);
+    PyObject *due = vclpy_unused_compute() ? list_due(VCLPY_FINISH_ALL) : NULL;
     bool done = due && evaluate(due, false, &places) && vclpy_check(vcl_run_finish(places));
     Py_XDECREF(due);
     return done;

@@ -3,6 +3,7 @@
 
 #include "python/accelerate/deferred.h"
 #include "python/accelerate/loans.h"
+#include "python/accelerate/unused.h"
 
 typedef enum {
     /* Deferred arrays that only the local variables of rewritten functions refer to stay so. */
@@ -12,7 +13,7 @@ typedef enum {
 
 /* If not, any code may run. */
 static inline bool vclpy_has_work(void) {
-    return vclpy_deferrals || vclpy_loans_exist();
+    return vclpy_deferrals || vclpy_loans_exist() || vclpy_unused_exist();
 }
 
 /* Ends every loan, and settles the deferred arrays. `cause` is for a profile. */

@@ -7,6 +7,7 @@
 #include "python/accelerate/loans.h"
 #include "python/accelerate/ownership.h"
 #include "python/accelerate/report.h"
+#include "python/accelerate/unused.h"
 #include "python/arguments.h"
 
 vclpy_deferral *vclpy_deferrals;
@@ -77,6 +78,8 @@ static void end_deferral(PyObject *object, char *data) {
 }
 
 void vclpy_deferred_discard(PyObject *object) {
+    if (!fields_of(object)->base && vclpy_deferral_is_ours(vclpy_deferral_of(object)))
+        vclpy_unused_note(vclpy_deferred_contents(object)->base->node);
     end_deferral(object, NULL);
 }
 

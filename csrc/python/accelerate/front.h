@@ -55,6 +55,11 @@ extern vclpy_front_table vclpy_front;
 #define VCLPY_ASK(function, ...) vclpy_ask(vclpy_front.function, Py_BuildValue(__VA_ARGS__))
 PyObject *vclpy_ask(PyObject *function, PyObject *args);
 
+/* The top flag is NumPy's private one for a result of broadcast_arrays, which warns of a write. */
+static inline bool vclpy_is_freely_written(PyArrayObject *array) {
+    return PyArray_ISWRITEABLE(array) && PyArray_FLAGS(array) >= 0;
+}
+
 /* Work on fewer elements than this is NumPy's. */
 extern int64_t vclpy_large;
 

@@ -277,7 +277,7 @@ bool vclpy_loan_ask_to_write(PyArrayObject *array, bool writes_all, bool *is_all
     if (given && given->is_mapped && !end_mappings_but(given->base))
         return false;
     given = loan_of(array);
-    *is_allowed = given && PyArray_ISWRITEABLE(array);
+    *is_allowed = given && vclpy_is_freely_written(array);
     if (!*is_allowed || !contents_of(given)->is_guarded)
         return true;
     if ((writes_all && covers(array, given)) ||

@@ -4,6 +4,7 @@
 #include "python/accelerate/loans.h"
 #include "python/accelerate/policy.h"
 #include "python/accelerate/site.h"
+#include "python/accelerate/unused.h"
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/elementwise.h"
@@ -93,12 +94,16 @@ static PyObject *convert_items(exchange *self, PyObject *object, conversion conv
     if (depth == DEEPEST || (!PyList_CheckExact(object) && !PyTuple_CheckExact(object)))
         return Py_NewRef(object);
     PyObject *copy = copy_of_sequence(object);
+    bool is_changed = false;
     for (Py_ssize_t i = 0; copy && i < Py_SIZE(copy); i++) {
-        PyObject **item = &PySequence_Fast_ITEMS(copy)[i];
-        Py_SETREF(*item, convert(self, *item, depth + 1));
-        if (!*item)
+        PyObject **item = &PySequence_Fast_ITEMS(copy)[i], *converted = convert(self, *item, depth + 1);
+        is_changed |= converted != *item;
+        Py_SETREF(*item, converted);
+        if (!converted)
             Py_CLEAR(copy);
     }
+    if (copy && !is_changed)
+        Py_SETREF(copy, Py_NewRef(object));
     return copy;
 }
 
@@ -239,7 +244,7 @@ vclpy_outcome vclpy_call_native(const vclpy_call *call, const vclpy_model *model
     bool is_masked = vclpy_call_keyword(call, "where") != NULL, is_allowed;
     bool warns = model->warns && !is_masked; /* The engine computes what the mask leaves out. */
     *result = NULL;
-    if (!vclpy_read_policy(&policy))
+    if (!vclpy_unused_compute() || !vclpy_read_policy(&policy))
         return VCLPY_COMPUTED;
     if (!policy.allows_native || (policy.raises && !warns))
         return VCLPY_NOT_ALLOWED;

@@ -114,7 +114,8 @@ static PyObject *binary_on_arrays(const vclpy_call *call, const operator_info *i
         return vclpy_call_exposed(call, "r");
     if (is_in_place && !vclpy_is_any_ndarray(a) && vclpy_is_inert(a))
         return on_arrays(VCLPY_CALL(call->site, info->functions[0], a, b), info->op + 1, false);
-    bool is_renamed = info->op == VCL_OP_POW && is_special_exponent(b);
+    bool is_renamed = info->op == VCL_OP_POW && is_special_exponent(b) &&
+                      !PyArray_ISINTEGER((PyArrayObject *)a);
     return on_arrays(call, is_renamed ? 0 : info->op + 1, is_in_place);
 }
 
