@@ -353,7 +353,7 @@ def fallback_policy() -> str:
 
 @final
 class Site:
-    """The constant through which a line of rewritten code calls its hooks, which are its methods."""
+    """The constant through which a line of rewritten code calls the hooks, its methods."""
 
     scope: Any
     def __new__(
@@ -407,7 +407,7 @@ def install_front_end(
     warnings: ModuleType,
     originals: dict[str, dict[str, Any]],
 ) -> None:
-    """Call once. `originals` has the namespaces of some modules, before any program changes them."""
+    """Call once. `originals` has the namespaces of some modules, before a program changes them."""
 
 def large_size(elements: int = ..., /) -> None:
     """The least work that accelerated code gives to the engine. Tests can set another."""

@@ -41,7 +41,8 @@ class Totals:
 
     def __init__(self, tasks: Iterable[Task] = (), barriers: Iterable[Barrier] = ()) -> None:
         self.rows: dict[tuple[str, str, str, str], list[float]] = {}
-        for each in (*tasks, *barriers):
+        entries: list[Task | Barrier] = [*tasks, *barriers]
+        for each in entries:
             self.add(each)
 
     def add(self, entry: Task | Barrier) -> None:
@@ -55,10 +56,10 @@ class Totals:
     def by_line(self) -> list[tuple[str, ...]]:
         """Headings, and the most costly rows first."""
         ranked = sorted(self.rows.items(), key=lambda item: (-item[1][1], -item[1][2]))
-        rows = [(_short(key[0]), _describe(*key[1:]), *sums) for key, sums in ranked]
+        rows: list[Any] = [(_short(key[0]), _describe(*key[1:]), *sums) for key, sums in ranked]
         if len(rows) > _MOST_LINES + 1:
             rest = rows[_MOST_LINES:]
-            sums = [sum(row[column] for row in rest) for column in (2, 3, 4)]  # type: ignore[misc]
+            sums = [sum(row[column] for row in rest) for column in (2, 3, 4)]
             rows[_MOST_LINES:] = [("", f"{len(rest)} more", *sums)]
         return [
             ("line", "what", "count", "ms", "MB"),

@@ -43,7 +43,8 @@ static bool is_out_of_range(const void *element, vcl_dtype from, vcl_dtype dtype
 vcl_status vcl_work_heed_cast(vcl_work *work, const vcl_array *array, vcl_dtype dtype) {
     if (!work->target.origin.faults || !vcl_cast_can_fault(array->dtype, dtype))
         return VCL_OK;
-    const void *element = !array->base || vcl_array_size(array) == 1 ? vcl_array_readable(array) : NULL;
+    const void *element =
+        !array->base || vcl_array_size(array) == 1 ? vcl_array_readable(array) : NULL;
     work->allows_shortcut &= element != NULL;
     if (element && is_out_of_range(element, array->dtype, dtype))
         return vcl_fail(VCL_VALUE_ERROR, "a constant is out of the range of its new type");

@@ -177,7 +177,8 @@ PyObject *vclpy_share(const vcl_array *array, bool writable) {
     if (array->is_scalar)
         return copy_of_scalar(array);
     PyObject *lease = vclpy_lease_new(array->base, writable && !array->is_readonly);
-    return lease ? vclpy_numpy_view(array, array->base->node->storage->host, writable, lease) : NULL;
+    return lease ? vclpy_numpy_view(array, array->base->node->storage->host, writable, lease)
+                 : NULL;
 }
 
 PyObject *vclpy_share_bytes(const vcl_array *array, bool writable) {

@@ -57,7 +57,8 @@ bool vclpy_wrap_numpy(PyArrayObject *source, bool is_private, vcl_array *result)
 /* The same for any array of numbers, through a copy if it is not usable; steals `source`. */
 bool vclpy_import_numpy(PyArrayObject *source, bool is_private, vcl_array *result);
 
-/* A NumPy array with an array's layout over the bytes from `low`, which `owner` keeps; steals it. */
+/* A NumPy array with an array's layout over the bytes from `low`, which `owner` keeps; steals it.
+ */
 PyObject *vclpy_numpy_view(const vcl_array *array, char *low, bool writable, PyObject *owner);
 /* A NumPy array over the same memory. A scalar is copied. */
 PyObject *vclpy_share(const vcl_array *array, bool writable);

@@ -1,5 +1,6 @@
 /* What `use` and `profile` have in force, the devices, and the engine's hooks into Python. */
 
+#include "python/settings.h"
 #include "backends/host/host.h"
 #include "backends/opencl/opencl.h"
 #include "base/numeric.h"
@@ -10,7 +11,6 @@
 #include "python/accelerate/policy.h"
 #include "python/arguments.h"
 #include "python/lock.h"
-#include "python/settings.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -173,9 +173,9 @@ static vcl_status report(const vcl_report *task) {
     PyObject *log;
     VCL_TRY(read_current(&target, &log));
     vclpy_reported_seconds += task->seconds;
-    PyObject *result = PyObject_CallFunction(log, "sssdLOdI", task->kind, task->device, task->worker,
-                                             task->seconds, (long long)task->bytes,
-                                             task->compiled ? Py_True : Py_False, task->start, task->line);
+    PyObject *result = PyObject_CallFunction(
+        log, "sssdLOdI", task->kind, task->device, task->worker, task->seconds,
+        (long long)task->bytes, task->compiled ? Py_True : Py_False, task->start, task->line);
     Py_XDECREF(result);
     return result ? VCL_OK : VCL_RAISED;
 }
@@ -191,7 +191,7 @@ static bool start_engine(void) {
                                             .settings = current_settings,
                                             .report = report,
                                             .warn = warn,
- .warn_of_fault = vclpy_warn_of_fault,
+                                            .warn_of_fault = vclpy_warn_of_fault,
                                             .is_interrupted = is_interrupted,
                                             .handle_interrupt = handle_interrupt};
     PyObject *extension = PyImport_ImportModule("numpy._core._multiarray_umath");

@@ -10,8 +10,8 @@ from . import start as start
 from .rewrite import Rewriter, copied
 from .scopes import scope_of
 
-# IPython compiles the tree itself, so sites cannot be put among the code's constants. They are found
-# under a built-in name that no program can spell.
+# IPython compiles the tree itself, so sites cannot be put among the code's constants. They are
+# found under a built-in name that no program can spell.
 _NAME = "@pyvcl"
 _SITES: list[_core.Site] = []
 

@@ -1,7 +1,7 @@
 """Compiles rewritten functions and modules.
 
-A code object may hold any constant, but a syntax tree may not. So the tree has a mark for each site,
-which is replaced after compiling.
+A code object may hold any constant, but a syntax tree may not. So the tree has a mark for each
+site, which is replaced after compiling.
 """
 
 import ast

@@ -71,15 +71,20 @@ def _describe(self: Accelerated) -> str:
 
 
 # Pickling. A function of `__main__` is pickled by name for a child process, and by cloudpickle with
-# its code for a remote worker. Both decide that only for plain functions, so two such go in its place.
+# its code for a remote worker. Both decide that only for plain functions, so two such go in
+# its place.
 
 
-def _find(module: str, name: str) -> object:
-    return functools.reduce(lambda x, part: getattr(x, part, None), name.split("."), sys.modules.get(module))
+def _find(module: str, name: str) -> Any:
+    return functools.reduce(
+        lambda x, part: getattr(x, part, None), name.split("."), sys.modules.get(module)
+    )
 
 
 def _is_sent_by_value(module: str) -> bool:
-    registry = getattr(sys.modules.get("cloudpickle"), "list_registry_pickle_by_value", set)()
+    registry: set[str] = getattr(
+        sys.modules.get("cloudpickle"), "list_registry_pickle_by_value", set
+    )()
     return module == "__main__" or any(f"{module}.".startswith(f"{x}.") for x in registry)
 
 
@@ -113,12 +118,12 @@ def _get_stand_in(self: Any, name: str) -> Any:
 def _found_or_new(marker: FunctionType) -> Accelerated:
     entry = _find(marker.__module__, marker.__qualname__.rpartition(".")[0])
     is_found = isinstance(entry, Accelerated) and vars(entry).get("_marker") is marker
-    return entry if is_found else Accelerated()  # type: ignore[return-value]
+    return entry if is_found else Accelerated()
 
 
 def _state_of(entry: Accelerated) -> State:
     """A worker has no notebook's cells, and may not have the script."""
-    texts = []
+    texts: list[tuple[source.Place, str]] = []
     for function in _functions_used_by(entry._callee):
         module = module_of(function)
         if _is_sent_by_value(module) or _find(module, function.__qualname__) is not function:
@@ -138,7 +143,9 @@ def _functions_used_by(callee: Any) -> Iterator[FunctionType]:
         if isinstance(item, type):
             waiting += vars(item).values() if item.__module__ == "__main__" else ()
         elif not isinstance(item, FunctionType):
-            waiting += filter(None, [_function_behind(item) if callable(item) else None, type(item)])
+            waiting += filter(
+                None, [_function_behind(item) if callable(item) else None, type(item)]
+            )
         elif is_outside_libraries(item):
             yield item
             names = {name for code in source.codes_in(item.__code__) for name in code.co_names}
@@ -162,7 +169,7 @@ def _set_state(self: Accelerated, state: State | Callable[[], State]) -> None:
         _define(self, callee, packages)
 
 
-_MEMBERS = {
+_MEMBERS: dict[str, object] = {
     "__repr__": _describe,
     "__reduce_ex__": _reduce,
     "__setstate__": _set_state,
@@ -171,6 +178,9 @@ _MEMBERS = {
     "__deepcopy__": lambda self, memo: self,
 }
 # With these, `inspect` knows a generator or coroutine function.
-_MEMBERS |= {name: _forwarded(name) for name in ("__code__", "__defaults__", "__kwdefaults__", "__globals__", "__closure__")}  # type: ignore[misc]
+_MEMBERS |= {
+    name: _forwarded(name)
+    for name in ("__code__", "__defaults__", "__kwdefaults__", "__globals__", "__closure__")
+}
 for _name, _member in _MEMBERS.items():
     setattr(Accelerated, _name, _member)

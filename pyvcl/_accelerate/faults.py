@@ -11,7 +11,11 @@ import numpy as np
 from . import lines
 
 # By the bits of vcl_fault: np.errstate's word, and the one in NumPy's messages.
-_FAULTS = {1: ("divide", "divide by zero"), 2: ("over", "overflow"), 4: ("invalid", "invalid value")}
+_FAULTS = {
+    1: ("divide", "divide by zero"),
+    2: ("over", "overflow"),
+    4: ("invalid", "invalid value"),
+}
 _BITS = {words: bit for bit, (_, words) in _FAULTS.items()}
 
 # A value can be computed more than once, and in several regions, but NumPy warns once.
@@ -30,7 +34,7 @@ def read_policy(tracer: object) -> tuple[bool, bool, int]:
 
 def _possible_actions() -> set[str]:
     samples = [f"{words} encountered in " for words in _BITS]
-    actions = set()
+    actions: set[str] = set()
     for action, message, category, module, line in warnings.filters:
         if not issubclass(RuntimeWarning, category):
             continue
@@ -80,4 +84,6 @@ def warn_of_fault(
 def _warn(message: str, line: lines.Line) -> None:
     namespace = getattr(sys.modules.get(line.module), "__dict__", {})
     registry = namespace.setdefault("__warningregistry__", {})
-    warnings.warn_explicit(message, RuntimeWarning, line.filename, line.number, line.module, registry)
+    warnings.warn_explicit(
+        message, RuntimeWarning, line.filename, line.number, line.module, registry
+    )

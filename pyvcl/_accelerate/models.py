@@ -40,18 +40,19 @@ from .._core import Array, Model
 MODELS: dict[object, Model] = {}
 
 _SCALAR_TYPES = {np.dtype(code).type for code in np.typecodes["All"]} - {np.object_, np.void}
-INERT_TYPES = {bool, int, float, complex, str, bytes, range, *_SCALAR_TYPES}
+INERT_TYPES: set[type] = {bool, int, float, complex, str, bytes, range, *_SCALAR_TYPES}
 INERT_TYPES |= {type(None), type(...), type(NotImplemented), type(np.empty(0).flags)}
 
-_SAMPLES: list[Any] = [[], (), {}, set(), frozenset(), collections.deque(), collections.OrderedDict()]
-_SAMPLES += [view() for kind in ({}, _SAMPLES[-1]) for view in (kind.keys, kind.values, kind.items)]
-CONTAINER_TYPES = {kind for each in _SAMPLES for kind in (type(each), type(iter(each)))}
+_MAPPINGS: list[dict[Any, Any]] = [{}, collections.OrderedDict()]
+_SAMPLES: list[Any] = [[], (), set(), frozenset(), collections.deque(), *_MAPPINGS]
+_SAMPLES += [view() for kind in _MAPPINGS for view in (kind.keys, kind.values, kind.items)]
+CONTAINER_TYPES: set[type] = {kind for each in _SAMPLES for kind in (type(each), type(iter(each)))}
 CONTAINER_TYPES |= {type(iter(each)) for each in (range(0), range(2**64), "", "é", b"")}
-CONTAINER_TYPES |= {type(reversed(each)) for each in ([], {})}  # type: ignore[call-overload]
+CONTAINER_TYPES |= {type(reversed([])), type(reversed({}))}
 CONTAINER_TYPES |= {itertools.product, itertools.combinations, itertools.repeat}
 
 # Iterators that draw from others, or from a sequence such as an array.
-ADAPTOR_TYPES = {zip, enumerate, reversed, type(iter(np.empty(0)))}
+ADAPTOR_TYPES: set[type] = {zip, enumerate, reversed, type(iter(np.empty(0)))}
 
 
 def _add(model: Model, owner: object, names: str) -> None:
@@ -75,6 +76,7 @@ def _add_python() -> None:
     _add(Model("len", "i"), builtins, "len")
     for name in ("abs", "print", "setattr", "sum"):
         _add(Model(name), builtins, name)
+    owner: object
     for owner in (math, cmath, str, int, float, complex):
         _add(reads, owner, _public(owner))
     _add(keeps, types, "SimpleNamespace")
@@ -114,9 +116,9 @@ _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
 # Without an `out`, these are known not to write, though they are NumPy's to run.
 _ONLY_READ = """argpartition array array2string bincount convolve corrcoef correlate cov digitize
     histogram histogram2d interp isscalar kron polyfit polyval"""
-_METHODS = """all any argmax argmin argsort astype clip conj conjugate copy cumprod cumsum diagonal dot
-    fill flatten item max mean min prod ravel repeat reshape round searchsorted sort squeeze
-    std sum swapaxes take trace transpose var"""
+_METHODS = """all any argmax argmin argsort astype clip conj conjugate copy cumprod cumsum diagonal
+    dot fill flatten item max mean min prod ravel repeat reshape round searchsorted sort squeeze std
+    sum swapaxes take trace transpose var"""
 # These reach files, frames or NumPy's settings, or keep an array to use later.
 _FOREIGN = """bmat dump fromfile fromregex genfromtxt load loadtxt nested_iters require save savetxt
     savez savez_compressed set_printoptions seterr seterrcall test tofile"""
@@ -203,15 +205,21 @@ def _copyto(dst: Any, src: Any, *args: Any, **options: Any) -> Any:
 def _add_numpy() -> None:
     for name in "arange empty eye full linspace ones zeros".split():
         substitute = _making(getattr(_creation, name))
-        _add(Model("numpy", native=True, sizing="shape", warns=name == "full", substitute=substitute), np, name)
+        _add(
+            Model(
+                "numpy", native=True, sizing="shape", warns=name == "full", substitute=substitute
+            ),
+            np,
+            name,
+        )
     conversions = {"array": _array, "ascontiguousarray": _ascontiguousarray}
     for name, convert in (conversions | {"asarray": _asarray, "asanyarray": _asarray}).items():
         _add(Model("numpy", native=True, substitute=convert), np, name)
     for name in _METHODS.split():
         method, ours = getattr(np.ndarray, name), getattr(Array, name)
         MODELS[method] = _native_model(method, getattr(np, name, ours), ours)
-    limited = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero, np.where: _where}
-    limited |= {np.meshgrid: _meshgrid, np.copyto: _copyto}
+    limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
+    limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
     for function, substitute in limited.items():
         MODELS[function] = _native_model(function, substitute, substitute)
     _add(Model("numpy", "w"), np.ufunc, "at reduceat")
@@ -257,7 +265,9 @@ def _numpy_model(callee: Any, module: str) -> Model | None:
     if module.startswith("numpy.random"):
         generators = sys.modules["numpy.random"]
         INERT_TYPES.update((generators.Generator, generators.RandomState))
-        return _lacking("w" if name in ("shuffle", "permuted") else "r" if name != "random" else "rrrw")
+        return _lacking(
+            "w" if name in ("shuffle", "permuted") else "r" if name != "random" else "rrrw"
+        )
     if module.startswith(("numpy.fft", "numpy.linalg")) or name in _ONLY_READ.split():
         return _lacking(_uses_of(callee, callee))
     is_public = getattr(np, name, None) is callee or hasattr(callee, "__objclass__")
@@ -312,9 +322,16 @@ def _class_model(callee: type) -> Model | None:
         return _KEEPS if is_plain else None
     fields = vars(callee).get("__dataclass_fields__")
     code = getattr(vars(callee).get("__init__"), "__code__", None)
-    if not fields or code is None or code.co_filename != "<string>" or hasattr(callee, "__post_init__"):
+    if (
+        not fields
+        or code is None
+        or code.co_filename != "<string>"
+        or hasattr(callee, "__post_init__")
+    ):
         return None
-    is_plain = callee.__new__ is object.__new__ and all(_is_plain_field(callee, x) for x in fields.values())
+    is_plain = callee.__new__ is object.__new__ and all(
+        _is_plain_field(callee, x) for x in fields.values()
+    )
     is_frozen = vars(callee)["__dataclass_params__"].frozen
     return _KEEPS if is_plain and (is_frozen or callee.__setattr__ is object.__setattr__) else None
 

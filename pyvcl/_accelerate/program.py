@@ -16,7 +16,9 @@ from . import start as start
 from .scopes import Scope, scope_of
 
 
-def run(target: str, arguments: Sequence[str], *, is_module: bool, packages: frozenset[str]) -> None:
+def run(
+    target: str, arguments: Sequence[str], *, is_module: bool, packages: frozenset[str]
+) -> None:
     """Returns, or raises, for the interpreter to end as it does after any main program."""
     main = ModuleType("__main__")
     vars(main).update(__builtins__=builtins, __loader__=BuiltinImporter)
@@ -64,7 +66,7 @@ def _run_script(path: str, main: ModuleType, scope: Scope) -> None:
     loader = (SourcelessFileLoader if is_compiled else SourceFileLoader)("__main__", path)
     vars(main).update(__file__=path, __cached__=None, __loader__=loader)
     # `get_code` would write bytecode beside a script, which Python does not.
-    code: Any = loader.get_code("__main__") if is_compiled else loader.source_to_code(data, path)  # type: ignore[attr-defined]
+    code: Any = loader.get_code("__main__") if is_compiled else loader.source_to_code(data, path)
     exec(compiler.rewrite_module(None if is_compiled else data, code, scope), vars(main))
 
 
@@ -93,9 +95,9 @@ class _MainFinder:
             return None
         others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
-        if spec is not None and spec.submodule_search_locations is None:
-            if not isinstance(spec.loader, type):  # Built-in and frozen modules have no instance.
-                self._intercept(spec.loader)
+        # A built-in or frozen module's loader is a class.
+        if spec and spec.submodule_search_locations is None and not isinstance(spec.loader, type):
+            self._intercept(spec.loader)
         return spec
 
     def _intercept(self, loader: Any) -> None:

@@ -168,13 +168,15 @@ class Rewriter:
         return _at(start, ast.Expr(self._hook(name, start, *args, site=site)))
 
     def _unchanged(self, node: ast.expr, cause: str) -> ast.expr:
-        return _at(node, ast.BoolOp(ast.Or(), [self._hook("barrier", _start_of(node), cause), node]))
+        return _at(
+            node, ast.BoolOp(ast.Or(), [self._hook("barrier", _start_of(node), cause), node])
+        )
 
     def _tested(self, node: ast.expr) -> ast.expr:
         if isinstance(node, ast.BoolOp):
             return copied(node, values=[self._tested(value) for value in node.values])
         is_bool = isinstance(getattr(node, "op", None), ast.Not) or _is_identity(node)
-        return self.visit(node) if is_bool or _is_constant(node) else self._wrap("tested", node)  # type: ignore[no-any-return]
+        return self.visit(node) if is_bool or _is_constant(node) else self._wrap("tested", node)
 
     def _exposed(self, node: ast.expr) -> ast.expr:
         return node if _is_constant(node) else self._wrap("exposed", node)
@@ -245,7 +247,9 @@ class Rewriter:
 
     def _Dict(self, node: ast.Dict) -> ast.expr:
         pairs = zip(node.keys, node.values, strict=True)
-        values = [self.visit(value) if key else self._wrap("iterated", value) for key, value in pairs]
+        values = [
+            self.visit(value) if key else self._wrap("iterated", value) for key, value in pairs
+        ]
         return copied(node, keys=[key and self._exposed(key) for key in node.keys], values=values)
 
     def _Set(self, node: ast.Set) -> ast.expr:
@@ -361,7 +365,9 @@ class Rewriter:
     def _While(self, node: ast.While) -> list[ast.stmt]:
         site, start = self._make_site(node.lineno, True), _start_of(node)
         conditions = [self._hook("stays", start, site=site), self._tested(node.test)]
-        hooked, plain = self._both_forms(node, test=_at(node.test, ast.BoolOp(ast.And(), conditions)))
+        hooked, plain = self._both_forms(
+            node, test=_at(node.test, ast.BoolOp(ast.And(), conditions))
+        )
         choice = ast.If(self._hook("has_left", start, site=site), [plain], hooked.orelse)
         hooked.orelse = [_at(start, choice)]
         return [self._statement("begin_while", node, site=site), hooked]
@@ -406,7 +412,9 @@ class Rewriter:
 
 
 def _is_identity(node: ast.expr) -> bool:
-    return isinstance(node, ast.Compare) and all(isinstance(op, ast.Is | ast.IsNot) for op in node.ops)
+    return isinstance(node, ast.Compare) and all(
+        isinstance(op, ast.Is | ast.IsNot) for op in node.ops
+    )
 
 
 def _over(node: Comprehension, source: ast.expr) -> ast.expr:
@@ -417,7 +425,11 @@ def _over(node: Comprehension, source: ast.expr) -> ast.expr:
 
 def _consumes_a_generator(node: ast.Call) -> bool:
     """Inside a lambda, `:=` would bind another variable, and `await` is not allowed."""
-    if getattr(node.func, "id", None) not in _CONSUMERS or node.keywords or not 0 < len(node.args) < 3:
+    if (
+        getattr(node.func, "id", None) not in _CONSUMERS
+        or node.keywords
+        or not 0 < len(node.args) < 3
+    ):
         return False
     generator = node.args[0]
     return (

@@ -7,7 +7,7 @@ import linecache
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -18,9 +18,7 @@ Place = tuple[str, int]
 # Sources that came with unpickled functions.
 RECEIVED: defaultdict[Place, set[str]] = defaultdict(set)
 
-_FUTURES = reduce(
-    int.__or__, (getattr(__future__, name).compiler_flag for name in ("annotations", "barry_as_FLUFL"))
-)
+_FUTURES = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
 _QUIET_NAME = "<pyvcl>"
 _QUIET = ("ignore", None, Warning, _QUIET_NAME, 0)
 
@@ -62,8 +60,8 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
-def first_line(node: ast.AST) -> int:
-    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))  # type: ignore[union-attr]
+def first_line(node: Any) -> int:
+    return int(min(each.lineno for each in [node, *getattr(node, "decorator_list", ())]))
 
 
 def holds_line(node: ast.AST, line: int) -> bool:
@@ -88,7 +86,7 @@ class _File:
         return None
 
     def _made(self, code: CodeType, statement: ast.stmt) -> bool:
-        """A notebook compiles each statement alone, which changes how modules' methods are called."""
+        """A notebook compiles each statement alone, which changes the code for `np.f(x)`."""
         if code in self.codes:
             return True
         return code in codes_in(compile_quietly(ast.Module([statement], []), self.flags))
@@ -98,7 +96,10 @@ def _functions_like(code: CodeType, node: ast.AST) -> Iterator[Function]:
     if not holds_line(node, code.co_firstlineno):
         return
     name = "<lambda>" if isinstance(node, ast.Lambda) else getattr(node, "name", None)
-    if isinstance(node, Function) and (name, first_line(node)) == (code.co_name, code.co_firstlineno):
+    if isinstance(node, Function) and (name, first_line(node)) == (
+        code.co_name,
+        code.co_firstlineno,
+    ):
         yield node
     for child in ast.iter_child_nodes(node):
         yield from _functions_like(code, child)
@@ -118,7 +119,7 @@ def _innermost(functions: list[Function], code: CodeType) -> Function | None:
             return function
         body = function.body
         start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
-        if all(start <= first and last <= end for first, last in spans):  # type: ignore[operator]
+        if all(start <= first and last <= end for first, last in spans):
             return function
     return None
 
@@ -146,7 +147,7 @@ def texts_of(function: FunctionType) -> Iterator[str]:
 
 
 def _ways_to_compile(function: FunctionType) -> Iterator[Any]:
-    """pytest rewrites the assertions of its modules, whose functions may since have been pickled."""
+    """pytest rewrites the assertions of its modules, whose functions may have been pickled."""
     yield None
     if any(name.startswith(("@py", "@pytest")) for name in function.__globals__):
         yield function.__globals__.get("__loader__") or True

@@ -56,5 +56,7 @@ _core.install_front_end(
     # Private, but only its identity is used: np.geterr() at every operation would be too slow.
     error_state=np._core.umath._extobj_contextvar,  # type: ignore[attr-defined]
     warnings=warnings,
-    originals={each.__name__: dict(vars(each)) for each in (abc, builtins, functools, np, operator)},
+    originals={
+        each.__name__: dict(vars(each)) for each in (abc, builtins, functools, np, operator)
+    },
 )

@@ -1,7 +1,7 @@
 """The `pyvcl` command.
 
 Each subcommand is a module with `configure(parser)` and `run(options)`, which returns a `Report`.
-The first line of its docstring is its help. `pyvcl run` differs: the program takes over the process.
+The first line of its docstring is its help. `pyvcl run` differs: its program takes over.
 """
 
 import argparse

@@ -25,7 +25,9 @@ class _Bar:
 def profile_view(tasks: list[Task], by_line: Totals, seconds: float) -> str:
     lines = [table(by_line.by_line(), numbers=range(2, 5))] if by_line.rows else []
     if not tasks:
-        return card("Profile", ["No task ran. Work runs when its result is read or computed."], *lines)
+        return card(
+            "Profile", ["No task ran. Work runs when its result is read or computed."], *lines
+        )
     headings, *rows, totals = summary_of(tasks)
     kinds = dict.fromkeys(row[0] for row in rows)
     colours = {kind: colour_of(number) for number, kind in enumerate(kinds)}

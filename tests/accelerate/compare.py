@@ -65,7 +65,9 @@ class _Description:
         if isinstance(x, np.ndarray):
             return self.of_array(x)
         items = vars(x) if isinstance(x, types.SimpleNamespace) else x
-        return type(x).__name__, [*map(self.of, items.items() if isinstance(items, dict) else items)]
+        return type(x).__name__, [
+            *map(self.of, items.items() if isinstance(items, dict) else items)
+        ]
 
     def of_array(self, x):
         shared = [i for i, other in enumerate(self.arrays) if np.may_share_memory(x, other)]

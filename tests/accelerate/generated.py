@@ -83,25 +83,33 @@ PLACES += ["cell", "box.x"]
 # In these, X is an array, P a place that holds one, and K a small number.
 EXPRESSIONS = """
 X + X; X - X; X * K % 101; X // K; -X; abs(X); X & 63; (X > K) * X; X + X[0]; X - X[:, :1]; X[::-1]
-X[:, ::-1]; X.T.T; X.copy(); X.T.copy().T; np.asarray(X); np.array(X); np.roll(X, K, 0); np.where(X > K, X, K)
-np.maximum(X, X); np.zeros_like(X); np.ones(a.shape, int); np.full(a.shape, K); X.reshape(-1).reshape(a.shape)
-X - X.min(); X - X.sum(0) % 9; X.cumsum(1) % 11; np.concatenate([P[:3], P[3:]]); np.clip(X, 1, 40); X[np.arange(len(a))[::-1]]
-mix(X, X); mix(X, X, X, scale=K); mix(*l[:2]); closure(X); change(P, X); (lambda x: x + K)(X); (box + X).x; box[:]
-keep(log, X); call(mix, X, X); sum(x % K for x in l); sum([X, X]); [x + K for x in (X, X)][1]; next(steps(P))
-{n: x * K % 13 for n, x in d.items()}["k"]; X if P.sum() % 2 else X; copy.copy(X); pickle.loads(pickle.dumps(X + 0))
-np.sort(X, 1); np.array([X, X])[1]; getattr(o, "u"); d.get("k"); X + P[K, K]; X + int(np.median(P)); np.add(X, X, out=P)
-np.rot90(X, 2); np.flip(X); X.astype("int32").astype(int); np.pad(P[1:-1, 1:-1], 1); np.stack(list(P[:2]))[0] + X
+X[:, ::-1]; X.T.T; X.copy(); X.T.copy().T; np.asarray(X); np.array(X); np.roll(X, K, 0)
+np.where(X > K, X, K); np.maximum(X, X); np.zeros_like(X); np.ones(a.shape, int)
+np.full(a.shape, K); X.reshape(-1).reshape(a.shape); X - X.min(); X - X.sum(0) % 9; X.cumsum(1) % 11
+np.concatenate([P[:3], P[3:]]); np.clip(X, 1, 40); X[np.arange(len(a))[::-1]]; mix(X, X)
+mix(X, X, X, scale=K); mix(*l[:2]); closure(X); change(P, X); (lambda x: x + K)(X); (box + X).x
+box[:]; keep(log, X); call(mix, X, X); sum(x % K for x in l); sum([X, X])
+[x + K for x in (X, X)][1]; next(steps(P)); {n: x * K % 13 for n, x in d.items()}["k"]
+X if P.sum() % 2 else X; copy.copy(X); pickle.loads(pickle.dumps(X + 0)); np.sort(X, 1)
+np.array([X, X])[1]; getattr(o, "u"); d.get("k"); X + P[K, K]; X + int(np.median(P))
+np.add(X, X, out=P); np.rot90(X, 2); np.flip(X); X.astype("int32").astype(int)
+np.pad(P[1:-1, 1:-1], 1); np.stack(list(P[:2]))[0] + X
 """
 STATEMENTS = """
-P = X; P = X; P = X; P = X; P = P; P += X; P -= K; P %= 97; P[...] = X; P[1:] = (X)[:-1]; P[:, K] = K; P[0] = P[-1]
-P[1:-1, 1:-1] += (X)[2:, 2:] % 5; P[K, K] += 1; P[X > K] = K; P[::2] *= 2; P[[1, K]] = K; P.fill(K); np.copyto(P, X)
-P, P = X, X; a, b = b, a; P, (P, P) = X, [X, X]; l.append(X); l[:] = l[::-1]; del l[2:]; d.update(k=X); setattr(o, "v", X)
-log.append(X); log.append(P[K]); log.append(P[K, K]); log.append((X).sum()); log.append(total(X)); log.append(peek(o))
-log.append(f'{P[:2, :2]}'); log.append(P is P); log.append(isinstance(X, np.ndarray)); log.append(type(X)); log.append(P.flags.c_contiguous)
-log.append(np.shares_memory(P, P)); log.append(int(locals()["c"].sum())); log.append([int(x) for x in P[0, :3]]); log.append(P.tolist()[1][1])
-log.append(max(int(x.max()) for x in l)); log.append(memoryview(P)[1, 1]); log.append(P.flat[K]); log.append(list(zip(P[0, :2], P[1])))
-bump(P); poke(o); in_thread(bump, P); in_thread(poke, o); in_thread(run(change), P, X); np.add.at(P, ([0, 0], [K, K]), 1); P.sort()
-P.view("uint8")[0, :8] = K; np.fill_diagonal(P, K); P.T[K] = K; P.reshape(-1)[K::50] = K; np.random.default_rng(0).shuffle(P)
+P = X; P = X; P = X; P = X; P = P; P += X; P -= K; P %= 97; P[...] = X; P[1:] = (X)[:-1]
+P[:, K] = K; P[0] = P[-1]; P[1:-1, 1:-1] += (X)[2:, 2:] % 5; P[K, K] += 1; P[X > K] = K; P[::2] *= 2
+P[[1, K]] = K; P.fill(K); np.copyto(P, X); P, P = X, X; a, b = b, a; P, (P, P) = X, [X, X]
+l.append(X); l[:] = l[::-1]; del l[2:]; d.update(k=X); setattr(o, "v", X); log.append(X)
+log.append(P[K]); log.append(P[K, K]); log.append((X).sum()); log.append(total(X))
+log.append(peek(o)); log.append(f'{P[:2, :2]}'); log.append(P is P)
+log.append(isinstance(X, np.ndarray)); log.append(type(X)); log.append(P.flags.c_contiguous)
+log.append(np.shares_memory(P, P)); log.append(int(locals()["c"].sum()))
+log.append([int(x) for x in P[0, :3]]); log.append(P.tolist()[1][1])
+log.append(max(int(x.max()) for x in l)); log.append(memoryview(P)[1, 1]); log.append(P.flat[K])
+log.append(list(zip(P[0, :2], P[1]))); bump(P); poke(o); in_thread(bump, P); in_thread(poke, o)
+in_thread(run(change), P, X); np.add.at(P, ([0, 0], [K, K]), 1); P.sort()
+P.view("uint8")[0, :8] = K; np.fill_diagonal(P, K); P.T[K] = K; P.reshape(-1)[K::50] = K
+np.random.default_rng(0).shuffle(P)
 """
 BLOCKS = [
     "for _ in range(3):",

@@ -222,11 +222,9 @@ def test_nested_functions_are_the_users_own_code():
 
 def test_deep_recursion_needs_no_more_stack_than_it_did():
     run_python("""
-        import sys, linecache
-        source = "def down(a, n):\\n    return a if n == 0 else down(a + 1 if n % 1000 == 0 else a, n - 1)\\n"
-        linecache.cache["deep.py"] = len(source), None, source.splitlines(True), "deep.py"
-        exec(compile(source, "deep.py", "exec"))
-        import numpy as np, pyvcl as vcl
+        import sys, numpy as np, pyvcl as vcl
+        def down(a, n):
+            return a if n == 0 else down(a + 1 if n % 1000 == 0 else a, n - 1)
         sys.setrecursionlimit(300_000)
         assert vcl.accelerate(down)(np.zeros(10_000), 200_000)[0] == 200
     """)
@@ -362,7 +360,10 @@ def test_coverage_finds_the_same_lines_and_branches(module, tmp_path):
         cover.report(show_missing=True)
         assert bool(profile.tasks) == {}
     """
-    plain, ours = run_python(code.format("", False)), run_python(code.format("vcl.accelerate", True))
+    plain, ours = (
+        run_python(code.format("", False)),
+        run_python(code.format("vcl.accelerate", True)),
+    )
     assert ours.stdout == plain.stdout and subject.__name__ in ours.stdout
 
 

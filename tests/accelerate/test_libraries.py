@@ -66,7 +66,10 @@ def test_scipy_calls_back_and_solves():
 
 
 def test_scikit_learn_fits_and_transforms_in_place():
-    preprocessing, models = need_module("sklearn.preprocessing"), need_module("sklearn.linear_model")
+    preprocessing, models = (
+        need_module("sklearn.preprocessing"),
+        need_module("sklearn.linear_model"),
+    )
 
     def body(a):
         x = (a[:70_000] * 2).reshape(-1, 7).astype("float32")

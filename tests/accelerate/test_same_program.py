@@ -244,7 +244,7 @@ def writes_arrive_though_the_body_raises(a):
 def frames_hold_ndarrays(a):
     b = a * 2
     seen = type(locals()["b"]), eval("type(b)"), sorted(locals())
-    c = b + 1  # noqa: F841
+    c = b + 1
     return seen, callers_variable("c").sum()
 
 
@@ -283,7 +283,7 @@ def iteration_sees_writes(a):
     for number, row in enumerate(rows):
         rows[(number + 1) % 4] += row
         seen.append(row.sum())
-    for x, y in zip(a[:3], a[1:4], strict=True):
+    for x, y in zip(a[:3], a[2:5], strict=True):
         a += 1
         seen.append((x, y))
     first, (second, *_), *others = rows
@@ -297,7 +297,14 @@ def containers_of_every_kind(a):
     queue.append(table["new"] + queue.popleft())
     pair = Pair(a - 1, [a * 3])
     a += 1
-    return list(queue), dict(table), pair.first, pair, (a + 5) in [], {**{"k": a * 4}}
+    return (
+        list(queue),
+        dict(table),
+        pair.first,
+        pair,
+        (a + 5) in list(table.get("none", ())),
+        {**{"k": a * 4}},
+    )
 
 
 @program
@@ -355,7 +362,12 @@ def special_methods_that_read_an_array(a):
     for use in (hash, lambda x: x == 1, lambda x: 1 in x, lambda x: f"{x}", lambda x: [*x]):
         a *= -2
         seen.append(use(it))
-    for use in (lambda x: range(99)[x], lambda x: 1 + x, lambda x: x.value, lambda x: min(x, x) and 0):
+    for use in (
+        lambda x: range(99)[x],
+        lambda x: 1 + x,
+        lambda x: x.value,
+        lambda x: min(x, x) and 0,
+    ):
         a += 9
         a %= 50
         seen.append(use(it))

@@ -81,7 +81,7 @@ def test_the_same_as_plain(case):
         function = function or function_of(statements, expression, names)
         with np.errstate(all="log", call=log):
             run(function, names)
-        # What a cast makes of NaN differs between machines, and an overflow depends on the grouping.
+        # What a cast makes of NaN differs between machines, and an overflow between groupings.
         events = log.getvalue()
         casts = "in cast" in events or "out" in names or "d" in names
         is_unspecified = "overflow" in events or ("invalid" in events and casts)

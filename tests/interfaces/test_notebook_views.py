@@ -147,7 +147,9 @@ def test_a_timeline_puts_each_task_in_its_devices_lane_to_scale():
 
 
 def test_a_timeline_of_very_many_tasks_stays_small():
-    tasks = (Task("map", "host", "simd", 1e-6, 8, False, 2e-6 * i, f"a.py:{i}") for i in range(20_000))
+    tasks = (
+        Task("map", "host", "simd", 1e-6, 8, False, 2e-6 * i, f"a.py:{i}") for i in range(20_000)
+    )
     assert len(profile_of(*tasks)._repr_html_()) < 60_000
     assert "No task ran" in profile_of()._repr_html_()
     assert parsed(profile_of(Task("map", "host", "simd", 0.0, 0, False, 5.0, "a.py:1"))) is not None

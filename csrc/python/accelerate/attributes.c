@@ -44,9 +44,9 @@ static bool is_harmless(PyObject *descriptor) {
         return owner == &PyBaseObject_Type ||
                is_one_of(PyDescr_NAME(descriptor), (const char *[]){"__dict__", "__name__", NULL});
     }
-    return type == &PyFunction_Type || type == &PyClassMethod_Type || type == &PyMemberDescr_Type || type == &PyStaticMethod_Type ||
-           type == &PyWrapperDescr_Type || type == &PyClassMethodDescr_Type ||
-           (type->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR) ||
+    return type == &PyFunction_Type || type == &PyClassMethod_Type || type == &PyMemberDescr_Type ||
+           type == &PyStaticMethod_Type || type == &PyWrapperDescr_Type ||
+           type == &PyClassMethodDescr_Type || (type->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR) ||
            strstr(type->tp_name, "._tuplegetter");
 }
 
@@ -125,10 +125,9 @@ PyObject *vclpy_get_attribute(vclpy_site *site, PyObject *object, PyObject *name
 }
 
 bool vclpy_set_attribute(vclpy_site *site, PyObject *object, PyObject *name, PyObject *value) {
-    vclpy_call call = {site,
-                       value ? VCLPY_BUILTIN("builtins", "setattr")
-                             : VCLPY_BUILTIN("builtins", "delattr"),
-                       (PyObject *[]){object, name, value}, value ? 3 : 2, NULL};
+    vclpy_call call = {
+        site, value ? VCLPY_BUILTIN("builtins", "setattr") : VCLPY_BUILTIN("builtins", "delattr"),
+        (PyObject *[]){object, name, value}, value ? 3 : 2, NULL};
     PyObject *descriptor = _PyType_Lookup(Py_TYPE(object), name), *result = NULL;
     bool is_generic = Py_TYPE(object)->tp_setattro == PyObject_GenericSetAttr;
     if (vclpy_is_any_ndarray(object)) {

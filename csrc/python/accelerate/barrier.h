@@ -21,8 +21,9 @@ bool vclpy_barrier(vclpy_barrier_kind kind, PyObject *cause);
 /* A barrier, and then the call. */
 PyObject *vclpy_call_foreign(const vclpy_call *call, vclpy_barrier_kind kind);
 
-/* The barrier for when an exception, which may be Ctrl-C, is on its way out. It finishes the writes.
- * An array that is endless, or that fails, stays deferred. Call it with no exception set. */
+/* The barrier for when an exception, which may be Ctrl-C, is on its way out. It finishes the
+ * writes. An array that is endless, or that fails, stays deferred. Call it with no exception set.
+ */
 void vclpy_finish_after_exception(vclpy_barrier_kind kind);
 /* The barrier on the way out of accelerated code. Passes on `result`, which may be NULL. */
 PyObject *vclpy_leave(PyObject *result, vclpy_barrier_kind kind);

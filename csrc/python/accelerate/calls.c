@@ -17,8 +17,8 @@ static PyObject *dispatch_with(const vclpy_call *call, PyObject *callee, PyObjec
         return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < added + length; i++)
         args[i] = i < added ? first[i] : call->args[i - added];
-    PyObject *result =
-        vclpy_dispatch(&(vclpy_call){call->site, callee, args, added + call->count, call->keywords});
+    PyObject *result = vclpy_dispatch(
+        &(vclpy_call){call->site, callee, args, added + call->count, call->keywords});
     if (args != few)
         free((void *)args);
     return result;

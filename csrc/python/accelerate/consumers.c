@@ -107,13 +107,12 @@ PyObject *vclpy_sum(const vclpy_call *call) {
 
 static bool is_consumer(const vclpy_call *call) {
     PyObject *callee = call->callee;
-    return is_sum(call) ||
-           (call->count == 1 &&
-            (callee == (PyObject *)&PyList_Type || callee == (PyObject *)&PyTuple_Type ||
-             callee == VCLPY_BUILTIN("builtins", "min") ||
-             callee == VCLPY_BUILTIN("builtins", "max") ||
-             callee == VCLPY_BUILTIN("builtins", "any") ||
-             callee == VCLPY_BUILTIN("builtins", "all")));
+    return is_sum(call) || (call->count == 1 && (callee == (PyObject *)&PyList_Type ||
+                                                 callee == (PyObject *)&PyTuple_Type ||
+                                                 callee == VCLPY_BUILTIN("builtins", "min") ||
+                                                 callee == VCLPY_BUILTIN("builtins", "max") ||
+                                                 callee == VCLPY_BUILTIN("builtins", "any") ||
+                                                 callee == VCLPY_BUILTIN("builtins", "all")));
 }
 
 PyObject *vclpy_consume(const vclpy_call *call, int depth, PyObject *hooked, PyObject *plain) {

@@ -1,9 +1,9 @@
 /* Deferred ndarrays: results whose bytes are still to be computed, or are on a device.
  *
  * Each is a real ndarray object from the start, with its shape, strides and dtype. Until it is
- * settled it has no memory and another type, so no C code can take it for an array. Settling changes
- * it in place, which keeps its identity wherever it has been stored. Code that meets one without a
- * barrier, such as another thread, settles it by touching it; see deferred_type.c. */
+ * settled it has no memory and another type, so no C code can take it for an array. Settling
+ * changes it in place, which keeps its identity wherever it has been stored. Code that meets one
+ * without a barrier, such as another thread, settles it by touching it; see deferred_type.c. */
 #pragma once
 
 #include "python/accelerate/front.h"

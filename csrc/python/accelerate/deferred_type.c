@@ -107,16 +107,16 @@ static void dealloc(PyObject *self) {
 
 #define OPERATOR_SLOTS(slot, ...) .nb_##slot = do_##slot, .nb_inplace_##slot = slot##_in_place,
 
-static PyNumberMethods number = {VCLPY_EACH_OPERATOR(OPERATOR_SLOTS) OPERATOR_SLOTS(power, )
-                                     .nb_divmod = quotient_and_remainder,
-                                 .nb_negative = negative,
-                                 .nb_positive = positive,
-                                 .nb_absolute = absolute,
-                                 .nb_invert = invert,
-                                 .nb_bool = as_bool,
-                                 .nb_int = as_int,
-                                 .nb_float = as_float,
-                                 .nb_index = as_index};
+static PyNumberMethods number = {
+    VCLPY_EACH_OPERATOR(OPERATOR_SLOTS) OPERATOR_SLOTS(power, ).nb_divmod = quotient_and_remainder,
+    .nb_negative = negative,
+    .nb_positive = positive,
+    .nb_absolute = absolute,
+    .nb_invert = invert,
+    .nb_bool = as_bool,
+    .nb_int = as_int,
+    .nb_float = as_float,
+    .nb_index = as_index};
 
 static PyMethodDef methods[] = {
     {"__array_ufunc__", VCLPY_FUNCTION(unbound_array_ufunc), VCLPY_KEYWORDS | METH_STATIC, NULL},
@@ -126,7 +126,8 @@ static PyMethodDef methods[] = {
 /* Static, as ndarray is, so that neither type counts its instances. */
 PyTypeObject vclpy_deferred_type = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "pyvcl.deferred_ndarray",
-    .tp_doc = "An ndarray that accelerated code has yet to compute. It becomes one when it is used.",
+    .tp_doc =
+        "An ndarray that accelerated code has yet to compute. It becomes one when it is used.",
     .tp_basicsize = sizeof(PyArrayObject_fields),
     .tp_weaklistoffset = offsetof(PyArrayObject_fields, weakreflist),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,

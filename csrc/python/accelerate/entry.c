@@ -113,9 +113,9 @@ bool vclpy_add_entry_type(PyObject *module) {
         {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL}, {0}};
     static PyMethodDef methods[] = {{"_define", define, METH_VARARGS, NULL}, {0}};
     PyType_Slot slots[] = {
-{Py_tp_methods, methods},        {Py_tp_new, new_entry},     {Py_tp_call, PyVectorcall_Call}, {Py_tp_descr_get, bind},
-        {Py_tp_traverse, traverse}, {Py_tp_dealloc, dealloc},        {Py_tp_members, members},
-        {Py_tp_getset, attributes}, {0, NULL},
+        {Py_tp_methods, methods}, {Py_tp_new, new_entry},     {Py_tp_call, PyVectorcall_Call},
+        {Py_tp_descr_get, bind},  {Py_tp_traverse, traverse}, {Py_tp_dealloc, dealloc},
+        {Py_tp_members, members}, {Py_tp_getset, attributes}, {0, NULL},
     };
     PyType_Spec spec = {"pyvcl._core.Accelerated", sizeof(entry), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |

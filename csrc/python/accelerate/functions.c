@@ -68,7 +68,8 @@ static bool attach(PyObject *code, version *made) {
 /* Python answers with None, or with the new code and the names of its plain local variables. */
 static version *make_version(PyObject *function, PyObject *scope, bool is_wrapper) {
     PyObject *original = Py_NewRef(PyFunction_GET_CODE(function)), *code = NULL, *names = NULL;
-    PyObject *answer = VCLPY_ASK(rewrite, "(OOO)", function, scope, is_wrapper ? Py_True : Py_False);
+    PyObject *answer =
+        VCLPY_ASK(rewrite, "(OOO)", function, scope, is_wrapper ? Py_True : Py_False);
     bool is_read =
         answer && (answer == Py_None ||
                    (PyArg_ParseTuple(answer, "O!O!", &PyCode_Type, &code, &PyTuple_Type, &names) &&
@@ -151,7 +152,8 @@ static bool is_debugged(void) {
 }
 
 static bool is_worth_hooks(version *found, const vclpy_call *call) {
-    return found->code && depth < DEEPEST && !is_debugged() && vclpy_pace_keeps_function(&found->pace, call);
+    return found->code && depth < DEEPEST && !is_debugged() &&
+           vclpy_pace_keeps_function(&found->pace, call);
 }
 
 PyObject *vclpy_call_followed(const vclpy_call *call) {

@@ -51,11 +51,16 @@ static bool is_same_view(PyObject *one, PyObject *other) {
 
 /* Through a view, so that only the elements which are written count. */
 static PyObject *set_in_array(const vclpy_call *call) {
-    static const vclpy_model
-        whole = {.uses = "wr", .is_native = true, .warns = true, .writes_all = true,
-                 .takes_memmap = true},
-        part = {.uses = "wr", VCLPY_SIZE_INDEX, .is_native = true, .warns = true,
-                .takes_memmap = true};
+    static const vclpy_model whole = {.uses = "wr",
+                                      .is_native = true,
+                                      .warns = true,
+                                      .writes_all = true,
+                                      .takes_memmap = true},
+                             part = {.uses = "wr",
+                                     VCLPY_SIZE_INDEX,
+                                     .is_native = true,
+                                     .warns = true,
+                                     .takes_memmap = true};
     PyObject *array = call->args[0], *key = call->args[1], *value = call->args[2];
     if (vclpy_is_deferred(value) && vclpy_is_temporary(value, 0))
         vcl_matmul_mark_passing(vclpy_deferred_contents(value));
@@ -106,10 +111,9 @@ PyObject *vclpy_get_item(vclpy_site *site, PyObject *object, PyObject *key) {
 }
 
 bool vclpy_set_item(vclpy_site *site, PyObject *object, PyObject *key, PyObject *value) {
-    vclpy_call call = {site,
-                       value ? VCLPY_BUILTIN("operator", "setitem")
-                             : VCLPY_BUILTIN("operator", "delitem"),
-                       (PyObject *[]){object, key, value}, value ? 3 : 2, NULL};
+    vclpy_call call = {
+        site, value ? VCLPY_BUILTIN("operator", "setitem") : VCLPY_BUILTIN("operator", "delitem"),
+        (PyObject *[]){object, key, value}, value ? 3 : 2, NULL};
     const char *uses = !vclpy_is_plain_container(object) ? "w" : PySlice_Check(key) ? "kri" : "krk";
     PyObject *result =
         value && vclpy_is_any_ndarray(object)

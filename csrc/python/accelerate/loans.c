@@ -203,10 +203,12 @@ static vclpy_extent as_elements(PyArrayObject *records, PyArrayObject *field) {
 static vclpy_extent choose_extent(PyArrayObject *array, const vclpy_extent *own) {
     PyArrayObject *root = root_of(array);
     vclpy_extent whole = vclpy_span_of(root);
-    bool is_worth_it = 2 * (own->high - own->low) >= whole.high - whole.low || find_overlapping(own);
+    bool is_worth_it =
+        2 * (own->high - own->low) >= whole.high - whole.low || find_overlapping(own);
     if (root == array || !is_worth_it || own->low < whole.low || own->high > whole.high)
         return vclpy_extent_of(array);
-    whole = PyDataType_HASFIELDS(PyArray_DESCR(root)) ? as_elements(root, array) : vclpy_extent_of(root);
+    whole = PyDataType_HASFIELDS(PyArray_DESCR(root)) ? as_elements(root, array)
+                                                      : vclpy_extent_of(root);
     return whole.is_usable ? whole : vclpy_extent_of(array);
 }
 

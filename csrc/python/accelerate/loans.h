@@ -1,7 +1,7 @@
 /* Loans: real ndarrays whose memory pending work reads, or is to write. Each thread has its own.
  *
- * A loan covers a range of addresses, so every view of it becomes a view of one base. While it lasts
- * the contents may move to other buffers and devices, and the lender's bytes go stale. */
+ * A loan covers a range of addresses, so every view of it becomes a view of one base. While it
+ * lasts the contents may move to other buffers and devices, and the lender's bytes go stale. */
 #pragma once
 
 #include "python/accelerate/front.h"

@@ -39,26 +39,37 @@ static int name_of(PyObject *ufunc) {
 }
 
 static PyObject *new_model(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"action", "uses",       "sizing",       "native", "only_on_device",
-                            "warns",  "writes_all", "takes_memmap", "ufunc", "substitute", NULL};
+    static char *names[] = {"action",         "uses",       "sizing",     "native",
+                            "only_on_device", "warns",      "writes_all", "takes_memmap",
+                            "ufunc",          "substitute", NULL};
     static const char *const sizings[] = {"broadcast", "outer", "shape"};
     const char *action, *uses = "r", *sizing = sizings[0];
     int flags[5] = {0}, chosen = VCL_COUNT_OF(sizings) - 1;
     PyObject *ufunc = NULL, *substitute = NULL;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "s|s$spppppOO", names, &action, &uses, &sizing,
-                                     &flags[0], &flags[1], &flags[2], &flags[3], &flags[4], &ufunc, &substitute))
+                                     &flags[0], &flags[1], &flags[2], &flags[3], &flags[4], &ufunc,
+                                     &substitute))
         return NULL;
     while (chosen >= 0 && strcmp(sizing, sizings[chosen]) != 0)
         chosen--;
-    vclpy_model made = {
-        .action = strcmp(action, "numpy") == 0 ? vclpy_call_numpy : vclpy_builtin_action(action)};
+    vclpy_model made = {.action = strcmp(action, "numpy") == 0 ? vclpy_call_numpy
+                                                               : vclpy_builtin_action(action)};
     if (!made.action || chosen < 0 || !*uses || strlen(uses) >= sizeof made.uses)
         return PyErr_Format(PyExc_ValueError, "no model is %s(%s) by %s", action, uses, sizing);
     vclpy_model *self = PyObject_New(vclpy_model, type);
     if (!self)
         return NULL;
-    *self = (vclpy_model){self->ob_base, made.action, "",       chosen,   flags[0],
-                          flags[1],      flags[2],    flags[3], flags[4], substitute == Py_None ? NULL : Py_XNewRef(substitute), name_of(ufunc)};
+    *self = (vclpy_model){self->ob_base,
+                          made.action,
+                          "",
+                          chosen,
+                          flags[0],
+                          flags[1],
+                          flags[2],
+                          flags[3],
+                          flags[4],
+                          substitute == Py_None ? NULL : Py_XNewRef(substitute),
+                          name_of(ufunc)};
     memcpy(self->uses, uses, strlen(uses) + 1);
     return Py_NewRef(self); /* A second reference, so that hooks need not count theirs. */
 }

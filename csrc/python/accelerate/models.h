@@ -22,7 +22,7 @@ struct vclpy_model {
     vclpy_sizing sizing;
     bool is_native, only_on_device, warns, writes_all, takes_memmap;
     PyObject *substitute; /* What to call natively, if the callee would not come to us. */
-    int name; /* For warnings: 1 plus its vcl_op, or 0. */
+    int name;             /* For warnings: 1 plus its vcl_op, or 0. */
 };
 
 /* Sets `model` to NULL for a foreign callable. It stays valid for good. */

@@ -96,7 +96,8 @@ static PyObject *convert_items(exchange *self, PyObject *object, conversion conv
     PyObject *copy = copy_of_sequence(object);
     bool is_changed = false;
     for (Py_ssize_t i = 0; copy && i < Py_SIZE(copy); i++) {
-        PyObject **item = &PySequence_Fast_ITEMS(copy)[i], *converted = convert(self, *item, depth + 1);
+        PyObject **item = &PySequence_Fast_ITEMS(copy)[i],
+                 *converted = convert(self, *item, depth + 1);
         is_changed |= converted != *item;
         Py_SETREF(*item, converted);
         if (!converted)
@@ -118,8 +119,8 @@ static PyObject *to_arrays(exchange *self, PyObject *object, int depth) {
 
 /* `given` is real, and `model` is its Array. */
 static PyObject *real_view(const vcl_array *view, PyObject *given, const vcl_array *model) {
-    char *first = PyArray_BYTES((PyArrayObject *)given) -
-                  model->layout.offset * vcl_dtype_size(model->dtype);
+    char *first =
+        PyArray_BYTES((PyArrayObject *)given) - model->layout.offset * vcl_dtype_size(model->dtype);
     return vclpy_numpy_view(view, first, !view->is_readonly, Py_NewRef(given));
 }
 
@@ -184,8 +185,8 @@ static PyObject *call_on_arrays(exchange *self, const vclpy_call *call) {
 }
 
 static bool is_for_numpy_to_judge(void) {
-    PyObject *kinds[] = {PyExc_NotImplementedError, PyExc_TypeError,      PyExc_ValueError,
-                         PyExc_IndexError,          PyExc_OverflowError,  PyExc_ZeroDivisionError,
+    PyObject *kinds[] = {PyExc_NotImplementedError, PyExc_TypeError,     PyExc_ValueError,
+                         PyExc_IndexError,          PyExc_OverflowError, PyExc_ZeroDivisionError,
                          PyExc_AttributeError};
     for (size_t i = 0; !is_interrupted && i < sizeof kinds / sizeof kinds[0]; i++)
         if (PyErr_ExceptionMatches(kinds[i]))

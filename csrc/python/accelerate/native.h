@@ -1,5 +1,6 @@
-/* One of NumPy's calls, done by the engine. The callee itself is called, with Arrays in the place of
- * the ndarrays, so it checks its own arguments and finds our implementation by NumPy's protocols. */
+/* One of NumPy's calls, done by the engine. The callee itself is called, with Arrays in the place
+ * of the ndarrays, so it checks its own arguments and finds our implementation by NumPy's
+ * protocols. */
 #pragma once
 
 #include "python/accelerate/models.h"

@@ -49,9 +49,9 @@ static void dealloc(PyObject *object) {
 /* Wraps what has been got from an operand, if another hook is to follow. Steals `value`. */
 static PyObject *pass_on(const operand *self, PyObject *value) {
     if (value && self->role != VCLPY_OPERAND)
-        Py_SETREF(value, vclpy_operand_new(self->site, value,
-                                           self->role == VCLPY_UPDATED ? VCLPY_IN_PLACE
-                                                                       : VCLPY_OPERAND));
+        Py_SETREF(value,
+                  vclpy_operand_new(self->site, value,
+                                    self->role == VCLPY_UPDATED ? VCLPY_IN_PLACE : VCLPY_OPERAND));
     return value;
 }
 
@@ -87,11 +87,11 @@ static PyObject *binary(PyObject *object, PyObject *other, vclpy_operator op) {
 }
 
 #define BINARY(slot, ...)                                                                          \
-    static PyObject *do_##slot(PyObject *self, PyObject *other) {                                       \
+    static PyObject *do_##slot(PyObject *self, PyObject *other) {                                  \
         return binary(self, other, VCLPY_OPERATOR_##slot);                                         \
     }
 #define UNARY(slot, op)                                                                            \
-    static PyObject *do_##slot(PyObject *self) {                                                        \
+    static PyObject *do_##slot(PyObject *self) {                                                   \
         return vclpy_unary(((operand *)self)->site, op, ((operand *)self)->value);                 \
     }
 

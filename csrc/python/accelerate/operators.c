@@ -21,9 +21,8 @@ static operator_info binary[] = {VCLPY_EACH_OPERATOR(DESCRIBE)
                                      DESCRIBE(, , "pow", "**", VCL_OP_POW)};
 static operator_info unary[] = {DESCRIBE(, , "neg", "", 0) DESCRIBE(, , "pos", "", 0)
                                     DESCRIBE(, , "invert", "", 0) DESCRIBE(, , "abs", "", 0)};
-static operator_info comparisons[] = {DESCRIBE(, , "lt", "", 0) DESCRIBE(, , "le", "", 0)
-                                          DESCRIBE(, , "eq", "", 0) DESCRIBE(, , "ne", "", 0)
-                                              DESCRIBE(, , "gt", "", 0) DESCRIBE(, , "ge", "", 0)};
+static operator_info comparisons[] = {DESCRIBE(, , "lt", "", 0) DESCRIBE(, , "le", "", 0) DESCRIBE(
+    , , "eq", "", 0) DESCRIBE(, , "ne", "", 0) DESCRIBE(, , "gt", "", 0) DESCRIBE(, , "ge", "", 0)};
 
 static PyObject *special_name(const char *prefix, const char *stem) {
     PyObject *name = PyUnicode_FromFormat("__%s%s__", prefix, stem);
@@ -102,8 +101,8 @@ static PyObject *binary_on_arrays(const vclpy_call *call, const operator_info *i
     if (is_in_place && vclpy_is_deferred(b) && vclpy_is_temporary(b, 0))
         vcl_matmul_mark_passing(vclpy_deferred_contents(b));
     /* An operand holds the only reference to a temporary on the left. */
-    bool is_left_free = Py_REFCNT(a) == 1 && vclpy_is_any_ndarray(a) &&
-                        !PyArray_BASE((PyArrayObject *)a);
+    bool is_left_free =
+        Py_REFCNT(a) == 1 && vclpy_is_any_ndarray(a) && !PyArray_BASE((PyArrayObject *)a);
     if (!is_in_place && is_left_free && is_reused(a, b, info->op))
         return on_arrays(VCLPY_CALL(call->site, info->functions[1], a, b), info->op + 1, true);
     if (!is_in_place && !is_left_free && commutes(info->op) && vclpy_is_temporary(b, 0) &&
@@ -114,8 +113,8 @@ static PyObject *binary_on_arrays(const vclpy_call *call, const operator_info *i
         return vclpy_call_exposed(call, "r");
     if (is_in_place && !vclpy_is_any_ndarray(a) && vclpy_is_inert(a))
         return on_arrays(VCLPY_CALL(call->site, info->functions[0], a, b), info->op + 1, false);
-    bool is_renamed = info->op == VCL_OP_POW && is_special_exponent(b) &&
-                      !PyArray_ISINTEGER((PyArrayObject *)a);
+    bool is_renamed =
+        info->op == VCL_OP_POW && is_special_exponent(b) && !PyArray_ISINTEGER((PyArrayObject *)a);
     return on_arrays(call, is_renamed ? 0 : info->op + 1, is_in_place);
 }
 
@@ -228,9 +227,9 @@ PyObject *vclpy_compare(vclpy_site *site, PyObject *a, PyObject *b, int relation
 
 int vclpy_contains(vclpy_site *site, PyObject *container, PyObject *item) {
     bool is_hashed = PyDict_CheckExact(container) || PyAnySet_CheckExact(container);
-    PyObject *result = vclpy_call_exposed(
-        VCLPY_CALL(site, VCLPY_BUILTIN("operator", "contains"), container, item),
-        is_hashed ? "kr" : "r");
+    PyObject *result =
+        vclpy_call_exposed(VCLPY_CALL(site, VCLPY_BUILTIN("operator", "contains"), container, item),
+                           is_hashed ? "kr" : "r");
     Py_XDECREF(result);
     return result ? result == Py_True : -1;
 }

@@ -4,7 +4,8 @@
 #include "python/accelerate/front.h"
 
 /* The binary operators but `**`, whose slots take a third argument. The columns are the slot, the
- * function of the C API, the stem of the special methods, the symbol, and the engine's operation. */
+ * function of the C API, the stem of the special methods, the symbol, and the engine's operation.
+ */
 #define VCLPY_EACH_OPERATOR(X)                                                                     \
     X(add, Add, "add", "+", VCL_OP_ADD)                                                            \
     X(subtract, Subtract, "sub", "-", VCL_OP_SUBTRACT)                                             \

@@ -35,11 +35,11 @@ bool vclpy_read_policy(vclpy_policy *policy) {
     PyObject *error_state = NULL, *tracer = PyThreadState_Get()->c_traceobj;
     PyObject *filters = PyObject_GetAttr(vclpy_front.warnings, VCLPY_NAME("filters"));
     tracer = tracer ? tracer : Py_None;
-    bool is_read =
-        filters && PyContextVar_Get(vclpy_front.error_state, Py_None, &error_state) == 0 &&
-        ((known.filters && error_state == known.error_state && tracer == known.tracer &&
-          has_same_items(filters, known.filters)) ||
-         ask(error_state, tracer, filters));
+    bool is_read = filters &&
+                   PyContextVar_Get(vclpy_front.error_state, Py_None, &error_state) == 0 &&
+                   ((known.filters && error_state == known.error_state && tracer == known.tracer &&
+                     has_same_items(filters, known.filters)) ||
+                    ask(error_state, tracer, filters));
     Py_XDECREF(filters);
     Py_XDECREF(error_state);
     *policy = known.policy;
@@ -74,10 +74,10 @@ static PyObject *operation_of(const vcl_witness *witness) {
 }
 
 vcl_status vclpy_warn_of_fault(const vcl_origin *origin, const vcl_witness *witness) {
-    PyObject *none = PyObject_CallFunction(
-        vclpy_front.warn_of_fault, "IIiiONO", origin->line, origin->operation, origin->faults,
-        witness->fault, operation_of(witness), operands_of(witness),
-        origin->name ? vclpy_ufunc(origin->name - 1) : Py_None);
+    PyObject *none = PyObject_CallFunction(vclpy_front.warn_of_fault, "IIiiONO", origin->line,
+                                           origin->operation, origin->faults, witness->fault,
+                                           operation_of(witness), operands_of(witness),
+                                           origin->name ? vclpy_ufunc(origin->name - 1) : Py_None);
     Py_XDECREF(none);
     return none ? VCL_OK : VCL_RAISED;
 }

@@ -95,10 +95,10 @@ static void add(vclpy_reach *reach, PyObject *object, vclpy_use use, int depth) 
     else if (is_among(vclpy_front.adaptor_types, object))
         add_sources(reach, object, depth + 1);
     else /* A named tuple is iterated as any tuple is. */
-        reach->is_foreign |= !vclpy_is_plain_container(object) &&
-                             !(Py_TYPE(object)->tp_iter == PyTuple_Type.tp_iter &&
-                               Py_TYPE(object)->tp_as_sequence->sq_length ==
-                                   PyTuple_Type.tp_as_sequence->sq_length);
+        reach->is_foreign |=
+            !vclpy_is_plain_container(object) &&
+            !(Py_TYPE(object)->tp_iter == PyTuple_Type.tp_iter &&
+              Py_TYPE(object)->tp_as_sequence->sq_length == PyTuple_Type.tp_as_sequence->sq_length);
 }
 
 void vclpy_reach_add(vclpy_reach *reach, PyObject *object, vclpy_use use) {

@@ -1,7 +1,8 @@
 /* What code that we do model can reach through its arguments.
  *
- * Python's and NumPy's own functions touch nothing but what they are given. If that is only numbers,
- * strings, arrays and plain containers, finishing those arrays is enough, and needs no barrier. */
+ * Python's and NumPy's own functions touch nothing but what they are given. If that is only
+ * numbers, strings, arrays and plain containers, finishing those arrays is enough, and needs no
+ * barrier. */
 #pragma once
 
 #include "python/accelerate/deferred.h"

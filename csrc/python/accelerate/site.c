@@ -167,8 +167,8 @@ static PyObject *new_site(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
         return NULL;
     vclpy_site *self = PyObject_New(vclpy_site, type);
     if (self)
-        *self = (vclpy_site){self->ob_base, Py_NewRef(scope), line, names_packages,
-                             is_whole_program, {0}};
+        *self = (vclpy_site){self->ob_base,  Py_NewRef(scope), line,
+                             names_packages, is_whole_program, {0}};
     return (PyObject *)self;
 }
 
@@ -178,7 +178,8 @@ static void dealloc(PyObject *self) {
     Py_DECREF(vclpy_site_type);
 }
 
-#define METHOD(name, flags) {#name, VCLPY_FUNCTION(name), flags, NULL}
+#define METHOD(name, flags)                                                                        \
+    { #name, VCLPY_FUNCTION(name), flags, NULL }
 
 bool vclpy_add_site_type(PyObject *module) {
     static PyMethodDef methods[] = {
@@ -193,8 +194,8 @@ bool vclpy_add_site_type(PyObject *module) {
         METHOD(begin_while, METH_NOARGS), METHOD(stays, METH_NOARGS),
         METHOD(has_left, METH_NOARGS),    {0},
     };
-    static PyMemberDef members[] = {{"scope", T_OBJECT, offsetof(vclpy_site, scope), READONLY, NULL},
-                                    {0}};
+    static PyMemberDef members[] = {
+        {"scope", T_OBJECT, offsetof(vclpy_site, scope), READONLY, NULL}, {0}};
     PyType_Slot slots[] = {{Py_tp_new, new_site},
                            {Py_tp_dealloc, dealloc},
                            {Py_tp_methods, methods},

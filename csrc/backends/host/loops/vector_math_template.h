@@ -101,8 +101,8 @@ APPLY_HEAD(checked) {
     REPEAT_IF_UNIFORM(1);
 }
 
-/* libmvec's exponential goes scalar, and 20 to 50 times slower, where it underflows; a Gaussian or a
- * masked softmax does little else. Such an argument is raised by SHIFT, which is exact. Below LOW
+/* libmvec's exponential goes scalar, and 20 to 50 times slower, where it underflows; a Gaussian or
+ * a masked softmax does little else. Such an argument is raised by SHIFT, which is exact. Below LOW
  * the result has lost two bits, which hides the error of scaling it back. */
 #define LOW K(sizeof(T) == 4 ? -89 : -710)
 #define SHIFT K(sizeof(T) == 4 ? 32 : 64)
