@@ -11,7 +11,9 @@ from support import assert_same, need_module
 
 from .expressions import lines
 
-pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning", "ignore:Comparing a")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::PendingDeprecationWarning", "ignore:Comparing a", "ignore:add.outer"
+)
 
 VALUES = np.array([[1.0, 2.0], [3.0, 5.0]])
 
