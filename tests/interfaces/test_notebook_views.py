@@ -143,7 +143,7 @@ def test_a_timeline_puts_each_task_in_its_devices_lane_to_scale():
     assert second["width"] == pytest.approx(2 * first["width"], abs=1)
     assert second["x"] - first["x"] == pytest.approx(second["width"], abs=1)
     assert texts(view, ".//rect/title")[1].startswith(HOSTILE)
-    assert texts(view, ".//tbody/tr/td[1]") == [HOSTILE, "map", "total"]
+    assert texts(view, ".//tbody/tr/td[1]") == [HOSTILE, "map", "total", HOSTILE, "a.py:1"]
 
 
 def test_a_timeline_of_very_many_tasks_stays_small():

@@ -155,9 +155,10 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
 }
 
 /* A GPU's item waits hundreds of cycles for each term of a row that it takes alone. That beats
- * sending the data to the host only if there are many rows to take side by side. */
+ * sending the data to the host only if there are many rows to take side by side. On an H100 a term
+ * takes 0.1 us, in which the host fetches and multiplies about 256. */
 static bool has_too_few_rows(const vcl_cl_device *device, const vcl_task *task) {
-    enum { MOST_TERMS_PER_ROW = 1024 };
+    enum { MOST_TERMS_PER_ROW = 256 };
     if (!vcl_cl_task_folds_in_order(task) ||
         !vcl_cl_style_of(device, VCL_CL_FAMILY_REDUCE).is_gpu_style)
         return false;
