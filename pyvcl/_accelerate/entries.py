@@ -13,6 +13,8 @@ from . import compiler, source
 from . import start as start
 from .scopes import is_outside_libraries, module_of, scope_of
 
+_STAND_INS = ("_marker", "_carrier")
+
 State = tuple[Any, frozenset[str], list[tuple[source.Place, str]]]
 
 
@@ -66,6 +68,21 @@ def _forwarded(name: str) -> property:
     return property(lambda self: getattr(self._callee, name))
 
 
+def _set_attribute(self: Accelerated, name: str, value: object) -> None:
+    """A callable object's attributes are its state."""
+    is_own = isinstance(self._callee, FunctionType) or name in _STAND_INS or name[:2] == "__"
+    if is_own:
+        vars(self)[name] = value
+    else:
+        setattr(self._callee, name, value)
+
+
+def _set_name(self: Accelerated, owner: type, name: str) -> None:
+    """Python makes these three into class or static methods only if they are plain functions."""
+    if name in ("__init_subclass__", "__class_getitem__", "__new__"):
+        setattr(owner, name, staticmethod(self) if name == "__new__" else classmethod(self))
+
+
 def _describe(self: Accelerated) -> str:
     return f"<accelerated {repr(self._callee).removeprefix('<').removesuffix('>')}>"
 
@@ -108,9 +125,9 @@ def _stand_ins(entry: Any) -> tuple[Callable[[], None], Callable[[], State]]:
 
 
 def _get_stand_in(self: Any, name: str) -> Any:
-    """For the process that unpickles them by name."""
-    if name not in ("_marker", "_carrier"):
-        raise AttributeError(f"'function' object has no attribute {name!r}")
+    """For the process that unpickles them by name. Any other attribute is the callee's."""
+    if name not in _STAND_INS:
+        return getattr(self._callee, name)
     self._marker, self._carrier = _stand_ins(self)
     return vars(self)[name]
 
@@ -174,6 +191,11 @@ _MEMBERS: dict[str, object] = {
     "__reduce_ex__": _reduce,
     "__setstate__": _set_state,
     "__getattr__": _get_stand_in,
+    "__setattr__": _set_attribute,
+    "__set_name__": _set_name,
+    "__instancecheck__": lambda self, instance: isinstance(instance, self._callee),
+    "__subclasscheck__": lambda self, kind: issubclass(kind, self._callee),
+    "__mro_entries__": lambda self, bases: (self._callee,),
     "__copy__": lambda self: self,
     "__deepcopy__": lambda self, memo: self,
 }

@@ -1,8 +1,10 @@
 """Floating-point warnings, and what np.errstate and the warning filters let the engine do."""
 
+import re
 import sys
 import warnings
 from collections import deque
+from functools import cache, lru_cache
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -32,16 +34,26 @@ def read_policy(tracer: object) -> tuple[bool, bool, int]:
     return not _is_debugged(tracer), "error" in actions, 0 if actions == {"ignore"} else faults
 
 
+@cache
+def _messages() -> list[str]:
+    names = {each.__name__ for each in vars(np).values() if isinstance(each, np.ufunc)}
+    names |= {"cast", "reduce", "accumulate"}
+    return [f"{words} encountered in {name}" for words in _BITS for name in names]
+
+
+@lru_cache
+def _may_match(pattern: re.Pattern[str]) -> bool:
+    return any(map(pattern.match, _messages()))
+
+
 def _possible_actions() -> set[str]:
-    samples = [f"{words} encountered in " for words in _BITS]
     actions: set[str] = set()
     for action, message, category, module, line in warnings.filters:
         if not issubclass(RuntimeWarning, category):
             continue
         if message is None and module is None and not line:
             return {*actions, action}
-        # A pattern may go on to name the operation.
-        if message is None or "encountered" in message.pattern or any(map(message.match, samples)):
+        if message is None or _may_match(message):
             actions.add(action)
     return {*actions, "default"}
 

@@ -265,9 +265,8 @@ def _numpy_model(callee: Any, module: str) -> Model | None:
     if module.startswith("numpy.random"):
         generators = sys.modules["numpy.random"]
         INERT_TYPES.update((generators.Generator, generators.RandomState))
-        return _lacking(
-            "w" if name in ("shuffle", "permuted") else "r" if name != "random" else "rrrw"
-        )
+        has_out = name == "random" or name.startswith("standard_")
+        return _lacking("w" if name in ("shuffle", "permuted") else "rrrw" if has_out else "r")
     if module.startswith(("numpy.fft", "numpy.linalg")) or name in _ONLY_READ.split():
         return _lacking(_uses_of(callee, callee))
     is_public = getattr(np, name, None) is callee or hasattr(callee, "__objclass__")

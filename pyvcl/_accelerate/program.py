@@ -6,7 +6,14 @@ import pkgutil
 import runpy
 import sys
 from collections.abc import Callable, Sequence
-from importlib.machinery import BuiltinImporter, ModuleSpec, SourceFileLoader, SourcelessFileLoader
+from importlib.machinery import (
+    BuiltinImporter,
+    FrozenImporter,
+    PathFinder,
+    ModuleSpec,
+    SourceFileLoader,
+    SourcelessFileLoader,
+)
 from importlib.util import MAGIC_NUMBER
 from types import CodeType, ModuleType, TracebackType
 from typing import Any
@@ -53,6 +60,21 @@ def _set_first_path(folder: str, even_if_safe: bool = False) -> None:
         sys.path[0] = folder
     elif even_if_safe:
         sys.path.insert(0, folder)
+    else:
+        return
+    _forget_shadowed_modules(folder)
+
+
+def _forget_shadowed_modules(folder: str) -> None:
+    """The program's own `statistics.py` comes before one that only pyvcl has imported."""
+    names = list(sys.modules)
+    for name in names[names.index("site") + 1 if "site" in names else 0 :]:
+        top = name.partition(".")[0]
+        if top in ("__main__", "numpy", "pyvcl") or top in sys.builtin_module_names:
+            continue
+        spec = None if FrozenImporter.find_spec(top) else PathFinder.find_spec(top, [folder])
+        if spec and spec.origin:
+            del sys.modules[name]
 
 
 def _run_script(path: str, main: ModuleType, scope: Scope) -> None:

@@ -53,6 +53,8 @@ def _is_constant(node: ast.expr) -> bool:
         return _is_constant(node.left) and _is_constant(node.right)
     if isinstance(node, ast.UnaryOp):
         return _is_constant(node.operand)
+    if isinstance(node, ast.Tuple):
+        return all(map(_is_constant, node.elts))
     return isinstance(node, ast.Constant)
 
 
@@ -85,6 +87,20 @@ def _can_have_hooks(node: Comprehension) -> bool:
     """Only the outermost loop can go back to its own code, so any others have to be short."""
     first, *others = node.generators
     return not first.is_async and all(not each.is_async and _is_short(each.iter) for each in others)
+
+
+def _makes_closures(node: Comprehension) -> bool:
+    """They share its variables, so it cannot be run partly in one copy and partly in another."""
+    inner = (each for child in ast.iter_child_nodes(node) for each in ast.walk(child))
+    outermost = {*ast.walk(node.generators[0].iter)}
+    return any(isinstance(x, ast.Lambda | ast.GeneratorExp) and x not in outermost for x in inner)
+
+
+def _in_frozen_order(iterable: ast.expr) -> ast.expr:
+    """A loop straight over a set of constants gets a frozenset, whose order may differ."""
+    name = "@item"
+    clause = ast.comprehension(_at(iterable, ast.Name(name, ast.Store())), iterable, [], 0)
+    return _at(iterable, ast.ListComp(_at(iterable, ast.Name(name, ast.Load())), [clause]))
 
 
 class _DropDeclarations(ast.NodeTransformer):
@@ -275,9 +291,13 @@ class Rewriter:
 
     # Comprehensions
 
+    def _items(self, iterable: ast.expr) -> ast.expr:
+        is_literal = isinstance(iterable, ast.Set) and all(map(_is_constant, iterable.elts))
+        return _in_frozen_order(iterable) if is_literal else self.visit(iterable)
+
     def _loop(self, node: ast.For | ast.comprehension, kind: int) -> ast.expr:
         site = self._make_site(node.iter.lineno, True)
-        arguments = self.visit(node.iter), _depth_of(node.target), kind
+        arguments = self._items(node.iter), _depth_of(node.target), kind
         return self._hook("loop", node.iter, *arguments, site=site)
 
     def _with_hooks(self, node: Comprehension, source: ast.expr) -> ast.expr:
@@ -299,7 +319,7 @@ class Rewriter:
         if not _can_have_hooks(node):
             return self._unchanged(node, "a nested comprehension")
         first = node.generators[0]
-        kind = _PACED if isinstance(node, ast.ListComp) else _WHOLE
+        kind = _PACED if isinstance(node, ast.ListComp) and not _makes_closures(node) else _WHOLE
         hooked = self._with_hooks(node, self._loop(first, kind))
         return self._hook("joined", node, hooked, _over(node, self._hook("rest", first.iter)))
 
@@ -309,7 +329,8 @@ class Rewriter:
         """Whoever resumes it does so after a barrier."""
         if node.generators[0].is_async:
             return self._unchanged(node, "async for")
-        return _over(node, self._unpacked(node.generators[0].iter))
+        items = node.generators[0].iter
+        return _over(node, self._hook("unpacked", items, self._items(items), 1))
 
     def _consume(self, node: ast.Call) -> ast.expr:
         generator, *others = node.args
@@ -321,7 +342,13 @@ class Rewriter:
             _at(generator, ast.Lambda(ast.arguments([], [parameter], None, [], [], None, []), form))
             for form in (self._with_hooks(generator, source), _over(generator, source))
         ]
-        arguments = _depth_of(first.target), *forms, node.func, *self._block([first.iter, *others])
+        arguments = (
+            _depth_of(first.target),
+            *forms,
+            node.func,
+            self._items(first.iter),
+            *self._block(others),
+        )
         return self._hook("consume", node, *arguments, site=self._make_site(node.lineno, True))
 
     # Statements
@@ -436,6 +463,7 @@ def _consumes_a_generator(node: ast.Call) -> bool:
         isinstance(generator, ast.GeneratorExp)
         and not isinstance(node.args[-1], ast.Starred)
         and _can_have_hooks(generator)
+        and not _makes_closures(generator)
         and not any(isinstance(each, ast.NamedExpr | ast.Await) for each in ast.walk(generator))
     )
 

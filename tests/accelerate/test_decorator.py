@@ -401,3 +401,42 @@ def test_and_on_a_dask_worker():
 def test_and_is_found_by_name_in_a_forked_child():
     code = "with multiprocessing.get_context('fork').Pool(1) as p: print(p.map(work, [a]))"
     assert run_python(SENT_AWAY + code).stdout == "[(200000.0, 1)]\n"
+
+
+def test_a_callable_objects_attributes_are_its_own():
+    class Model:
+        rate = 1
+
+        def __call__(self):
+            return self.rate
+
+    model = vcl.accelerate(Model())
+    model.rate = 2
+    assert model() == model.rate == 2
+    assert vcl.accelerate(functools.lru_cache(lambda x: x)).cache_info().hits == 0
+
+
+def test_on_a_class_it_binds_as_the_callee_would():
+    class Layer:
+        activation = vcl.accelerate(np.tanh)
+        count = vcl.accelerate([7, 7].count)
+
+        @vcl.accelerate
+        def __init_subclass__(cls):
+            cls.name = cls.__name__
+
+    class Dense(Layer):
+        pass
+
+    assert (Dense().activation(0.0), Dense().count(7), Dense.name) == (0, 2, "Dense")
+
+
+def test_a_decorated_class_is_still_a_class_to_check_and_extend():
+    @vcl.accelerate
+    class Solver:
+        pass
+
+    class Quick(Solver):
+        pass
+
+    assert isinstance(Solver(), Solver) and issubclass(Quick, Solver)

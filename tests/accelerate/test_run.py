@@ -168,3 +168,9 @@ def test_the_report_comes_after_a_failure_too(run):
     status, _, errors = run("--report", "work.py", files={"work.py": script})
     assert status == 4 and errors.startswith("pyvcl: ")
     assert any("work.py:8" in row and "left to NumPy: median" in row for row in errors.splitlines())
+
+
+def test_a_module_beside_the_script_comes_before_a_standard_one(run):
+    files = {"main.py": "import json, signal; print(json.mine, signal.mine)"}
+    files |= {"json.py": "mine = 1", "signal.py": "mine = 2"}
+    assert run("main.py", files=files) == run("main.py", ours=False)

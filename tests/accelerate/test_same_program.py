@@ -497,6 +497,27 @@ def the_shape_can_be_assigned(a):
     return b.sum(1), c
 
 
+@program
+def a_generators_out_may_be_positional(a):
+    b = a * 2
+    np.random.default_rng(0).standard_normal(None, np.float64, a)
+    return b
+
+
+@program
+def a_vector_is_assigned_from_itself_in_order(a):
+    b = a[:16384].reshape(128, 128) * 1
+    b[:, 112] = b[76]
+    a[::2] = a[: N // 2 + 1]
+    return b
+
+
+@program
+def a_long_long_scalar_keeps_its_type(a):
+    b = a.astype(int)
+    return (b + np.longlong(1)).dtype.type.__name__
+
+
 RAISING = [an_error_has_numpys_words_and_place, an_error_in_a_method_call_over_several_lines]
 RAISING += [the_truth_of_an_array_is_ambiguous, writes_arrive_though_the_body_raises]
 

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "backends/host/host.h"
 #include "engine/evaluate.h"
 #include "engine/runtime.h"
 #include "graph/pending.h"
@@ -116,11 +115,34 @@ static bool has_foreign_option(const vclpy_call *call) {
     vcl_dtype dtype;
     for (Py_ssize_t i = vclpy_call_length(call) - 1; i >= 0; i--) {
         PyObject *given = call->args[i];
+        if (Py_IS_TYPE(given, &PyLongLongArrType_Type) ||
+            Py_IS_TYPE(given, &PyULongLongArrType_Type))
+            return true;
         if (PyArray_DescrCheck(given) ? !vclpy_exact_dtype_of((PyArray_Descr *)given, &dtype)
                                       : given == Py_Ellipsis && i >= call->count)
             return true;
     }
     return false;
+}
+
+static PyObject *memory_of(PyObject *array) {
+    while (PyArray_BASE((PyArrayObject *)array) &&
+           vclpy_is_any_ndarray(PyArray_BASE((PyArrayObject *)array)))
+        array = PyArray_BASE((PyArrayObject *)array);
+    return array;
+}
+
+/* NumPy assigns to a vector in order, with no temporary, even if the source overlaps it with
+ * another stride. */
+static bool may_overwrite_its_source(const vclpy_model *model, const vclpy_reach *reach) {
+    if (!model->writes_all || model->name || reach->count != 2 || !reach->written[0])
+        return false;
+    PyArrayObject *to = (PyArrayObject *)reach->arrays[0],
+                  *from = (PyArrayObject *)reach->arrays[1];
+    return PyArray_NDIM(to) == 1 && PyArray_NDIM(from) > 0 &&
+           PyArray_STRIDE(to, 0) != PyArray_STRIDE(from, PyArray_NDIM(from) - 1) &&
+           (PyArray_STRIDE(to, 0) < 0) == (PyArray_STRIDE(from, PyArray_NDIM(from) - 1) < 0) &&
+           memory_of(reach->arrays[0]) == memory_of(reach->arrays[1]);
 }
 
 /* Empty arrays are where NumPy has its special cases and warnings. */
@@ -133,10 +155,8 @@ static bool suits_the_engine(const vclpy_model *model, const vclpy_reach *reach,
             return false;
         is_worth_it = is_worth_it || is_held(array, reach->written[i]);
     }
-    /* NumPy raises MemoryError at once for an array that could never be stored. */
-    if (reach->count == 0 && size * sizeof(double) > (double)vcl_host_device()->memory_bytes)
-        return false;
-    return is_worth_it && (!model->only_on_device || is_on_device(reach));
+    return is_worth_it && !may_overwrite_its_source(model, reach) &&
+           (!model->only_on_device || is_on_device(reach));
 }
 
 static int64_t bytes_of(const vclpy_reach *reach, PyObject *result) {

@@ -4,6 +4,7 @@
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/calls.h"
 #include "python/accelerate/entry.h"
+#include "python/accelerate/finalisers.h"
 #include "python/accelerate/functions.h"
 #include "python/accelerate/reach.h"
 
@@ -47,7 +48,7 @@ static bool is_harmless(PyObject *descriptor) {
     return type == &PyFunction_Type || type == &PyClassMethod_Type || type == &PyMemberDescr_Type ||
            type == &PyStaticMethod_Type || type == &PyWrapperDescr_Type ||
            type == &PyClassMethodDescr_Type || (type->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR) ||
-           strstr(type->tp_name, "._tuplegetter");
+           type == vclpy_entry_type || strstr(type->tp_name, "._tuplegetter");
 }
 
 /* The getter or setter of a property, if it is the user's own. */
@@ -115,6 +116,7 @@ PyObject *vclpy_get_attribute(vclpy_site *site, PyObject *object, PyObject *name
         return get_from_deferred(getting(&call, site, args));
     if (vclpy_is_ndarray(object) || vclpy_is_inert(object))
         return PyObject_GetAttr(object, name);
+    vclpy_note_instance(object);
     PyObject *descriptor = _PyType_Lookup(Py_TYPE(object), name);
     if (Py_IS_TYPE(object, &PySuper_Type) ? is_harmless_on_super(object, name)
         : Py_TYPE(object)->tp_getattro == PyType_Type.tp_getattro
@@ -128,6 +130,7 @@ bool vclpy_set_attribute(vclpy_site *site, PyObject *object, PyObject *name, PyO
     vclpy_call call = {
         site, value ? VCLPY_BUILTIN("builtins", "setattr") : VCLPY_BUILTIN("builtins", "delattr"),
         (PyObject *[]){object, name, value}, value ? 3 : 2, NULL};
+    vclpy_note_instance(object);
     PyObject *descriptor = _PyType_Lookup(Py_TYPE(object), name), *result = NULL;
     bool is_generic = Py_TYPE(object)->tp_setattro == PyObject_GenericSetAttr;
     if (vclpy_is_any_ndarray(object)) {

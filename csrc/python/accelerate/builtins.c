@@ -50,14 +50,20 @@ ACTION(iterate) {
     return result;
 }
 
-/* Another metaclass could have its own idea of an instance. */
+/* Another metaclass, or a hook of the user's, could have its own idea of an instance. */
 static bool is_plain_class(PyObject *object) {
     for (Py_ssize_t i = 0; PyTuple_CheckExact(object) && i < PyTuple_GET_SIZE(object); i++)
         if (PyTuple_Check(PyTuple_GET_ITEM(object, i)) ||
             !is_plain_class(PyTuple_GET_ITEM(object, i)))
             return false;
-    return PyTuple_CheckExact(object) || PyType_CheckExact(object) ||
-           (PyObject *)Py_TYPE(object) == VCLPY_BUILTIN("abc", "ABCMeta");
+    if ((PyObject *)Py_TYPE(object) != VCLPY_BUILTIN("abc", "ABCMeta"))
+        return PyTuple_CheckExact(object) || PyType_CheckExact(object);
+    PyObject *hook = VCLPY_NAME("__subclasshook__");
+    PyObject *module = _PyType_Lookup((PyTypeObject *)object, VCLPY_NAME("__module__"));
+    return _PyType_Lookup((PyTypeObject *)object, hook) ==
+               _PyType_Lookup(&PyBaseObject_Type, hook) ||
+           (module && PyUnicode_Check(module) &&
+            PyUnicode_CompareWithASCIIString(module, "collections.abc") == 0);
 }
 
 /* `type`, `isinstance` and the like give the same for every ndarray. */
@@ -98,14 +104,15 @@ ACTION(sum) {
 
 /* A library's stream is taken to do nothing with its text but pass it on. */
 ACTION(print) {
-    PyObject *stream = vclpy_call_keyword(call, "file"), *write = NULL;
+    PyObject *stream = vclpy_call_keyword(call, "file"), *own = NULL;
     if (!vclpy_has_work() || vclpy_call_length(call) > 4 * FEW_ARGUMENTS)
         return call_exposed(call, model);
     stream = stream && stream != Py_None ? stream : PySys_GetObject("stdout");
-    if (stream && !vclpy_find_special(call->site, stream, VCLPY_NAME("write"), &write))
+    if (stream && (!vclpy_find_special(call->site, stream, VCLPY_NAME("write"), &own) ||
+                   (!own && !vclpy_find_special(call->site, stream, VCLPY_NAME("flush"), &own))))
         return NULL;
-    bool is_library = stream && !write && _PyType_Lookup(Py_TYPE(stream), VCLPY_NAME("write"));
-    Py_XDECREF(write);
+    bool is_library = stream && !own && _PyType_Lookup(Py_TYPE(stream), VCLPY_NAME("write"));
+    Py_XDECREF(own);
     if (!is_library)
         return vclpy_call_foreign(call, VCLPY_KEEP_LOCALS);
     for (Py_ssize_t i = 0; i < vclpy_call_length(call); i++)

@@ -77,8 +77,13 @@ static PyObject *define(PyObject *object, PyObject *args) {
     Py_RETURN_NONE;
 }
 
+/* A ufunc or a bound method that is stored on a class takes no `self`. */
 static PyObject *bind(PyObject *self, PyObject *instance, PyObject *Py_UNUSED(type)) {
-    return instance && instance != Py_None ? PyMethod_New(self, instance) : Py_NewRef(self);
+    PyObject *callee = ((entry *)self)->callee;
+    bool binds = instance && instance != Py_None && callee && Py_TYPE(callee)->tp_descr_get &&
+                 !PyMethod_Check(callee) &&
+                 (PyObject *)Py_TYPE(callee) != VCLPY_BUILTIN("functools", "partial");
+    return binds ? PyMethod_New(self, instance) : Py_NewRef(self);
 }
 
 static int traverse(PyObject *object, visitproc visit, void *arg) {
@@ -118,8 +123,7 @@ bool vclpy_add_entry_type(PyObject *module) {
         {Py_tp_members, members}, {Py_tp_getset, attributes}, {0, NULL},
     };
     PyType_Spec spec = {"pyvcl._core.Accelerated", sizeof(entry), 0,
-                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
-                            Py_TPFLAGS_METHOD_DESCRIPTOR,
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
                         slots};
     vclpy_entry_type = (PyTypeObject *)PyType_FromSpec(&spec);
     return vclpy_entry_type && PyModule_AddType(module, vclpy_entry_type) == 0;

@@ -16,7 +16,7 @@ typedef struct {
     vcl_base *base; /* Its home is the lender's memory. */
     vclpy_snapshot snapshot;
     int refused_writes;
-    bool is_mapped;
+    bool is_mapped, is_fragile;
 } loan;
 
 static _Thread_local struct {
@@ -47,6 +47,22 @@ static bool is_mapped(PyArrayObject *array) {
     if (source && PyMemoryView_Check(source))
         source = PyMemoryView_GET_BASE(source);
     return source && strcmp(Py_TYPE(source)->tp_name, "mmap.mmap") == 0;
+}
+
+/* Whether dropping some object could free the memory, or call the user's code, though the loan
+ * holds the array. So it is with an address from a C library, or a buffer that its owner may unmap.
+ */
+static bool is_fragile(PyArrayObject *root) {
+    PyObject *owner = PyArray_BASE(root);
+    if (((PyArrayObject_fields *)root)->weakreflist)
+        return true;
+    if (!owner)
+        return !PyArray_CHKFLAGS(root, NPY_ARRAY_OWNDATA);
+    if (PyMemoryView_Check(owner))
+        owner = PyMemoryView_GET_BASE(owner);
+    return !owner ||
+           !(Py_IS_TYPE(root, (PyTypeObject *)vclpy_front.memmap) || PyBytes_Check(owner) ||
+             PyByteArray_Check(owner) || PyArray_Check(owner) || PyCapsule_CheckExact(owner));
 }
 
 static bool overlaps(const loan *given, const vclpy_extent *extent) {
@@ -143,6 +159,17 @@ static bool end_mappings_but(const vcl_base *spared) {
     return true;
 }
 
+bool vclpy_loans_end_fragile(void) {
+    for (int i = 0; i < loans.count; i++) {
+        if (loans.all[i].is_fragile) {
+            if (!end(&loans.all[i], false))
+                return false;
+            i = -1;
+        }
+    }
+    return true;
+}
+
 bool vclpy_loans_release(PyArrayObject *array, bool written) {
     if (loans.count == 0)
         return true;
@@ -177,8 +204,9 @@ void vclpy_loans_add(vcl_base *base) {
     vcl_base_set_home(base, base->node);
     base->references++;
     base->is_guarded = true;
-    loans.all[loans.count++] = (loan){storage->host, storage->host + storage->bytes, base,
-                                      .is_mapped = is_mapped(storage->owner)};
+    loans.all[loans.count++] =
+        (loan){storage->host, storage->host + storage->bytes, base,
+               .is_mapped = is_mapped(storage->owner), .is_fragile = is_fragile(storage->owner)};
 }
 
 static loan *find_overlapping(const vclpy_extent *extent) {

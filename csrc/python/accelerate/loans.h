@@ -24,6 +24,9 @@ bool vclpy_loan_ask_to_write(PyArrayObject *array, bool writes_all, bool *is_all
 /* Call after such a write. One to a mapped file is finished now, as another mapping may show it. */
 bool vclpy_loan_note_written(PyArrayObject *array);
 
+/* Call after each operation. Ends the loans of memory that could go at any moment. */
+bool vclpy_loans_end_fragile(void);
+
 /* Makes an array's bytes right for NumPy to read, or to read and write. */
 bool vclpy_loans_release(PyArrayObject *array, bool written);
 

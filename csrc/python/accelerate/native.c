@@ -1,5 +1,6 @@
 #include "python/accelerate/native.h"
 
+#include "backends/host/host.h"
 #include "engine/evaluate.h"
 #include "python/accelerate/loans.h"
 #include "python/accelerate/policy.h"
@@ -25,6 +26,8 @@ typedef struct {
     PyObject *arrays[VCLPY_MOST_REACHED]; /* The Array for each of its ndarrays. */
     int count;
     bool has_computed;
+    bool is_too_large; /* NumPy raises MemoryError at once for a result that could never be stored.
+                        */
 } exchange;
 
 /* On the way in */
@@ -164,7 +167,9 @@ static PyObject *to_ndarrays(exchange *self, PyObject *object, int depth) {
                                             : real_view(array, given, vclpy_array(self->arrays[i]));
     }
     self->has_computed = true;
-    return new_ndarray(object);
+    self->is_too_large |=
+        vcl_array_size(array) > vcl_host_device()->memory_bytes / vcl_dtype_size(array->dtype);
+    return self->is_too_large ? Py_NewRef(Py_None) : new_ndarray(object);
 }
 
 /* The call */
@@ -233,6 +238,10 @@ static vclpy_outcome run(exchange *self, const vclpy_call *call, vcl_origin own,
     if (made && (!is_due || compute_at_once(self, made)))
         *result = to_ndarrays(self, made, 0);
     Py_XDECREF(made);
+    if (self->is_too_large) {
+        Py_CLEAR(*result);
+        return VCLPY_NOT_ALLOWED;
+    }
     if (*result && !note_writes(self))
         Py_CLEAR(*result);
     return self->has_computed ? VCLPY_COMPUTED : VCLPY_VIEWED;
@@ -258,11 +267,13 @@ vclpy_outcome vclpy_call_native(const vclpy_call *call, const vclpy_model *model
     exchange self;
     self.reach = reach;
     self.count = 0;
-    self.has_computed = false;
+    self.has_computed = self.is_too_large = false;
     vclpy_call native = *call;
     native.callee = model->substitute ? model->substitute : call->callee;
     vclpy_outcome outcome = run(&self, &native, own, policy.raises, result);
     while (self.count > 0)
         Py_DECREF(self.arrays[--self.count]);
+    if (*result && !vclpy_loans_end_fragile())
+        Py_CLEAR(*result);
     return outcome;
 }
