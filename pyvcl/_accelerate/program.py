@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import (
     BuiltinImporter,
     FrozenImporter,
-    PathFinder,
     ModuleSpec,
+    PathFinder,
     SourceFileLoader,
     SourcelessFileLoader,
 )
