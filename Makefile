@@ -8,8 +8,8 @@ PYTHONS ?= 3.11 3.12 3.13 3.14
 
 C_FILES = $(shell find csrc benchmarks tests examples -name '*.[ch]') $(wildcard kernels/*.h)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-MEMORY_TESTS := $(wildcard tests/stress/test_0[568]_*.py) tests/stress/test_failed_allocations.py \
-	tests/stress/test_stored_data.py::test_damaged_tuning
+MEMORY_TESTS := $(patsubst %,tests/stress/test_%.py,large_arrays odd_memory lifetimes stuck_readers) \
+	tests/stress/test_failed_allocations.py tests/stress/test_stored_data.py::test_damaged_tuning
 
 # Kept between builds, so that only what has changed is compiled again.
 export PYVCL_BUILD_DIR := build/objects
@@ -67,7 +67,7 @@ races: $(VENV)/.extra-test ## Run the tests of threads under ThreadSanitizer
 	LD_PRELOAD="$$($(CC) -print-file-name=libtsan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1 \
 		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
-		-o pythonpath='build/races tests .' tests/stress/test_09_threads.py $(ARGS)
+		-o pythonpath='build/races tests .' tests/stress/test_threads.py $(ARGS)
 
 drivers: build $(VENV)/.extra-test ## Run the device tests on Intel's CPU runtime, PoCL 7 and Mesa's rusticl
 	scripts/check-drivers $(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)

@@ -6,64 +6,47 @@ plain NumPy code with `accelerate`, or make arrays with `asarray` and keep them 
 
 import atexit as _atexit
 import os as _os
+import sys as _sys
 import typing as _typing
 
 import numpy as _np
 from numpy import e, inf, nan, newaxis, pi
 
-# Importing the modules of native functions registers them.
-from . import (  # noqa: F401
-    _core,
-    _creation,
-    _dispatch,
-    _dtypes,
-    _einsum,
-    _elementwise,
-    _joining,
-    _linear_algebra,
-    _methods,
-    _nan_statistics,
-    _products,
-    _registry,
-    _searching,
-    _sorting,
-    _statistics,
-    _threadpool,
-    _ufuncs,
-    _views,
-    _writing,
-    linalg,
-)
+from . import _core, _functions, linalg
 from ._accelerate import accelerate
+from ._array import methods as _methods
+from ._compat import threadpoolctl as _threadpoolctl
 from ._core import Array, CompileError, DeviceError, asarray, compute
 from ._devices import Device as Device
 from ._devices import devices, use, workers
-from ._dtypes import finfo, iinfo, isdtype
 from ._exchange import from_dlpack
+from ._functions.dtypes import finfo, iinfo, isdtype
+from ._functions.views import broadcast_shapes
+from ._numpy import dispatch as _dispatch
+from ._numpy import registry as _registry
 from ._profile import profile
-from ._views import broadcast_shapes
 
 if _typing.TYPE_CHECKING:
     from . import fft
-    from ._creation import *  # noqa: F403
-    from ._dtypes import *  # noqa: F403
-    from ._einsum import *  # noqa: F403
-    from ._elementwise import *  # noqa: F403
     from ._explain import explain
-    from ._joining import *  # noqa: F403
+    from ._functions.creation import *  # noqa: F403
+    from ._functions.dtypes import *  # noqa: F403
+    from ._functions.einsum import *  # noqa: F403
+    from ._functions.elementwise import *  # noqa: F403
+    from ._functions.joining import *  # noqa: F403
+    from ._functions.nan_statistics import *  # noqa: F403
+    from ._functions.products import *  # noqa: F403
+    from ._functions.searching import *  # noqa: F403
+    from ._functions.sorting import *  # noqa: F403
+    from ._functions.statistics import *  # noqa: F403
+    from ._functions.views import *  # noqa: F403
+    from ._functions.writing import *  # noqa: F403
     from ._kernels import HostKernel, Image, Kernel
-    from ._nan_statistics import *  # noqa: F403
-    from ._products import *  # noqa: F403
-    from ._searching import *  # noqa: F403
-    from ._sorting import *  # noqa: F403
-    from ._statistics import *  # noqa: F403
-    from ._tuning import tune
-    from ._views import *  # noqa: F403
-    from ._writing import *  # noqa: F403
+    from ._tune.kernels import tune
 
 __version__ = "0.1.0"
-__array_api_version__ = _dtypes.API_VERSIONS[-1]
-__array_namespace_info__ = _dtypes.NamespaceInfo
+__array_api_version__ = _functions.dtypes.API_VERSIONS[-1]
+__array_namespace_info__ = _functions.dtypes.NamespaceInfo
 
 bool = bool_ = _np.bool
 int8 = _np.int8
@@ -96,7 +79,7 @@ globals().update(_registry.EXPORTS[""])
 __all__ += sorted(_registry.EXPORTS[""])
 
 # Loaded on first use, to keep the import quick: the module that holds each name.
-_LAZY = {"explain": "_explain", "fft": "fft", "tune": "_tuning"}
+_LAZY = {"explain": "_explain", "fft": "fft", "tune": "_tune.kernels"}
 _LAZY |= dict.fromkeys(("HostKernel", "Image", "Kernel"), "_kernels")
 
 # xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.
@@ -117,17 +100,21 @@ def __getattr__(name: str) -> _typing.Any:
 
 def load_ipython_extension(shell: _typing.Any) -> None:
     """IPython calls this for `%load_ext pyvcl`."""
-    from . import _magics
+    from ._notebook import magics
 
-    _magics.install(shell)
+    magics.install(shell)
 
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY})
 
 
+# Pickles from release 0.1.0 look for the results of `unique_all`, `finfo` and the like here.
+_sys.modules["pyvcl._sorting"] = _functions.sorting
+_sys.modules["pyvcl._dtypes"] = _functions.dtypes
+
 _methods.install()
 _dispatch.install()
-_threadpool.install()
+_threadpoolctl.install()
 _atexit.register(_core.shutdown)
 _os.register_at_fork(before=_core.before_fork, after_in_parent=_core.after_fork)

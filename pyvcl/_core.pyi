@@ -12,7 +12,7 @@ from typing import Any, Literal, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._methods import ComposedMethods
+from ._array.methods import ComposedMethods
 
 Operand: TypeAlias = Any
 Shape: TypeAlias = int | Sequence[int]

@@ -86,7 +86,7 @@ def device_of(device_id: str) -> Device:
 
 class _DeviceList(list[Device]):
     def _repr_html_(self) -> str:
-        from ._html.devices import devices_view
+        from ._notebook.devices import devices_view
 
         return devices_view(self)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._common import DTYPES, is_contiguous, is_fortran
 from ._core import Array
+from ._functions.common import DTYPES, is_contiguous, is_fortran
 
 _DLPACK_CPU = (1, 0)
 

@@ -59,7 +59,7 @@ class Explanation:
         self.tasks = [_planned_task(each) for each in facts]
 
     def _repr_html_(self) -> str | None:
-        from ._html.plan import plan_view
+        from ._notebook.plan import plan_view
 
         return plan_view(self.tasks, self._facts) if self.tasks else None
 

@@ -153,7 +153,7 @@ class profile(Recorder):
         return f"{summary}\n\n{Totals(self.tasks, self.barriers).report(self._elapsed)}"
 
     def _repr_html_(self) -> str:
-        from ._html.timeline import profile_view
+        from ._notebook.timeline import profile_view
 
         return profile_view(self.tasks, Totals(self.tasks, self.barriers), self._elapsed)
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ._common import Axes, DTypeLike, Operand, axis_index, held_dtype, int_tuple, select
 from ._core import Array, Unsupported, iota, plain
-from ._creation import narrowed
-from ._fallback import fall_back
-from ._joining import roll
-from ._registry import EXPORTS, implements
+from ._functions.common import Axes, DTypeLike, Operand, axis_index, held_dtype, int_tuple, select
+from ._functions.creation import narrowed
+from ._functions.joining import roll
+from ._numpy.fallback import fall_back
+from ._numpy.registry import EXPORTS, implements
 
 __all__ = [
     "fft", "fftfreq", "fftn", "hfft", "ifft", "ifftn", "ihfft", "irfft", "irfftn", "rfft",

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.linalg import LinAlgError as LinAlgError
 
 from . import _core
-from ._common import Operand
 from ._core import Array
-from ._fallback import fall_back
-from ._registry import EXPORTS
+from ._functions.common import Operand
+from ._numpy import ufuncs as _ufuncs  # noqa: F401  # It registers `matmul` and `vecdot`.
+from ._numpy.fallback import fall_back
+from ._numpy.registry import EXPORTS
 
 if TYPE_CHECKING:
-    from ._linear_algebra import *  # noqa: F403
+    from ._functions.linear_algebra import *  # noqa: F403
 
 # The standard has these two both here and at the top level.
 _NATIVE = EXPORTS["linalg"] | {name: EXPORTS[""][name] for name in ("matmul", "vecdot")}

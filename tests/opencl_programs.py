@@ -3,7 +3,7 @@
 import numpy as np
 
 import pyvcl as vcl
-from pyvcl._tuning import forced
+from pyvcl._tune.kernels import forced
 from support import assert_like_numpy
 
 

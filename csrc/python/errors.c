@@ -37,8 +37,10 @@ static bool is_our_own(PyFrameObject *frame) {
     PyObject *globals = PyFrame_GetGlobals(frame);
     PyObject *package = key ? PyDict_GetItem(globals, key) : NULL;
     Py_DECREF(globals);
-    return package && PyUnicode_Check(package) &&
-           PyUnicode_CompareWithASCIIString(package, "pyvcl") == 0;
+    const char *name = package && PyUnicode_Check(package) && PyUnicode_IS_ASCII(package)
+                           ? PyUnicode_DATA(package)
+                           : "";
+    return strcmp(name, "pyvcl") == 0 || strncmp(name, "pyvcl._", strlen("pyvcl._")) == 0;
 }
 
 /* The innermost frame outside the package, or NULL with no exception; and its stack level. */

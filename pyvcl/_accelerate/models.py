@@ -34,8 +34,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _creation, _dispatch, _joining, explain
+from .. import _core, explain
 from .._core import Array, Model
+from .._functions import creation, joining
+from .._numpy import dispatch
 
 MODELS: dict[object, Model] = {}
 
@@ -178,7 +180,7 @@ def _array(a: Any, dtype: Any = None, *, copy: bool | None = True) -> Any:
     rows = [row if type(row) is Array else _array(row) for row in a]
     if not rows or any(type(row) is not Array or row.dtype != rows[0].dtype for row in rows):
         return NotImplemented
-    return _joining.stack(rows).astype(rows[0].dtype if dtype is None else dtype, "C", copy=False)
+    return joining.stack(rows).astype(rows[0].dtype if dtype is None else dtype, "C", copy=False)
 
 
 def _nonzero(a: Any) -> Any:
@@ -204,7 +206,7 @@ def _copyto(dst: Any, src: Any, *args: Any, **options: Any) -> Any:
 
 def _add_numpy() -> None:
     for name in "arange empty eye full linspace ones zeros".split():
-        substitute = _making(getattr(_creation, name))
+        substitute = _making(getattr(creation, name))
         _add(
             Model(
                 "numpy", native=True, sizing="shape", warns=name == "full", substitute=substitute
@@ -258,7 +260,7 @@ def _numpy_model(callee: Any, module: str) -> Model | None:
     name = callee.__name__
     if name in _FOREIGN.split() or name.startswith("_"):
         return None
-    if callee in _dispatch.NATIVE and name not in _NOT_NATIVE.split():
+    if callee in dispatch.NATIVE and name not in _NOT_NATIVE.split():
         return _native_model(callee, callee)
     if name in ("fftshift", "ifftshift"):
         return Model("numpy", native=True)

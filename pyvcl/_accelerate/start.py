@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _fallback, _profile
+from .. import _core, _profile
+from .._numpy import fallback
 from . import compiler, faults, models
 
 
@@ -38,7 +39,7 @@ def _report(cause: Any, first: object, seconds: float, size: int, start: float) 
 
 
 def _object_to(callee: Any, first: object) -> None:
-    _fallback.apply_policy(_name_of(callee, first))
+    fallback.apply_policy(_name_of(callee, first))
 
 
 _core.install_front_end(

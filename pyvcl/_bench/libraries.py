@@ -15,7 +15,7 @@ import numpy as np
 
 import pyvcl as vcl
 
-from .._common import NumpyArray
+from .._functions.common import NumpyArray
 from .workloads import Tensor, Workload
 
 Runner: TypeAlias = tuple[Callable[[], Tensor], Callable[[Tensor], NumpyArray]]

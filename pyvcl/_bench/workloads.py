@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._common import NumpyArray
+from .._functions.common import NumpyArray
 
 # A module of array functions and one of its arrays, from any of the libraries.
 Namespace: TypeAlias = Any

@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Report:
-    from .._tuning import tune_and_report
+    from .._tune.kernels import tune_and_report
 
     findings = []
     with ProgressBar() as bar:

@@ -5,12 +5,13 @@ With `distributed` installed, it also gives every client's workers a `WorkerPlug
 
 from importlib.util import find_spec as _find_spec
 
-from . import _chunks, _tasks
+from .._compat import dask_task as _dask_task
+from . import _chunks
 
 __all__: list[str] = []
 
 _chunks.install()
-_tasks.install()
+_dask_task.install()
 
 if _find_spec("distributed"):
     from . import _frames, _plugin

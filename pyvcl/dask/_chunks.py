@@ -8,8 +8,9 @@ from dask.array import dispatch, register_chunk_type
 from dask.sizeof import sizeof
 from dask.tokenize import normalize_token
 
-from .. import _core, _creation
+from .. import _core
 from .._core import Array
+from .._functions import creation
 
 
 def _bytes_held(x: Array) -> int:
@@ -29,6 +30,6 @@ def install() -> None:
     register_chunk_type(Array)
     sizeof.register(Array, _bytes_held)
     normalize_token.register(Array, _token)
-    dispatch.empty_lookup.register(Array, _creation.empty)
+    dispatch.empty_lookup.register(Array, creation.empty)
     dispatch.percentile_lookup.register(Array, dispatch.percentile_lookup.dispatch(np.ndarray))
     dispatch.to_numpy_dispatch.register(Array, np.asarray)

@@ -14,8 +14,8 @@ from dask.system import CPU_COUNT
 from distributed.core import clean_exception
 
 from .. import _core, _devices
+from .._compat import dask_task
 from .._devices import Device, use
-from . import _tasks
 
 
 class WorkerPlugin(distributed.WorkerPlugin):  # type: ignore[misc]
@@ -108,7 +108,7 @@ def _preload_in_new_clients() -> None:
 
 
 def install() -> None:
-    _tasks.surroundings = _share_of_this_worker
+    dask_task.surroundings = _share_of_this_worker
     _preload_in_new_clients()
     try:
         client = distributed.default_client()

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from face.sweep import Laid, Outcome, compare_values, draw_names, relation, steps_of
-from face.test_sweep import BROKEN_BEFORE_2_2, CASES, DRAWS
+from numpy_api.sweep import Laid, Outcome, compare_values, draw_names, relation, steps_of
+from numpy_api.test_sweep import BROKEN_BEFORE_2_2, CASES, DRAWS
 from pyvcl._core import NUMPY_RELEASE
 
 from .compare import large_size

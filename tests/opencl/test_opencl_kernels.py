@@ -5,7 +5,7 @@ import pytest
 from opencl_programs import FAMILIES, check, settings
 
 import pyvcl as vcl
-from pyvcl._tuning import forced
+from pyvcl._tune.kernels import forced
 from support import DTYPES, assert_like_numpy, assert_same, need_program, run_python, sample
 
 
@@ -35,7 +35,7 @@ def test_any_work_group_size():
     code = """
         import numpy as np, pyvcl as vcl
         from opencl_programs import settings
-        from pyvcl._tuning import forced
+        from pyvcl._tune.kernels import forced
         data = np.random.default_rng(0).integers(-99, 99, 1501, "int32")
         x = vcl.asarray(data, device="opencl:0")
         for group in (1, 2, 3, 5, 7, 8, 31, 32, 33, 64, 100, 256):

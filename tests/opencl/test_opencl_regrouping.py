@@ -6,7 +6,7 @@ from opencl_programs import settings
 
 import pyvcl as vcl
 from faulty_driver import installed
-from pyvcl._tuning import forced
+from pyvcl._tune.kernels import forced
 from support import COMPLEXES, REALS, assert_like_numpy, assert_same, isolated
 
 STYLES = {

@@ -9,7 +9,7 @@ import pytest
 
 import pyvcl as vcl
 from pyvcl import _core
-from pyvcl._tuning import forced
+from pyvcl._tune.kernels import forced
 from support import ROOT, need_program, run_python, unavailable
 
 

@@ -5,8 +5,9 @@ import math
 import pytest
 
 import pyvcl as vcl
-from pyvcl import _core, _tuning
-from pyvcl._tuning import knob, search
+from pyvcl import _core
+from pyvcl._tune import kernels as _tuning
+from pyvcl._tune.kernels import knob, search
 from support import need_program, run_python
 
 
@@ -52,7 +53,7 @@ def test_winners_reach_later_processes(tmp_path):
     options = {"env": {"PYVCL_CACHE_DIR": tmp_path}, "launcher": [need_program("oclgrind")]}
     code = """
         import pyvcl as vcl
-        from pyvcl import _tuning
+        from pyvcl._tune import kernels as _tuning
         families = _tuning.families_of
         _tuning.families_of = lambda device: families(device)[:1]
         _tuning.side_for = lambda device: 16

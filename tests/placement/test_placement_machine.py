@@ -172,7 +172,7 @@ def test_tune_measures_every_price_of_the_host(tmp_path):
     env = {"PYVCL_CACHE_DIR": tmp_path}
     guessed = read_prices(env)
     code = """
-        from pyvcl import _tuning
+        from pyvcl._tune import kernels as _tuning
         _tuning.side_for = lambda device: 256
         _tuning.tune(600, device="host")
     """

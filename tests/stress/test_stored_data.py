@@ -1,5 +1,5 @@
 """What a release has stored opens whole in every later one. Damaged, it gives a clear error or is
-ignored. Damaged kernels are in test_13_cache.py.
+ignored. Damaged kernels are in test_cache.py.
 
 stored/VERSION holds files that were written by that release. Never write them again.
 """

@@ -1,0 +1,1 @@
+"""The parts of `Array` that are written in Python."""

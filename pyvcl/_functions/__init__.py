@@ -1,0 +1,17 @@
+"""NumPy's functions, composed from the core's operations. Importing a module registers its own."""
+
+from . import (  # noqa: F401
+    creation,
+    dtypes,
+    einsum,
+    elementwise,
+    joining,
+    linear_algebra,
+    nan_statistics,
+    products,
+    searching,
+    sorting,
+    statistics,
+    views,
+    writing,
+)

@@ -1,1 +1,0 @@
-"""The views that a notebook shows: plain HTML and SVG, without scripts or outside resources."""

@@ -1,0 +1,1 @@
+"""`tune`: measures each device, and stores what it finds."""
