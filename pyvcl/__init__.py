@@ -12,7 +12,7 @@ import typing as _typing
 import numpy as _np
 from numpy import e, inf, nan, newaxis, pi
 
-from . import _core, _functions, linalg
+from . import _core, _exchange, _functions, linalg
 from ._accelerate import accelerate
 from ._array import methods as _methods
 from ._compat import threadpoolctl as _threadpoolctl
@@ -109,9 +109,9 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *_LAZY})
 
 
-# Pickles from release 0.1.0 look for the results of `unique_all`, `finfo` and the like here.
+# Names in the pickles of release 0.1.0: of `unique_all`'s results, and of `sum` and the like.
 _sys.modules["pyvcl._sorting"] = _functions.sorting
-_sys.modules["pyvcl._dtypes"] = _functions.dtypes
+vars(_core)["reduce"] = _exchange.call_by_name
 
 _methods.install()
 _dispatch.install()

@@ -9,6 +9,7 @@ import numpy as np
 from . import _core
 from ._core import Array
 from ._functions.common import DTYPES, is_contiguous, is_fortran
+from ._numpy.registry import EXPORTS
 
 _DLPACK_CPU = (1, 0)
 
@@ -94,6 +95,11 @@ def restore(version: int, *state: Any) -> Array:
     if x is None:
         x = _core.asarray(array, device=device)
     return x[()] if is_scalar else x
+
+
+def call_by_name(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Release 0.1.0 pickled a function such as `sum` as a partial of this."""
+    return EXPORTS[""][name](*args, **kwargs)
 
 
 def available_device(device: str) -> str:

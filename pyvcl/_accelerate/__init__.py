@@ -1,4 +1,4 @@
-"""The `accelerate` decorator, and the Python half of the front end; see docs/front-end.md.
+"""`accelerate`, and the Python half of the front end; see docs/internals/front-end.md.
 
 Only this module and `lines` are loaded by `import pyvcl`.
 """

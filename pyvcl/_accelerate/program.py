@@ -3,21 +3,21 @@
 import builtins
 import os
 import pkgutil
-import runpy
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.machinery import (
     BuiltinImporter,
     FrozenImporter,
-    ModuleSpec,
     PathFinder,
     SourceFileLoader,
     SourcelessFileLoader,
 )
 from importlib.util import MAGIC_NUMBER
-from types import CodeType, ModuleType, TracebackType
+from types import ModuleType, TracebackType
 from typing import Any
 
+from .._compat import runpy_main
 from . import compiler
 from . import start as start
 from .scopes import Scope, scope_of
@@ -93,55 +93,19 @@ def _run_script(path: str, main: ModuleType, scope: Scope) -> None:
 
 
 def _run_module(name: str, is_named: bool, scope: Scope) -> None:
-    """Goes through the function that `python -m` calls, so that messages and tracebacks are its."""
-    finder = _MainFinder({name, f"{name}.__main__"}, scope)
-    sys.meta_path.insert(0, finder)
-    try:
-        runpy._run_module_as_main(name, is_named)  # type: ignore[attr-defined]
-    finally:
-        finder.withdraw()
-
-
-class _MainFinder:
-    """Has the main module's loader give rewritten code, once."""
-
-    def __init__(self, names: set[str], scope: Scope) -> None:
-        self._names, self._scope = names, scope
-
-    def withdraw(self) -> None:
-        if self in sys.meta_path:
-            sys.meta_path.remove(self)
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name not in self._names:
-            return None
-        others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
-        spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
-        # A built-in or frozen module's loader is a class.
-        if spec and spec.submodule_search_locations is None and not isinstance(spec.loader, type):
-            self._intercept(spec.loader)
-        return spec
-
-    def _intercept(self, loader: Any) -> None:
-        def get_code(name: str) -> CodeType | None:
-            del loader.get_code
-            code: CodeType | None = loader.get_code(name)
-            if code is None or sys._getframe(1).f_globals is not vars(runpy):
-                return code  # The module's package imports it too.
-            self.withdraw()
-            return compiler.rewrite_module(loader.get_source(name), code, self._scope)
-
-        loader.get_code = get_code
+    runpy_main.run(name, is_named, partial(compiler.rewrite_module, scope=scope))
 
 
 def _without_our_frames(hook: Callable[..., Any]) -> Callable[..., None]:
+    ours = (__name__, runpy_main.__name__)
+
     def show(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
         sys.excepthook = hook
         kept = None
         while frames is not None:
             following, module = frames.tb_next, frames.tb_frame.f_globals.get("__name__")
-            # Up to the last frame of this file, and those of the loader that it called.
-            if module == __name__ or (kept is frames and str(module).startswith("importlib.")):
+            # Up to the last frame of ours, and those of the loader that it called.
+            if module in ours or (kept is frames and str(module).startswith("importlib.")):
                 kept = following
             frames = following
         sys.last_traceback = kept

@@ -11,6 +11,8 @@ from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+from .._compat import pytest_asserts
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 # A function's name and first line. cloudpickle does not keep the name of its file.
@@ -128,9 +130,7 @@ def _innermost(functions: list[Function], code: CodeType) -> Function | None:
 def _parse(text: str, flags: int, pytest_hook: Any, filename: str) -> _File:
     tree = compile_quietly(text, flags | ast.PyCF_ONLY_AST)
     if pytest_hook is not None:
-        from _pytest.assertion.rewrite import rewrite_asserts
-
-        rewrite_asserts(tree, text.encode(), filename, getattr(pytest_hook, "config", None))
+        pytest_asserts.rewrite(tree, text, filename, pytest_hook)
     return _File(tree, flags)
 
 
@@ -149,8 +149,8 @@ def texts_of(function: FunctionType) -> Iterator[str]:
 def _ways_to_compile(function: FunctionType) -> Iterator[Any]:
     """pytest rewrites the assertions of its modules, whose functions may have been pickled."""
     yield None
-    if any(name.startswith(("@py", "@pytest")) for name in function.__globals__):
-        yield function.__globals__.get("__loader__") or True
+    if hook := pytest_asserts.hook_of(function):
+        yield hook
 
 
 def find(function: FunctionType) -> Found:

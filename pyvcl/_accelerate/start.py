@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core, _profile
+from .._compat.numpy_errstate import ERROR_STATE
 from .._numpy import fallback
 from . import compiler, faults, models
 
@@ -54,8 +55,7 @@ _core.install_front_end(
     container_types=models.CONTAINER_TYPES,
     adaptor_types=models.ADAPTOR_TYPES,
     memmap=np.memmap,
-    # Private, but only its identity is used: np.geterr() at every operation would be too slow.
-    error_state=np._core.umath._extobj_contextvar,  # type: ignore[attr-defined]
+    error_state=ERROR_STATE,
     warnings=warnings,
     originals={
         each.__name__: dict(vars(each)) for each in (abc, builtins, functools, np, operator)

@@ -14,10 +14,12 @@ _chunks.install()
 _dask_task.install()
 
 if _find_spec("distributed"):
+    from .._compat import dask_shuffle as _dask_shuffle
     from . import _frames, _plugin
     from ._plugin import WorkerPlugin
 
     __all__ += ["WorkerPlugin"]
 
+    _dask_shuffle.install()
     _frames.install()
     _plugin.install()

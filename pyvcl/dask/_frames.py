@@ -3,9 +3,7 @@
 from typing import Any
 
 import numpy as np
-from dask.core import flatten
 from distributed.protocol import dask_deserialize, dask_serialize
-from distributed.shuffle import _core as shuffle
 
 from .. import _core
 from .._core import Array
@@ -34,21 +32,6 @@ def _deserialize(header: Header, frames: list[Any]) -> Array:
     return x[()] if header["is-scalar"] else x
 
 
-def _let_shuffles_measure_shards() -> None:
-    """A large `rechunk` sends its shards from worker to worker, and takes a memoryview of the first
-    few to learn their size. An Array has none, and Dask has no hook for it."""
-    mean_size = getattr(shuffle, "_mean_shard_size", None)
-    if mean_size is None:
-        return
-
-    def mean_size_of_any(shards: Any) -> Any:
-        parts = flatten(shards, container=(tuple, list))
-        return mean_size(_core.share(x, False) if type(x) is Array else x for x in parts)
-
-    shuffle._mean_shard_size = mean_size_of_any
-
-
 def install() -> None:
-    _let_shuffles_measure_shards()
     dask_serialize.register(Array, _serialize)
     dask_deserialize.register(Array, _deserialize)

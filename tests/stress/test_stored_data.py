@@ -50,6 +50,17 @@ def test_a_release_s_pickles_open_whole(path):
     assert loaded["fortran"].flags.f_contiguous
 
 
+@pytest.mark.parametrize("path", sorted(STORED.glob("*/results")), ids=lambda x: x.parent.name)
+def test_a_release_s_pickled_results_and_functions_open_whole(path):
+    """A pickle names the private classes and functions behind these, wherever they were then."""
+    loaded, x = pickle.loads(path.read_bytes()), [3, 1, 3]
+    for name in ("unique_all", "unique_counts", "unique_inverse"):
+        assert type(loaded[name]) is type(getattr(vcl, name)(vcl.asarray(x)))
+        assert_same(tuple(loaded[name]), tuple(getattr(np, name)(x)), note=name)
+    assert loaded["sum"](vcl.asarray(x), axis=0) == 7
+    assert loaded["worker"] == ("simd", "host", None)
+
+
 def check_restore(*state):
     """Gives an array that holds just the bytes that it was given, or says why not."""
     try:
