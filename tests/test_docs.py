@@ -10,7 +10,7 @@ import pyvcl as vcl
 from support import ROOT, run_python, unavailable
 
 PAGES = [ROOT / folder / "README.md" for folder in (".", "benchmarks", "tests/stress")]
-PAGES += sorted(ROOT.glob("docs/*.md"))
+PAGES += sorted(ROOT.glob("docs/**/*.md"))
 
 
 def code_of(page):
@@ -52,6 +52,10 @@ def test_the_source_files_that_a_page_names_exist(page):
     paths = [str(path) for folder in folders for path in (ROOT / folder).rglob("*.*")]
     names = re.findall(r"`([\w/]+\.(?:c|cl|def|pyi?))`", page.read_text())
     assert [name for name in names if not any(path.endswith(f"/{name}") for path in paths)] == []
+
+
+def test_the_manual_stays_short():
+    assert sum(len(page.read_text().split()) for page in ROOT.glob("docs/*.md")) <= 12_000
 
 
 def test_the_list_of_native_calls_is_current():
