@@ -1,4 +1,4 @@
-"""The one home of each function's name, from which its export and its dispatch both follow.
+"""Each function's name is registered once, and its export and its dispatch both follow.
 
 A native function gives exactly NumPy's result, or declines by raising `Unsupported` before it has
 changed anything or warned. It also declines arguments that it has no parameter for. The decorators
