@@ -108,7 +108,7 @@ def _is_sent_by_value(module: str) -> bool:
 def _reduce(self: Any, protocol: int) -> str | tuple[Any, ...]:
     name = getattr(self, "__qualname__", "")
     if _find(self.__module__, name) is not self:
-        return Accelerated, (), _state_of(self)
+        return _new, (), _state_of(self)
     if protocol < 4 or not _is_sent_by_value(self.__module__):  # Older ones have no dotted names.
         return name
     self._marker, self._carrier = _stand_ins(self)
@@ -130,6 +130,11 @@ def _get_stand_in(self: Any, name: str) -> Any:
         return getattr(self._callee, name)
     self._marker, self._carrier = _stand_ins(self)
     return vars(self)[name]
+
+
+def _new() -> Accelerated:
+    """Unpickling this name imports the module, and so gives the type its `__setstate__`."""
+    return Accelerated()
 
 
 def _found_or_new(marker: FunctionType) -> Accelerated:

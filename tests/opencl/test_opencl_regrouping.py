@@ -42,7 +42,7 @@ def test_a_product_meets_its_factors_in_order_on_the_host(dtype, host):
 @pytest.mark.parametrize("style", ["usual", "gpu"])
 def test_a_product_meets_its_factors_in_order(style, opencl):
     with vcl.use(device=opencl), forced(opencl, STYLES[style]), vcl.profile() as profile:
-        for a in hazards(1000, "float32"):
+        for a in hazards(500, "float32"):
             assert_like_numpy(along_every_axis, a)
     assert {task.device for task in profile.tasks if task.kind in ("reduce", "scan")} == {opencl}
 

@@ -29,7 +29,8 @@ def test_ctrl_c_ends_every_way_of_reading(host):
     interrupt(lambda: np.asarray(endless_sum()))
     interrupt(lambda: float(endless_sum()[0]))
     interrupt(lambda: vcl.sort(endless_sum()).tolist())
-    interrupt(lambda: vcl.accelerate(lambda a: np.sin(a[:, None] * a).sum(1))(np.ones(2_000_000)))
+    rows = vcl.accelerate(lambda a: np.broadcast_to(a * 2, (a.size, a.size)).sum(1))
+    interrupt(lambda: rows(np.ones(2_000_000)))
 
 
 @isolated

@@ -76,7 +76,7 @@ def test_a_loop_of_long_results_does_not_keep_all_their_inputs(host):
 def test_ctrl_c_in_an_accelerated_function_does_not_finish_its_locals(host):
     @vcl.accelerate
     def body(a):
-        sums = np.sin(a[:, None] * a).sum(axis=1)
+        sums = np.broadcast_to(a * 2, (a.size, a.size)).sum(axis=1)
         a += 1
         return float(sums.max())
 
@@ -86,17 +86,17 @@ def test_ctrl_c_in_an_accelerated_function_does_not_finish_its_locals(host):
 
 
 @isolated
-def test_a_local_too_large_to_store_does_not_keep_a_write_from_the_caller(host):
+def test_a_huge_local_is_not_stored_for_the_sake_of_a_write_to_its_operand(host):
     @vcl.accelerate
     def body(a):
-        cube = a[:, None, None] + a[:, None] + a
+        square = a[:, None] + a
         a += 1
-        raise ValueError(cube.shape)
+        raise ValueError(square.shape)
 
-    argument = DATA.copy()
+    argument = np.ones(50_000, "int8")
     with pytest.raises(ValueError):
         body(argument)
-    assert_same(argument, DATA + 1)
+    assert (argument == 2).all() and _core.counters()["peak_bytes"] < 2**30
 
 
 @installed(separate=SEPARATE)

@@ -2,7 +2,7 @@
  *
  * They keep one invariant. Whenever code that we do not model runs, no pending work reads or writes
  * memory that this code could reach, and every array that it can reach is a real ndarray.
- * docs/front-end.md describes the whole; this header has what all the files share. */
+ * docs/internals/front-end.md describes the whole; this header has what all the files share. */
 #pragma once
 
 #include "python/core.h"
