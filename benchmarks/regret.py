@@ -115,9 +115,9 @@ def warm_up(trial, seconds):
     end = time.perf_counter() + LONGEST_WARMING_SECONDS
     calls = len(repeat(trial, "auto", seconds, WARMING_CALLS - 1))
     while time.perf_counter() < end:
-        credit = _core.await_investments()["credit"]
+        credit = _core.await_background()["credit"]
         calls += len(repeat(trial, "auto", seconds / 4))
-        if _core.await_investments()["credit"] == credit:
+        if _core.await_background()["credit"] == credit:
             break
     return calls
 

@@ -31,7 +31,7 @@ class Unsupported(TypeError):
 
 @final
 class Array(ComposedMethods):
-    """A mutable heap type: the Python face attaches the methods that it composes."""
+    """A mutable heap type: the Python package attaches the methods that it composes."""
 
     @property
     def shape(self) -> tuple[int, ...]: ...
@@ -309,9 +309,8 @@ def matmul(a: Operand, b: Operand, /) -> Array:
 
 def flatnonzero(x: Array, /) -> Array: ...
 def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...
-def sort(x: Array, positions: bool, /) -> Array | None:
-    """Sorts along the last axis on an OpenCL device: ascending, stable, NaN last. None if the work
-    belongs on the host, where NumPy's sort is the one to use."""
+def sort(x: Array, positions: bool, stable: bool, /) -> Array:
+    """Sorts along the last axis: ascending, with NaN last."""
 
 def compute(*arrays: Any) -> None:
     """The public function."""
@@ -531,7 +530,7 @@ def cache_write(key: str, value: bytes, limit: int, /) -> None:
 
 # For tests.
 
-def await_investments() -> dict[str, Any]:
+def await_background() -> dict[str, Any]:
     """Waits for the background thread. Gives `credit`, `started` and the mask `candidates`."""
 
 def pretend_candidates(mask: int, /) -> None:
@@ -543,7 +542,8 @@ def fake_clock(step: float, skip: float = 0, /) -> None:
 
 def limit_memory(device: Any, total: int, largest_buffer: int, /) -> None: ...
 def counters() -> dict[str, int]:
-    """The pool's counters; `nodes`, `storages`, `assembled_pages`, `broken_relays`, `loans`."""
+    """The pool's counters; `nodes`, `storages`, `assembled_pages`, `broken_relays`, `loans`,
+    `plans_made` and `plan_bytes`."""
 
 def is_pending(x: Array, /) -> bool: ...
 def simd_levels() -> list[str]: ...

@@ -7,19 +7,14 @@ from . import _core
 from ._text import format_table
 
 REASONS = {
-    "slight": "it is too small for any device to help",
-    "alone": "there is no GPU or accelerator to weigh the host against",
     "forced": "a pin or vcl.use chose the device",
     "unsupported": "{wish} cannot run it",
-    "precedent": "earlier calls of this accelerated function point to that device",
-    "sibling": "it shares the host's memory, and has been quicker at this task or is being timed",
-    "home": "the work on these arrays so far, this task and its transfers included, "
-    "has not been quicker anywhere else by enough to pay for a move",
-    "excursion": "it is quickest there, even with the copies there and back",
-    "audit": "{wish} seems only a little quicker, so the host is being timed afresh",
-    "unready": "{wish} would be quicker but has no kernel for it yet; one is compiled in the "
-    "background once its absence has cost as much as compiling does",
-    "gathering": "{wish} would be quicker, and takes over once it has every kernel of the loop",
+    "small": "it is too small for any device to help",
+    "only": "there is no GPU or accelerator to weigh the host against",
+    "quickest": "it is quickest there, given the work on these arrays so far and the copies",
+    "trial": "it seems a little slower there, and is being timed afresh",
+    "not ready": "{wish} would be quicker but lacks a kernel for it or for its loop; one is "
+    "compiled in the background once its absence has cost as much as compiling does",
 }
 
 

@@ -2,7 +2,8 @@
 
 from support import ROOT
 
-_PATTERNS = """csrc/base/*.c csrc/ir/*.c csrc/backends/host/*.c csrc/backends/host/assembler/*.c
+_PATTERNS = """csrc/base/*.c csrc/ir/**/*.c csrc/device/registry.c csrc/backends/host/*.c
+    csrc/backends/host/assembler/*.c
     csrc/backends/host/loops/*_baseline.c csrc/backends/host/loops/table.c
     tests/c/naive.c tests/c/random_task.c""".split()
 
@@ -17,4 +18,4 @@ FLAGS += [
 
 def sources(*patterns):
     """The host engine and the naive evaluator, and the files that match."""
-    return [path for pattern in (*_PATTERNS, *patterns) for path in ROOT.glob(pattern)]
+    return sorted({path for pattern in (*_PATTERNS, *patterns) for path in ROOT.glob(pattern)})

@@ -44,6 +44,9 @@ struct vcl_device {
     /* Counts the limits that a failure has taught it. The failed work is then worth another try. */
     _Atomic int lessons;
 
+    /* Only the host's: converts one element, as NumPy's astype does. */
+    void (*convert)(vcl_dtype from, const void *element, vcl_dtype to, void *result);
+
     /* The host leaves all of these NULL. No size is zero. */
 
     /* New, uninitialised memory. Fails with VCL_MEMORY_ERROR if the device is full. */
@@ -70,6 +73,9 @@ struct vcl_worker {
     const char *name;    /* "simd", "generated", "openblas", ... */
     const char *library; /* The file that it came from, or NULL for our own. */
     vcl_device *device;
+    const vcl_kind *kind;     /* Of the calls that it runs; NULL if it runs every other task. */
+    double compile_multiple;  /* Of the device's usual time to compile a task; 0 stands for 1. */
+    vcl_worker *_Atomic next; /* The registry's. */
 
     bool (*supports)(vcl_worker *worker, const vcl_task *task);
     /* Computes the task, or queues it. `memory` has one handle for each of its buffers. A failure
@@ -84,6 +90,8 @@ struct vcl_worker {
     vcl_status (*prepare)(vcl_worker *worker, const vcl_task *task, bool *compiled);
     /* Expected seconds, where the worker knows better than the device's speeds. */
     double (*estimate)(vcl_worker *worker, const vcl_task *task);
+    /* Asked just before `run`, with the memory allocated: the worker that has to take its place. */
+    vcl_worker *(*substitute)(vcl_worker *worker, const vcl_task *task);
     /* Appends the source of the task's kernels. */
     vcl_status (*describe)(vcl_worker *worker, const vcl_task *task, vcl_text *source);
 };

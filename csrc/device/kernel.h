@@ -91,7 +91,8 @@ struct vcl_kernel {
     vcl_device *device;
     char name[VCL_NAME_BYTES];
     bool prints;
-    bool was_compiled; /* The engine's: it took a compiler, and no call has reported that yet. */
+    _Atomic bool
+        was_compiled; /* The engine's: it took a compiler, and no call has reported that yet. */
     const char *lasting_name; /* The engine's: NULL at first, then a copy that outlives it. */
     int parameter_count;
     vcl_parameter *parameters; /* Whoever made the kernel frees them. */

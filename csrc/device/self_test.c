@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "ir/kinds/kinds.h"
 
 /* a, b and c lie one after another in a single buffer. */
 typedef struct {
@@ -39,7 +40,7 @@ static void describe_task(trial *test, int64_t bytes) {
     vcl_task *task = &test->task;
     vcl_dtype dtype = test->dtype;
     int64_t m = test->m, n = test->n, k = test->k;
-    vcl_task_reset(task, VCL_TASK_MATMUL);
+    vcl_task_reset_as_call(task, &vcl_matmul_kind);
     task->ndim = task->access_count = 3;
     task->shape[0] = m;
     task->shape[1] = n;

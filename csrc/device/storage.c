@@ -5,7 +5,7 @@
 #include "base/spares.h"
 #include "device/pool.h"
 
-void (*vcl_storage_leave_family)(vcl_storage *storage);
+void (*vcl_storage_leave_group)(vcl_storage *storage);
 
 static vcl_spares spares;
 static int64_t live_count;
@@ -60,8 +60,8 @@ void vcl_storage_release(vcl_storage *storage) {
         return;
     live_count--;
     unlist(storage);
-    if (storage->family)
-        vcl_storage_leave_family(storage);
+    if (storage->group)
+        vcl_storage_leave_group(storage);
     if (storage->copies) {
         vcl_storage_keep_only(storage, 0);
         free(storage->copies);
@@ -145,7 +145,7 @@ vcl_status vcl_storage_upload(vcl_storage *storage, vcl_device *device) {
     VCL_TRY(vcl_storage_reserve(storage, device));
     vcl_memory memory = storage->copies[device->index].memory;
     VCL_TRY(device->upload(device, memory, storage->host, storage->bytes));
-    storage->valid |= vcl_storage_place(device);
+    storage->valid |= 1U << device->index;
     return VCL_OK;
 }
 
@@ -170,4 +170,19 @@ void vcl_storage_take_copies(vcl_storage *to, vcl_storage *from) {
 
 int64_t vcl_storage_count(void) {
     return live_count;
+}
+
+/* Only such memory can be wrapped twice. Unlike any other's, its address is fixed already. */
+static bool is_known_outside(const vcl_storage *storage) {
+    return storage->release_owner || storage->shares > 0;
+}
+
+bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_origin,
+                       int64_t *b_origin) {
+    *a_origin = *b_origin = 0;
+    if (a == b || !is_known_outside(a) || !is_known_outside(b))
+        return a == b;
+    *a_origin = (int64_t)(intptr_t)a->host;
+    *b_origin = (int64_t)(intptr_t)b->host;
+    return *a_origin < *b_origin + b->bytes && *b_origin < *a_origin + a->bytes;
 }

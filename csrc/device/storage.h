@@ -13,7 +13,7 @@ typedef struct {
     vcl_memory memory;
 } vcl_copy;
 
-typedef struct vcl_family vcl_family;
+typedef struct vcl_group vcl_group;
 
 typedef struct vcl_storage {
     int references;
@@ -45,15 +45,15 @@ typedef struct vcl_storage {
     /* Among the storages that have been on a device, in the order of their last use. */
     struct vcl_storage *older, *newer;
 
-    /* Placement's own; see engine/placement/family.h. */
-    vcl_family *family;
-    struct vcl_storage *previous_kin, *next_kin;
-    uint32_t supposed; /* Where it would be valid, had all the family's work run there. */
-    bool is_unread;    /* The family wrote it, and the host has not looked since. */
+    /* The chooser's own; see choose/residency.h. */
+    vcl_group *group;
+    struct vcl_storage *previous_member, *next_member;
+    uint32_t supposed; /* Where it would be valid, had all the group's work run there. */
+    bool is_unread;    /* The group wrote it, and the host has not looked since. */
 } vcl_storage;
 
-/* Called as a storage that has a family dies. */
-extern void (*vcl_storage_leave_family)(vcl_storage *storage);
+/* Called as a storage that has a group dies. */
+extern void (*vcl_storage_leave_group)(vcl_storage *storage);
 
 enum { VCL_ON_HOST = 1 };
 
@@ -81,6 +81,10 @@ static inline bool vcl_storage_is_on(const vcl_storage *storage, const vcl_devic
 static inline bool vcl_storage_is_tied_to_host(const vcl_storage *storage) {
     return storage->shares > 0;
 }
+
+/* The addresses that two storages' bytes count from, if they can have any in common. */
+bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_origin,
+                       int64_t *b_origin);
 
 /* A device that holds the contents, when the host does not. */
 const vcl_copy *vcl_storage_device_copy(const vcl_storage *storage);

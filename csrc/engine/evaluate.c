@@ -2,52 +2,119 @@
 
 #include <stdlib.h>
 
-#include "backends/host/host.h"
 #include "base/spares.h"
+#include "choose/machine.h"
+#include "choose/set_up.h"
 #include "device/pool.h"
+#include "engine/bind.h"
 #include "engine/hazards.h"
-#include "engine/placement/commit.h"
-#include "engine/placement/machine.h"
-#include "engine/placement/place.h"
-#include "engine/run.h"
-#include "engine/runtime.h"
+#include "run/run.h"
 
 /* After so many single elements have been read from a device, the rest probably will be too. A
  * large array gets one more for each stretch that takes as long to download as an element does. */
 enum { MOST_PEEKS = 16, BYTES_PER_PEEK = 256 << 10 };
 
-/* Sends work that nobody asked a device to do back to the host, when the device fails at it.
- * `target` is what the next attempt will go by, or NULL if there is to be none. */
-static vcl_status retreat(const vcl_plan *plan, vcl_target *target, vcl_status failure) {
-    const vcl_device *device = plan->worker->device;
-    if (plan->target.device || device->index == 0 || failure == VCL_RAISED || !target)
+/* One plan, being run. */
+typedef struct {
+    const vcl_destination *into;
+    vcl_progress progress; /* Of the latest pass. */
+    uint64_t changes;      /* What vcl_graph_changes is, as long as the plan holds. */
+    vcl_binding binding;
+    vcl_choice choice;
+    vcl_arguments arguments;
+} evaluation;
+
+/* Sends work that nobody asked a device to do back to the host, when the device fails at it. */
+static vcl_status retreat(const evaluation *self, vcl_status failure) {
+    const vcl_device *device = self->choice.worker->device;
+    vcl_recipe *recipe = self->arguments.nodes[self->binding.pass->root]->recipe;
+    if (self->binding.job.target.device || device->index == 0 || failure == VCL_RAISED || !recipe)
         return failure;
-    target->device = vcl_host_device();
+    recipe->target.device = vcl_registry_host();
     if (failure != VCL_MEMORY_ERROR)
         vcl_machine_distrust(device->index);
-    vcl_runtime_note_failure(device);
-    return vcl_runtime_warn_of_failures();
+    vcl_machine_note_failure(device);
+    return vcl_machine_warn_of_failures();
 }
 
-/* Not inlined, so that the plan is off the stack before evaluation recurses into `needs`. */
-__attribute__((noinline)) static vcl_status plan_and_run(vcl_node *const *roots, int count,
-                                                         const vcl_destination *into,
-                                                         vcl_plan_state *result,
-                                                         vcl_node_list *needs) {
-    vcl_plan plan;
-    vcl_status status = vcl_plan_build(&plan, roots, count, into);
-    if (status == VCL_OK && plan.state == VCL_PLAN_READY && !plan.worker)
-        status = vcl_place(&plan);
-    if (status == VCL_OK && plan.state == VCL_PLAN_READY) {
-        bool done;
-        status = vcl_run_plan(&plan, &done);
-        if (status != VCL_OK)
-            status = retreat(&plan, roots[0]->recipe ? &roots[0]->recipe->target : NULL, status);
-        plan.state = done ? VCL_PLAN_READY : VCL_PLAN_BLOCKED;
+static void settle(void *context) {
+    evaluation *self = context;
+    const vcl_binding *binding = &self->binding;
+    for (int i = 0; i < binding->pass->output_count; i++) {
+        vcl_node *node = binding->outputs[i];
+        if (!node->recipe)
+            continue; /* Another thread was quicker. */
+        vcl_node_settle(node, binding->job.uses[binding->pass->outputs[i].buffer].storage);
+        self->changes++;
+        vcl_base *base = node->owner;
+        if (base && base->lender && base->lender->storage == node->storage) {
+            vcl_base_set_lender(base, node);
+            self->changes++;
+        }
     }
-    *result = plan.state;
-    vcl_plan_end(&plan);
-    *needs = plan.needs;
+}
+
+static vcl_status run_pass(evaluation *self) {
+    const vcl_pass *pass = self->binding.pass;
+    vcl_job *job = &self->binding.job;
+    VCL_TRY(vcl_choose(job, &self->choice));
+    if (self->choice.waits)
+        return vcl_set_up_now(self->choice.library);
+    if (job->has_epilogue && !vcl_worker_takes(self->choice.worker, job)) {
+        self->progress = VCL_SKIPPED;
+        return VCL_OK;
+    }
+    if (pass->writes_destination && vcl_job_has_hazard(job, self->into)) {
+        self->progress = VCL_OVERLAPS;
+        return VCL_OK;
+    }
+    for (int i = 0; i < pass->charge_count; i++)
+        self->arguments.nodes[pass->charges[i].node]->recipe->wasted += pass->charges[i].wasted;
+    bool done;
+    vcl_status status = vcl_run_job(job, &self->choice, settle, self, &done);
+    if (!done)
+        return status == VCL_OK ? status : retreat(self, status);
+    self->progress = pass->writes_destination ? VCL_WRITTEN : VCL_SETTLED;
+    VCL_TRY(status);
+    VCL_TRY(vcl_binding_warn_of_faults(&self->binding));
+    return vcl_machine_warn_of_failures();
+}
+
+/* It stops early if anybody else has changed the graph, or a pass has to be tried again. */
+static vcl_status run_plan(evaluation *self, vcl_plan *plan) {
+    self->changes = vcl_graph_changes;
+    for (vcl_pass *pass = plan->first; pass < plan->end && self->changes == vcl_graph_changes;) {
+        self->progress = VCL_PUT_OFF;
+        vcl_status status = vcl_bind(plan, pass, &self->arguments, NULL, &self->binding);
+        if (status == VCL_OK)
+            status = run_pass(self);
+        vcl_unbind(&self->binding);
+        if (status != VCL_OK || (self->progress != VCL_SETTLED && self->progress != VCL_SKIPPED))
+            return status;
+        pass = vcl_pass_after(pass, self->progress == VCL_SETTLED);
+    }
+    return VCL_OK;
+}
+
+static vcl_status plan_and_run(vcl_node *const *roots, int count, const vcl_destination *into,
+                               vcl_progress *progress) {
+    static vcl_spares spares;
+    evaluation *self = vcl_spares_take(&spares, sizeof *self);
+    if (!self)
+        return VCL_MEMORY_ERROR;
+    self->into = into;
+    self->progress = VCL_PUT_OFF;
+    vcl_snapshot *snapshot;
+    vcl_plan *plan = NULL;
+    vcl_status status = vcl_capture(roots, count, into, &snapshot, &self->arguments);
+    if (status == VCL_OK)
+        status = vcl_plan_get(snapshot, &plan);
+    if (status == VCL_OK) {
+        status = run_plan(self, plan);
+        vcl_plan_release(plan);
+    }
+    *progress = self->progress;
+    vcl_spares_give(&spares, self);
     return status;
 }
 
@@ -55,28 +122,10 @@ static int64_t serial_of(const vcl_node *node) {
     return node->recipe ? node->recipe->serial : 0;
 }
 
-static bool is_only_queued(const vcl_node *node) {
-    const vcl_device *device = node->recipe ? node->recipe->target.device : NULL;
-    return device && !device->shares_host_memory;
-}
-
-/* Work that is only queued goes before work that is waited for, so that the two overlap. */
+/* So that a snapshot's key does not depend on the order of the caller's list. */
 static int newest_first(const void *a, const void *b) {
     const vcl_node *x = *(vcl_node *const *)a, *y = *(vcl_node *const *)b;
-    if (is_only_queued(x) != is_only_queued(y))
-        return is_only_queued(x) ? -1 : 1;
     return (serial_of(x) < serial_of(y)) - (serial_of(x) > serial_of(y));
-}
-
-/* The first node, and those of the next few that can share its pass. */
-static int gather_roots(vcl_node *const *nodes, int count, vcl_node **roots) {
-    int found = 1;
-    roots[0] = nodes[0];
-    for (int i = 1; i < count && i < 4 * VCL_MAX_OUTPUTS && found < VCL_MAX_OUTPUTS; i++)
-        if (nodes[i]->recipe && nodes[i] != roots[found - 1] &&
-            vcl_plan_can_join(nodes[0], nodes[i]))
-            roots[found++] = nodes[i];
-    return found;
 }
 
 static void mark_wanted(vcl_node *const *nodes, int count, bool wanted) {
@@ -85,48 +134,24 @@ static void mark_wanted(vcl_node *const *nodes, int count, bool wanted) {
             nodes[i]->recipe->wanted = wanted;
 }
 
-/* Plans the first node, which is pending, with those that can join it. Not inlined either. */
-__attribute__((noinline)) static vcl_status attempt_first(vcl_node *const *nodes, int count,
-                                                          vcl_node_list *needs) {
-    vcl_node *roots[VCL_MAX_OUTPUTS];
-    vcl_plan_state result;
-    return plan_and_run(roots, gather_roots(nodes, count, roots), NULL, &result, needs);
-}
-
-/* Reorders the nodes, which the caller holds: newest first, because an older node may be stored on
- * the way to a newer one. This recurses once for each node of a chain, so its frame is kept small.
- */
+/* Reorders the nodes, which the caller holds. */
 static vcl_status evaluate_held(vcl_node **nodes, int count) {
-    static vcl_spares spares;
-    vcl_node_list *needs = vcl_spares_take(&spares, sizeof *needs);
-    if (!needs)
-        return VCL_MEMORY_ERROR;
     if (count > 1)
         qsort((void *)nodes, (size_t)count, sizeof(vcl_node *), newest_first);
     mark_wanted(nodes, count, true);
     vcl_status status = VCL_OK;
     for (int first = 0; first < count && status == VCL_OK;) {
-        if (!nodes[first]->recipe) {
+        if (nodes[first]->recipe)
+            status = plan_and_run(nodes + first, count - first, NULL, &(vcl_progress){0});
+        else
             first++;
-            continue;
-        }
-        status = attempt_first(nodes + first, count - first, needs);
-        if (status == VCL_OK && needs->count > 0)
-            status = evaluate_held(needs->nodes, needs->count);
-        vcl_node_list_clear(needs);
     }
     mark_wanted(nodes, count, false);
-    vcl_spares_give(&spares, needs);
     return status;
 }
 
-vcl_status vcl_evaluate_into(vcl_node *node, const vcl_destination *into, vcl_plan_state *result) {
-    vcl_node_list needs;
-    vcl_status status = plan_and_run(&node, 1, into, result, &needs);
-    if (status == VCL_OK && needs.count > 0)
-        status = evaluate_held(needs.nodes, needs.count);
-    vcl_node_list_clear(&needs);
-    return status;
+vcl_status vcl_evaluate_into(vcl_node *node, const vcl_destination *into, vcl_progress *progress) {
+    return plan_and_run(&node, 1, into, progress);
 }
 
 vcl_status vcl_evaluate(vcl_node *const *nodes, int count) {
@@ -185,51 +210,12 @@ vcl_status vcl_evaluate_readers(vcl_node *node) {
     do {
         vcl_node_list_clear(&readers);
         vcl_pending_find_readers(node, NULL, &readers);
-        if (vcl_nodes_are_protracted(&readers, node->size) && vcl_orphans_spare(node))
+        if (vcl_nodes_are_long(&readers, node->size) && vcl_orphans_spare(node))
             break;
         status = vcl_evaluate(readers.nodes, readers.count);
     } while (status == VCL_OK && readers.count > 0);
     vcl_node_list_clear(&readers);
     vcl_node_release(node);
-    return status;
-}
-
-static void add_dense_access(vcl_job *job, const vcl_array *array, bool written) {
-    vcl_path path = {.offset = array->layout.offset};
-    int64_t stride = 1;
-    for (int axis = job->task.ndim - 1; axis >= 0; stride *= job->task.shape[axis--])
-        path.strides[axis] = stride;
-    vcl_job_access(job, array->base->node->storage, array->dtype, &path, written);
-}
-
-vcl_status vcl_evaluate_whole(vcl_task_kind kind, const vcl_layout *shape, vcl_target target,
-                              const vcl_array *from, const vcl_array *to, bool *ran) {
-    vcl_status status = VCL_OK;
-    for (*ran = false; status == VCL_OK && !*ran;) {
-        if (from->base->node->recipe) {
-            status = vcl_evaluate_node(from->base->node);
-            continue;
-        }
-        vcl_plan plan;
-        vcl_plan_begin(&plan, target);
-        plan.jobs = vcl_job_new(kind);
-        if (!plan.jobs)
-            return VCL_MEMORY_ERROR;
-        plan.jobs->task.ndim = shape->ndim;
-        memcpy(plan.jobs->task.shape, shape->shape, (size_t)shape->ndim * sizeof(int64_t));
-        add_dense_access(plan.jobs, from, false);
-        add_dense_access(plan.jobs, to, true);
-        status = vcl_place(&plan);
-        if (status == VCL_OK && plan.worker) {
-            status = vcl_run_plan(&plan, ran);
-            status = status == VCL_OK ? status : retreat(&plan, &target, status);
-        } else if (status == VCL_OK) {
-            vcl_commit(&plan);
-        }
-        vcl_plan_end(&plan);
-        if (!plan.worker)
-            break;
-    }
     return status;
 }
 
@@ -250,7 +236,7 @@ vcl_status vcl_evaluate_element(const vcl_array *array, vcl_scalar *value) {
         if (data) {
             memcpy(value, data, (size_t)size);
             if (array->base)
-                vcl_family_note_read(array->base->node->storage, size);
+                vcl_residency_note_read(array->base->node->storage, size);
             break;
         }
         vcl_storage *storage = array->base->node->storage;
@@ -260,7 +246,7 @@ vcl_status vcl_evaluate_element(const vcl_array *array, vcl_scalar *value) {
                  storage->peeks++ < MOST_PEEKS + storage->bytes / BYTES_PER_PEEK)
             VCL_TRY(vcl_run_peek(storage, array->layout.offset * size, size, value, &done));
         else
-            VCL_TRY(vcl_evaluate_on(array->base, vcl_host_device()));
+            VCL_TRY(vcl_evaluate_on(array->base, vcl_registry_host()));
     }
     return VCL_OK;
 }

@@ -1,10 +1,11 @@
-/* Evaluation: plans and runs until the wanted nodes have contents.
+/* Evaluation: captures, plans, binds and runs until the wanted nodes have contents.
  *
  * These may release the lock, so hold a reference to whatever is needed afterwards. */
 #pragma once
 
-#include "engine/plan.h"
+#include "engine/capture.h"
 #include "graph/array.h"
+#include "graph/pending.h"
 
 /* Evaluates the nodes together, so that they can share passes. A device may still be at work. */
 vcl_status vcl_evaluate(vcl_node *const *nodes, int count);
@@ -14,17 +15,25 @@ vcl_status vcl_evaluate_node(vcl_node *node);
 void vcl_evaluate_if_zeros(vcl_node *node);
 
 /* Evaluates what vcl_pending_find_readers lists for an orphan, until it lists nothing. It stops at
- * something protracted, if the orphan can be spared. */
+ * something long, if the orphan can be spared. */
 vcl_status vcl_evaluate_readers(vcl_node *node);
 
-/* One attempt to write a pending node to `into`. If the result is VCL_PLAN_BLOCKED, something else
- * was done instead, and the caller checks its destination and tries again. */
-vcl_status vcl_evaluate_into(vcl_node *node, const vcl_destination *into, vcl_plan_state *result);
+/* What came of a pass. */
+typedef enum {
+    VCL_PUT_OFF, /* It has to be tried again. */
+    VCL_SKIPPED, /* The passes after it do its work. */
+    VCL_SETTLED,
+    VCL_WRITTEN,
+    VCL_OVERLAPS, /* It would read parts of the destination that it had already written. */
+} vcl_progress;
 
-/* Runs a task without steps, a sort or a nonzero, from one dense array to a new one. `ran` is
- * false, and nothing is done, for a sort that belongs on the host. */
-vcl_status vcl_evaluate_whole(vcl_task_kind kind, const vcl_layout *shape, vcl_target target,
-                              const vcl_array *from, const vcl_array *to, bool *ran);
+static inline bool vcl_progress_is_final(vcl_progress progress) {
+    return progress == VCL_WRITTEN || progress == VCL_OVERLAPS;
+}
+
+/* One attempt to write a pending node to `into`. Unless the progress is final, something else was
+ * done instead, and the caller checks its destination and tries again. */
+vcl_status vcl_evaluate_into(vcl_node *node, const vcl_destination *into, vcl_progress *progress);
 
 /* Makes the contents of a base valid on `device`. They stay so until the lock is next released. */
 vcl_status vcl_evaluate_on(vcl_base *base, vcl_device *device);

@@ -1,65 +1,23 @@
-/* The planner stops at the first node that has to be evaluated, so each planned node is disguised
- * as a buffer on its device, with no bytes behind it, until the whole list has been made. */
 #include "engine/explain.h"
 
 #include <stdlib.h>
 
-#include "backends/opencl/opencl.h"
 #include "base/alloc.h"
-#include "engine/placement/machine.h"
+#include "choose/machine.h"
+#include "engine/bind.h"
 
-typedef struct disguise {
-    struct disguise *next;
-    vcl_node *node;
-    vcl_recipe *recipe;
-    int task_number;
-} disguise;
-
+/* For each node that a pass would settle: a storage with no bytes behind it, and the task's number.
+ */
 typedef struct {
+    vcl_arguments arguments;
+    vcl_storage *stand_ins[VCL_MAX_SNAPSHOT_NODES];
+    int makers[VCL_MAX_SNAPSHOT_NODES];
     vcl_explained **end;
-    disguise *disguises;
     int task_count;
-    bool has_rewritten; /* The planner has cut a reduction in two, which lasts. */
 } explainer;
 
-static vcl_status put_on(explainer *self, vcl_node *node, const vcl_device *device) {
-    disguise *worn = vcl_alloc(sizeof *worn);
-    vcl_storage *storage = worn ? vcl_storage_new(vcl_node_bytes(node)) : NULL;
-    if (!storage) {
-        free(worn);
-        return VCL_MEMORY_ERROR;
-    }
-    storage->valid = vcl_storage_place(device);
-    *worn = (disguise){self->disguises, vcl_node_retain(node), node->recipe, self->task_count};
-    self->disguises = worn;
-    node->recipe = NULL;
-    node->storage = storage;
-    return VCL_OK;
-}
-
-static void take_off(disguise *disguises) {
-    for (disguise *worn = disguises; worn; worn = worn->next) {
-        vcl_storage_release(worn->node->storage);
-        worn->node->storage = NULL;
-        worn->node->recipe = worn->recipe;
-        worn->recipe->wanted = false;
-    }
-    for (disguise *worn = disguises, *next; worn; worn = next) {
-        next = worn->next;
-        vcl_node_release(worn->node);
-        free(worn);
-    }
-}
-
-static int origin_of(const explainer *self, const vcl_storage *storage) {
-    for (const disguise *worn = self->disguises; worn; worn = worn->next)
-        if (worn->node->storage == storage)
-            return worn->task_number;
-    return 0;
-}
-
-static vcl_status write_source(const vcl_plan *plan, vcl_explained *line) {
-    vcl_worker *worker = plan->worker;
+static vcl_status write_source(vcl_explained *line) {
+    vcl_worker *worker = line->worker;
     for (int i = 1; i < line->device_count && !(worker && worker->describe); i++)
         worker = line->estimates[i].worker;
     const vcl_task *task = &line->task;
@@ -68,96 +26,83 @@ static vcl_status write_source(const vcl_plan *plan, vcl_explained *line) {
                : VCL_OK;
 }
 
-static vcl_status add_line(explainer *self, vcl_plan *plan) {
+static vcl_status add_line(explainer *self, const vcl_binding *binding, const vcl_choice *choice) {
     vcl_explained *line = *self->end = vcl_alloc_zeroed(sizeof *line);
     if (!line)
         return VCL_MEMORY_ERROR;
     self->end = &line->next;
-    const vcl_job *largest = plan->jobs;
-    for (const vcl_job *job = plan->jobs; job; job = job->next, line->regions++)
-        largest = vcl_task_points(&job->task) > vcl_task_points(&largest->task) ? job : largest;
+    self->task_count++;
+    const vcl_job *job = &binding->job;
+    const vcl_job_task *largest = vcl_job_largest_task(job);
     line->task = largest->task;
     for (int i = 0; i < line->task.buffer_count; i++)
-        line->origins[i] = origin_of(self, largest->storages[i]);
-    self->task_count++;
-    line->worker = plan->worker;
-    line->reason = plan->quote.reason;
-    line->wish = plan->target.device;
-    if (plan->quote.is_weighed)
-        line->wish = vcl_machine_device(
-            line->reason == VCL_REASON_UNSUPPORTED ? plan->quote.books.home : plan->quote.wish);
-    line->device_count = vcl_opencl_device_count() + 1;
+        for (int use = 0; use < job->use_count; use++)
+            if (job->uses[use].storage == largest->storages[i])
+                line->origins[i] = self->makers[binding->pass->buffers[use].node];
+    line->worker = choice->worker;
+    line->reason = choice->reason;
+    line->device_count = vcl_registry_device_count();
     for (int device = 0; device < line->device_count; device++)
-        VCL_TRY(vcl_place_estimate(plan, device, &line->estimates[device]));
-    line->demand = plan->quote.demand;
-    return write_source(plan, line);
+        line->estimates[device] = vcl_choose_estimate(job, device);
+    const vcl_worker *wanted = choice->ways.count > 0 ? choice->ways.ways[choice->wanted].id : NULL;
+    line->wish = wanted && choice->reason == VCL_REASON_NOT_READY
+                     ? wanted->device
+                     : vcl_machine_device(choice->wish);
+    line->demand = *vcl_demand_of(job);
+    return write_source(line);
 }
 
-static vcl_status explain_plan(explainer *self, vcl_plan *plan) {
-    if (!plan->worker)
-        VCL_TRY(vcl_place(plan));
-    VCL_TRY(add_line(self, plan));
-    for (int i = 0; i < plan->output_count; i++)
-        VCL_TRY(put_on(self, plan->outputs[i].node, plan->worker->device));
+static vcl_status pretend_to_settle(explainer *self, const vcl_pass *pass,
+                                    const vcl_device *device) {
+    for (int i = 0; i < pass->output_count; i++) {
+        int number = pass->outputs[i].node;
+        self->stand_ins[number] = vcl_storage_new(vcl_node_bytes(self->arguments.nodes[number]));
+        if (!self->stand_ins[number])
+            return VCL_MEMORY_ERROR;
+        self->stand_ins[number]->valid = vcl_storage_place(device);
+        self->makers[number] = self->task_count;
+    }
     return VCL_OK;
 }
 
-static void mark_wanted(const vcl_node_list *list, bool wanted) {
-    for (int i = 0; i < list->count; i++)
-        if (list->nodes[i]->recipe)
-            list->nodes[i]->recipe->wanted = wanted;
-}
-
-/* The newest pending node, and those that can share its pass, as evaluation would pick them. */
-static int gather_roots(const vcl_node_list *list, vcl_node **roots) {
-    roots[0] = NULL;
-    for (int i = 0; i < list->count; i++)
-        if (list->nodes[i]->recipe &&
-            (!roots[0] || list->nodes[i]->recipe->serial > roots[0]->recipe->serial))
-            roots[0] = list->nodes[i];
-    int count = roots[0] != NULL;
-    for (int i = 0; i < list->count && count > 0 && count < VCL_MAX_OUTPUTS; i++)
-        if (list->nodes[i]->recipe && list->nodes[i] != roots[0] &&
-            vcl_plan_can_join(roots[0], list->nodes[i]))
-            roots[count++] = list->nodes[i];
-    return count;
-}
-
-static vcl_status explain_list(explainer *self, const vcl_node_list *list) {
+static vcl_status explain_plan(explainer *self, vcl_plan *plan) {
     vcl_status status = VCL_OK;
-    vcl_node *roots[VCL_MAX_OUTPUTS];
-    mark_wanted(list, true);
-    for (int count; status == VCL_OK && (count = gather_roots(list, roots)) > 0;) {
-        vcl_plan plan;
-        status = vcl_plan_build(&plan, roots, count, NULL);
-        if (status == VCL_OK && plan.state == VCL_PLAN_READY)
-            status = explain_plan(self, &plan);
-        self->has_rewritten |= plan.state == VCL_PLAN_BLOCKED && plan.needs.count == 0;
-        vcl_plan_end(&plan);
+    for (vcl_pass *pass = plan->first; pass < plan->end && status == VCL_OK;) {
+        vcl_binding binding;
+        vcl_choice choice;
+        status = vcl_bind(plan, pass, &self->arguments, self->stand_ins, &binding);
         if (status == VCL_OK)
-            status = explain_list(self, &plan.needs);
-        vcl_node_list_clear(&plan.needs);
+            status = vcl_choose(&binding.job, &choice);
+        bool runs = status == VCL_OK && vcl_worker_takes(choice.worker, &binding.job);
+        if (runs)
+            status = add_line(self, &binding, &choice);
+        if (runs && status == VCL_OK)
+            status = pretend_to_settle(self, pass, choice.worker->device);
+        vcl_unbind(&binding);
+        pass = vcl_pass_after(pass, runs);
     }
-    mark_wanted(list, false);
     return status;
 }
 
-/* Evaluation will start from the rewritten graph, so the list that counts does too. */
 vcl_status vcl_explain(vcl_node *node, vcl_explained **tasks) {
-    vcl_node_list list;
-    list.count = 0;
-    vcl_node_list_add(&list, node);
-    vcl_status status = VCL_OK;
     *tasks = NULL;
-    for (bool is_stale = true; is_stale && status == VCL_OK;) {
-        vcl_explain_free(*tasks);
-        *tasks = NULL;
-        explainer self = {.end = tasks};
-        status = explain_list(&self, &list);
-        take_off(self.disguises);
-        is_stale = self.has_rewritten;
+    explainer *self = node->recipe ? vcl_alloc_zeroed(sizeof *self) : NULL;
+    if (!self)
+        return node->recipe ? VCL_MEMORY_ERROR : VCL_OK;
+    self->end = tasks;
+    vcl_snapshot *snapshot;
+    vcl_plan *plan = NULL;
+    vcl_status status = vcl_capture(&node, 1, NULL, &snapshot, &self->arguments);
+    if (status == VCL_OK)
+        status = vcl_plan_get(snapshot, &plan);
+    if (status == VCL_OK) {
+        status = explain_plan(self, plan);
+        vcl_plan_release(plan);
     }
-    vcl_node_list_clear(&list);
+    for (int i = 0; i < self->arguments.node_count; i++)
+        if (self->stand_ins[i])
+            vcl_storage_release(self->stand_ins[i]);
+    free(self);
     return status;
 }
 

@@ -2,48 +2,21 @@
 
 #include "ir/overlap.h"
 
-/* Only such memory can be wrapped twice. Unlike any other's, its address is fixed already. */
-static bool is_known_outside(const vcl_storage *storage) {
-    return storage->release_owner || storage->shares > 0;
-}
-
-bool vcl_storages_meet(const vcl_storage *a, const vcl_storage *b, int64_t *a_origin,
-                       int64_t *b_origin) {
-    *a_origin = *b_origin = 0;
-    if (a == b || !is_known_outside(a) || !is_known_outside(b))
-        return a == b;
-    *a_origin = (int64_t)(intptr_t)a->host;
-    *b_origin = (int64_t)(intptr_t)b->host;
-    return *a_origin < *b_origin + b->bytes && *b_origin < *a_origin + a->bytes;
-}
-
-static bool is_protracted(const int64_t *shape, int ndim, bool is_product, int64_t elements) {
-    double points = 1;
-    for (int axis = 0; axis < ndim; axis++)
-        points *= (double)shape[axis];
-    return points > (is_product ? 0x1p38 : 0x1p31) && points > 1024 * (double)elements;
-}
-
-bool vcl_task_is_protracted(const vcl_task *task, int64_t elements_written) {
-    return is_protracted(task->shape, task->ndim, task->kind == VCL_TASK_MATMUL, elements_written);
-}
-
-static bool has_protracted_part(vcl_node *node, int64_t elements, int64_t visit) {
+static bool has_long_part(vcl_node *node, int64_t elements, int64_t visit) {
     if (!node || !node->recipe || node->visit == visit)
         return false;
     node->visit = visit;
     const vcl_recipe *recipe = node->recipe;
-    bool found =
-        is_protracted(recipe->shape, recipe->ndim, recipe->kind == VCL_RECIPE_MATMUL, elements);
+    bool found = vcl_is_long_work(recipe->shape, recipe->ndim, recipe->called != NULL, elements);
     for (int i = 0; !found && i < recipe->operand_count; i++)
-        found = has_protracted_part(recipe->operands[i].node, elements, visit);
+        found = has_long_part(recipe->operands[i].node, elements, visit);
     return found;
 }
 
-bool vcl_nodes_are_protracted(const vcl_node_list *nodes, int64_t elements_copied) {
+bool vcl_nodes_are_long(const vcl_node_list *nodes, int64_t elements_copied) {
     int64_t visit = vcl_node_new_visit();
     for (int i = 0; i < nodes->count; i++)
-        if (has_protracted_part(nodes->nodes[i], elements_copied, visit))
+        if (has_long_part(nodes->nodes[i], elements_copied, visit))
             return true;
     return false;
 }
@@ -59,19 +32,22 @@ static bool access_meets(const vcl_task *task, const vcl_access *access, int64_t
                            written);
 }
 
-bool vcl_job_has_hazard(const vcl_job *job, const vcl_destination *into) {
-    const vcl_task *task = &job->task;
-    if (into->storage->valid && vcl_task_is_protracted(task, vcl_layout_size(into->layout)))
+static bool has_hazard(const vcl_job_task *bound, const vcl_destination *into) {
+    const vcl_task *task = &bound->task;
+    const vcl_storage *storage = into->node->storage;
+    if (storage->valid && vcl_is_long_work(task->shape, task->ndim, task->called != NULL,
+                                           vcl_layout_size(into->layout)))
         return true;
+    if (task->step_count == 0) /* Such a call is only ever written to new memory. */
+        return false;
     const vcl_step *write = &task->steps[task->step_count - 1];
     vcl_footprint written = {.layout = into->layout, .item_size = vcl_dtype_size(write->dtype)};
     for (const vcl_step *step = task->steps; step < write; step++) {
-        int accesses = step->kind == VCL_STEP_PRODUCT ? 2 : vcl_step_has_access(step);
-        for (int i = 0; i < accesses; i++) {
+        for (int i = 0; i < vcl_step_accesses(step); i++) {
             const vcl_access *access = &task->accesses[step->slot + i];
             int64_t origin;
-            if (access->buffer < 0 || !vcl_storages_meet(job->storages[access->buffer],
-                                                         into->storage, &origin, &written.origin))
+            if (access->buffer < 0 || !vcl_storages_meet(bound->storages[access->buffer], storage,
+                                                         &origin, &written.origin))
                 continue;
             if (write->kind == VCL_STEP_SCATTER || step->kind == VCL_STEP_GATHER ||
                 step->kind == VCL_STEP_SEARCH)
@@ -83,5 +59,12 @@ bool vcl_job_has_hazard(const vcl_job *job, const vcl_destination *into) {
                 return true;
         }
     }
+    return false;
+}
+
+bool vcl_job_has_hazard(const vcl_job *job, const vcl_destination *into) {
+    for (const vcl_job_task *each = job->tasks; each; each = each->next)
+        if (has_hazard(each, into))
+            return true;
     return false;
 }

@@ -3,10 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-#include "backends/host/host.h"
 #include "base/numeric.h"
+#include "device/hooks.h"
+#include "device/registry.h"
 #include "engine/evaluate.h"
-#include "engine/runtime.h"
 
 /* Storing an element and loading it again costs about this many additions. */
 enum { STORING_COST = 16, MOST_COST = 1 << 20 };
@@ -23,7 +23,7 @@ vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int co
         work->pin = pin ? pin : work->pin;
     }
     vcl_settings settings;
-    VCL_TRY(vcl_runtime.settings(&settings));
+    VCL_TRY(vcl_hooks.settings(&settings));
     if (work->pin)
         settings.target.device = work->pin;
     work->target = settings.target;
@@ -33,7 +33,7 @@ vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int co
 
 static bool is_out_of_range(const void *element, vcl_dtype from, vcl_dtype dtype) {
     vcl_scalar wide;
-    vcl_host_cast_loop(from, VCL_COMPLEX128)(&wide, &element, 0, 1);
+    vcl_registry_host()->convert(from, element, VCL_COMPLEX128, &wide);
     if (vcl_dtype_is(dtype, VCL_KIND_INTEGER))
         return !(fabs(wide.c128[0]) < 0x1p31);
     return (isfinite(wide.c128[0]) && fabs(wide.c128[0]) > FLT_MAX) ||
@@ -57,6 +57,14 @@ void vcl_sketch_begin(vcl_sketch *sketch, vcl_recipe_kind kind, int op, vcl_dtyp
     sketch->axis = sketch->count = 0;
     sketch->dtype = sketch->computed = dtype;
     sketch->reduced = 0;
+    sketch->called = NULL;
+    sketch->size = 0;
+}
+
+void vcl_sketch_begin_call(vcl_sketch *sketch, const vcl_kind *called, int option,
+                           vcl_dtype dtype) {
+    vcl_sketch_begin(sketch, VCL_RECIPE_CALL, option, dtype);
+    sketch->called = called;
 }
 
 vcl_input *vcl_sketch_add(vcl_sketch *sketch, const vcl_array *array, vcl_dtype dtype) {
@@ -68,16 +76,38 @@ vcl_input *vcl_sketch_add(vcl_sketch *sketch, const vcl_array *array, vcl_dtype 
     return input;
 }
 
+static int64_t count_reached(const vcl_layout *layout) {
+    int64_t elements = 1;
+    for (int axis = 0; axis < layout->ndim; axis++)
+        elements *= layout->strides[axis] ? layout->shape[axis] : 1;
+    return elements;
+}
+
+const vcl_input *vcl_sketch_add_output(vcl_sketch *sketch, vcl_dtype dtype,
+                                       const vcl_layout *layout) {
+    int64_t first_size = vcl_dtype_size(sketch->dtype), size = vcl_dtype_size(dtype);
+    int64_t used = (sketch->size ? sketch->size : count_reached(&sketch->domain)) * first_size;
+    vcl_input *output = &sketch->inputs[sketch->count++];
+    *output = (vcl_input){.layout = *layout, .dtype = dtype};
+    output->layout.offset = vcl_ceil_div(used, size);
+    sketch->size = vcl_ceil_div((output->layout.offset + count_reached(layout)) * size, first_size);
+    return output;
+}
+
+void vcl_record_output(const vcl_array *first, const vcl_input *output, vcl_array *result) {
+    vcl_array_alias(result, first);
+    result->dtype = result->weak_dtype = output->dtype;
+    vcl_layout_copy(&result->layout, &output->layout);
+}
+
 static vcl_node *node_of(const vcl_input *input) {
-    return input->array->base ? input->array->base->node : NULL;
+    return input->array && input->array->base ? input->array->base->node : NULL;
 }
 
 /* Counts a new reading of a pending node, and says if it has become cheaper to store it. */
 static bool is_reread_too_often(vcl_node *node, const vcl_layout *layout) {
     vcl_recipe *recipe = node->recipe;
-    int64_t elements = 1;
-    for (int axis = 0; axis < layout->ndim; axis++)
-        elements *= layout->strides[axis] ? layout->shape[axis] : 1;
+    int64_t elements = count_reached(layout);
     if (elements == node->size && recipe->read_whole)
         return false;
     recipe->read_whole |= elements == node->size;
@@ -123,7 +153,7 @@ static bool may_be_constant(const vcl_sketch *sketch, int position) {
     case VCL_RECIPE_GATHER:
     case VCL_RECIPE_SEARCH: return position > 0;
     case VCL_RECIPE_REDUCE:
-    case VCL_RECIPE_MATMUL: return false;
+    case VCL_RECIPE_CALL: return false;
     default: return true;
     }
 }
@@ -133,13 +163,17 @@ static void connect(vcl_node *node, const vcl_sketch *sketch, int position) {
     const vcl_array *array = input->array;
     vcl_operand *operand = &node->recipe->operands[position];
     operand->start = input->start;
+    if (!array) {
+        vcl_operand_lay_out(operand, input->dtype, &input->layout);
+        return;
+    }
     const void *element =
         (!array->base || vcl_array_size(array) == 1) && may_be_constant(sketch, position)
             ? vcl_array_readable(array)
             : NULL;
     if (element) {
         operand->dtype = input->dtype;
-        vcl_host_cast_loop(array->dtype, input->dtype)(&operand->value, &element, 0, 1);
+        vcl_registry_host()->convert(array->dtype, element, input->dtype, &operand->value);
     } else {
         vcl_node_connect(node, position, array->base->node, array->dtype, &input->layout);
     }
@@ -178,7 +212,7 @@ void vcl_record_estimate(vcl_recipe *recipe) {
     }
     recipe->operations = (int)vcl_min(recipe->operations, VCL_MAX_PENDING_OPERATIONS);
     recipe->cost = (int)vcl_min(cost + own_cost(recipe), MOST_COST);
-    if (recipe->kind >= VCL_RECIPE_REDUCE) {
+    if (recipe->kind == VCL_RECIPE_REDUCE || vcl_recipe_leads(recipe->kind)) {
         recipe->cost = 1;
         recipe->folds = recipe->kind == VCL_RECIPE_REDUCE;
         recipe->rows_are_dense = recipe->folds && has_dense_rows(recipe);
@@ -198,6 +232,9 @@ vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_n
     if (!*node)
         return VCL_MEMORY_ERROR;
     vcl_recipe *recipe = (*node)->recipe;
+    if (sketch->size)
+        (*node)->size = sketch->size;
+    recipe->called = sketch->called;
     recipe->op = sketch->op;
     recipe->axis = sketch->axis;
     recipe->computed = sketch->computed;
@@ -226,7 +263,7 @@ static bool is_small_host_work(const vcl_recipe *recipe, const vcl_layout *domai
     double points = 1; /* A product's can overflow an integer. */
     for (int axis = 0; axis < domain->ndim; axis++)
         points *= (double)domain->shape[axis];
-    return points <= VCL_SMALL * (recipe->kind == VCL_RECIPE_MATMUL ? 64 : 1);
+    return points <= VCL_SMALL * (recipe->called && recipe->reduced ? 64 : 1);
 }
 
 vcl_status vcl_record(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result) {
@@ -241,53 +278,4 @@ vcl_status vcl_record(const vcl_work *work, const vcl_sketch *sketch, vcl_array 
     if (status != VCL_OK)
         vcl_array_release(result);
     return status;
-}
-
-/* The reduction of `length` elements of an axis, from `start`. */
-static vcl_node *reduce_part(const vcl_node *whole, int axis, int64_t start, int64_t length) {
-    const vcl_recipe *recipe = whole->recipe;
-    const vcl_operand *operand = &recipe->operands[0];
-    vcl_layout layout;
-    vcl_recipe_domain(recipe, &layout);
-    layout.shape[axis] = length;
-    int64_t row_length = vcl_layout_size(&layout) / whole->size;
-    vcl_node *part =
-        vcl_node_new(row_length == 1 ? VCL_RECIPE_COPY : VCL_RECIPE_REDUCE, recipe->computed,
-                     &layout, row_length == 1 ? 0 : recipe->reduced, 1);
-    if (!part)
-        return NULL;
-    memcpy(layout.strides, operand->strides, (size_t)layout.ndim * sizeof(int64_t));
-    layout.offset = operand->offset + start * operand->strides[axis];
-    vcl_node_connect(part, 0, operand->node, operand->dtype, &layout);
-    part->recipe->op = recipe->op;
-    part->recipe->target = recipe->target;
-    part->recipe->splits = recipe->splits + 1;
-    vcl_record_estimate(part->recipe);
-    return part;
-}
-
-vcl_status vcl_record_split(vcl_node *reduction, int axis, int64_t length) {
-    const vcl_recipe *recipe = reduction->recipe;
-    vcl_layout domain;
-    vcl_recipe_domain(recipe, &domain);
-    vcl_layout_remove_axes(&domain, recipe->reduced);
-    vcl_node *nodes[3] = {reduce_part(reduction, axis, 0, length),
-                          reduce_part(reduction, axis, length, recipe->shape[axis] - length),
-                          vcl_node_new(VCL_RECIPE_MAP, reduction->dtype, &domain, 0, 2)};
-    bool made = nodes[0] && nodes[1] && nodes[2];
-    if (made) {
-        vcl_recipe *combined = nodes[2]->recipe;
-        combined->op = vcl_reductions[recipe->op].combine;
-        combined->computed = recipe->computed;
-        combined->target = recipe->target;
-        combined->wanted = recipe->wanted;
-        vcl_node_connect(nodes[2], 0, nodes[0], recipe->computed, &domain);
-        vcl_node_connect(nodes[2], 1, nodes[1], recipe->computed, &domain);
-        vcl_record_estimate(combined);
-        vcl_node_swap_recipes(reduction, nodes[2]);
-    }
-    for (int i = 0; i < 3; i++)
-        if (nodes[i])
-            vcl_node_release(nodes[i]);
-    return made ? VCL_OK : VCL_MEMORY_ERROR;
 }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "graph/array.h"
+#include "ir/sizes.h"
 
-/* Work on at most so many elements runs at once: recording it would cost more than fusion saves. */
-enum { VCL_SMALL = 2048, VCL_MAX_INPUTS = 8 };
+enum { VCL_MAX_INPUTS = 8 };
 
 /* Where an operation is to run, given its operands' pins and the settings in force. */
 typedef struct {
@@ -19,15 +19,17 @@ vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int co
 vcl_status vcl_work_heed_cast(vcl_work *work, const vcl_array *array, vcl_dtype dtype);
 
 typedef struct {
-    const vcl_array *array;
-    vcl_layout layout; /* Over the domain. */
-    vcl_dtype dtype;   /* What a single element is converted to, if it is taken as a constant. */
+    const vcl_array *array; /* NULL for a further output of a call. */
+    vcl_layout layout;      /* Over the domain. */
+    vcl_dtype dtype; /* What a single element is converted to, if it is taken as a constant. */
     int64_t start;
 } vcl_input;
 
 /* The makings of a recipe. */
 typedef struct {
     vcl_recipe_kind kind;
+    const vcl_kind *called;
+    int64_t size; /* Of a call's node, if the domain does not say; else 0. */
     int op, axis;
     vcl_dtype dtype, computed;
     vcl_axes reduced;
@@ -38,8 +40,16 @@ typedef struct {
 
 /* Sets all but the domain. */
 void vcl_sketch_begin(vcl_sketch *sketch, vcl_recipe_kind kind, int op, vcl_dtype dtype);
+void vcl_sketch_begin_call(vcl_sketch *sketch, const vcl_kind *called, int option, vcl_dtype dtype);
 /* Appends an input, whose layout starts as the array's own. */
 vcl_input *vcl_sketch_add(vcl_sketch *sketch, const vcl_array *array, vcl_dtype dtype);
+
+/* Gives a call, once it has its inputs, another dense output, with `layout` over the domain. All
+ * its outputs lie in its one node. Returns where this one does; see vcl_record_output. */
+const vcl_input *vcl_sketch_add_output(vcl_sketch *sketch, vcl_dtype dtype,
+                                       const vcl_layout *layout);
+/* Makes the array for such an output, given the one that vcl_record made for the first. */
+void vcl_record_output(const vcl_array *first, const vcl_input *output, vcl_array *result);
 
 /* Makes a pending node that belongs to no array, for a write. */
 vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_node **node);
@@ -56,7 +66,3 @@ void vcl_record_estimate(vcl_recipe *recipe);
 /* Marks an array's contents after a write. They are computed once, whoever reads them; only a later
  * write to the same array fuses with them. */
 void vcl_record_as_update(vcl_node *node);
-
-/* Restates a reduction as the combination of two, over the first `length` elements of a reduced
- * axis and over the rest. */
-vcl_status vcl_record_split(vcl_node *reduction, int axis, int64_t length);

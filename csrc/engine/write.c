@@ -1,10 +1,11 @@
 #include "engine/write.h"
 
-#include "backends/host/host.h"
+#include "choose/residency.h"
+#include "device/hooks.h"
+#include "device/registry.h"
 #include "engine/evaluate.h"
 #include "engine/hazards.h"
 #include "engine/record.h"
-#include "engine/runtime.h"
 
 /* Below this, copying a temporary within the cache is quicker than planning a box's borders. */
 enum { LEAST_REBUILT_BYTES = 512 << 10 };
@@ -30,7 +31,7 @@ static vcl_status give_readers_a_copy(vcl_node *node) {
     vcl_layout flat = flat_layout(node);
     vcl_device *holder = vcl_pending_find_holder(node);
     vcl_node *copy =
-        copy_of(node, &flat, (vcl_target){.device = holder ? holder : vcl_host_device()});
+        copy_of(node, &flat, (vcl_target){.device = holder ? holder : vcl_registry_host()});
     if (!copy)
         return VCL_MEMORY_ERROR;
     vcl_node_move_readers(node, copy);
@@ -46,7 +47,7 @@ vcl_status vcl_write_serve_readers(vcl_node *node, const vcl_footprint *written)
     readers.count = 0;
     vcl_node_retain(node);
     vcl_pending_find_readers(node, written, &readers);
-    bool copies = vcl_nodes_are_protracted(&readers, node->size);
+    bool copies = vcl_nodes_are_long(&readers, node->size);
     vcl_status status =
         copies ? give_readers_a_copy(node) : vcl_evaluate(readers.nodes, readers.count);
     if (status != VCL_OK && status != VCL_RAISED)
@@ -85,15 +86,15 @@ static bool refresh_an_operand(vcl_base *base, vcl_recipe *value, unsigned own) 
 vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node *value,
                               bool *overlaps) {
     vcl_footprint written = {layout, 0, vcl_dtype_size(value->dtype)};
-    vcl_plan_state result = VCL_PLAN_BLOCKED;
+    vcl_progress result = VCL_PUT_OFF;
     unsigned own = find_own_operands(base, value->recipe);
-    while (result == VCL_PLAN_BLOCKED) {
+    while (!vcl_progress_is_final(result)) {
         VCL_TRY(clear_the_way(base, value->recipe->kind == VCL_RECIPE_SCATTER ? NULL : &written));
         if (refresh_an_operand(base, value->recipe, own))
             continue;
-        VCL_TRY(vcl_evaluate_into(value, &(vcl_destination){base->node->storage, layout}, &result));
+        VCL_TRY(vcl_evaluate_into(value, &(vcl_destination){base->node, layout}, &result));
     }
-    *overlaps = result == VCL_PLAN_OVERLAPS;
+    *overlaps = result == VCL_OVERLAPS;
     return VCL_OK;
 }
 
@@ -243,47 +244,47 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
 }
 
 /* One step toward having a borrowed base's contents in the lender's memory. */
-static vcl_status step_home(vcl_base *base) {
-    vcl_node *node = base->node, *home = base->home;
+static vcl_status step_to_lender(vcl_base *base) {
+    vcl_node *node = base->node, *lender = base->lender;
     if (node->recipe)
         return vcl_evaluate_node(node);
-    if (vcl_pending_has_readers(home, NULL))
-        return vcl_write_serve_readers(home, NULL);
+    if (vcl_pending_has_readers(lender, NULL))
+        return vcl_write_serve_readers(lender, NULL);
     vcl_layout flat = flat_layout(node);
-    vcl_node *copy = copy_of(node, &flat, (vcl_target){.device = vcl_host_device()});
+    vcl_node *copy = copy_of(node, &flat, (vcl_target){.device = vcl_registry_host()});
     if (!copy)
         return VCL_MEMORY_ERROR;
-    vcl_plan_state result;
-    vcl_status status = vcl_evaluate_into(copy, &(vcl_destination){home->storage, &flat}, &result);
-    if (status == VCL_OK && result == VCL_PLAN_READY && base->node == node)
-        vcl_base_replace(base, base->home);
+    vcl_progress result;
+    vcl_status status = vcl_evaluate_into(copy, &(vcl_destination){lender, &flat}, &result);
+    if (status == VCL_OK && result == VCL_WRITTEN && base->node == node)
+        vcl_base_replace(base, base->lender);
     vcl_node_release(copy);
     return status;
 }
 
-vcl_status vcl_bring_home(vcl_base *base) {
-    while (base->home && base->node != base->home)
-        VCL_TRY(step_home(base));
-    return vcl_evaluate_on(base, vcl_host_device());
+vcl_status vcl_return_to_lender(vcl_base *base) {
+    while (base->lender && base->node != base->lender)
+        VCL_TRY(step_to_lender(base));
+    return vcl_evaluate_on(base, vcl_registry_host());
 }
 
 vcl_status vcl_share_begin(vcl_base *base) {
     for (;;) {
         vcl_storage *storage = base->node->storage;
-        if (base->home && base->node != base->home)
-            VCL_TRY(step_home(base));
+        if (base->lender && base->node != base->lender)
+            VCL_TRY(step_to_lender(base));
         else if (!storage || vcl_pending_has_readers(base->node, NULL))
             VCL_TRY(clear_the_way(base, NULL));
         else if (storage->has_writer || !(storage->valid & VCL_ON_HOST))
-            VCL_TRY(vcl_evaluate_on(base, vcl_host_device()));
+            VCL_TRY(vcl_evaluate_on(base, vcl_registry_host()));
         else if (storage->readers > 0 && storage->shares == 0)
-            VCL_TRY(vcl_runtime_pause());
+            VCL_TRY(vcl_pause());
         else
             break;
     }
     vcl_base_note_write(base);
-    vcl_family_note_read(base->node->storage, base->node->storage->bytes);
-    vcl_family_leave(base->node->storage);
+    vcl_residency_note_read(base->node->storage, base->node->storage->bytes);
+    vcl_residency_leave(base->node->storage);
     if (base->node->storage->shares++ == 0)
         vcl_storage_keep_only(base->node->storage, VCL_ON_HOST);
     return VCL_OK;

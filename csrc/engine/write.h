@@ -20,7 +20,7 @@ vcl_status vcl_write_in_place(vcl_base *base, const vcl_layout *layout, vcl_node
 vcl_status vcl_write_serve_readers(vcl_node *node, const vcl_footprint *written);
 
 /* Puts the contents of a base in host memory: the lender's, if it is borrowed. */
-vcl_status vcl_bring_home(vcl_base *base);
+vcl_status vcl_return_to_lender(vcl_base *base);
 
 /* Lets an outsider read and write the host bytes of a base, until it calls vcl_share_end. Meanwhile
  * every operation on them runs at once. */

@@ -58,19 +58,21 @@ static void let_go(vcl_node *node) {
     vcl_node_release(node);
 }
 
-void vcl_base_set_home(vcl_base *base, vcl_node *home) {
-    vcl_node *old = base->home;
+void vcl_base_set_lender(vcl_base *base, vcl_node *lender) {
+    vcl_node *old = base->lender;
+    vcl_graph_changes += old != lender;
     if (old)
-        old->is_home = false;
-    base->home = home;
-    if (home)
-        vcl_node_retain(home)->is_home = true;
+        old->is_lender = false;
+    base->lender = lender;
+    if (lender)
+        vcl_node_retain(lender)->is_lender = true;
     if (old)
         let_go(old);
 }
 
 void vcl_base_replace(vcl_base *base, vcl_node *node) {
     vcl_node *old = base->node;
+    vcl_graph_changes++;
     vcl_base_note_write(base);
     old->owner = NULL;
     base->node = vcl_node_retain(node);
@@ -85,7 +87,7 @@ void vcl_base_release(vcl_base *base) {
     vcl_node *node = base->node;
     node->owner = NULL;
     vcl_base_forget_selection(base);
-    vcl_base_set_home(base, NULL);
+    vcl_base_set_lender(base, NULL);
     vcl_spares_give(&spares, base);
     let_go(node);
 }

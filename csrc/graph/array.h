@@ -14,9 +14,9 @@ typedef struct vcl_selection vcl_selection;
 struct vcl_base {
     int references;
     vcl_node *node;
-    /* For borrowed memory, the node whose storage is the lender's. The contents have to be back
-     * there before the lender looks. */
-    vcl_node *home;
+    /* For borrowed memory, the node whose storage is that memory. The contents have to be back
+     * there before its owner looks. */
+    vcl_node *lender;
     bool is_guarded;          /* Borrowed, and for now not ours to write. */
     vcl_selection *selection; /* Dropped at any write. */
     uint64_t writes;          /* Rises at any write, and now and then without one. */
@@ -86,7 +86,7 @@ vcl_status vcl_array_allocate_host(vcl_array *array, char **data);
 void vcl_base_release(vcl_base *base);
 /* Makes `node` the contents of the base, and retains it. */
 void vcl_base_replace(vcl_base *base, vcl_node *node);
-void vcl_base_set_home(vcl_base *base, vcl_node *home);
+void vcl_base_set_lender(vcl_base *base, vcl_node *lender);
 /* Call when the contents are about to change, or have. */
 void vcl_base_note_write(vcl_base *base);
 void vcl_base_forget_selection(vcl_base *base);

@@ -5,6 +5,8 @@
 #include "base/spares.h"
 #include "graph/pending.h"
 
+uint64_t vcl_graph_changes;
+
 static vcl_spares spares;
 static int64_t live_count, last_serial, last_visit;
 
@@ -74,6 +76,7 @@ vcl_node *vcl_node_new(vcl_recipe_kind kind, vcl_dtype dtype, const vcl_layout *
     recipe->computed = dtype;
     recipe->reduced = reduced;
     node->recipe = recipe;
+    vcl_graph_changes++;
     return node;
 }
 
@@ -86,13 +89,17 @@ static void attach(vcl_operand *edge, vcl_node *input) {
     input->readers = edge;
 }
 
-void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
-                      const vcl_layout *layout) {
-    vcl_operand *edge = &node->recipe->operands[operand];
+void vcl_operand_lay_out(vcl_operand *edge, vcl_dtype dtype, const vcl_layout *layout) {
     edge->dtype = dtype;
     edge->offset = layout->offset;
     for (int axis = 0; axis < layout->ndim; axis++)
         edge->strides[axis] = layout->strides[axis];
+}
+
+void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
+                      const vcl_layout *layout) {
+    vcl_operand *edge = &node->recipe->operands[operand];
+    vcl_operand_lay_out(edge, dtype, layout);
     edge->reader = node;
     if (input->recipe)
         input->recipe->was_read = true;
@@ -107,6 +114,7 @@ static void disconnect(vcl_operand *edge) {
 
 void vcl_node_redirect(vcl_operand *edge, vcl_node *to) {
     vcl_node *from = edge->node;
+    vcl_graph_changes++;
     disconnect(edge);
     attach(edge, to);
     vcl_node_release(from);
@@ -157,22 +165,11 @@ static void bury(vcl_node *dead) {
 
 void vcl_node_settle(vcl_node *node, vcl_storage *storage) {
     vcl_node *dead = NULL;
+    vcl_graph_changes++;
     node->storage = vcl_storage_retain(storage);
     drop_recipe(node, &dead);
     vcl_orphans_consider(node);
     bury(dead);
-}
-
-static void adopt_recipe(vcl_node *node, vcl_recipe *recipe) {
-    node->recipe = recipe;
-    for (int i = 0; i < recipe->operand_count; i++)
-        recipe->operands[i].reader = node;
-}
-
-void vcl_node_swap_recipes(vcl_node *a, vcl_node *b) {
-    vcl_recipe *first = a->recipe;
-    adopt_recipe(a, b->recipe);
-    adopt_recipe(b, first);
 }
 
 void vcl_node_release(vcl_node *node) {

@@ -6,42 +6,15 @@
 #pragma once
 
 #include "device/storage.h"
+#include "device/target.h"
+#include "ir/recipe.h"
 
 typedef struct vcl_node vcl_node;
 typedef struct vcl_base vcl_base;
 
-/* The user's operation that a piece of work belongs to. The embedding language numbers these; all
- * is 0 where it does not. */
-typedef struct {
-    uint32_t line, operation;
-    uint8_t faults; /* The vcl_faults that the user is to be warned of. */
-    uint8_t name;   /* What to call the operation then. */
-} vcl_origin;
-
-/* Where the user wants a piece of work done. NULL and 0 leave the choice to the engine. */
-typedef struct {
-    vcl_device *device;
-    const char *blas; /* Lives for ever. */
-    int threads;
-    vcl_origin origin;
-} vcl_target;
-
-typedef enum {
-    VCL_RECIPE_COPY,    /* Operand 0, cast. */
-    VCL_RECIPE_MAP,     /* The vcl_op `op` of the operands. */
-    VCL_RECIPE_IOTA,    /* Each element's own position. */
-    VCL_RECIPE_CONCAT,  /* Along `axis`, each operand from its `start` to the next one's. */
-    VCL_RECIPE_GATHER,  /* The element of operand 0 that lies operand 1 past the one it names. */
-    VCL_RECIPE_SEARCH,  /* The place of operand 1 among operand 2 sorted elements of operand 0. */
-    VCL_RECIPE_REDUCE,  /* The vcl_reduction `op` of operand 0 over the axes in `reduced`. */
-    VCL_RECIPE_SCAN,    /* Its running form, along `axis`. */
-    VCL_RECIPE_MATMUL,  /* Over (batch..., m, n, k), with k reduced. */
-    VCL_RECIPE_SCATTER, /* Only for writes: operand 0 goes operand 1 past its destination. */
-} vcl_recipe_kind;
-
 /* An edge of the graph: how a recipe sees one of its inputs at each point of its domain. */
 typedef struct vcl_operand {
-    vcl_node *node; /* NULL for the constant `value`. */
+    vcl_node *node; /* NULL for the constant `value`; or in a call, for a further output. */
     vcl_scalar value;
     vcl_dtype dtype;
     int64_t offset, *strides;
@@ -53,6 +26,7 @@ typedef struct vcl_operand {
 
 typedef struct {
     vcl_recipe_kind kind;
+    const vcl_kind *called;
     int op, axis;
     vcl_dtype computed; /* What operands are cast to. The result is cast to the node's dtype. */
     vcl_target target;
@@ -67,7 +41,6 @@ typedef struct {
     int64_t serial;  /* Rises with each recipe made. */
     int operations;  /* At least as many as the pending nodes beneath, this one included. */
     int cost;        /* Per element, in additions, down to the nearest buffers and reductions. */
-    int splits;      /* How often a reduction has been cut in two to make this one. */
     bool folds;      /* A pending reduction is at or beneath this node. */
     bool is_update;  /* The contents of an array after a write to most of it. */
     bool read_whole; /* Some edge reads each element at its own position. */
@@ -91,7 +64,7 @@ struct vcl_node {
 
     vcl_operand *readers;
     vcl_base *owner; /* Whose contents this is now. If NULL, no array can ask for it again. */
-    bool is_home;    /* See vcl_base. */
+    bool is_lender;  /* See vcl_base. */
     bool is_orphan, is_spared; /* See pending.h. */
 
     /* Scratch for one walk of the graph at a time. */
@@ -118,6 +91,7 @@ vcl_node *vcl_node_from_storage(vcl_storage *storage, vcl_dtype dtype);
 /* A pending node with unconnected operands. `domain` has the shape and the node's own strides. */
 vcl_node *vcl_node_new(vcl_recipe_kind kind, vcl_dtype dtype, const vcl_layout *domain,
                        vcl_axes reduced, int operand_count);
+void vcl_operand_lay_out(vcl_operand *edge, vcl_dtype dtype, const vcl_layout *layout);
 /* Makes an operand read `input` through `layout`, which has the domain's axes. */
 void vcl_node_connect(vcl_node *node, int operand, vcl_node *input, vcl_dtype dtype,
                       const vcl_layout *layout);
@@ -127,14 +101,16 @@ void vcl_node_redirect(vcl_operand *edge, vcl_node *to);
 void vcl_node_move_readers(vcl_node *from, vcl_node *to);
 /* Gives a pending node its contents, retaining `storage`. */
 void vcl_node_settle(vcl_node *node, vcl_storage *storage);
-/* Swaps the recipes of two pending nodes that have equal contents. */
-void vcl_node_swap_recipes(vcl_node *a, vcl_node *b);
 
 static inline vcl_node *vcl_node_retain(vcl_node *node) {
     node->references++;
     return node;
 }
 void vcl_node_release(vcl_node *node);
+
+/* Rises by one whenever a recipe is made, settled or redirected, or a base gets other contents or
+ * another lender. A plan holds only while nobody else has moved it. */
+extern uint64_t vcl_graph_changes;
 
 /* A mark that no node's `visit` has yet. */
 int64_t vcl_node_new_visit(void);

@@ -145,7 +145,7 @@ static bool are_too_many(int count, int64_t bytes) {
 }
 
 void vcl_orphans_consider(vcl_node *node) {
-    if (node->is_orphan || node->recipe || node->owner || node->is_home || !node->readers ||
+    if (node->is_orphan || node->recipe || node->owner || node->is_lender || !node->readers ||
         vcl_node_bytes(node) < LEAST_ORPHAN_BYTES)
         return;
     node->is_orphan = true;

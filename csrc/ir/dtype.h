@@ -30,12 +30,12 @@ typedef enum {
     VCL_KIND_COMPLEX = 16,
     VCL_KIND_INTEGER = VCL_KIND_UNSIGNED | VCL_KIND_SIGNED,
     VCL_KIND_FLOATING = VCL_KIND_REAL | VCL_KIND_COMPLEX,
-} vcl_kind;
+} vcl_dtype_kind;
 
 typedef struct {
     const char *name; /* NumPy's. */
     int size;
-    vcl_kind kind;
+    vcl_dtype_kind kind;
 } vcl_dtype_info;
 
 extern const vcl_dtype_info vcl_dtypes[VCL_DTYPE_COUNT];

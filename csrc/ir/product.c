@@ -22,7 +22,7 @@ static vcl_product_mode mode_of(const vcl_task *task) {
 }
 
 bool vcl_product_is_plain(const vcl_task *task) {
-    return task->kind == VCL_TASK_MATMUL &&
+    return task->called == &vcl_matmul_kind &&
            (task->step_count == 2 || mode_of(task) != VCL_PRODUCT_ASSIGN);
 }
 

@@ -1,7 +1,7 @@
-/* A task of kind VCL_TASK_MATMUL, read as matrices: c = a b, for each element of a batch. */
+/* A task of vcl_matmul_kind, read as matrices: c = a b, for each element of a batch. */
 #pragma once
 
-#include "ir/task.h"
+#include "ir/kinds/kinds.h"
 
 /* Offsets and strides count elements. The stride of an axis of one element is zero. */
 typedef struct {

@@ -3,10 +3,13 @@
 #include <stddef.h>
 
 #include "base/numeric.h"
+#include "ir/kind.h"
 
 void vcl_task_reset(vcl_task *task, vcl_task_kind kind) {
     task->kind = kind;
-    task->ndim = 0;
+    task->called = NULL;
+    task->option = task->ndim = 0;
+    task->executable = NULL;
     task->reduced = 0;
     task->resident_rows = false;
     task->threads = 1;
@@ -16,37 +19,17 @@ void vcl_task_reset(vcl_task *task, vcl_task_kind kind) {
     task->step_count = task->access_count = task->buffer_count = task->scalar_count = 0;
 }
 
-const char *vcl_task_kind_name(vcl_task_kind kind) {
-    static const char *const names[VCL_TASK_KIND_COUNT] = {
-        [VCL_TASK_MAP] = "map",         [VCL_TASK_REDUCE] = "reduce",   [VCL_TASK_SCAN] = "scan",
-        [VCL_TASK_SCATTER] = "scatter", [VCL_TASK_MATMUL] = "matmul",   [VCL_TASK_SORT] = "sort",
-        [VCL_TASK_ARGSORT] = "sort",    [VCL_TASK_NONZERO] = "nonzero",
-    };
-    return names[kind];
+void vcl_task_reset_as_call(vcl_task *task, const vcl_kind *called) {
+    vcl_task_reset(task, VCL_TASK_CALL);
+    task->called = called;
 }
 
-int vcl_step_arity(const vcl_step *step) {
-    switch (step->kind) {
-    case VCL_STEP_LOAD:
-    case VCL_STEP_SCALAR:
-    case VCL_STEP_INDEX:
-    case VCL_STEP_PRODUCT: return 0;
-    case VCL_STEP_APPLY: return vcl_ops[step->op].arity;
-    case VCL_STEP_SEARCH:
-    case VCL_STEP_SCATTER: return 2;
-    default: return 1;
-    }
-}
-
-bool vcl_step_has_access(const vcl_step *step) {
-    switch (step->kind) {
-    case VCL_STEP_SCALAR:
-    case VCL_STEP_CAST:
-    case VCL_STEP_APPLY:
-    case VCL_STEP_REDUCE:
-    case VCL_STEP_SCAN: return false;
-    default: return true;
-    }
+const char *vcl_task_name(const vcl_task *task) {
+    static const char *const names[] = {[VCL_TASK_MAP] = "map",
+                                        [VCL_TASK_REDUCE] = "reduce",
+                                        [VCL_TASK_SCAN] = "scan",
+                                        [VCL_TASK_SCATTER] = "scatter"};
+    return task->called ? task->called->name : names[task->kind];
 }
 
 int vcl_step_cost(const vcl_task *task, const vcl_step *step) {
@@ -59,14 +42,6 @@ int vcl_step_cost(const vcl_task *task, const vcl_step *step) {
     case VCL_STEP_SEARCH: return VCL_SEARCH_COST;
     default: return 1;
     }
-}
-
-int64_t vcl_task_points(const vcl_task *task) {
-    int64_t points = 1;
-    for (int axis = 0; axis < task->ndim; axis++)
-        if (__builtin_mul_overflow(points, task->shape[axis], &points))
-            return INT64_MAX; /* Only a product's nest can be this large. */
-    return points;
 }
 
 int64_t vcl_task_row_length(const vcl_task *task) {
@@ -95,6 +70,8 @@ static int64_t bytes_read(const vcl_task *task, int buffer, const bool *is_writt
 }
 
 int64_t vcl_task_bytes(const vcl_task *task) {
+    if (task->called && task->called->is_opaque)
+        return task->shape[0];
     bool is_written[VCL_MAX_ACCESSES] = {false};
     int64_t bytes = 0;
     for (int i = 0; i < task->step_count; i++) {
@@ -113,11 +90,9 @@ int64_t vcl_task_bytes(const vcl_task *task) {
 }
 
 double vcl_task_arithmetic(const vcl_task *task) {
+    if (task->called && task->called->work)
+        return task->called->work(task);
     double points = (double)vcl_task_points(task);
-    if (task->kind == VCL_TASK_SORT || task->kind == VCL_TASK_ARGSORT)
-        return 100 * points;
-    if (task->kind == VCL_TASK_NONZERO)
-        return 4 * points;
     double rows = points / (double)vcl_task_row_length(task), additions = 0;
     for (int i = 0; i < task->step_count; i++) {
         const vcl_step *step = &task->steps[i];

@@ -5,7 +5,7 @@
  * compiled kernel serves every task of the same structure.
  *
  * What the engine guarantees:
- * - No axis is empty, and there is at least one. Except in a product, axes of one element are
+ * - No axis is empty, and there is at least one. Except in a call, axes of one element are
  *   dropped, the rest are ordered by the memory they walk (the last moves fastest), and neighbours
  *   that walk it as one are merged.
  * - A step's arguments come before it and have the types it needs. Every step is used. Stores and
@@ -14,6 +14,8 @@
  *   backend must finish a point's loads before its stores.
  * - Memory is aligned for its real element type, and no more. A buffer may end at a page's end. */
 #pragma once
+
+#include <stddef.h>
 
 #include "ir/layout.h"
 #include "ir/ops.h"
@@ -38,17 +40,8 @@ typedef enum {
     /* A map whose last step, and only write, is a SCATTER. Points that write the same element
      * take effect in the order of the nest, which is never rearranged. */
     VCL_TASK_SCATTER,
-    /* A matrix product over axes (batch..., m, n, k), with k in `reduced`. Step 0 is the PRODUCT.
-     * The others, all per row, are its epilogue and one STORE. */
-    VCL_TASK_MATMUL,
-    /* No steps. Shape is (rows, length). Sorts each row of access 0 into access 1, both dense:
-     * ascending, stable, NaN last. ARGSORT writes int64 positions in the row instead. */
-    VCL_TASK_SORT,
-    VCL_TASK_ARGSORT,
-    /* No steps. Shape is (length). Writes the int64 positions of the true elements of access 0, in
-     * order, to access 1. Both are dense; positions past the end of the buffer are dropped. */
-    VCL_TASK_NONZERO,
-    VCL_TASK_KIND_COUNT,
+    /* A whole-array operation of the kind `called`; see ir/kind.h. */
+    VCL_TASK_CALL,
 } vcl_task_kind;
 
 typedef enum {
@@ -99,9 +92,19 @@ typedef struct {
 } vcl_task_buffer;
 
 typedef struct vcl_fault_log vcl_fault_log;
+typedef struct vcl_kind vcl_kind;
+
+/* What a worker has made of a task, and can use again whenever only the memory, the scalars and the
+ * threads differ. It is one block, for free(), that begins with this and never changes. */
+typedef struct {
+    const void *maker;
+    size_t bytes;
+} vcl_executable;
 
 typedef struct {
     vcl_task_kind kind;
+    const vcl_kind *called; /* NULL unless it is a call. */
+    int option;             /* The call's. */
     int ndim;
     int64_t shape[VCL_MAX_DIMS];
     vcl_axes reduced;
@@ -114,6 +117,8 @@ typedef struct {
      * task. A failure abandons the task, with its stores partly done, and is returned. */
     vcl_status (*poll)(void);
     vcl_fault_log *watch; /* NULL unless somebody cares about faults; see fault_log.h. */
+    /* NULL unless the task will come again. If this points to NULL, the worker may fill it in. */
+    vcl_executable **executable;
 
     int step_count, access_count, buffer_count, scalar_count;
     vcl_step steps[VCL_MAX_STEPS];
@@ -124,16 +129,50 @@ typedef struct {
 
 /* Empties a task without touching its tables. */
 void vcl_task_reset(vcl_task *task, vcl_task_kind kind);
+void vcl_task_reset_as_call(vcl_task *task, const vcl_kind *called);
 
-const char *vcl_task_kind_name(vcl_task_kind kind);
-int vcl_step_arity(const vcl_step *step);
-bool vcl_step_has_access(const vcl_step *step);
+const char *vcl_task_name(const vcl_task *task);
+
+static inline int vcl_step_arity(const vcl_step *step) {
+    switch (step->kind) {
+    case VCL_STEP_LOAD:
+    case VCL_STEP_SCALAR:
+    case VCL_STEP_INDEX:
+    case VCL_STEP_PRODUCT: return 0;
+    case VCL_STEP_APPLY: return vcl_ops[step->op].arity;
+    case VCL_STEP_SEARCH:
+    case VCL_STEP_SCATTER: return 2;
+    default: return 1;
+    }
+}
+
+static inline bool vcl_step_has_access(const vcl_step *step) {
+    switch (step->kind) {
+    case VCL_STEP_SCALAR:
+    case VCL_STEP_CAST:
+    case VCL_STEP_APPLY:
+    case VCL_STEP_REDUCE:
+    case VCL_STEP_SCAN: return false;
+    default: return true;
+    }
+}
+
+/* How many accesses it has, from `slot` on. */
+static inline int vcl_step_accesses(const vcl_step *step) {
+    return step->kind == VCL_STEP_PRODUCT ? 2 : vcl_step_has_access(step);
+}
 /* Rough time per point, in additions. */
 enum { VCL_GATHER_COST = 10, VCL_SEARCH_COST = 200 };
 int vcl_step_cost(const vcl_task *task, const vcl_step *step);
 
-/* The number of points in the nest, and in each of its rows. */
-int64_t vcl_task_points(const vcl_task *task);
+static inline int64_t vcl_task_points(const vcl_task *task) {
+    int64_t points = 1;
+    for (int axis = 0; axis < task->ndim; axis++)
+        if (__builtin_mul_overflow(points, task->shape[axis], &points))
+            return INT64_MAX; /* Only a product's nest can be this large. */
+    return points;
+}
+
 int64_t vcl_task_row_length(const vcl_task *task);
 /* The bytes that the task must move to and from memory, and its arithmetic in additions. */
 int64_t vcl_task_bytes(const vcl_task *task);

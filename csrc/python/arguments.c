@@ -2,7 +2,7 @@
 
 #include "python/accelerate/native.h"
 
-#include "engine/runtime.h"
+#include "routines/devices.h"
 #include "routines/order.h"
 
 static bool place_keyword(const char *function, const char *const *names, PyObject *keyword,
@@ -92,7 +92,7 @@ bool vclpy_parse_device(PyObject *object, vcl_device **device) {
         return vclpy_refuse(PyExc_ValueError, "a device is a name or a Device, not %R", object);
     }
     const char *text = PyUnicode_AsUTF8(name);
-    bool found = text && vclpy_check(vcl_runtime_find_device(text, device));
+    bool found = text && vclpy_check(vcl_devices_find(text, device));
     Py_DECREF(name);
     return found;
 }

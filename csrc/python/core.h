@@ -89,7 +89,7 @@ extern PyMethodDef vclpy_array_methods[], vclpy_reduction_methods[], vclpy_scala
 extern PyMethodDef vclpy_routine_functions[], vclpy_reduction_functions[],
     vclpy_exchange_functions[], vclpy_dispatch_functions[], vclpy_accelerate_functions[],
     vclpy_handover_functions[], vclpy_device_functions[], vclpy_testing_functions[],
-    vclpy_tuning_functions[], vclpy_placement_functions[], vclpy_driver_functions[];
+    vclpy_tuning_functions[], vclpy_chooser_functions[], vclpy_driver_functions[];
 
 /* scalars.c */
 
@@ -141,10 +141,19 @@ bool vclpy_has_shortcut(PyObject *function);
 
 bool vclpy_add_settings(PyObject *module);
 
-/* placement.c */
+/* chooser.c */
 
 /* Stores what has been learnt, and ends the work in the background. */
-void vclpy_close_placement(void);
+void vclpy_close_chooser(void);
+
+void vclpy_register_numpy_workers(void);
+
+/* Takes over `item`, and drops the list if anything has failed. */
+static inline void vclpy_append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0)
+        Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
 /* Has OpenCL stopped once the interpreter is gone, so that exit handlers and finalisers can use it.
  */
 void vclpy_stop_drivers_last(void);

@@ -1,8 +1,8 @@
 /* What became of each OpenCL driver, and stopping them at exit. */
 #include "backends/opencl/context.h"
 #include "backends/opencl/opencl.h"
-#include "engine/runtime.h"
 #include "python/core.h"
+#include "routines/devices.h"
 
 static PyObject *list_devices(const vcl_cl_driver *driver) {
     PyObject *list = PyList_New(0);
@@ -20,7 +20,7 @@ static PyObject *list_devices(const vcl_cl_driver *driver) {
 
 /* As bytes, since neither a path nor what a driver prints has to be UTF-8. */
 static PyObject *survey_drivers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    if (!vclpy_check(vcl_runtime_start_opencl_afresh()))
+    if (!vclpy_check(vcl_devices_start(true)))
         return NULL;
     const vcl_cl_driver *drivers;
     int count = vcl_opencl_drivers(&drivers);

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "engine/claims.h"
-#include "engine/runtime.h"
+#include "device/hooks.h"
 #include "python/lock.h"
+#include "run/claims.h"
 
 #if PY_VERSION_HEX < 0x030D0000
 #define Py_IsFinalizing _Py_IsFinalizing
@@ -75,7 +75,7 @@ bool vclpy_hold_other_threads(void) {
     holds++;
     holds_waiting++;
     while (status == VCL_OK && awaited_threads + deferred_threads > 0)
-        status = vcl_runtime_pause();
+        status = vcl_pause();
     holds_waiting--;
     return status == VCL_OK;
 }

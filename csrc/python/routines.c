@@ -1,8 +1,7 @@
-/* The primitives from which the Python face composes its functions; _core.pyi describes them. */
+/* The primitives from which the Python package composes its functions; _core.pyi describes them. */
 #include "base/alloc.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
-#include "engine/run.h"
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/create.h"
@@ -12,6 +11,7 @@
 #include "routines/order.h"
 #include "routines/search.h"
 #include "routines/views.h"
+#include "run/run.h"
 
 static PyObject *empty(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *shape_object, *dtype_object, *device;
@@ -261,13 +261,11 @@ static PyObject *searchsorted(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object;
-    int positions;
-    bool sorted;
+    int positions, is_stable;
     vcl_array result;
-    if (!PyArg_ParseTuple(args, "O!p", vclpy_array_type, &object, &positions) ||
-        !vclpy_check(vcl_sort(vclpy_array(object), positions, &result, &sorted)))
+    if (!PyArg_ParseTuple(args, "O!pp", vclpy_array_type, &object, &positions, &is_stable))
         return NULL;
-    return sorted ? vclpy_wrap(&result) : Py_NewRef(Py_None);
+    return vclpy_result(vcl_sort(vclpy_array(object), positions, is_stable, &result), &result);
 }
 
 static PyObject *has_float64(PyObject *Py_UNUSED(module), PyObject *device) {

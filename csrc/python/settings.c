@@ -5,12 +5,14 @@
 #include "backends/opencl/opencl.h"
 #include "base/numeric.h"
 #include "base/threads.h"
-#include "engine/products/products.h"
-#include "engine/runtime.h"
+#include "device/hooks.h"
+#include "device/registry.h"
+#include "ir/kinds/kinds.h"
 #include "python/accelerate/native.h"
 #include "python/accelerate/policy.h"
 #include "python/arguments.h"
 #include "python/lock.h"
+#include "routines/devices.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,20 +26,9 @@ static PyTypeObject *settings_type;
 static PyObject *settings_variable;
 static Py_ssize_t settings_alive; /* While there are none, the variable need not be looked up. */
 
-/* Recipes keep a BLAS's name for as long as they like, so each is stored once, for good. */
-static vcl_status choose_blas(const char *name, const char **chosen) {
-    static PyObject *names;
+static vcl_status choose_blas(const char *name, vcl_worker **chosen) {
     *chosen = NULL;
-    if (!*name || strcmp(name, "auto") == 0)
-        return VCL_OK;
-    vcl_device *home;
-    VCL_TRY(vcl_products_home(name, &home));
-    names = names ? names : PyDict_New();
-    PyObject *key = names ? PyBytes_FromString(name) : NULL;
-    PyObject *stored = key ? PyDict_SetDefault(names, key, key) : NULL;
-    Py_XDECREF(key);
-    *chosen = stored ? PyBytes_AS_STRING(stored) : NULL;
-    return stored ? VCL_OK : VCL_RAISED;
+    return !*name || strcmp(name, "auto") == 0 ? VCL_OK : vcl_devices_find_blas(name, chosen);
 }
 
 /* Read at first use rather than at import, which must not start a driver. */
@@ -46,11 +37,10 @@ static vcl_status read_environment(vcl_target *target) {
     static bool is_known;
     if (!is_known) {
         const char *device = getenv("PYVCL_DEVICE"), *blas = getenv("PYVCL_BLAS");
-        vcl_status status =
-            device && *device ? vcl_runtime_find_device(device, &known.device) : VCL_OK;
+        vcl_status status = device && *device ? vcl_devices_find(device, &known.device) : VCL_OK;
         if (status != VCL_OK)
             return vcl_fail(status, "PYVCL_DEVICE: %s", vcl_status_message());
-        status = blas ? choose_blas(blas, &known.blas) : VCL_OK;
+        status = blas ? choose_blas(blas, &known.worker) : VCL_OK;
         if (status != VCL_OK)
             return vcl_fail(status, "PYVCL_BLAS: %s", vcl_status_message());
         is_known = true;
@@ -95,7 +85,7 @@ static PyObject *new_settings(PyTypeObject *type, PyObject *args, PyObject *keyw
                                      &log) ||
         !vclpy_check(read_current(&target, &inherited_log)) ||
         (device != Py_None && !vclpy_parse_device(device, &target.device)) ||
-        (blas && !vclpy_check(choose_blas(blas, &target.blas))) ||
+        (blas && !vclpy_check(choose_blas(blas, &target.worker))) ||
         (threads != Py_None && !parse_threads(threads, &target.threads)))
         return NULL;
     settings_object *self = PyObject_New(settings_object, type);
@@ -185,21 +175,23 @@ static vcl_status warn(const char *message) {
 }
 
 static bool start_engine(void) {
-    static const vcl_runtime_hooks hooks = {.unlock = vclpy_unlock,
-                                            .nap = vclpy_nap,
-                                            .lock = vclpy_lock,
-                                            .settings = current_settings,
-                                            .report = report,
-                                            .warn = warn,
-                                            .warn_of_fault = vclpy_warn_of_fault,
-                                            .is_interrupted = is_interrupted,
-                                            .handle_interrupt = handle_interrupt};
+    static const vcl_embedding hooks = {.unlock = vclpy_unlock,
+                                        .nap = vclpy_nap,
+                                        .lock = vclpy_lock,
+                                        .settings = current_settings,
+                                        .report = report,
+                                        .warn = warn,
+                                        .warn_of_fault = vclpy_warn_of_fault,
+                                        .is_interrupted = is_interrupted,
+                                        .handle_interrupt = handle_interrupt};
     PyObject *extension = PyImport_ImportModule("numpy._core._multiarray_umath");
     PyObject *name = extension ? PyModule_GetFilenameObject(extension) : NULL;
     PyObject *path = name ? PyUnicode_EncodeFSDefault(name) : NULL;
     bool found = path != NULL;
-    if (found)
-        vcl_runtime_start(&hooks, PyBytes_AS_STRING(path));
+    if (found) {
+        vcl_devices_begin(&hooks, PyBytes_AS_STRING(path));
+        vclpy_register_numpy_workers();
+    }
     Py_XDECREF(extension);
     Py_XDECREF(name);
     Py_XDECREF(path);
@@ -229,7 +221,7 @@ static PyObject *devices(PyObject *Py_UNUSED(module), PyObject *args) {
     static const char *const kinds[] = {"cpu", "gpu", "accelerator"};
     int starts = true;
     if (!PyArg_ParseTuple(args, "|p", &starts) ||
-        (starts && !vclpy_check(vcl_runtime_start_opencl())))
+        (starts && !vclpy_check(vcl_devices_start(false))))
         return NULL;
     int count = vcl_opencl_device_count() + 1;
     PyObject *list = PyList_New(count);
@@ -253,26 +245,23 @@ static PyObject *resolve_device(PyObject *Py_UNUSED(module), PyObject *object) {
 }
 
 static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    vcl_worker *found[4 * VCL_MAX_DEVICES];
-    if (!vclpy_check(vcl_runtime_start_opencl()))
+    if (!vclpy_check(vcl_devices_start(false)))
         return NULL;
     void *token = vclpy_unlock();
-    int count = vcl_products_list(found, VCL_COUNT_OF(found));
+    vcl_devices_load_libraries();
     vclpy_lock(token);
-    PyObject *list = PyList_New(count);
-    for (int i = 0; list && i < count; i++) {
-        PyObject *row =
-            Py_BuildValue("ssz", found[i]->name, found[i]->device->id, found[i]->library);
-        if (row)
-            PyList_SET_ITEM(list, i, row);
-        else
-            Py_CLEAR(list);
-    }
+    PyObject *list = PyList_New(0);
+    for (int index = 0; index < vcl_registry_device_count(); index++)
+        for (const vcl_worker *each = vcl_registry_workers(vcl_registry_device(index));
+             list && each; each = each->next)
+            if (each->kind == &vcl_matmul_kind)
+                vclpy_append(&list,
+                             Py_BuildValue("ssz", each->name, each->device->id, each->library));
     return list;
 }
 
 static PyObject *shutdown_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
-    vclpy_close_placement();
+    vclpy_close_chooser();
     vclpy_stop_drivers_last();
     return vclpy_begin_exit() ? Py_NewRef(Py_None) : NULL;
 }

@@ -1,5 +1,5 @@
 /* The plainest calls of those NumPy functions that are so quick on small arrays that one Python
- * frame would show. The Python face implements the same functions in full. */
+ * frame would show. The Python package implements the same functions in full. */
 #include "base/numeric.h"
 #include "python/arguments.h"
 #include "routines/create.h"

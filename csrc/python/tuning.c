@@ -1,8 +1,8 @@
 /* The parameters and counters of OpenCL devices, and where results are stored; see _core.pyi. */
-#include "backends/opencl/folders.h"
 #include "backends/opencl/memory.h"
 #include "backends/opencl/parameters.h"
 #include "backends/opencl/program.h"
+#include "base/folders.h"
 #include "python/arguments.h"
 
 static vcl_cl_device *parse_opencl_device(PyObject *object) {
@@ -85,7 +85,7 @@ static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *object) {
 
 static PyObject *cache_folder(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     char path[PATH_MAX];
-    return vcl_cl_folders_find_root(path) ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
+    return vcl_folders_find_root(path) ? PyUnicode_DecodeFSDefault(path) : Py_NewRef(Py_None);
 }
 
 PyMethodDef vclpy_tuning_functions[] = {

@@ -1,44 +1,55 @@
 #include "routines/boundary.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "backends/host/host.h"
+#include "base/alloc.h"
 #include "base/threads.h"
 #include "engine/evaluate.h"
 #include "engine/record.h"
-#include "engine/run.h"
 #include "routines/elementwise.h"
+#include "run/run.h"
 
-static const vcl_path *path_of(const vcl_layout *layout, vcl_path *path) {
-    *path = (vcl_path){.offset = layout->offset};
-    memcpy(path->strides, layout->strides, (size_t)layout->ndim * sizeof(int64_t));
-    return path;
+static void add_access(vcl_job *job, const vcl_array *array, bool is_written) {
+    vcl_task *task = &job->tasks->task;
+    int i = task->access_count++;
+    vcl_storage *storage = job->tasks->storages[task->buffer_count++] = array->base->node->storage;
+    job->uses[job->use_count++] =
+        (vcl_use){storage, !is_written, is_written, .is_needed = !is_written};
+    task->buffers[i] = (vcl_task_buffer){storage->bytes, !is_written, is_written};
+    task->accesses[i] = (vcl_access){i, array->dtype, .offset = array->layout.offset};
+    memcpy(task->accesses[i].strides, array->layout.strides, array->layout.ndim * sizeof(int64_t));
 }
 
+/* On the host, whatever device is in force, and with no node. */
 static vcl_status try_copy(const vcl_array *from, const vcl_array *to, bool *done) {
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, NULL, 0));
-    vcl_plan plan;
-    vcl_plan_begin(&plan, work.target);
-    vcl_job *job = plan.jobs = vcl_job_new(VCL_TASK_MAP);
-    if (!job)
+    vcl_job job;
+    vcl_job_begin(&job, vcl_alloc(sizeof *job.tasks), work.target);
+    if (!job.tasks)
         return VCL_MEMORY_ERROR;
-    plan.worker = vcl_host_worker();
-    plan.is_unreported = true;
-    job->task.threads = work.target.threads ? work.target.threads : vcl_threads_limit();
-    job->task.ndim = to->layout.ndim;
-    memcpy(job->task.shape, to->layout.shape, (size_t)to->layout.ndim * sizeof(int64_t));
-    vcl_path path;
-    int load = vcl_job_read(job, (vcl_step){.kind = VCL_STEP_LOAD, .dtype = from->dtype},
-                            from->base->node->storage, path_of(&from->layout, &path));
-    vcl_step store = {.kind = VCL_STEP_STORE, .dtype = to->dtype};
-    store.args[0] = vcl_job_cast(job, load, to->dtype);
-    store.slot =
-        vcl_job_access(job, to->base->node->storage, to->dtype, path_of(&to->layout, &path), true);
-    vcl_job_step(job, store);
-    vcl_job_finish(job);
-    vcl_status status = vcl_run_plan(&plan, done);
-    vcl_plan_end(&plan);
+    job.is_unreported = true;
+    job.tasks->next = NULL;
+    vcl_task *task = &job.tasks->task;
+    vcl_task_reset(task, VCL_TASK_MAP);
+    task->threads = work.target.threads ? work.target.threads : vcl_threads_limit();
+    task->ndim = to->layout.ndim;
+    memcpy(task->shape, to->layout.shape, (size_t)to->layout.ndim * sizeof(int64_t));
+    add_access(&job, from, false);
+    add_access(&job, to, true);
+    task->steps[task->step_count++] = (vcl_step){.kind = VCL_STEP_LOAD, .dtype = from->dtype};
+    if (to->dtype != from->dtype)
+        task->steps[task->step_count++] = (vcl_step){.kind = VCL_STEP_CAST, .dtype = to->dtype};
+    task->steps[task->step_count] = (vcl_step){
+        .kind = VCL_STEP_STORE, .dtype = to->dtype, .slot = 1, .args = {task->step_count - 1}};
+    task->step_count++;
+    vcl_task_simplify(task);
+    vcl_choice choice;
+    vcl_choice_begin(&choice, vcl_host_worker(), VCL_REASON_FORCED);
+    vcl_status status = vcl_run_job(&job, &choice, NULL, NULL, done);
+    free(job.tasks);
     return status;
 }
 
@@ -57,7 +68,7 @@ static vcl_status try_fill(const vcl_array *from, const vcl_array *result, bool 
     char *to = result->base->node->storage->host;
     *done = size == 0 || (data && size <= VCL_SMALL && from->dtype == result->dtype);
     if (data && from->base)
-        vcl_family_note_read(from->base->node->storage, size * item_size);
+        vcl_residency_note_read(from->base->node->storage, size * item_size);
     if (*done) {
         if (size > 0)
             vcl_host_copy(to, result->layout.strides, data, from->layout.strides,
@@ -70,7 +81,7 @@ static vcl_status try_fill(const vcl_array *from, const vcl_array *result, bool 
     if (!data && !storage->has_writer && storage->valid && vcl_layout_is_dense(&from->layout))
         return vcl_run_peek(storage, from->layout.offset * item_size, size * item_size, to, done);
     if (!data)
-        vcl_family_note_read(storage, storage->bytes);
+        vcl_residency_note_read(storage, storage->bytes);
     return try_copy(from, result, done);
 }
 
@@ -114,19 +125,19 @@ vcl_status vcl_copy_in(const vcl_array *foreign, vcl_dtype dtype, vcl_device *pi
 /* Leaves `result` without a base if the node came to be evaluated on the way, or has to be. */
 static vcl_status compute_into_copy(vcl_node *node, vcl_array *result) {
     vcl_layout domain;
-    vcl_plan_state state = VCL_PLAN_BLOCKED;
+    vcl_progress state = VCL_PUT_OFF;
     VCL_TRY(vcl_array_allocate(result));
-    vcl_destination into = {result->base->node->storage, &domain};
+    vcl_destination into = {result->base->node, &domain};
     vcl_status status = VCL_OK;
     vcl_node_retain(node);
-    while (status == VCL_OK && state == VCL_PLAN_BLOCKED && node->recipe) {
+    while (status == VCL_OK && !vcl_progress_is_final(state) && node->recipe) {
         vcl_recipe_domain(node->recipe, &domain);
         status = vcl_evaluate_into(node, &into, &state);
     }
     if (node->recipe)
         node->recipe->wasted = INFINITY; /* If the guess was wrong, it is not made again. */
     vcl_node_release(node);
-    if (status != VCL_OK || state != VCL_PLAN_READY)
+    if (status != VCL_OK || state != VCL_WRITTEN)
         vcl_array_release(result);
     return status;
 }

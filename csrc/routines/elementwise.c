@@ -4,8 +4,8 @@
 
 #include "backends/host/host.h"
 #include "base/numeric.h"
+#include "device/hooks.h"
 #include "engine/evaluate.h"
-#include "engine/runtime.h"
 #include "routines/apply.h"
 #include "routines/reduce.h"
 #include "routines/truth.h"
@@ -271,7 +271,7 @@ bool vcl_map_lone_elements(vcl_op op, const vcl_array *a, const vcl_array *b, vc
         return false;
     }
     vcl_settings settings;
-    if (vcl_runtime.settings(&settings) != VCL_OK || !vcl_settings_allow_shortcut(&settings))
+    if (vcl_hooks.settings(&settings) != VCL_OK || !vcl_settings_allow_shortcut(&settings))
         return false;
     vcl_array_of_value(result, vcl_op_result(op, dtype), (vcl_scalar){0});
     vcl_host_op_loop(op, dtype)(&result->value, inputs, 0, 1);

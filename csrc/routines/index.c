@@ -3,7 +3,6 @@
 #include "backends/host/host.h"
 #include "base/numeric.h"
 #include "engine/evaluate.h"
-#include "engine/hazards.h"
 #include "engine/write.h"
 #include "routines/create.h"
 #include "routines/small.h"

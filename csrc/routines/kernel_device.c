@@ -3,7 +3,7 @@
 #include "backends/opencl/custom/images.h"
 #include "backends/opencl/opencl.h"
 #include "engine/record.h"
-#include "engine/runtime.h"
+#include "routines/devices.h"
 #include "routines/kernels.h"
 
 /* Whether a device has all that is needed. If `lacks` is not NULL, appends what it does not. */
@@ -63,7 +63,7 @@ static bool is_better(const vcl_device *a, const vcl_device *b, const vcl_kernel
 
 static vcl_status choose_best(const char *name, const vcl_kernel_needs *needs,
                               const vcl_array *const *arrays, int count, vcl_device **best) {
-    VCL_TRY(vcl_runtime_start_opencl());
+    VCL_TRY(vcl_devices_start(false));
     int device_count = vcl_opencl_device_count();
     if (device_count == 0)
         return vcl_fail(VCL_DEVICE_ERROR, "%s needs an OpenCL device: %s", name,

@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "engine/call.h"
-#include "engine/hazards.h"
+#include "engine/kernel.h"
 #include "engine/record.h"
 #include "ir/overlap.h"
 #include "routines/elementwise.h"
@@ -133,7 +132,7 @@ static vcl_status stage_and_run(staging *self, bool is_forced) {
     for (int i = 0; i < count; i++)
         if (self->given[i])
             VCL_TRY(stage(self, i));
-    VCL_TRY(vcl_call_run(self->kernel, self->call, self->seen, is_forced));
+    VCL_TRY(vcl_kernel_run(self->kernel, self->call, self->seen, is_forced));
     for (int i = 0; self->copies && i < count; i++)
         if (self->copies[i].base && is_written(self, i))
             VCL_TRY(vcl_assign(self->given[i], &self->copies[i]));

@@ -1,7 +1,8 @@
 #include "routines/matmul.h"
 
-#include "engine/products/products.h"
+#include "backends/blas/blas.h"
 #include "engine/record.h"
+#include "ir/kinds/kinds.h"
 #include "routines/create.h"
 #include "routines/elementwise.h"
 #include "routines/order.h"
@@ -38,7 +39,7 @@ static bool can_run_at_once(const vcl_work *work, const vcl_sketch *sketch) {
     double points = 1;
     for (int axis = 0; axis < sketch->domain.ndim; axis++)
         points *= (double)sketch->domain.shape[axis];
-    return work->allows_shortcut && !work->target.blas && points <= VCL_BRIEF_PRODUCT &&
+    return work->allows_shortcut && !work->target.worker && points <= VCL_BRIEF_PRODUCT &&
            vcl_array_readable(sketch->inputs[0].array) &&
            vcl_array_readable(sketch->inputs[1].array);
 }
@@ -55,7 +56,7 @@ run_at_once(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result) {
     VCL_TRY(vcl_array_allocate_host(result, &output));
 
     vcl_task task;
-    vcl_task_reset(&task, VCL_TASK_MATMUL);
+    vcl_task_reset_as_call(&task, &vcl_matmul_kind);
     task.ndim = domain->ndim;
     task.reduced = sketch->reduced;
     task.access_count = 3;
@@ -75,7 +76,7 @@ run_at_once(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result) {
     task.steps[task.step_count++] = (vcl_step){.kind = VCL_STEP_PRODUCT, .dtype = sketch->dtype};
     task.steps[task.step_count++] =
         (vcl_step){.kind = VCL_STEP_STORE, .dtype = sketch->dtype, .slot = 2};
-    vcl_status status = vcl_products_run_brief(&task, memory);
+    vcl_status status = vcl_blas_run_brief(&task, memory);
     if (status != VCL_OK)
         vcl_array_release(result);
     return status;
@@ -140,7 +141,7 @@ vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result)
         return refuse(a, b, "their inner dimensions differ");
 
     vcl_sketch sketch;
-    vcl_sketch_begin(&sketch, VCL_RECIPE_MATMUL, 0, vcl_dtype_promote(a->dtype, b->dtype));
+    vcl_sketch_begin_call(&sketch, &vcl_matmul_kind, 0, vcl_dtype_promote(a->dtype, b->dtype));
     vcl_layout *domain = &sketch.domain, shape;
     vcl_layout_copy(domain, left);
     if (!vcl_layout_broadcast_shape(domain, right))
@@ -181,7 +182,7 @@ vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result)
 void vcl_matmul_mark_passing(const vcl_array *array) {
     vcl_recipe *recipe =
         array->base && array->base->references == 1 ? array->base->node->recipe : NULL;
-    if (recipe && recipe->kind == VCL_RECIPE_MATMUL)
+    if (recipe && recipe->called == &vcl_matmul_kind)
         recipe->is_passing = true;
 }
 

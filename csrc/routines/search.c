@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "engine/evaluate.h"
-#include "engine/placement/machine.h"
+#include "ir/kinds/kinds.h"
 #include "routines/create.h"
 #include "routines/elementwise.h"
 #include "routines/reduce.h"
@@ -52,18 +52,19 @@ static vcl_status count_true(const vcl_array *mask, int64_t *count) {
 
 static vcl_status count_and_list(const vcl_work *work, const vcl_array *mask, vcl_array *result) {
     int64_t count;
-    vcl_layout layout;
     VCL_TRY(count_true(mask, &count));
-    line_of(count, &layout);
-    VCL_TRY(vcl_create_empty(&layout, VCL_INT64, work->pin, result));
-    line_of(vcl_array_size(mask), &layout);
-    bool ran;
-    vcl_status status = count == 0 ? VCL_OK
-                                   : vcl_evaluate_whole(VCL_TASK_NONZERO, &layout, work->target,
-                                                        mask, result, &ran);
-    if (status != VCL_OK)
-        vcl_array_release(result);
-    return status;
+    vcl_sketch sketch;
+    vcl_sketch_begin_call(&sketch, &vcl_nonzero_kind, 0, VCL_INT64);
+    line_of(count == 0 ? 0 : vcl_array_size(mask), &sketch.domain);
+    if (count == 0)
+        return vcl_create_empty(&sketch.domain, VCL_INT64, work->pin, result);
+    sketch.size = count;
+    vcl_layout *elements = &vcl_sketch_add(&sketch, mask, VCL_BOOL)->layout;
+    line_of(vcl_array_size(mask), elements);
+    elements->offset = mask->layout.offset;
+    VCL_TRY(vcl_record(work, &sketch, result));
+    line_of(count, &result->layout);
+    return VCL_OK;
 }
 
 /* If another thread's write may have come between the count and the listing, a copy is listed. */
@@ -150,31 +151,32 @@ vcl_status vcl_search_sorted(const vcl_array *sorted, const vcl_array *values, b
     return status;
 }
 
-vcl_status vcl_sort(const vcl_array *array, bool positions, vcl_array *result, bool *sorted) {
+vcl_status vcl_sort(const vcl_array *array, bool positions, bool is_stable, vcl_array *result) {
     vcl_work work;
-    *sorted = false;
     VCL_TRY(vcl_work_begin(&work, &array, 1));
-    const vcl_device *device = work.target.device;
-    int ndim = array->layout.ndim;
-    if (ndim == 0 || vcl_array_size(array) == 0 ||
-        (device ? device->index == 0 : vcl_machine_candidates() == 1))
-        return VCL_OK;
-    vcl_array dense;
-    VCL_TRY(vcl_as_contiguous(array, array->dtype, &dense));
+    vcl_dtype dtype = positions ? VCL_INT64 : array->dtype;
     vcl_layout layout;
     vcl_layout_copy(&layout, &array->layout);
     vcl_layout_pack(&layout);
-    vcl_status status =
-        vcl_create_empty(&layout, positions ? VCL_INT64 : array->dtype, work.pin, result);
-    if (status == VCL_OK) {
-        int64_t length = array->layout.shape[ndim - 1];
-        line_of(vcl_array_size(array) / length, &layout);
-        vcl_layout_append(&layout, length, 1);
-        status = vcl_evaluate_whole(positions ? VCL_TASK_ARGSORT : VCL_TASK_SORT, &layout,
-                                    work.target, &dense, result, sorted);
-        if (!*sorted || status != VCL_OK)
-            vcl_array_release(result);
-    }
+    if (layout.ndim == 0)
+        return vcl_fail(VCL_VALUE_ERROR, "an array with no dimensions cannot be sorted");
+    if (vcl_array_size(array) == 0)
+        return vcl_create_empty(&layout, dtype, work.pin, result);
+    VCL_TRY(vcl_layout_check_size(&layout, vcl_dtype_size(dtype)));
+    vcl_array dense;
+    VCL_TRY(vcl_as_contiguous(array, array->dtype, &dense));
+    vcl_sketch sketch;
+    vcl_sketch_begin_call(&sketch, positions ? &vcl_argsort_kind : &vcl_sort_kind, is_stable,
+                          dtype);
+    int64_t length = layout.shape[layout.ndim - 1];
+    line_of(vcl_array_size(array) / length, &sketch.domain);
+    vcl_layout_append(&sketch.domain, length, 1);
+    sketch.domain.strides[0] = length;
+    vcl_layout *rows = &vcl_sketch_add(&sketch, &dense, dense.dtype)->layout;
+    vcl_layout_copy(rows, &sketch.domain);
+    rows->offset = dense.layout.offset;
+    vcl_status status = vcl_record(&work, &sketch, result);
+    vcl_layout_copy(&result->layout, &layout);
     vcl_array_release(&dense);
     return status;
 }

@@ -11,6 +11,5 @@ vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result);
 vcl_status vcl_search_sorted(const vcl_array *sorted, const vcl_array *values, bool right,
                              vcl_array *result);
 
-/* Sorts along the last axis, giving values or positions. If the work belongs on the host, which has
- * no sort of its own, leaves `sorted` false and makes no result. */
-vcl_status vcl_sort(const vcl_array *array, bool positions, vcl_array *result, bool *sorted);
+/* Sorts along the last axis, giving values or positions. */
+vcl_status vcl_sort(const vcl_array *array, bool positions, bool is_stable, vcl_array *result);

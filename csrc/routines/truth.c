@@ -18,7 +18,7 @@ vcl_status vcl_truth_expose(const vcl_array *array) {
     while (base->node->recipe)
         VCL_TRY(vcl_evaluate_node(base->node));
     base->node->dtype = VCL_UINT8;
-    if (base->home)
-        base->home->dtype = VCL_UINT8;
+    if (base->lender)
+        base->lender->dtype = VCL_UINT8;
     return VCL_OK;
 }

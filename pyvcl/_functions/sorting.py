@@ -11,11 +11,9 @@ import numpy as np
 
 from .. import _core
 from .._core import NUMPY_RELEASE, Array, Unsupported, plain
-from .._numpy.fallback import run_on_host
 from .._numpy.registry import exports, implements
 from .common import (
     ABSENT,
-    NumpyArray,
     Operand,
     as_array,
     axis_index,
@@ -33,36 +31,9 @@ from .views import swapaxes
 _FEW_CANDIDATES = 16
 
 
-def _sort_stably(array: NumpyArray) -> NumpyArray:
-    """Among real numbers only the two zeros are equal and yet distinct, so the fast unstable sort
-    needs just their order put back."""
-    if array.dtype.kind != "f":
-        return np.sort(array, stable=array.dtype.kind == "c")
-    result = np.sort(array)
-    zeros = array[array == 0]
-    if zeros.size:
-        result[result == 0] = zeros
-    return result
-
-
-def _sort_quickly(array: NumpyArray) -> NumpyArray:
-    result = array.copy()
-    result.sort()
-    return result
-
-
 def _ascending(x: Array, positions: bool, stable: bool) -> Array:
-    """Sorts along the last axis."""
-    result = _core.sort(x, positions)
-    if result is not None:
-        return result
-    if x.dtype.kind == "b":  # Any byte may stand for true.
-        x = x | False
-    if positions:
-        result = run_on_host("sort", np.ndarray.argsort, x, -1, "stable" if stable else None)
-    else:
-        result = run_on_host("sort", _sort_stably if stable else _sort_quickly, x)
-    return result  # type: ignore[no-any-return]
+    """Sorts along the last axis. Any byte may stand for true."""
+    return _core.sort(x | False if x.dtype.kind == "b" else x, positions, stable)
 
 
 def _mirrored(x: Array) -> Array:

@@ -31,11 +31,6 @@ def _report(log: Callable[..., None], name: str, seconds: float, size: int, star
     log(name, "host", "numpy", seconds, size, False, start)
 
 
-def run_on_host(name: str, function: Callable[..., Any], *args: Any) -> Any:
-    """For work that is NumPy's by design, only reads its arguments and never warns."""
-    return call_numpy(function, args, {}, 0, _reporter(name))
-
-
 def fall_back(
     name: str,
     function: Callable[..., Any],

@@ -49,7 +49,7 @@ def prefer_the_device():
 def transfers_of(function, *args):
     with vcl.profile() as profile:
         vcl.accelerate(function)(*args)
-    _core.await_investments()
+    _core.await_background()
     on_device = sum(task.device != "host" and task.kind != "transfer" for task in profile.tasks)
     return [task.bytes for task in profile.tasks if task.kind == "transfer"], on_device
 

@@ -22,8 +22,7 @@ static atomic_int failures, next_caller;
 
 static void report(const vcl_task *task, int64_t seed) {
     printf("seed %" PRId64 ": %s of %d steps, level %d, %d threads, reduced %#x, shape", seed,
-           vcl_task_kind_name(task->kind), task->step_count, vcl_host_level(), task->threads,
-           task->reduced);
+           vcl_task_name(task), task->step_count, vcl_host_level(), task->threads, task->reduced);
     for (int axis = 0; axis < task->ndim; axis++)
         printf(" %" PRId64, task->shape[axis]);
     printf("\n");
@@ -34,7 +33,7 @@ static void report(const vcl_task *task, int64_t seed) {
 static bool same_memory(const random_task *a, const random_task *b) {
     for (int i = 0; i < a->task.buffer_count; i++) {
         int64_t bytes = a->task.buffers[i].bytes;
-        if (a->task.kind == VCL_TASK_NONZERO && i == 1) {
+        if (a->task.called == &vcl_nonzero_kind && i == 1) {
             int64_t filled = 0;
             for (int64_t k = 0; k < a->task.shape[0]; k++)
                 filled += 8 * ((const uint8_t *)a->memory[0])[k];

@@ -46,8 +46,7 @@ static vcl_status run(random_task *made) {
 }
 
 static void report(const vcl_task *task, int64_t seed, const char *problem) {
-    printf("seed %" PRId64 ": %s, reduced %#x, shape", seed, vcl_task_kind_name(task->kind),
-           task->reduced);
+    printf("seed %" PRId64 ": %s, reduced %#x, shape", seed, vcl_task_name(task), task->reduced);
     for (int axis = 0; axis < task->ndim; axis++)
         printf(" %" PRId64, task->shape[axis]);
     printf(": %s\n", problem);
@@ -93,7 +92,7 @@ static bool never(void) {
 
 int main(int argc, char **argv) {
     vcl_host_start();
-    vcl_opencl_start(never);
+    vcl_opencl_start((vcl_cl_probation){.should_stop = never});
     if (argc < 3 || argc > VCL_CL_MAX_PARAMETERS || vcl_opencl_device_count() == 0)
         return 2;
     device = vcl_opencl_device(0);

@@ -96,7 +96,7 @@ static void run_nonzero(const vcl_task *task, const vcl_memory *memory) {
 }
 
 void naive_run(const vcl_task *task, const vcl_memory *memory) {
-    if (task->kind == VCL_TASK_NONZERO)
+    if (task->called == &vcl_nonzero_kind)
         run_nonzero(task, memory);
     evaluation e = {task, memory, vcl_task_points(task), {NULL}};
     for (int i = 0; i < task->step_count; i++) {

@@ -193,11 +193,12 @@ static void make_nonzero(vcl_task *task) {
 void random_task_make(random_task *made, uint64_t seed) {
     static const vcl_task_kind kinds[] = {VCL_TASK_MAP,    VCL_TASK_MAP,     VCL_TASK_REDUCE,
                                           VCL_TASK_REDUCE, VCL_TASK_REDUCE,  VCL_TASK_SCAN,
-                                          VCL_TASK_SCAN,   VCL_TASK_SCATTER, VCL_TASK_NONZERO};
+                                          VCL_TASK_SCAN,   VCL_TASK_SCATTER, VCL_TASK_CALL};
     state = seed * UINT64_C(0x9e3779b97f4a7c15);
     current = made;
     vcl_task *task = &made->task;
     vcl_task_reset(task, PICK(kinds));
+    task->called = task->kind == VCL_TASK_CALL ? &vcl_nonzero_kind : NULL;
     choose_shape(task);
     vcl_dtype dtype = PICK(dtypes);
     if (task->kind == VCL_TASK_MAP) {

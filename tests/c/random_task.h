@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/device.h"
+#include "ir/kinds/kinds.h"
 
 typedef struct {
     vcl_task task;

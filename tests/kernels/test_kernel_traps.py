@@ -66,7 +66,7 @@ def test_a_driver_that_started_in_the_background(opencl):
     _core.pretend_candidates(0b11)
     _core.prices(1, dict.fromkeys(_core.prices(1), 0.0))
     vcl.compute(vcl.ones(2**20) + vcl.asarray(np.ones(2**20)))
-    assert _core.await_investments()["started"]
+    assert _core.await_background()["started"]
     divide(opencl)
 
 

@@ -135,7 +135,7 @@ def test_a_driver_that_auto_has_loaded_wins_a_clash_with_one_that_it_put_off(ven
         _core.pretend_candidates(0b11)
         _core.prices(1, dict.fromkeys(_core.prices(1), 0.0))
         vcl.compute(vcl.asarray(np.ones(2**20)) + 1)
-        assert _core.await_investments()["started"]
+        assert _core.await_background()["started"]
         assert [device.name for device in vcl.devices()[1:]] == ["c", "b"]
     """
     run_python(code, env=env)
@@ -246,7 +246,7 @@ class TestTheCache:
 
     def test_auto_learns_of_a_gpu_that_was_missing_before(self, vendors, env):
         def expects_a_gpu():
-            code = "from pyvcl import _core; print(_core.await_investments()['candidates'])"
+            code = "from pyvcl import _core; print(_core.await_background()['candidates'])"
             return int(run_python(code, env=env).stdout) > 1
 
         vendors.add_faulty("cpu")
@@ -318,7 +318,7 @@ class TestOddParents:
             import os, sys, numpy as np, pyvcl as vcl, faulty_driver
             from pyvcl import _core
             _core.pretend_candidates(0b11)
-            _core.prices(1, dict.fromkeys(_core.prices(0), 0.0))
+            _core.prices(1, dict.fromkeys(_core.prices(0), 0.0) | {{"compile": 10}})
             x, steps = vcl.asarray(np.zeros(2**20)), 0
             while steps < 20 or not faulty_driver.loads({str(library)!r}):
                 x, steps = x + 1, steps + 1
@@ -338,7 +338,7 @@ class TestOddParents:
             import os, time, numpy as np, pyvcl as vcl, faulty_driver
             from pyvcl import _core
             _core.pretend_candidates(0b11)
-            _core.prices(1, dict.fromkeys(_core.prices(0), 0.0))
+            _core.prices(1, dict.fromkeys(_core.prices(0), 0.0) | {{"compile": 10}})
             vcl.compute(vcl.asarray(np.zeros(2**20)) + 1)
             while not faulty_driver.loads({str(library)!r}):
                 time.sleep(0.005)

@@ -134,7 +134,7 @@ def test_auto_is_right_or_raises_whichever_call_fails(driver):
             expected = program(np, DATA.copy())
             for _ in range(4):
                 np.asarray(program(vcl, make_input()))
-                _core.await_investments()
+                _core.await_background()
             for _, outcome in with_each_call_failing(make_input, program):
                 if not isinstance(outcome, str):
                     assert_same(outcome, expected, note=program.__name__)
@@ -258,7 +258,7 @@ def test_a_build_that_fails(driver):
         for step in range(6):
             assert_same(vcl.asarray(DATA) + step, DATA + step)
             assert_same(vcl.asarray(DATA) * step, DATA * step)
-            _core.await_investments()
+            _core.await_background()
     assert len(caught) == 1
     pending = vcl.asarray(DATA, device=DEVICE) + 1
     with pytest.raises(vcl.CompileError):

@@ -236,7 +236,7 @@ def test_while_auto_chooses(separate_memory):
         return u
 
     def uses_the_device():
-        _core.await_investments()
+        _core.await_background()
         with vcl.profile() as profile:
             loop(vcl, vcl.asarray(np.ones((256, 256))))
         return DEVICE in {task.device for task in profile.tasks}

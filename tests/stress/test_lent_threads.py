@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sysconfig
 import threading
 import time
 
@@ -91,11 +92,13 @@ void openblas_set_num_threads(int count) {}
 @isolated(env=TWO_THREADS)
 def test_they_are_found_in_a_library_that_does_not_export_them(is_replaced, tmp_path):
     """As in the wheels of NumPy 2.5. The reference BLAS does the arithmetic."""
-    path = build(tmp_path / "hiding.so", HIDDEN_POOL, "-l:libblas.so.3")
+    folder = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/blas"  # Not OpenBLAS's stand-in.
+    options = "-l:libblas.so.3", f"-Wl,-rpath,{folder}"
+    path = build(tmp_path / "hiding.so", HIDDEN_POOL, *options)
     calls = ctypes.c_int.in_dll(ctypes.CDLL(path), "calls")
     if is_replaced:
         newer = HIDDEN_POOL.replace("calls++", "calls += 2")
-        os.replace(build(tmp_path / "newer.so", newer, "-l:libblas.so.3"), path)
+        os.replace(build(tmp_path / "newer.so", newer, *options), path)
     with vcl.use(blas=path):
         for _ in range(20):
             compute_after_a_product(vcl.sqrt(vcl.asarray(np.ones(10**6))))

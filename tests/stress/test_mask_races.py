@@ -43,8 +43,7 @@ def test_a_selection_is_by_the_old_mask_or_the_new_and_then_by_the_new(part, hos
     for tasks in (1, 2):
         x, mask = vcl.asarray(DATA), vcl.asarray(old)
         with after_tasks(tasks, mask.__setitem__, part, False):
-            selected = x[mask]
-        selected = np.asarray(selected)
+            selected = np.asarray(x[mask])
         assert any(np.array_equal(selected, DATA[each]) for each in (old, new))
         assert_same(x[mask], DATA[new])
 

@@ -79,7 +79,7 @@ def test_auto_starts_a_device_and_moves_to_it_while_threads_work(environment):
                 x = x + 1
                 vcl.compute(x)
                 if step % 5 == 0:
-                    _core.await_investments()
+                    _core.await_background()
         assert_same(x, np.full(LARGE, number + 20, "float32"))
         return {task.device for task in profile.tasks}
 

@@ -62,7 +62,7 @@ def test_auto_keeps_float32_off_a_device_that_flushes_subnormals(driver):
     for _ in range(5):
         with vcl.profile() as profile:
             assert_same(vcl.asarray(tiny) * 2, tiny * 2)
-        _core.await_investments()
+        _core.await_background()
         assert {task.device for task in profile.tasks} == {"host"}
 
 

@@ -186,7 +186,7 @@ def until_on_the_device(action):
     for _ in range(10):
         with vcl.profile() as profile:
             action()
-        _core.await_investments()
+        _core.await_background()
         if {task.device for task in profile.tasks if task.kind != "transfer"} == {DEVICE}:
             return
     raise AssertionError(f"it stayed on the host: {profile.tasks}")

@@ -11,6 +11,8 @@
 #include "backends/blas/cblas.h"
 #include "base/numeric.h"
 #include "base/threads.h"
+#include "device/registry.h"
+#include "ir/kinds/kinds.h"
 
 enum { MAX_LIBRARIES = 16 };
 
@@ -65,7 +67,7 @@ static void after_fork_in_child(void) {
     pthread_mutex_unlock(&lock);
 }
 
-void vcl_blas_start(const char *numpy_extension_path) {
+static void remember(const char *numpy_extension_path) {
     if (numpy_path[0] || !numpy_extension_path)
         return;
     (void)snprintf(numpy_path, sizeof numpy_path, "%s", numpy_extension_path);
@@ -106,6 +108,7 @@ static vcl_status admit(void *handle, vcl_worker **worker) {
     record_path(added);
     VCL_TRY(vcl_cblas_make_worker(&added->library));
     entry_count++;
+    vcl_registry_add_worker(&added->library.worker);
     *worker = &added->library.worker;
     return VCL_OK;
 }
@@ -175,31 +178,48 @@ vcl_worker *vcl_blas_default(void) {
     return tried_numpy ? numpy_worker : NULL;
 }
 
-int vcl_blas_count(void) {
-    if (!tried_all) {
-        vcl_blas_default();
-        pthread_mutex_lock(&lock);
-        bool lacked_memory = false; /* Other failures last; vcl_blas_find gives their reasons. */
-        for (int i = 0; i < VCL_COUNT_OF(usual_files) && !tried_all; i++) {
-            vcl_worker *worker = NULL;
-            lacked_memory |= load_usual(i, &worker) == VCL_MEMORY_ERROR;
-        }
-        tried_all = !lacked_memory;
-        pthread_mutex_unlock(&lock);
-    }
-    return entry_count;
+static vcl_status load_numpys(vcl_library *library) {
+    (void)library;
+    return vcl_blas_default() || tried_numpy ? VCL_OK : VCL_MEMORY_ERROR;
 }
 
-vcl_worker *vcl_blas_worker(int number) {
-    return number < vcl_blas_count() ? &entries[number].library.worker : NULL;
-}
-
-int vcl_blas_loaded(vcl_worker **workers, int capacity) {
+/* Other failures than for want of memory last; vcl_blas_find gives their reasons. */
+static vcl_status load_the_rest(vcl_library *library) {
+    (void)library;
     vcl_blas_default();
-    int count = (int)vcl_min(entry_count, capacity);
-    for (int i = 0; i < count; i++)
-        workers[i] = &entries[i].library.worker;
-    return count;
+    pthread_mutex_lock(&lock);
+    bool lacked_memory = false;
+    for (int i = 0; i < VCL_COUNT_OF(usual_files) && !tried_all; i++) {
+        vcl_worker *worker = NULL;
+        lacked_memory |= load_usual(i, &worker) == VCL_MEMORY_ERROR;
+    }
+    tried_all = !lacked_memory;
+    pthread_mutex_unlock(&lock);
+    return lacked_memory ? VCL_MEMORY_ERROR : VCL_OK;
+}
+
+void vcl_blas_register(const char *numpy_extension_path) {
+    static vcl_library libraries[] = {
+        {.kind = &vcl_matmul_kind, .load = load_the_rest, .speed_up = 1, .load_seconds = 0.5},
+        {.kind = &vcl_matmul_kind, .load = load_numpys, .speed_up = 1},
+    };
+    remember(numpy_extension_path);
+    vcl_registry_add_worker(vcl_blas_native());
+    for (int i = 0; i < VCL_COUNT_OF(libraries); i++) {
+        libraries[i].device = vcl_blas_native()->device;
+        vcl_registry_add_library(&libraries[i]);
+    }
+}
+
+/* A library's call costs more than ours, and repays that only on a matrix of some size. */
+vcl_status vcl_blas_run_brief(const vcl_task *task, const vcl_memory *memory) {
+    const int64_t *sizes = &task->shape[task->ndim - 3];
+    vcl_dtype dtype = task->steps[0].dtype;
+    bool suits_tiles = vcl_dtype_is(dtype, VCL_KIND_REAL) && sizes[0] > 1 && sizes[1] > 1;
+    bool is_ours = !vcl_dtype_is(dtype, VCL_KIND_FLOATING) ||
+                   sizes[0] * sizes[1] * sizes[2] <= (suits_tiles ? 4096 : 128);
+    vcl_worker *worker = is_ours || !vcl_blas_default() ? vcl_blas_native() : vcl_blas_default();
+    return worker->run(worker, task, memory);
 }
 
 static vcl_worker *find_loaded(const char *choice) {

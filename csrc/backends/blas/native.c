@@ -248,7 +248,11 @@ static double estimate(vcl_worker *worker, const vcl_task *task) {
            bytes / worker->device->speeds.bytes_per_second;
 }
 
-static vcl_worker native = {.name = "simd", .supports = supports, .run = run, .estimate = estimate};
+static vcl_worker native = {.name = "simd",
+                            .kind = &vcl_matmul_kind,
+                            .supports = supports,
+                            .run = run,
+                            .estimate = estimate};
 
 static void join_host(void) {
     native.device = vcl_host_device();

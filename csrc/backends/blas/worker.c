@@ -243,9 +243,8 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     return is_ready ? watch.status : VCL_MEMORY_ERROR;
 }
 
-vcl_worker *vcl_blas_within_limit(vcl_worker *worker, const vcl_task *task) {
-    if (worker->run != run)
-        return worker;
+/* Our own loops, if a memory limit leaves no room for the library's buffers. */
+static vcl_worker *substitute(vcl_worker *worker, const vcl_task *task) {
     vcl_product product;
     vcl_product_read(task, &product);
     bool fits = vcl_product_flops(&product) <= SERIAL_FLOPS || vcl_cblas_has_room(task->threads);
@@ -276,6 +275,8 @@ static double estimate(vcl_worker *worker, const vcl_task *task) {
 vcl_status vcl_cblas_make_worker(vcl_cblas *library) {
     library->worker.name = vcl_cblas_names[library->maker];
     library->worker.device = vcl_host_device();
+    library->worker.kind = &vcl_matmul_kind;
+    library->worker.substitute = substitute;
     library->worker.supports = supports;
     library->worker.run = run;
     library->worker.estimate = estimate;

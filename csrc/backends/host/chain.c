@@ -92,7 +92,7 @@ static bool step_over(run *r) {
     return true;
 }
 
-static uint8_t add_operand(vcl_call *call, int value) {
+static uint8_t add_operand(vcl_chain_call *call, int value) {
     int place = 0;
     while (place < call->count && call->operands[place] != value)
         place++;
@@ -102,7 +102,7 @@ static uint8_t add_operand(vcl_call *call, int value) {
 }
 
 /* Makes the run's first instruction do the work of all, unless that cannot be assembled. */
-static bool join(const run *r, vcl_call *call) {
+static bool join(const run *r, vcl_chain_call *call) {
     vcl_program *program = r->program;
     vcl_instruction *head = &program->instructions[r->first];
     vcl_chain *chain = &call->chain;

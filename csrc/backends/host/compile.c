@@ -37,9 +37,10 @@ static int add_value(compiler *c, vcl_place place, vcl_dtype dtype, unsigned spr
     return c->program->value_count++;
 }
 
-static int add_constant(compiler *c, vcl_dtype dtype, const void *address) {
+static int add_constant(compiler *c, vcl_dtype dtype, vcl_constant constant, int slot) {
     int index = add_value(c, VCL_IN_CONSTANT, dtype, VCL_UNIFORM);
-    value_at(c, index)->address = address;
+    value_at(c, index)->constant = (uint8_t)constant;
+    value_at(c, index)->slot = (uint8_t)slot;
     value_at(c, index)->lasting = true;
     return index;
 }
@@ -64,7 +65,6 @@ static int add_memory(compiler *c, int slot, vcl_dtype dtype) {
     int index = add_value(c, VCL_IN_MEMORY, dtype, VCL_UNIFORM);
     vcl_value *value = value_at(c, index);
     value->slot = (uint8_t)slot;
-    value->address = access->buffer < 0 ? NULL : c->program->memory[access->buffer];
     value->pitch = follow_side(tiling, VCL_DOWN, access, value);
     value->step = follow_side(tiling, VCL_ACROSS, access, value);
     value->lasting = true;
@@ -199,10 +199,10 @@ static int compile_apply(compiler *c, const vcl_step *step) {
     const vcl_step *last = &c->task->steps[step->args[vcl_ops[step->op].arity - 1]];
     vcl_op op = step->op;
     int second = argument(c, step, 1);
-    vcl_scalar *replacement = &c->program->replacements[step - c->task->steps];
-    if (vcl_cheapen(c->task, step, replacement)) {
+    int number = (int)(step - c->task->steps);
+    if (c->program->variant.cheapened[number / 64] >> number % 64 & 1U) {
         op = vcl_cheaper_op(c->task, step);
-        second = add_constant(c, last->dtype, replacement);
+        second = add_constant(c, last->dtype, VCL_REPLACEMENT, number);
     }
     int out = emit_loop(c, vcl_loops->op[op][last->dtype], step->dtype, argument(c, step, 0),
                         second, argument(c, step, 2));
@@ -228,18 +228,8 @@ static int compile_positions(compiler *c, int slot, int offsets, unsigned direct
     return at_start ? offsets : emit_add(c, compile_index(c, slot, directions), offsets);
 }
 
-static int add_table(compiler *c, int slot, int64_t first, int64_t count) {
-    const vcl_access *access = &c->task->accesses[slot];
-    char *buffer = c->program->memory[access->buffer];
-    vcl_table *table = &c->program->tables[slot];
-    *table = (vcl_table){buffer + first * vcl_dtype_size(access->dtype), count};
-    return add_constant(c, access->dtype, table);
-}
-
-static int add_whole_buffer(compiler *c, int slot) {
-    const vcl_access *access = &c->task->accesses[slot];
-    int64_t bytes = c->task->buffers[access->buffer].bytes;
-    return add_table(c, slot, 0, bytes / vcl_dtype_size(access->dtype));
+static int add_table(compiler *c, int slot) {
+    return add_constant(c, c->task->accesses[slot].dtype, VCL_TABLE, slot);
 }
 
 /* Whether each line of a gather is a run of neighbours, as in picking the rows of a matrix. */
@@ -259,15 +249,14 @@ static int compile_gather(compiler *c, const vcl_step *step) {
                                         at->spread | (runs ? VCL_VARIES_ACROSS : 0), at->lasting);
     gather->loop = vcl_loops->gather[vcl_width_index(vcl_dtype_size(step->dtype))];
     gather->args[0] = (int16_t)positions;
-    gather->args[1] = (int16_t)add_whole_buffer(c, step->slot);
+    gather->args[1] = (int16_t)add_table(c, step->slot);
     return gather->out;
 }
 
 static int compile_search(compiler *c, const vcl_step *step) {
     const vcl_access *access = &c->task->accesses[step->slot];
-    int64_t count = c->task->scalars[c->task->steps[step->args[1]].slot].i64;
     return emit_loop(c, vcl_loops->search[step->op][access->dtype], VCL_INT64, argument(c, step, 0),
-                     add_table(c, step->slot, access->offset, count), VCL_NO_VALUE);
+                     add_table(c, step->slot), VCL_NO_VALUE);
 }
 
 static void compile_scatter(compiler *c, const vcl_step *step) {
@@ -276,7 +265,7 @@ static void compile_scatter(compiler *c, const vcl_step *step) {
     int values = expand(c, argument(c, step, 0));
     vcl_instruction *scatter = emit(c, VCL_DO_SCATTER, VCL_NO_VALUE, values);
     scatter->args[1] = (int16_t)positions;
-    scatter->args[2] = (int16_t)add_whole_buffer(c, step->slot);
+    scatter->args[2] = (int16_t)add_table(c, step->slot);
 }
 
 /* The step whose values a REDUCE reads. Folding across widens bytes by itself. */
@@ -318,7 +307,7 @@ static int compile_fold(compiler *c, const vcl_step *step) {
 static int finish_fold(compiler *c, const vcl_step *step, int folded) {
     if (step->op != VCL_REDUCE_SUM || !vcl_dtype_is(step->dtype, VCL_KIND_FLOATING))
         return folded;
-    return emit_add(c, folded, add_constant(c, step->dtype, &vcl_sum_start));
+    return emit_add(c, folded, add_constant(c, step->dtype, VCL_ZERO, 0));
 }
 
 static int compile_scan(compiler *c, const vcl_step *step) {
@@ -385,7 +374,7 @@ static void compile_store(compiler *c, const vcl_step *step) {
 static int compile_step(compiler *c, const vcl_step *step) {
     switch (step->kind) {
     case VCL_STEP_LOAD: return compile_load(c, step);
-    case VCL_STEP_SCALAR: return add_constant(c, step->dtype, &c->task->scalars[step->slot]);
+    case VCL_STEP_SCALAR: return add_constant(c, step->dtype, VCL_SCALAR, step->slot);
     case VCL_STEP_INDEX: return compile_index(c, step->slot, VCL_VARIES_BOTH);
     case VCL_STEP_CAST: return compile_cast(c, step);
     case VCL_STEP_APPLY: return compile_apply(c, step);

@@ -171,8 +171,8 @@ static void search_loop(const vcl_frame *frame, const vcl_instruction *loop) {
 }
 
 /* A chain keeps its intermediate values in registers, so they are computed again. */
-static void search_block(const vcl_frame *frame, const vcl_call *call, int64_t line, int64_t first,
-                         int64_t count) {
+static void search_block(const vcl_frame *frame, const vcl_chain_call *call, int64_t line,
+                         int64_t first, int64_t count) {
     const vcl_chain *chain = &call->chain;
     double results[chain->count][BLOCK];
     for (int i = 0; i < chain->count; i++) {

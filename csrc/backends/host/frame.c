@@ -174,7 +174,7 @@ static void run_loop(const vcl_frame *frame, const vcl_instruction *loop) {
 }
 
 static void run_chain(const vcl_frame *frame, const vcl_instruction *chain) {
-    const vcl_call *call = chain->call;
+    const vcl_chain_call *call = chain->call;
     char *operands[VCL_MAX_CHAIN_OPERANDS];
     for (int i = 0; i < call->count; i++)
         operands[i] = frame->at[call->operands[i]];

@@ -4,6 +4,7 @@
 #include "base/cpu.h"
 #include "base/numeric.h"
 #include "base/threads.h"
+#include "ir/kinds/kinds.h"
 
 /* What one core does in a second, roughly: bytes moved to or from memory and within the caches, and
  * float64 additions. */
@@ -18,6 +19,10 @@ enum { THREADS_TO_FILL_MEMORY = 8 };
 static int64_t cache_bytes;
 static char name[128];
 
+static void convert(vcl_dtype from, const void *element, vcl_dtype to, void *result) {
+    vcl_host_cast_loop(from, to)(result, &element, 0, 1);
+}
+
 static vcl_device device = {
     .id = "host",
     .kind = VCL_DEVICE_CPU,
@@ -25,12 +30,12 @@ static vcl_device device = {
     .extensions = "",
     .has_float64 = true,
     .shares_host_memory = true,
+    .convert = convert,
 };
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
-    (void)worker;
-    return task->kind != VCL_TASK_MATMUL && task->kind != VCL_TASK_SORT &&
-           task->kind != VCL_TASK_ARGSORT;
+    (void)worker, (void)task;
+    return true;
 }
 
 static int count_threads(const vcl_task *task, int64_t bytes) {
@@ -45,7 +50,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     bool is_small = vcl_task_points(task) < FEW_POINTS;
     int64_t bytes = is_small ? 0 : vcl_task_bytes(task);
     int threads = is_small ? 1 : count_threads(task, bytes);
-    if (task->kind == VCL_TASK_NONZERO)
+    if (task->called == &vcl_nonzero_kind)
         return vcl_schedule_nonzero(task, memory, threads);
 
     vcl_value values[vcl_program_capacity(task)];
@@ -55,7 +60,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     program.memory = memory;
     program.values = values;
     program.instructions = instructions;
-    vcl_program_compile(&program, bytes > cache_bytes);
+    vcl_program_prepare(&program, bytes > cache_bytes);
     return vcl_schedule_program(&program, threads);
 }
 

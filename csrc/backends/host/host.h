@@ -6,9 +6,11 @@
 
 /* Chooses the loops for this CPU. Call once, before anything else here. */
 void vcl_host_start(void);
+/* The same, and registers the device and its workers. */
+void vcl_host_register(void);
 
 vcl_device *vcl_host_device(void);
-/* The worker "simd". It runs every kind of task but sorts and products. */
+/* The worker "simd". It runs every task but calls, and of those nonzero. */
 vcl_worker *vcl_host_worker(void);
 
 /* The names of the instruction sets that this CPU can run, lowest first; NULL past the last. */

@@ -1,8 +1,9 @@
 /* A task translated for the interpreter: instructions that each work on a whole tile.
  *
  * A value has one element for each point of a tile, but only in the directions in which it varies,
- * so a broadcast operand costs what it holds. A program is made afresh for each run, in its
- * caller's stack frame, and is only read while it runs. */
+ * so a broadcast operand costs what it holds. A program is compiled for a task's structure,
+ * then bound to its memory and scalars in its caller's stack frame, and is only read while it runs.
+ */
 #pragma once
 
 #include "backends/host/assembler/assembler.h"
@@ -16,15 +17,19 @@ typedef enum {
     VCL_IN_PARTIAL,  /* At `offset` in a partial: a record of what some tiles fold to. */
 } vcl_place;
 
+/* Where a constant is. All but the first are numbered by the value's `slot`. */
+typedef enum { VCL_ZERO, VCL_SCALAR, VCL_REPLACEMENT, VCL_TABLE } vcl_constant;
+
 typedef struct {
     uint8_t place;  /* vcl_place */
     uint8_t dtype;  /* vcl_dtype */
     uint8_t size;   /* Of an element. */
     uint8_t spread; /* vcl_spread */
     uint8_t slot;
-    bool lasting; /* It keeps its contents from one tile to the next. */
-    bool planar;  /* `pitch` and `step` locate all its elements; only memory can be otherwise. */
-    bool stored;  /* It is memory that the program writes. */
+    uint8_t constant; /* vcl_constant */
+    bool lasting;     /* It keeps its contents from one tile to the next. */
+    bool planar; /* `pitch` and `step` locate all its elements; only memory can be otherwise. */
+    bool stored; /* It is memory that the program writes. */
     int16_t last_use;    /* An instruction. */
     int16_t expanded;    /* A value that repeats this one over the whole tile, or VCL_NO_VALUE. */
     int64_t pitch, step; /* In bytes; 0 in a direction in which it does not vary. */
@@ -53,7 +58,7 @@ typedef struct {
     int16_t operands[VCL_MAX_CHAIN_OPERANDS]; /* The values that it reads and writes. */
     vcl_chain chain;
     uint8_t steps[VCL_MAX_LINKS]; /* The task's step for each link. */
-} vcl_call;
+} vcl_chain_call;
 
 typedef struct {
     uint8_t action;    /* vcl_action */
@@ -68,7 +73,7 @@ typedef struct {
     int16_t out, args[3]; /* Values, or VCL_NO_VALUE. */
     union {
         vcl_loop loop;
-        const vcl_call *call;
+        const vcl_chain_call *call;
     };
 } vcl_instruction;
 
@@ -107,8 +112,14 @@ typedef struct {
 
     int prefetch_count;
     vcl_prefetch prefetches[VCL_MAX_PREFETCHES];
+
+    /* All that the program depends on, other than the task's structure. */
+    struct {
+        uint64_t level, cheapened[VCL_MAX_STEPS / 64]; /* The host's; and a bit for each step. */
+    } variant;
+
     vcl_table tables[VCL_MAX_ACCESSES];
-    vcl_call calls[VCL_MAX_CALLS];
+    vcl_chain_call calls[VCL_MAX_CALLS];
     vcl_scalar replacements[VCL_MAX_STEPS]; /* For the divisors of cheapened steps. */
 } vcl_program;
 
@@ -118,7 +129,11 @@ static inline int vcl_program_capacity(const vcl_task *task) {
     return 4 * task->step_count + 8 * task->access_count;
 }
 
-/* Fills in a program of which the task, the memory and the two arrays are set. */
+/* Readies a program of which the task, the memory and the two arrays are set. It is compiled unless
+ * the task's executable will do. */
+void vcl_program_prepare(vcl_program *program, bool exceeds_cache);
+
+/* Needs the variant, and leaves every address unset. */
 void vcl_program_compile(vcl_program *program, bool exceeds_cache);
 
 /* Its other stages, in order. */

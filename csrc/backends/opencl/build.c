@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "backends/opencl/parameters.h"
-#include "backends/opencl/store.h"
 #include "base/alloc.h"
+#include "base/store.h"
 #include "base/threads.h"
 
 enum {
@@ -64,7 +64,7 @@ static vcl_status compile(const vcl_cl_device *device, const char *source, const
 static bool load_binary(const vcl_cl_device *device, const char *key, const char *options,
                         cl_program *program) {
     size_t bytes = 0;
-    void *stored = vcl_cl_store_read(VCL_CL_STORE_KERNELS, key, &bytes);
+    void *stored = vcl_store_read(VCL_STORE_KERNELS, key, &bytes);
     if (!stored)
         return false;
     const unsigned char *binary = stored;
@@ -87,8 +87,8 @@ static void save_binary(cl_program program, const char *key, int64_t limit) {
     if (binary &&
         vcl_cl.GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, (void *)&binary, NULL) ==
             CL_SUCCESS &&
-        vcl_cl_store_write(VCL_CL_STORE_KERNELS, key, binary, bytes) == VCL_OK)
-        vcl_cl_store_trim(VCL_CL_STORE_KERNELS, limit);
+        vcl_store_write(VCL_STORE_KERNELS, key, binary, bytes) == VCL_OK)
+        vcl_store_trim(VCL_STORE_KERNELS, limit);
     free(binary);
 }
 

@@ -12,6 +12,7 @@
 #include "backends/opencl/properties.h"
 #include "base/clock.h"
 #include "base/cpu.h"
+#include "device/registry.h"
 
 enum {
     MAX_FOUND = VCL_MAX_DEVICES - 1,
@@ -97,6 +98,7 @@ static void disown_in_child(void) {
     if (!has_loaded_driver)
         return;
     is_forked = is_started = is_complete = true;
+    vcl_registry_keep_only_host();
     vcl_cl_context_forbid(IN_A_FORK);
 }
 
@@ -140,6 +142,7 @@ static bool load_drivers(vcl_cl_probation how) {
     for (int number = listed_count; number < device_count; number++) {
         vcl_cl_device_connect(&devices[number], number);
         vcl_cl_parameters_load(&devices[number]);
+        vcl_opencl_register_device(&devices[number].base);
     }
     listed_count = device_count;
     list_unused_drivers();
@@ -164,7 +167,7 @@ static void start(vcl_cl_probation how) {
     is_complete = !how.spares_cpus || is_every_driver_judged();
 }
 
-bool vcl_opencl_start_with(vcl_cl_probation how) {
+bool vcl_opencl_start(vcl_cl_probation how) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
     while (pthread_mutex_trylock(&start_lock) != 0) {
@@ -176,11 +179,6 @@ bool vcl_opencl_start_with(vcl_cl_probation how) {
         start(how);
     pthread_mutex_unlock(&start_lock);
     return how.spares_cpus ? is_started : is_complete;
-}
-
-bool vcl_opencl_start(bool (*should_stop)(void)) {
-    return vcl_opencl_start_with(
-        (vcl_cl_probation){.should_stop = should_stop, .spares_cpus = !is_started});
 }
 
 bool vcl_opencl_is_started(void) {

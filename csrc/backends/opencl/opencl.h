@@ -5,13 +5,16 @@
 #include "backends/opencl/drivers/probation.h"
 #include "device/device.h"
 
+/* `package_folder` is where pip installs packages, and lasts. Each device registers as it is found.
+ */
+void vcl_opencl_register(const char *package_folder);
+void vcl_opencl_register_device(vcl_device *device);
+
 /* Puts the drivers on probation, loads those that pass, and lists their devices. Only the first
  * call works; others wait for it. Having no device is no failure. False if it was told to stop,
- * which leaves the work to the next call. */
-bool vcl_opencl_start_with(vcl_cl_probation how);
-/* The same for a start that nobody is waiting for. The first spares CPU drivers, which leaves the
- * start incomplete: any later one adds their devices, at the end of the list. */
-bool vcl_opencl_start(bool (*should_stop)(void));
+ * which leaves the work to the next call. One that spares CPU drivers is incomplete: a later one
+ * adds their devices, at the end of the list. */
+bool vcl_opencl_start(vcl_cl_probation how);
 /* Whether a start has finished, and whether it left no driver unjudged. Neither waits. */
 bool vcl_opencl_is_started(void);
 bool vcl_opencl_is_complete(void);
@@ -28,7 +31,7 @@ const char *vcl_opencl_unused_drivers(void);
 /* Every registered driver; returns their number. */
 int vcl_opencl_drivers(const vcl_cl_driver **list);
 
-/* The worker "generated" of a device, for every kind of task but products. */
+/* The worker "generated" of a device, for every task but products. */
 vcl_worker *vcl_opencl_worker(vcl_device *device);
 
 /* Turns every later release into a no-op, and every use into an error: drivers crash when they are

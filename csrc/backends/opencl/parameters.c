@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/opencl/store.h"
+#include "base/store.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789._"
 /* Named for the release that introduced it. Changing it hides all the tuning that users have. */
@@ -72,7 +72,7 @@ vcl_status vcl_cl_parameters_save(const vcl_cl_device *device) {
     if (status == VCL_OK)
         status = vcl_text_status(&lines);
     if (status == VCL_OK)
-        status = vcl_cl_store_write(VCL_CL_STORE_TUNING, key.data, lines.data, lines.length);
+        status = vcl_store_write(VCL_STORE_TUNING, key.data, lines.data, lines.length);
     vcl_text_free(&key);
     vcl_text_free(&lines);
     return status;
@@ -95,7 +95,7 @@ void vcl_cl_parameters_load(const vcl_cl_device *device) {
     vcl_text key = {0};
     size_t bytes = 0;
     char *lines = write_key(device, &key) == VCL_OK
-                      ? vcl_cl_store_read(VCL_CL_STORE_TUNING, key.data, &bytes)
+                      ? vcl_store_read(VCL_STORE_TUNING, key.data, &bytes)
                       : NULL;
     vcl_text_free(&key);
     if (!lines)

@@ -6,57 +6,35 @@
 #include "backends/opencl/build.h"
 #include "backends/opencl/parameters.h"
 #include "base/alloc.h"
-#include "base/hash.h"
-#include "base/numeric.h"
+#include "base/cache.h"
 
-enum { BUCKET_COUNT = 1024, DEFAULT_CAPACITY = 1024, MAX_KERNELS = 8 };
+enum { DEFAULT_CAPACITY = 1024, MAX_KERNELS = 8 };
 
 struct vcl_cl_program {
-    vcl_cl_program *next; /* In its bucket. */
+    vcl_cached entry;
     vcl_cl_device *device;
     cl_program built;
     atomic_int references; /* The table holds one. */
-    uint64_t hash, last_use;
     int kernel_count;
     struct {
         char *name;
         cl_kernel kernel;
     } kernels[MAX_KERNELS];
-    size_t key_bytes;
     unsigned char key[];
 };
 
-static vcl_cl_program *buckets[BUCKET_COUNT];
-static uint64_t uses;
+static vcl_cache tables[VCL_MAX_DEVICES];
 static vcl_cl_program_counters counters;
 /* Guards the above and each program's kernels. Never held while compiling. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static uint64_t hash_key(const vcl_cl_recipe *recipe) {
-    const char *key = recipe->key;
-    uint64_t hash = VCL_HASH_SEED;
-    size_t at = 0;
-    for (uint64_t word; at + sizeof word <= recipe->key_bytes; at += sizeof word) {
-        memcpy(&word, key + at, sizeof word);
-        hash = vcl_hash_word(hash ^ (hash >> 29), word);
-    }
-    hash = vcl_hash_bytes(hash, key + at, recipe->key_bytes - at);
-    return hash ^ (hash >> 32);
-}
-
 /* Gives a reference, or NULL. */
-static vcl_cl_program *find(const vcl_cl_device *device, const vcl_cl_recipe *recipe) {
-    uint64_t hash = hash_key(recipe);
+static vcl_cl_program *find(const vcl_cl_device *device, const vcl_cl_source *source) {
+    vcl_key key = vcl_key_of(source->key, source->key_bytes);
     pthread_mutex_lock(&table_lock);
-    vcl_cl_program *program = buckets[hash % BUCKET_COUNT];
-    while (program && (program->hash != hash || program->device != device ||
-                       program->key_bytes != recipe->key_bytes ||
-                       memcmp(program->key, recipe->key, recipe->key_bytes) != 0))
-        program = program->next;
-    if (program) {
+    vcl_cl_program *program = (vcl_cl_program *)vcl_cache_find(&tables[device->base.index], key);
+    if (program)
         program->references++;
-        program->last_use = ++uses;
-    }
     pthread_mutex_unlock(&table_lock);
     return program;
 }
@@ -72,76 +50,60 @@ void vcl_cl_program_release(vcl_cl_program *program) {
     free(program);
 }
 
-static void evict_least_recent(void) {
-    vcl_cl_program **oldest = NULL;
-    for (int i = 0; i < BUCKET_COUNT; i++)
-        for (vcl_cl_program **link = &buckets[i]; *link; link = &(*link)->next)
-            if (!oldest || (*link)->last_use < (*oldest)->last_use)
-                oldest = link;
-    counters.held--;
-    if (oldest) {
-        vcl_cl_program *evicted = *oldest;
-        *oldest = evicted->next;
-        vcl_cl_program_release(evicted);
-    }
-}
-
 static void insert(vcl_cl_program *program, bool compiled) {
     int64_t capacity = vcl_cl_parameter(program->device, "cache.programs", DEFAULT_CAPACITY);
     pthread_mutex_lock(&table_lock);
-    while (counters.held >= vcl_max(capacity, 1))
-        evict_least_recent();
+    vcl_cache *table = &tables[program->device->base.index];
+    for (vcl_cached *old; (old = vcl_cache_take_excess(table, capacity - 1)); counters.held--)
+        vcl_cl_program_release((vcl_cl_program *)old);
     program->references = 2;
-    program->last_use = ++uses;
-    program->next = buckets[program->hash % BUCKET_COUNT];
-    buckets[program->hash % BUCKET_COUNT] = program;
+    vcl_cache_add(table, &program->entry);
     counters.held++;
     *(compiled ? &counters.compiled : &counters.loaded) += 1;
     pthread_mutex_unlock(&table_lock);
 }
 
-static vcl_status build(vcl_cl_device *device, const vcl_cl_recipe *recipe, vcl_cl_program **result,
+static vcl_status build(vcl_cl_device *device, const vcl_cl_source *source, vcl_cl_program **result,
                         bool *compiled) {
-    vcl_cl_program *program = vcl_alloc_zeroed(sizeof *program + recipe->key_bytes);
+    vcl_cl_program *program = vcl_alloc_zeroed(sizeof *program + source->key_bytes);
     if (!program)
         return VCL_MEMORY_ERROR;
-    vcl_text source = {0};
-    recipe->write(recipe->context, &source);
-    vcl_status status = vcl_text_status(&source);
+    vcl_text text = {0};
+    source->write(source->context, &text);
+    vcl_status status = vcl_text_status(&text);
     if (status == VCL_OK)
-        status = vcl_cl_build(device, source.data, recipe->options, &program->built, compiled);
-    vcl_text_free(&source);
+        status = vcl_cl_build(device, text.data, source->options, &program->built, compiled);
+    vcl_text_free(&text);
     if (status != VCL_OK) {
         free(program);
         return status;
     }
     program->device = device;
-    program->hash = hash_key(recipe);
-    program->key_bytes = recipe->key_bytes;
-    memcpy(program->key, recipe->key, recipe->key_bytes);
+    memcpy(program->key, source->key, source->key_bytes);
+    program->entry = (vcl_cached){vcl_key_of(program->key, source->key_bytes), .cost = 1};
     insert(program, *compiled);
     *result = program;
     return VCL_OK;
 }
 
-vcl_status vcl_cl_program_get(vcl_cl_device *device, const vcl_cl_recipe *recipe,
+vcl_status vcl_cl_program_get(vcl_cl_device *device, const vcl_cl_source *source,
                               vcl_cl_program **program, bool *compiled) {
     VCL_TRY(vcl_cl_context_open(device));
-    *program = find(device, recipe);
+    *program = find(device, source);
     if (*program)
         return VCL_OK;
     bool took_compiler = false;
     pthread_mutex_lock(&device->build_lock);
-    *program = find(device, recipe);
-    vcl_status status = *program ? VCL_OK : build(device, recipe, program, &took_compiler);
+    *program = find(device, source);
+    vcl_status status = *program ? VCL_OK : build(device, source, program, &took_compiler);
     pthread_mutex_unlock(&device->build_lock);
     if (compiled && took_compiler)
         *compiled = true;
     return status;
 }
 
-bool vcl_cl_program_is_built(vcl_cl_device *device, const vcl_cl_recipe *recipe) {
-    vcl_cl_program *program = vcl_cl_context_is_usable() ? find(device, recipe) : NULL;
+bool vcl_cl_program_is_built(vcl_cl_device *device, const vcl_cl_source *source) {
+    vcl_cl_program *program = vcl_cl_context_is_usable() ? find(device, source) : NULL;
     bool is_built = program != NULL;
     vcl_cl_program_release(program);
     return is_built;

@@ -16,16 +16,16 @@ typedef struct {
     const void *context;
     /* For the compiler, or NULL. They follow from the key, like the source. */
     const char *options;
-} vcl_cl_recipe;
+} vcl_cl_source;
 
 /* Gives a reference, for vcl_cl_program_release. Sets `*compiled`, unless that is NULL, if it took
  * the compiler, and never clears it. A VCL_COMPILE_ERROR carries the compiler's log. */
-vcl_status vcl_cl_program_get(vcl_cl_device *device, const vcl_cl_recipe *recipe,
+vcl_status vcl_cl_program_get(vcl_cl_device *device, const vcl_cl_source *source,
                               vcl_cl_program **program, bool *compiled);
 /* Queued kernels keep running. */
 void vcl_cl_program_release(vcl_cl_program *program);
 /* Whether the table has it. Never waits for a compiler. */
-bool vcl_cl_program_is_built(vcl_cl_device *device, const vcl_cl_recipe *recipe);
+bool vcl_cl_program_is_built(vcl_cl_device *device, const vcl_cl_source *source);
 
 /* One of the program's kernels, which the program owns. Only vcl_cl_launch sets its arguments. */
 vcl_status vcl_cl_program_kernel(vcl_cl_program *program, const char *name, cl_kernel *kernel);

@@ -1,5 +1,7 @@
 #include "backends/opencl/render.h"
 
+#include "base/numeric.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -208,7 +210,7 @@ void vcl_cl_render_step_named(vcl_text *out, const vcl_task *task, int number, i
     for (int i = 0; i < 3; i++)
         (void)snprintf(names[i], sizeof names[i], "%c%d", letter, step->args[i]);
     /* The last operand has the type computed in, even for `where`. */
-    vcl_dtype dtype = task->steps[step->args[vcl_step_arity(step) - 1]].dtype;
+    vcl_dtype dtype = task->steps[step->args[vcl_max(vcl_step_arity(step), 1) - 1]].dtype;
     if (step->kind == VCL_STEP_CAST)
         vcl_cl_render_cast(out, dtype, step->dtype, width, names[0]);
     else

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "device/hooks.h"
 #include "engine/evaluate.h"
-#include "engine/runtime.h"
 #include "graph/pending.h"
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/native.h"
@@ -100,7 +100,7 @@ static bool is_held(PyObject *array, bool written) {
 
 static bool is_on_device(const vclpy_reach *reach) {
     vcl_settings settings;
-    if (vcl_runtime.settings(&settings) != VCL_OK ||
+    if (vcl_hooks.settings(&settings) != VCL_OK ||
         (settings.target.device && settings.target.device->index != 0))
         return true;
     for (int i = 0; i < reach->count; i++)

@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "engine/evaluate.h"
 #include "engine/hazards.h"
-#include "engine/run.h"
 #include "python/accelerate/functions.h"
 #include "python/accelerate/report.h"
+#include "run/run.h"
 
 static void count_reference(PyObject *object) {
     if (vclpy_is_deferred(object))
@@ -110,7 +110,7 @@ PyObject *vclpy_call_foreign(const vclpy_call *call, vclpy_barrier_kind kind) {
 
 static bool is_endless(PyObject *owner) {
     vcl_node_list one = {1, {vclpy_deferred_contents(owner)->base->node}};
-    return vcl_nodes_are_protracted(&one, 0);
+    return vcl_nodes_are_long(&one, 0);
 }
 
 /* A second Ctrl-C abandons the rest. */

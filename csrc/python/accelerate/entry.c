@@ -1,6 +1,6 @@
 #include "python/accelerate/entry.h"
 
-#include "engine/placement/call.h"
+#include "choose/calls.h"
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/calls.h"
 #include "python/accelerate/pace.h"
@@ -41,16 +41,16 @@ static PyObject *enter(PyObject *object, PyObject *const *args, size_t flags, Py
     if (!self->site)
         return refuse_undefined();
     vclpy_call call = {self->site, self->callee, args, PyVectorcall_NARGS(flags), keywords};
-    bool is_outermost = !vcl_call_is_open();
+    bool is_outermost = !vcl_calls_is_open();
     /* Arrays may arrive on a device, and stay there, so such calls cannot be compared. */
     bool is_timed = is_outermost;
     for (Py_ssize_t i = vclpy_call_length(&call) - 1; i >= 0; i--)
         is_timed &= !vclpy_is_array(args[i]);
     if (is_timed)
-        vcl_call_begin(identity_of(self->callee));
+        vcl_calls_begin(identity_of(self->callee));
     PyObject *result = vclpy_leave(vclpy_dispatch(&call), VCLPY_KEEP_LOCALS);
     if (is_timed)
-        vcl_call_end(result != NULL);
+        vcl_calls_end(result != NULL);
     if (is_outermost)
         vclpy_pace_end();
     return result;

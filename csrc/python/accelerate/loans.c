@@ -13,7 +13,7 @@ enum { WRITES_BEFORE_SNAPSHOT = 3 };
 
 typedef struct {
     char *low, *high;
-    vcl_base *base; /* Its home is the lender's memory. */
+    vcl_base *base; /* Its lender is the ndarray's memory. */
     vclpy_snapshot snapshot;
     int refused_writes;
     bool is_mapped, is_fragile;
@@ -33,7 +33,7 @@ static vcl_base *contents_of(const loan *given) {
 }
 
 static PyArrayObject *lender_of(const loan *given) {
-    return given->base->home->storage->owner;
+    return given->base->lender->storage->owner;
 }
 
 static PyArrayObject *root_of(PyArrayObject *array) {
@@ -78,12 +78,12 @@ static loan *find_covering(const vclpy_extent *extent) {
 
 static bool is_away(const loan *given) {
     const vcl_node *node = contents_of(given)->node;
-    return node != given->base->home || !(node->storage->valid & VCL_ON_HOST);
+    return node != given->base->lender || !(node->storage->valid & VCL_ON_HOST);
 }
 
 static bool is_in_use(const loan *given) {
-    const vcl_node *home = given->base->home;
-    return is_away(given) || home->readers || home->storage->valid != VCL_ON_HOST;
+    const vcl_node *lender = given->base->lender;
+    return is_away(given) || lender->readers || lender->storage->valid != VCL_ON_HOST;
 }
 
 bool vclpy_loans_hold(PyArrayObject *array, bool written) {
@@ -92,7 +92,8 @@ bool vclpy_loans_hold(PyArrayObject *array, bool written) {
     vclpy_extent extent = vclpy_span_of(array);
     for (const loan *given = loans.all; given < loans.all + loans.count; given++)
         if (overlaps(given, &extent) &&
-            (written ? is_in_use(given) || given->base->home->size >= vclpy_large : is_away(given)))
+            (written ? is_in_use(given) || given->base->lender->size >= vclpy_large
+                     : is_away(given)))
             return true;
     return false;
 }
@@ -185,7 +186,7 @@ bool vclpy_loans_release(PyArrayObject *array, bool written) {
             vcl_base *base = given->base;
             vclpy_report_bytes(given->high - given->low);
             base->references++;
-            vcl_status status = vcl_bring_home(base);
+            vcl_status status = vcl_return_to_lender(base);
             vcl_base_release(base);
             if (!vclpy_check(status))
                 return false;
@@ -201,7 +202,7 @@ bool vclpy_loans_have_room(void) {
 
 void vclpy_loans_add(vcl_base *base) {
     const vcl_storage *storage = base->node->storage;
-    vcl_base_set_home(base, base->node);
+    vcl_base_set_lender(base, base->node);
     base->references++;
     base->is_guarded = true;
     loans.all[loans.count++] =
@@ -264,7 +265,7 @@ PyObject *vclpy_loan_view(PyArrayObject *array) {
     const loan *given = extent.is_usable ? find_covering(&extent) : NULL;
     int size = (int)PyArray_ITEMSIZE(array);
     if (!given || (extent.low - given->low) % size != 0 ||
-        (extent.dtype == VCL_BOOL) != (given->base->home->dtype == VCL_BOOL))
+        (extent.dtype == VCL_BOOL) != (given->base->lender->dtype == VCL_BOOL))
         Py_RETURN_NONE;
     vcl_array view;
     vcl_array_begin(&view, extent.dtype, NULL);
@@ -317,7 +318,7 @@ bool vclpy_loan_ask_to_write(PyArrayObject *array, bool writes_all, bool *is_all
     }
     given->refused_writes += is_in_use(given) || PyArray_SIZE(array) >= vclpy_large;
     *is_allowed = given->refused_writes >= WRITES_BEFORE_SNAPSHOT && !given->is_mapped;
-    return *is_allowed ? vclpy_check(vclpy_snapshot_take(&given->snapshot, given->base->home))
+    return *is_allowed ? vclpy_check(vclpy_snapshot_take(&given->snapshot, given->base->lender))
                        : stand_aside(given);
 }
 

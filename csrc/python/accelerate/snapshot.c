@@ -4,19 +4,19 @@
 #include "base/numeric.h"
 #include "engine/evaluate.h"
 
-vcl_status vclpy_snapshot_take(vclpy_snapshot *snapshot, const vcl_node *home) {
+vcl_status vclpy_snapshot_take(vclpy_snapshot *snapshot, const vcl_node *lender) {
     vcl_array original, copy;
     char *data;
-    vcl_array_begin(&original, home->dtype, NULL);
+    vcl_array_begin(&original, lender->dtype, NULL);
     original.layout.ndim = 0;
     original.layout.offset = 0;
-    vcl_layout_append(&original.layout, home->size, 1);
+    vcl_layout_append(&original.layout, lender->size, 1);
     VCL_TRY(vcl_array_allocate_host(&original, &data));
-    memcpy(data, home->storage->host, (size_t)vcl_node_bytes(home));
+    memcpy(data, lender->storage->host, (size_t)vcl_node_bytes(lender));
     /* Left pending, it fuses with the write that comes next. */
-    vcl_node *node = vcl_node_new(VCL_RECIPE_COPY, home->dtype, &original.layout, 0, 1);
+    vcl_node *node = vcl_node_new(VCL_RECIPE_COPY, lender->dtype, &original.layout, 0, 1);
     if (node)
-        vcl_node_connect(node, 0, original.base->node, home->dtype, &original.layout);
+        vcl_node_connect(node, 0, original.base->node, lender->dtype, &original.layout);
     vcl_status status = vcl_array_own(&copy, node);
     if (status == VCL_OK)
         *snapshot = (vclpy_snapshot){original.base, copy.base};

@@ -9,7 +9,7 @@ typedef struct {
     vcl_base *original, *copy;
 } vclpy_snapshot;
 
-/* `home` is evaluated, and on the host. The lock is not released. */
-vcl_status vclpy_snapshot_take(vclpy_snapshot *snapshot, const vcl_node *home);
+/* `lender` is evaluated, and on the host. The lock is not released. */
+vcl_status vclpy_snapshot_take(vclpy_snapshot *snapshot, const vcl_node *lender);
 vcl_status vclpy_snapshot_write_back(const vclpy_snapshot *snapshot, char *memory);
 void vclpy_snapshot_release(vclpy_snapshot *snapshot);

@@ -1,8 +1,8 @@
 /* The steps from which Python builds a kernel; _core.pyi describes them. */
 #include "backends/host/custom/function.h"
 #include "backends/opencl/custom/kernel.h"
-#include "backends/opencl/store.h"
 #include "base/alloc.h"
+#include "base/store.h"
 #include "python/arguments.h"
 #include "python/kernels/kernels.h"
 
@@ -20,7 +20,7 @@ static vcl_status get_program(vcl_device *device, const char *source, const char
                               vcl_cl_program **program, bool *compiled) {
     vcl_text key = {0};
     vcl_text_append(&key, "custom %zu %s%s", strlen(options), options, source);
-    vcl_cl_recipe recipe = {.key = key.data,
+    vcl_cl_source recipe = {.key = key.data,
                             .key_bytes = key.length,
                             .write = write_source,
                             .context = source,
@@ -172,7 +172,7 @@ static PyObject *cache_read(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "s", &key))
         return NULL;
     size_t bytes = 0;
-    char *value = vcl_cl_store_read(VCL_CL_STORE_KERNELS, key, &bytes);
+    char *value = vcl_store_read(VCL_STORE_KERNELS, key, &bytes);
     PyObject *result =
         value ? PyBytes_FromStringAndSize(value, (Py_ssize_t)bytes) : Py_NewRef(Py_None);
     free(value);
@@ -185,8 +185,8 @@ static PyObject *cache_write(PyObject *Py_UNUSED(module), PyObject *args) {
     long long limit;
     if (!PyArg_ParseTuple(args, "sy#L", &key, &value, &bytes, &limit))
         return NULL;
-    if (vcl_cl_store_write(VCL_CL_STORE_KERNELS, key, value, (size_t)bytes) == VCL_OK)
-        vcl_cl_store_trim(VCL_CL_STORE_KERNELS, limit);
+    if (vcl_store_write(VCL_STORE_KERNELS, key, value, (size_t)bytes) == VCL_OK)
+        vcl_store_trim(VCL_STORE_KERNELS, limit);
     Py_RETURN_NONE;
 }
 

@@ -47,5 +47,5 @@ typedef struct {
     Py_ssize_t count;
 } vclpy_objects;
 
-/* Runs a call whose range is set. See vcl_call_run for `is_forced`. */
+/* Runs a call whose range is set. See vcl_kernel_run for `is_forced`. */
 bool vclpy_call_kernel(vcl_kernel *kernel, vcl_call *call, vclpy_objects args, bool is_forced);

@@ -4,16 +4,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "backends/opencl/folders.h"
 #include "base/cpu.h"
+#include "base/folders.h"
 
 /* Without a folder, it reports no device. */
 static void offer_folder(void) {
     char path[PATH_MAX];
-    if (getenv("POCL_CACHE_DIR") || !vcl_cl_folders_find_usual("pocl", path) ||
-        vcl_cl_folders_can_write(path))
+    if (getenv("POCL_CACHE_DIR") || !vcl_folders_find_usual("pocl", path) ||
+        vcl_folders_can_write(path))
         return;
-    if (vcl_cl_folders_make_private("pocl", path))
+    if (vcl_folders_make_private("pocl", path))
         setenv("POCL_CACHE_DIR", path, 0);
 }
 

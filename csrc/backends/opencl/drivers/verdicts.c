@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "backends/opencl/drivers/libraries.h"
-#include "backends/opencl/store.h"
 #include "base/numeric.h"
+#include "base/store.h"
 #include "base/text.h"
 
 #define SHELF "drivers"
@@ -103,7 +103,7 @@ static bool is_offence(int64_t verdict) {
 static record read_record(const vcl_text *key) {
     record found = {0};
     size_t bytes = 0;
-    void *stored = key->failed ? NULL : vcl_cl_store_read(SHELF, key->data, &bytes);
+    void *stored = key->failed ? NULL : vcl_store_read(SHELF, key->data, &bytes);
     if (stored && bytes == sizeof found)
         memcpy(&found, stored, sizeof found);
     free(stored);
@@ -136,7 +136,7 @@ void vcl_cl_verdicts_write(const vcl_cl_driver *drivers, uint32_t company,
     record last = read_record(&key), next = {finding->verdict, finding->has_gpu, time(NULL), 0, ""};
     next.seconds = is_offence(last.verdict) ? 4 * last.seconds : FIRST_SENTENCE;
     (void)snprintf(next.reason, sizeof next.reason, "%s", finding->reason);
-    if (!key.failed && vcl_cl_store_write(SHELF, key.data, &next, sizeof next) == VCL_OK)
-        vcl_cl_store_trim(SHELF, SHELF_BYTES);
+    if (!key.failed && vcl_store_write(SHELF, key.data, &next, sizeof next) == VCL_OK)
+        vcl_store_trim(SHELF, SHELF_BYTES);
     vcl_text_free(&key);
 }

@@ -5,6 +5,7 @@
 #include "backends/opencl/memory.h"
 #include "backends/opencl/render.h"
 #include "base/numeric.h"
+#include "ir/kinds/kinds.h"
 
 static const char sort_kernels[] = {
 #include "embedded/sort.cl.inc"
@@ -45,7 +46,7 @@ static int64_t local_bytes(const vcl_cl_sort_form *form) {
     return form->group * vcl_max(moving, 4 * digits) + 32 * digits;
 }
 
-vcl_cl_recipe vcl_cl_sort_recipe(const vcl_cl_device *device, const vcl_task *task,
+vcl_cl_source vcl_cl_sort_source(const vcl_cl_device *device, const vcl_task *task,
                                  vcl_cl_sort_form *form) {
     vcl_cl_style style = vcl_cl_style_of(device, VCL_CL_FAMILY_SORT);
     int64_t length = task->shape[1];
@@ -53,7 +54,7 @@ vcl_cl_recipe vcl_cl_sort_recipe(const vcl_cl_device *device, const vcl_task *ta
     *form = (vcl_cl_sort_form){
         .family = {'s', 'o', 'r', 't'},
         .dtype = task->accesses[0].dtype,
-        .gives_positions = task->kind == VCL_TASK_ARGSORT,
+        .gives_positions = task->called == &vcl_argsort_kind,
         .is_wide = length > INT32_MAX || vcl_cl_style_forces_wide(device),
         .cuts_loops = device->limits.cuts_loops,
         .group = is_long ? style.group : (int)vcl_min(style.group, MEDIUM_GROUP),
@@ -67,7 +68,7 @@ vcl_cl_recipe vcl_cl_sort_recipe(const vcl_cl_device *device, const vcl_task *ta
         else
             form->group /= 2;
     }
-    return (vcl_cl_recipe){
+    return (vcl_cl_source){
         .key = form, .key_bytes = sizeof *form, .write = write_source, .context = form};
 }
 

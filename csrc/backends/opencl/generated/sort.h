@@ -10,8 +10,8 @@ typedef struct {
     int group, items, digit_bits;
 } vcl_cl_sort_form;
 
-/* The recipe points to `form`, which this fills. */
-vcl_cl_recipe vcl_cl_sort_recipe(const vcl_cl_device *device, const vcl_task *task,
+/* The source points to `form`, which this fills. */
+vcl_cl_source vcl_cl_sort_source(const vcl_cl_device *device, const vcl_task *task,
                                  vcl_cl_sort_form *form);
 vcl_status vcl_cl_sort_run(vcl_cl_program *program, const vcl_cl_sort_form *form,
                            const vcl_task *task, const vcl_memory *memory);

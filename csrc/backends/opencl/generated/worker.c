@@ -9,18 +9,19 @@
 #include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
 #include "base/numeric.h"
+#include "ir/kinds/kinds.h"
 
 /* A task with its plan and the way to its program. It points into itself, so it is not copied. */
 typedef struct {
     vcl_cl_device *device;
-    vcl_task counting; /* The scan that a NONZERO task becomes. */
+    vcl_task counting; /* The scan that a nonzero becomes. */
     vcl_cl_plan plan;
     vcl_cl_sort_form sort; /* In place of the plan, for a sort. */
-    vcl_cl_recipe recipe;
+    vcl_cl_source source;
 } job;
 
 static bool is_sort(const vcl_task *task) {
-    return task->kind == VCL_TASK_SORT || task->kind == VCL_TASK_ARGSORT;
+    return task->called == &vcl_sort_kind || task->called == &vcl_argsort_kind;
 }
 
 static void count_true_elements(const vcl_task *task, vcl_task *scan) {
@@ -33,6 +34,7 @@ static void count_true_elements(const vcl_task *task, vcl_task *scan) {
     };
     *scan = *task;
     scan->kind = VCL_TASK_SCAN;
+    scan->called = NULL;
     scan->reduced = 1;
     scan->accesses[0].strides[0] = scan->accesses[1].strides[0] = 1;
     scan->step_count = VCL_COUNT_OF(steps);
@@ -42,14 +44,14 @@ static void count_true_elements(const vcl_task *task, vcl_task *scan) {
 static void start_job(vcl_worker *worker, const vcl_task *task, job *work) {
     work->device = vcl_cl_device_of(worker->device);
     if (is_sort(task)) {
-        work->recipe = vcl_cl_sort_recipe(work->device, task, &work->sort);
+        work->source = vcl_cl_sort_source(work->device, task, &work->sort);
         return;
     }
-    bool compacts = task->kind == VCL_TASK_NONZERO;
+    bool compacts = task->called == &vcl_nonzero_kind;
     if (compacts)
         count_true_elements(task, &work->counting);
     vcl_cl_plan_make(work->device, compacts ? &work->counting : task, compacts, &work->plan);
-    work->recipe = (vcl_cl_recipe){
+    work->source = (vcl_cl_source){
         .key = &work->plan.form,
         .key_bytes = offsetof(vcl_cl_form, steps) + work->plan.form.step_count * sizeof(vcl_step),
         .write = vcl_cl_write_kernel,
@@ -147,7 +149,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     job work;
     start_job(worker, task, &work);
     vcl_cl_program *program = NULL;
-    VCL_TRY(vcl_cl_program_get(work.device, &work.recipe, &program, NULL));
+    VCL_TRY(vcl_cl_program_get(work.device, &work.source, &program, NULL));
     vcl_status status = is_sort(task) ? vcl_cl_sort_run(program, &work.sort, task, memory)
                                       : run_program(&work, program, memory);
     vcl_cl_program_release(program);
@@ -167,7 +169,7 @@ static bool has_too_few_rows(const vcl_cl_device *device, const vcl_task *task) 
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
-    if (task->kind == VCL_TASK_MATMUL || has_too_few_rows(vcl_cl_device_of(worker->device), task) ||
+    if (has_too_few_rows(vcl_cl_device_of(worker->device), task) ||
         (!worker->device->has_float64 && vcl_task_needs_float64(task)))
         return false;
     for (int i = 0; i < task->buffer_count; i++)
@@ -185,14 +187,14 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
 static bool is_prepared(vcl_worker *worker, const vcl_task *task) {
     job work;
     start_job(worker, task, &work);
-    return vcl_cl_program_is_built(work.device, &work.recipe);
+    return vcl_cl_program_is_built(work.device, &work.source);
 }
 
 static vcl_status prepare(vcl_worker *worker, const vcl_task *task, bool *compiled) {
     job work;
     start_job(worker, task, &work);
     vcl_cl_program *program = NULL;
-    VCL_TRY(vcl_cl_program_get(work.device, &work.recipe, &program, compiled));
+    VCL_TRY(vcl_cl_program_get(work.device, &work.source, &program, compiled));
     vcl_cl_program_release(program);
     return VCL_OK;
 }
@@ -200,7 +202,7 @@ static vcl_status prepare(vcl_worker *worker, const vcl_task *task, bool *compil
 static vcl_status describe(vcl_worker *worker, const vcl_task *task, vcl_text *source) {
     job work;
     start_job(worker, task, &work);
-    work.recipe.write(work.recipe.context, source);
+    work.source.write(work.source.context, source);
     return vcl_text_status(source);
 }
 

@@ -13,7 +13,7 @@
 #include "backends/opencl/generated/plan.h"
 #include "backends/opencl/render.h"
 
-/* For vcl_cl_recipe; `plan` is a vcl_cl_plan. */
+/* For vcl_cl_source; `plan` is a vcl_cl_plan. */
 void vcl_cl_write_kernel(const void *plan, vcl_text *source);
 
 /* The rest is shared among the files that do the writing. */

@@ -258,6 +258,8 @@ vcl_status vcl_clblast_worker(vcl_cl_device *device, vcl_worker **worker) {
         .name = "clblast",
         .library = library_path,
         .device = &device->base,
+        .kind = &vcl_matmul_kind,
+        .compile_multiple = 30,
         .supports = supports,
         .run = run,
         .is_prepared = is_prepared,

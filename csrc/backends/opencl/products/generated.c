@@ -33,7 +33,7 @@ typedef struct {
     vcl_gemm_plan plan;
     program_key key;
     char options[32];
-    vcl_cl_recipe recipe;
+    vcl_cl_source source;
 } job;
 
 static void write_source(const void *context, vcl_text *source) {
@@ -50,7 +50,7 @@ static void start_job(vcl_worker *worker, const vcl_task *task, job *work) {
     int registers = work->plan.kernel.registers;
     if (registers)
         (void)snprintf(work->options, sizeof work->options, "-cl-nv-maxrregcount=%d", registers);
-    work->recipe = (vcl_cl_recipe){&work->key, sizeof work->key, write_source, work,
+    work->source = (vcl_cl_source){&work->key, sizeof work->key, write_source, work,
                                    registers ? work->options : NULL};
 }
 
@@ -80,7 +80,7 @@ static vcl_status build(vcl_worker *worker, const vcl_task *task, job *work,
         VCL_TRY(test_tensor_cores((gemm_worker *)worker));
         start_job(worker, task, work);
     }
-    return vcl_cl_program_get(work->device, &work->recipe, program, compiled);
+    return vcl_cl_program_get(work->device, &work->source, program, compiled);
 }
 
 /* The kernels' `place`. */
@@ -203,7 +203,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
-    if (task->kind != VCL_TASK_MATMUL || task->step_count > MAX_STEPS ||
+    if (task->step_count > MAX_STEPS ||
         (!worker->device->has_float64 && vcl_task_needs_float64(task)))
         return false;
     int extras = 0, scalars = 0, cost = 0;
@@ -224,7 +224,7 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
 static bool is_prepared(vcl_worker *worker, const vcl_task *task) {
     job work;
     start_job(worker, task, &work);
-    return !awaits_test(worker, &work) && vcl_cl_program_is_built(work.device, &work.recipe);
+    return !awaits_test(worker, &work) && vcl_cl_program_is_built(work.device, &work.source);
 }
 
 static vcl_status prepare(vcl_worker *worker, const vcl_task *task, bool *compiled) {
@@ -255,25 +255,19 @@ static int likely_tensor_rows(const vcl_cl_device *device) {
 
 vcl_worker *vcl_gemm_worker(vcl_cl_device *device) {
     static gemm_worker workers[VCL_MAX_DEVICES];
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     gemm_worker *worker = &workers[vcl_cl_device_number(device)];
-    if (worker->is_made)
-        return &worker->base;
-    pthread_mutex_lock(&lock);
-    if (!worker->is_made) {
-        worker->tensor = likely_tensor_rows(device);
-        worker->base = (vcl_worker){
-            .name = "generated",
-            .device = &device->base,
-            .supports = supports,
-            .run = run,
-            .is_prepared = is_prepared,
-            .prepare = prepare,
-            .estimate = estimate,
-            .describe = describe,
-        };
-        worker->is_made = true;
-    }
-    pthread_mutex_unlock(&lock);
+    worker->tensor = likely_tensor_rows(device);
+    worker->base = (vcl_worker){
+        .name = "generated",
+        .device = &device->base,
+        .kind = &vcl_matmul_kind,
+        .compile_multiple = 4,
+        .supports = supports,
+        .run = run,
+        .is_prepared = is_prepared,
+        .prepare = prepare,
+        .estimate = estimate,
+        .describe = describe,
+    };
     return &worker->base;
 }

@@ -1,0 +1,3 @@
+#include "device/hooks.h"
+
+vcl_embedding vcl_hooks;

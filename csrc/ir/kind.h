@@ -1,0 +1,20 @@
+/* A kind of whole-array operation: one that the engine calls, where it fuses any other.
+ *
+ * A kind is one file in ir/kinds, and each of its workers is one more. Its task has the loop nest
+ * that its routine chose, an access for each operand, and then one for each output. */
+#pragma once
+
+#include "ir/demand.h"
+
+struct vcl_kind {
+    const char *name; /* For profile and explain. */
+    /* It sums the products of two operands along the reduced axes. Its task is then one with steps:
+     * a PRODUCT, an epilogue that a worker may or may not support, and a STORE. */
+    bool takes_epilogue;
+    /* It is the user's code: nobody knows how long it takes, and it has been waited for when it
+     * returns from work in host memory. Its one axis counts the bytes that it is given. */
+    bool is_opaque;
+    /* For a task without steps: how many units of `price` it takes. */
+    double (*work)(const vcl_task *task);
+    vcl_price price;
+};

@@ -1,0 +1,33 @@
+/* The ways in which a pending node is made from its operands. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    VCL_RECIPE_COPY,    /* Operand 0, cast. */
+    VCL_RECIPE_MAP,     /* The vcl_op `op` of the operands. */
+    VCL_RECIPE_IOTA,    /* Each element's own position. */
+    VCL_RECIPE_CONCAT,  /* Along `axis`, each operand from its `start` to the next one's. */
+    VCL_RECIPE_GATHER,  /* The element of operand 0 that lies operand 1 past the one it names. */
+    VCL_RECIPE_SEARCH,  /* The place of operand 1 among operand 2 sorted elements of operand 0. */
+    VCL_RECIPE_REDUCE,  /* The vcl_reduction `op` of operand 0 over the axes in `reduced`. */
+    VCL_RECIPE_SCAN,    /* Its running form, along `axis`. */
+    VCL_RECIPE_CALL,    /* The vcl_kind `called`, with the option `op`. */
+    VCL_RECIPE_SCATTER, /* Only for writes: operand 0 goes operand 1 past its destination. */
+} vcl_recipe_kind;
+
+/* Whether its task runs over its own domain, so that it cannot be fused into a reader's. */
+static inline bool vcl_recipe_leads(vcl_recipe_kind kind) {
+    return kind == VCL_RECIPE_SCAN || kind == VCL_RECIPE_CALL || kind == VCL_RECIPE_SCATTER;
+}
+
+/* Ctrl-C has to be able to abandon work on so many points, which it can only if that writes new
+ * memory. Beside so much work, a copy of `elements` costs nothing. */
+static inline bool vcl_is_long_work(const int64_t *shape, int ndim, bool is_call,
+                                    int64_t elements) {
+    double points = 1;
+    for (int axis = 0; axis < ndim; axis++)
+        points *= (double)shape[axis];
+    return points > (is_call ? 0x1p38 : 0x1p31) && points > 1024 * (double)elements;
+}

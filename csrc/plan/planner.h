@@ -1,0 +1,7 @@
+/* Planning: a function of the snapshot alone. It works in static memory, so the caller locks. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Gives the passes, which end `bytes` after the first and last until the next call. */
+vcl_status vcl_plan_passes(vcl_snapshot *snapshot, const vcl_pass **passes, size_t *bytes);
