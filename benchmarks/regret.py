@@ -2,13 +2,15 @@
 
     python -m benchmarks.regret warm arith matmul heat_2d --sizes 6,16,22 --times
     python -m benchmarks.regret cold
+    python -m benchmarks.regret first
     python -m benchmarks.regret diffusion
     python -m benchmarks.regret overlap opencl:0 opencl:1
 
 warm       expressions and products, on resident arrays and with NumPy in and out (under
            @accelerate, or copied), and the whole programs; each after it has been repeated a while
 cold       whole processes that start with an empty cache, against PYVCL_DEVICE=host
-diffusion  a long loop under @accelerate in such a process, against NumPy
+first      the first calls of one large product, on a machine that is new to pyvcl and then known
+diffusion  a long loop under @accelerate in a process with an empty cache, against NumPy
 overlap    work pinned to two devices, on each alone and on both at once
 """
 
@@ -24,6 +26,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -275,6 +278,39 @@ def cold(options):
         print(f"{steps:8}{best['host']:9.3f}{best['auto']:9.3f}{ratio:8.2f}", flush=True)
 
 
+PRODUCT = """
+import sys, time
+import numpy as np
+import pyvcl as vcl
+
+def update(A, B, C):
+    with vcl.use(device=sys.argv[1]):
+        C[:] = 1.5 * A @ B + 1.2 * C
+
+m, n, k = (int(sys.argv[2]) * size // 8000 for size in (7000, 8000, 7500))
+A, B, C = np.full((m, k), 2.0), np.full((k, n), 1.0), np.zeros((m, n))
+for call in range(3):
+    C[:] = 5
+    start = time.perf_counter()
+    vcl.accelerate(update)(A, B, C)
+    print(f"{time.perf_counter() - start:9.2f}", end="")
+    assert (C == 3 * k + 6).all()
+"""
+
+
+def first(options):
+    print(f"{'seconds of calls':24}{1:9}{2:9}{3:9}")
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "product.py")
+        script.write_text(PRODUCT)
+        env = os.environ | {"PYVCL_CACHE_DIR": f"{folder}/cache"}
+        runs = {"auto, unknown machine": "auto", "auto, known": "auto", "host": "host"}
+        for label, device in [*runs.items(), ("gpu", "gpu"), ("gpu", "gpu"), ("auto", "auto")]:
+            command = [sys.executable, script, device, str(options.side)]
+            printed = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE).stdout
+            print(f"{label:24}{printed.decode()}", flush=True)
+
+
 def diffusion(options):
     process, ours = diffuse_in_new_process(options.side, options.steps, "auto")
     print(f"pyvcl: {ours:.2f} s for {options.steps} steps, in a process of {process:.2f} s")
@@ -307,7 +343,9 @@ def parse_options():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
-    parsers = {run: commands.add_parser(run.__name__) for run in (warm, cold, diffusion, overlap)}
+    parsers = {
+        run: commands.add_parser(run.__name__) for run in (warm, cold, first, diffusion, overlap)
+    }
     for run, command in parsers.items():
         command.set_defaults(run=run, names=[])
     add = parsers[warm].add_argument
@@ -322,6 +360,7 @@ def parse_options():
     parsers[cold].add_argument("--side", type=int, default=2048)
     parsers[cold].add_argument("--steps", type=integers, default="1,30,300,3000")
     parsers[cold].add_argument("--repeats", type=int, default=3)
+    parsers[first].add_argument("--side", type=int, default=8000)
     parsers[diffusion].add_argument("--side", type=int, default=4096)
     parsers[diffusion].add_argument("--steps", type=int, default=2000)
     parsers[overlap].add_argument("devices", nargs=2)

@@ -537,7 +537,7 @@ def pretend_candidates(mask: int, /) -> None:
     """Lets "auto" use exactly these devices, and makes it forget all but their prices."""
 
 def fake_clock(step: float, skip: float = 0, /) -> None:
-    """Makes everything that placement times take `step` seconds; if negative, its real time.
+    """Makes everything that the chooser times take `step` seconds; if negative, its real time.
     The clock also jumps ahead by `skip`."""
 
 def limit_memory(device: Any, total: int, largest_buffer: int, /) -> None: ...

@@ -79,7 +79,7 @@ def a_set_of_constants_is_visited_in_pythons_order(a):
 
 
 def a_result_too_large_for_memory_raises_at_its_statement(a):
-    b = np.ones(3_000_000) + a[0]
+    b = np.broadcast_to((a + 1)[:1], 2**28)  # Its square is beyond any address space.
     try:
         d = b[:, None] - b
     except MemoryError:
