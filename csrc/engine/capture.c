@@ -44,7 +44,8 @@ static int number_constant(capture *self, const vcl_operand *operand) {
     vcl_arguments *arguments = self->arguments;
     int count = arguments->constant_count;
     for (int i = count - 1; i >= 0 && i >= count - CONSTANTS_COMPARED; i--)
-        if (memcmp(&arguments->constants[i], &operand->value, sizeof operand->value) == 0 &&
+        if (memcmp((const char *)&arguments->constants[i], (const char *)&operand->value,
+                   sizeof operand->value) == 0 &&
             constant_dtypes[i] == operand->dtype)
             return i;
     self->is_full |= count == VCL_MAX_CONSTANTS - 1;

@@ -115,7 +115,8 @@ static bool is_reread_too_often(vcl_node *node, const vcl_layout *layout) {
     return (recipe->reads - 1) * recipe->cost > STORING_COST;
 }
 
-static vcl_status bound_operations(const vcl_sketch *sketch) {
+/* Sets `counted` if it had to count them, which estimates that share operands make it do. */
+static vcl_status bound_operations(const vcl_sketch *sketch, int *counted) {
     for (;;) {
         vcl_node *nodes[VCL_MAX_INPUTS], *largest = NULL;
         int count = 0, estimate = 0;
@@ -128,14 +129,15 @@ static vcl_status bound_operations(const vcl_sketch *sketch) {
             if (!largest || node->recipe->operations > largest->recipe->operations)
                 largest = node;
         }
-        if (!largest || estimate < VCL_MAX_PENDING_OPERATIONS ||
-            vcl_pending_count_operations(nodes, count) < VCL_MAX_PENDING_OPERATIONS)
+        *counted =
+            estimate < VCL_MAX_PENDING_OPERATIONS ? 0 : vcl_pending_count_operations(nodes, count);
+        if (!largest || *counted < VCL_MAX_PENDING_OPERATIONS)
             return VCL_OK;
         VCL_TRY(vcl_evaluate_node(largest));
     }
 }
 
-static vcl_status make_room(const vcl_sketch *sketch) {
+static vcl_status make_room(const vcl_sketch *sketch, int *counted) {
     /* A reader that fails is no fault of the operation at hand; it stays pending. */
     for (vcl_node *orphan; (orphan = vcl_orphans_take_excess());)
         if (vcl_evaluate_readers(orphan) == VCL_RAISED)
@@ -145,7 +147,7 @@ static vcl_status make_room(const vcl_sketch *sketch) {
         if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))
             VCL_TRY(vcl_evaluate_node(node));
     }
-    return bound_operations(sketch);
+    return bound_operations(sketch, counted);
 }
 
 static bool may_be_constant(const vcl_sketch *sketch, int position) {
@@ -226,7 +228,8 @@ void vcl_record_as_update(vcl_node *node) {
 }
 
 vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_node **node) {
-    VCL_TRY(make_room(sketch));
+    int counted;
+    VCL_TRY(make_room(sketch, &counted));
     *node =
         vcl_node_new(sketch->kind, sketch->dtype, &sketch->domain, sketch->reduced, sketch->count);
     if (!*node)
@@ -242,6 +245,7 @@ vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_n
     for (int i = 0; i < sketch->count; i++)
         connect(*node, sketch, i);
     vcl_record_estimate(recipe);
+    recipe->operations = counted ? counted + 1 : recipe->operations;
     return VCL_OK;
 }
 

@@ -47,7 +47,7 @@ static vcl_status make(vcl_snapshot *snapshot, vcl_key key, vcl_plan **made) {
     if (!plan)
         return VCL_MEMORY_ERROR;
     made_count++;
-    *plan = (vcl_plan){.entry = {key, (int64_t)(sizeof *plan + bytes + key.bytes)},
+    *plan = (vcl_plan){.entry = {key, .cost = (int64_t)(sizeof *plan + bytes + key.bytes)},
                        .references = 1 + (key.data != NULL),
                        .is_kept = key.data != NULL,
                        .first = memcpy(plan + 1, passes, bytes),

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-/* The engine's hooks; see engine/runtime.h. */
+/* The engine's hooks; see device/hooks.h. */
 void *vclpy_unlock(void);
 void vclpy_lock(void *token);
 void vclpy_nap(void);

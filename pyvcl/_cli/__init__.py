@@ -5,6 +5,7 @@ The first line of its docstring is its help. `pyvcl run` differs: its program ta
 """
 
 import argparse
+import importlib
 import io
 import json
 import os
@@ -12,10 +13,10 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import bench, cache, info, run, tune
+from . import run
 from .report import Report
 
-_COMMANDS = {"info": info, "bench": bench, "tune": tune, "cache": cache}
+_COMMANDS = "info", "bench", "tune", "cache"  # Imported late, for `pyvcl run` to start quickly.
 _EPILOGUE = "exit status: 0 success, 1 failure, 2 wrong usage, 130 interrupted"
 
 
@@ -34,7 +35,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"pyvcl {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     commands.add_parser("run", help=run.__doc__).set_defaults(run=None)
-    for name, module in _COMMANDS.items():
+    for name in _COMMANDS:
+        module = importlib.import_module(f".{name}", __name__)
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(
             name, help=summary, description=summary, epilog=_EPILOGUE, parents=[common]

@@ -196,13 +196,35 @@ static bool may_fall_back(const vclpy_call *call) {
     return none != NULL;
 }
 
+/* Selecting takes the engine three tasks: to count, to list and to gather. Where a short mask is
+ * mostly false, NumPy has skipped through it sooner. */
+static bool find_if_sparse(const vclpy_model *model, const vclpy_reach *reach, double size,
+                           bool *is_sparse) {
+    enum { TIMES_LARGE = 8, ELEMENTS_PER_PICK = 64 };
+    PyObject *mask = reach->arrays[reach->count - 1];
+    if (model->sizing != VCLPY_SIZE_INDEX || reach->count != 2 || reach->written[0] ||
+        !PyArray_ISBOOL((PyArrayObject *)mask) || size >= TIMES_LARGE * (double)vclpy_large ||
+        is_on_device(reach))
+        return true;
+    if (!vclpy_settle(mask, true) || !vclpy_loans_release((PyArrayObject *)mask, false))
+        return false;
+    npy_intp count = PyArray_CountNonzero((PyArrayObject *)mask);
+    *is_sparse = (double)count * ELEMENTS_PER_PICK < size_of(mask);
+    return count >= 0;
+}
+
 static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *model,
                                  const vclpy_reach *reach) {
     double size = size_of_work(call, model, reach);
     bool is_large = size >= (double)vclpy_large, is_lacking = !model->is_native;
     if (is_large)
         vclpy_loans_sweep();
-    if (model->is_native && suits_the_engine(model, reach, size) && !has_foreign_option(call)) {
+    bool is_sparse = false, is_suitable = model->is_native &&
+                                          suits_the_engine(model, reach, size) &&
+                                          !has_foreign_option(call);
+    if (is_suitable && reach->count > 0 && !find_if_sparse(model, reach, size, &is_sparse))
+        return NULL;
+    if (is_suitable && !is_sparse) {
         PyObject *result = NULL;
         vclpy_outcome outcome = vclpy_call_native(call, model, reach, &result);
         if (outcome == VCLPY_COMPUTED && is_large)

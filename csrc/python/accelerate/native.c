@@ -175,17 +175,17 @@ static PyObject *to_ndarrays(exchange *self, PyObject *object, int depth) {
 /* The call */
 
 static PyObject *call_on_arrays(exchange *self, const vclpy_call *call) {
-    Py_ssize_t length = vclpy_call_length(call);
-    PyObject *args = PyTuple_New(length);
-    for (Py_ssize_t i = 0; args && i < length; i++) {
-        PyTuple_SET_ITEM(args, i, to_arrays(self, call->args[i], 0));
-        if (!PyTuple_GET_ITEM(args, i))
-            Py_CLEAR(args);
-    }
-    PyObject *result = args ? PyObject_Vectorcall(call->callee, &PyTuple_GET_ITEM(args, 0),
-                                                  (size_t)call->count, call->keywords)
-                            : NULL;
-    Py_XDECREF(args);
+    enum { MOST_ARGUMENTS = 16 };
+    PyObject *args[MOST_ARGUMENTS], *result = NULL;
+    Py_ssize_t length = vclpy_call_length(call), made = 0;
+    if (length > MOST_ARGUMENTS)
+        Py_RETURN_NOTIMPLEMENTED;
+    while (made < length && (args[made] = to_arrays(self, call->args[made], 0)))
+        made++;
+    if (made == length)
+        result = PyObject_Vectorcall(call->callee, args, (size_t)call->count, call->keywords);
+    while (made > 0)
+        Py_DECREF(args[--made]);
     return result;
 }
 

@@ -183,7 +183,9 @@ PyObject *vclpy_binary(vclpy_site *site, vclpy_operator op, PyObject *a, PyObjec
     const operator_info *info = &binary[op];
     const vclpy_call *call = VCLPY_CALL(site, info->functions[is_in_place], a, b);
     bool is_users = false;
-    if (vclpy_is_inert(a) && vclpy_is_inert(b))
+    if (vclpy_is_deferred(a) || PyArray_CheckExact(a))
+        return binary_on_arrays(call, info, is_in_place);
+    if (vclpy_is_inert(a) && !vclpy_is_deferred(b) && vclpy_is_inert(b))
         return vclpy_call_directly(call);
     if (!starts_with_users_method(site, info, a, b, is_in_place, &is_users))
         return NULL;
