@@ -292,14 +292,16 @@ A, B, C = np.full((m, k), 2.0), np.full((k, n), 1.0), np.zeros((m, n))
 for call in range(3):
     C[:] = 5
     start = time.perf_counter()
-    vcl.accelerate(update)(A, B, C)
-    print(f"{time.perf_counter() - start:9.2f}", end="")
+    with vcl.profile() as profile:
+        vcl.accelerate(update)(A, B, C)
+    (device,) = (task.device for task in profile.tasks if task.kind == "matmul")
+    print(f"{time.perf_counter() - start:7.2f} {device:9}", end="")
     assert (C == 3 * k + 6).all()
 """
 
 
 def first(options):
-    print(f"{'seconds of calls':24}{1:9}{2:9}{3:9}")
+    print("The seconds and the device of three calls")
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "product.py")
         script.write_text(PRODUCT)
