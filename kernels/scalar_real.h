@@ -40,6 +40,8 @@ static inline T HELPER(floor_divide)(T a, T b) {
 static inline T HELPER(logaddexp)(T a, T b) {
     /* Subtracting equal infinities would give NaN. */
     T gap = a == b ? K(0) : MATH(fabs)(a - b);
+    if (gap != gap)
+        return gap;
     return (a > b ? a : b) + MATH(log1p)(MATH(exp)(-gap));
 }
 

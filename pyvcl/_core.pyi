@@ -55,6 +55,8 @@ class Array(ComposedMethods):
     def _device_id(self) -> str:
         """The pin: "auto", "host" or "opencl:N"."""
     @property
+    def _is_for_host(self) -> bool: ...
+    @property
     def _is_scalar(self) -> bool:
         """Whether this 0-d array stands where NumPy gives a scalar. `x[()]` makes one."""
     _is_writable: bool
@@ -384,6 +386,7 @@ class Model:
         only_on_device: bool = False,
         warns: bool = False,
         writes_all: bool = False,
+        searches: bool = False,
         takes_memmap: bool = False,
         ufunc: np.ufunc | None = None,
         substitute: Callable[..., Any] | None = None,

@@ -88,7 +88,7 @@ def _summary(number: int, task: PlannedTask) -> str:
     return "\n".join([title, *(f"  {line}".rstrip() for line in lines)])
 
 
-def _step_text(number: int, name: str, dtype: Any, arguments: bytes) -> str:
+def _step_text(number: int, name: str, dtype: Any, arguments: list[int]) -> str:
     call = f"{name}({', '.join(f'v{argument}' for argument in arguments)})"
     return call if name in ("store", "scatter") else f"v{number}: {dtype} = {call}"
 

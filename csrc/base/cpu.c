@@ -106,6 +106,11 @@ bool vcl_cpu_has_room(int64_t bytes) {
     return trial != MAP_FAILED && munmap(trial, (size_t)bytes) == 0;
 }
 
+int64_t vcl_cpu_peak_bytes(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss * 1024 : 0;
+}
+
 int64_t vcl_cpu_memory_bytes(void) {
     int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     bytes = vcl_min(bytes, address_limit());

@@ -25,3 +25,6 @@ static inline void vcl_cpu_relax(void) {
     __asm__ volatile("isb");
 #endif
 }
+
+/* The most memory that the process has had resident. */
+int64_t vcl_cpu_peak_bytes(void);

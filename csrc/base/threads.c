@@ -116,15 +116,19 @@ static bool start_thread(pthread_t *thread, size_t stack_bytes, void *(*run)(voi
     return started;
 }
 
-static bool start_helper(helper *self) {
+bool vcl_threads_start(const char *name, size_t stack_bytes, void *(*run)(void *), void *argument) {
     pthread_t thread;
-    atomic_store(&self->state, IDLE);
-    atomic_store(&self->processor, NOWHERE);
-    if (sem_init(&self->alarm, 0, 0) != 0 || !start_thread(&thread, STACK_BYTES, serve, self))
+    if (!start_thread(&thread, stack_bytes, run, argument))
         return false;
-    pthread_setname_np(thread, "pyvcl");
+    pthread_setname_np(thread, name);
     pthread_detach(thread);
     return true;
+}
+
+static bool start_helper(helper *self) {
+    atomic_store(&self->state, IDLE);
+    atomic_store(&self->processor, NOWHERE);
+    return sem_init(&self->alarm, 0, 0) == 0 && vcl_threads_start("pyvcl", STACK_BYTES, serve, self);
 }
 
 static bool has_small_stack(void) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { VCL_MAX_THREADS = 256 };
@@ -14,6 +15,9 @@ typedef void (*vcl_piece)(void *context, int64_t piece, int thread);
  * fail: if the pool is busy or a thread cannot start, the caller does the work. Pieces are
  * taken in order, so one may wait for an earlier one. For `may_borrow`, see vcl_threads_lend. */
 void vcl_threads_run(vcl_piece run, void *context, int64_t count, int threads, bool may_borrow);
+
+/* Starts a thread that takes no signals, and that nobody waits for. */
+bool vcl_threads_start(const char *name, size_t stack_bytes, void *(*run)(void *), void *argument);
 
 /* Calls `run` with the megabytes of stack that a compiler assumes: here, or if this thread has
  * fewer, on another one meanwhile. False, with nothing done, if that cannot be started. */

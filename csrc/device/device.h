@@ -84,6 +84,9 @@ struct vcl_worker {
 
     /* The rest may be NULL. */
 
+    /* On the host: the same for several maps that may be done in any order. */
+    vcl_status (*run_together)(vcl_worker *worker, int count, const vcl_task *const *tasks,
+                               const vcl_memory *const *memories);
     /* Whether `run` would start without compiling. Never waits. */
     bool (*is_prepared)(vcl_worker *worker, const vcl_task *task);
     /* Builds what `run` needs. Sets `compiled` if that took a compiler rather than a cache. */

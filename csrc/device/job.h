@@ -12,6 +12,7 @@ typedef struct vcl_job_task {
     struct vcl_job_task *next;
     vcl_storage *storages[VCL_MAX_BUFFERS];
     vcl_task task;
+    vcl_memory memory[VCL_MAX_BUFFERS]; /* Room for whoever runs it. */
 } vcl_job_task;
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     /* Where its demand is kept, if it has been measured. NULL for a job that is never timed. */
     vcl_demand *demand;
     bool has_epilogue;  /* It can be left undone, as the product can run by itself. */
+    bool keeps_order; /* Some tasks go on from the results of others. */
     bool is_unreported; /* A copy to or from the embedding language, which no profile shows. */
     /* On a device that shares the host's memory, it runs in the device's own all the same. */
     bool is_queued;
@@ -38,7 +40,7 @@ static inline void vcl_job_begin(vcl_job *job, vcl_job_task *tasks, vcl_target t
     job->tasks = tasks;
     job->target = target;
     job->demand = NULL;
-    job->has_epilogue = job->is_unreported = job->is_queued = false;
+    job->has_epilogue = job->keeps_order = job->is_unreported = job->is_queued = false;
     job->use_count = 0;
 }
 

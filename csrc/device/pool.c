@@ -7,7 +7,9 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/cpu.h"
+#include "base/threads.h"
 #include "base/numeric.h"
 #include "base/status.h"
 
@@ -31,12 +33,14 @@ enum {
     /* A multiple of every size of ordinary page. */
     MAPPING_UNIT = 64 << 10,
     HUGE_PAGE = 2 << 20,
+    /* So much may always be idle. */
     IDLE_ALLOWANCE = 32 << 20,
 };
 
 typedef struct {
     void *start;
     int64_t bytes;
+    double given_at;
 } mapping;
 
 static struct {
@@ -50,7 +54,12 @@ static struct {
     } small[SMALL_CLASSES];
     int large_count;
     mapping large[MOST_IDLE_LARGE]; /* Oldest first. */
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    bool is_watched;
+    double patience;      /* The seconds that a block may stay idle. */
+    int64_t last_expired; /* The size of the latest that stayed longer. */
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .patience = 0.5};
+
+atomic_bool vcl_pool_has_grown;
 
 static void lock(void) {
     pthread_mutex_lock(&pool.lock);
@@ -60,9 +69,14 @@ static void unlock(void) {
     pthread_mutex_unlock(&pool.lock);
 }
 
+static void unlock_in_child(void) {
+    pool.is_watched = false;
+    unlock();
+}
+
 /* Holding the lock across a fork keeps the child from inheriting it from another thread. */
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(lock, unlock, unlock);
+    pthread_atfork(lock, unlock, unlock_in_child);
 }
 
 /* The size of the block that serves a request. Large ones come in eight sizes to each doubling,
@@ -146,15 +160,66 @@ static int64_t idle_bound(void) {
     return vcl_min(pool.memory_bytes / 8, pool.most_live_bytes + IDLE_ALLOWANCE);
 }
 
+static void release_down_to(int64_t idle_bytes) {
+    while (pool.large_count > 0 && pool.counters.idle_bytes > idle_bytes)
+        release_oldest();
+}
+
+/* While much is idle, this thread releases what has not been used for a time, and most of the rest
+ * as soon as the process grows by somebody else's memory. */
+static void *watch_idle_blocks(void *unused) {
+    int64_t peak = vcl_cpu_peak_bytes();
+    lock();
+    while (pool.counters.idle_bytes > IDLE_ALLOWANCE && pool.large_count > 0) {
+        int64_t fresh_takes = pool.counters.fresh_takes, before = peak;
+        unlock();
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+        peak = vcl_cpu_peak_bytes();
+        double expiry = vcl_clock_seconds();
+        lock();
+        if (peak > before && fresh_takes == pool.counters.fresh_takes)
+            release_down_to(vcl_max(2 * IDLE_ALLOWANCE, peak / 6));
+        while (pool.large_count > 0 && pool.large[0].given_at + pool.patience < expiry) {
+            pool.last_expired = pool.large[0].bytes;
+            release_oldest();
+        }
+    }
+    pool.is_watched = false;
+    unlock();
+    return unused;
+}
+
+/* Before a new block is mapped, so that the pool's peak stays near that of its live blocks. Returns
+ * a larger idle one, cut to size, if that would have had to go. */
+static void *make_room(int64_t capacity) {
+    enum { LONGEST_PATIENCE = 8 };
+    if (capacity == pool.last_expired && pool.patience < LONGEST_PATIENCE)
+        pool.patience *= 2;
+    pool.last_expired = 0;
+    int64_t live = pool.counters.live_bytes + capacity, most = vcl_max(pool.most_live_bytes, live);
+    int64_t room = most - live + vcl_max(2 * IDLE_ALLOWANCE, most / 8);
+    for (int i = 0; i < pool.large_count && pool.counters.idle_bytes > room; i++) {
+        int64_t surplus = pool.large[i].bytes - capacity;
+        if (surplus > 0) {
+            char *block = remove_large(i);
+            ALLOW(block + capacity, surplus);
+            munmap(block + capacity, (size_t)surplus);
+            return block;
+        }
+    }
+    release_down_to(room);
+    return NULL;
+}
+
 static bool keep(void *block, int64_t capacity) {
     if (capacity > LARGEST_SMALL) {
         int64_t room = idle_bound() - capacity;
         if (room < 0)
             return false;
-        while (pool.large_count == MOST_IDLE_LARGE ||
-               (pool.large_count > 0 && pool.counters.idle_bytes > room))
+        if (pool.large_count == MOST_IDLE_LARGE)
             release_oldest();
-        pool.large[pool.large_count++] = (mapping){block, capacity};
+        release_down_to(room);
+        pool.large[pool.large_count++] = (mapping){block, capacity, vcl_clock_seconds()};
     } else {
         int class = class_of(capacity);
         if (pool.small[class].count == IDLE_PER_CLASS)
@@ -162,6 +227,11 @@ static bool keep(void *block, int64_t capacity) {
         pool.small[class].blocks[pool.small[class].count++] = block;
     }
     pool.counters.idle_bytes += capacity;
+    if (pool.counters.idle_bytes > IDLE_ALLOWANCE) {
+        vcl_pool_has_grown = true;
+        pool.is_watched = pool.is_watched ||
+                          vcl_threads_start("pyvcl memory", 256 << 10, watch_idle_blocks, NULL);
+    }
     return true;
 }
 
@@ -194,6 +264,8 @@ void *vcl_pool_take(int64_t bytes) {
         int64_t capacity = capacity_for(bytes);
         lock();
         block = reuse(capacity);
+        if (!block && capacity > LARGEST_SMALL)
+            block = make_room(capacity);
         if (block)
             count_take(bytes);
         unlock();
@@ -245,6 +317,12 @@ void vcl_pool_empty(void) {
             release(block, capacity);
     pool.most_live_bytes = pool.counters.live_bytes;
     unlock();
+}
+
+void vcl_pool_empty_if_limited(void) {
+    vcl_pool_has_grown = false;
+    if (vcl_cpu_limits_memory())
+        vcl_pool_empty();
 }
 
 vcl_pool_counters vcl_pool_read_counters(void) {

@@ -2,6 +2,7 @@
  * pages and are kept for reuse, within a bound. Safe to call from any thread. */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 /* Uninitialised bytes, aligned to at least 64, and to a page if there are many. If the system
@@ -14,6 +15,15 @@ void *vcl_pool_take_untouched(int64_t bytes);
 void vcl_pool_give(void *block, int64_t bytes);
 /* Returns every idle block to the system. */
 void vcl_pool_empty(void);
+
+extern atomic_bool vcl_pool_has_grown;
+void vcl_pool_empty_if_limited(void);
+
+/* Call before other code may allocate: under a limit on memory, idle blocks could make that fail. */
+static inline void vcl_pool_make_way(void) {
+    if (atomic_load_explicit(&vcl_pool_has_grown, memory_order_relaxed))
+        vcl_pool_empty_if_limited();
+}
 
 typedef struct {
     int64_t live_bytes, peak_bytes; /* Taken and not given back, now and at most. */

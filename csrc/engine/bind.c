@@ -68,6 +68,7 @@ vcl_status vcl_bind(vcl_plan *plan, vcl_pass *pass, const vcl_arguments *argumen
     if (pass->line_node >= 0)
         job->target.origin = arguments->origins[pass->line_node];
     job->demand = &pass->demand;
+    job->keeps_order = pass->keeps_order;
     job->has_epilogue = pass->alternative_count > 0;
     binding->plan = plan;
     binding->pass = pass;
@@ -125,7 +126,7 @@ static vcl_status warn_of_faults(const vcl_binding *binding, const bound_task *b
         const vcl_witness *next = NULL;
         uint64_t earliest = UINT64_MAX;
         for (const vcl_witness *each = witnesses; each < witnesses + count; each++) {
-            uint64_t place = (uint64_t)origin_of(binding, bound, each)->operation << 16 |
+            uint64_t place = (uint64_t)origin_of(binding, bound, each)->operation << 24 |
                              (unsigned)each->step << 8 | each->fault;
             if (place > done && place < earliest) {
                 earliest = place;

@@ -6,12 +6,12 @@
 #include "graph/array.h"
 
 enum {
-    ARENA_BYTES = 2 << 20,
+    ARENA_BYTES = 8 << 20,
     /* No root is added past these, which leaves room for the largest that there can be. */
     ENOUGH_NODES = VCL_MAX_SNAPSHOT_NODES / 4,
     ENOUGH_BYTES = ARENA_BYTES / 4,
-    /* Equal constants matter only within a task, which has no more. */
-    CONSTANTS_COMPARED = VCL_MAX_SCALARS,
+    /* Equal constants let equal steps merge, and those are seldom far apart. */
+    CONSTANTS_COMPARED = 64,
 };
 
 typedef struct {
@@ -83,7 +83,7 @@ static void capture_recipe(capture *self, const vcl_node *node, vcl_snap *snap) 
     to->computed = from->computed;
     to->ndim = from->ndim;
     to->operand_count = from->operand_count;
-    to->operations = (uint8_t)vcl_min(from->operations, UINT8_MAX);
+    to->depth = (uint8_t)from->depth;
     to->rows_are_dense = from->rows_are_dense;
     to->folds = from->folds;
     to->is_update = from->is_update;

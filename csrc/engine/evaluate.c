@@ -202,7 +202,8 @@ void vcl_evaluate_if_zeros(vcl_node *node) {
     vcl_storage_release(storage);
 }
 
-vcl_status vcl_evaluate_readers(vcl_node *node) {
+/* Evaluates all that reads an orphan, unless that is long and the orphan can be spared. */
+static vcl_status evaluate_readers(vcl_node *node) {
     vcl_node_list readers;
     vcl_status status = VCL_OK;
     readers.count = 0;
@@ -217,6 +218,14 @@ vcl_status vcl_evaluate_readers(vcl_node *node) {
     vcl_node_list_clear(&readers);
     vcl_node_release(node);
     return status;
+}
+
+/* A reader that fails is no fault of the operation at hand; it stays pending. */
+vcl_status vcl_evaluate_excess(void) {
+    for (vcl_node *orphan; (orphan = vcl_orphans_take_excess());)
+        if (evaluate_readers(orphan) == VCL_RAISED)
+            return VCL_RAISED;
+    return VCL_OK;
 }
 
 vcl_status vcl_evaluate_on(vcl_base *base, vcl_device *device) {

@@ -14,9 +14,8 @@ vcl_status vcl_evaluate_node(vcl_node *node);
 /* Evaluates a node that is all zeros, for the host, if fresh pages can do that without a task. */
 void vcl_evaluate_if_zeros(vcl_node *node);
 
-/* Evaluates what vcl_pending_find_readers lists for an orphan, until it lists nothing. It stops at
- * something long, if the orphan can be spared. */
-vcl_status vcl_evaluate_readers(vcl_node *node);
+/* Evaluates what keeps too many orphans alive; see graph/pending.h. */
+vcl_status vcl_evaluate_excess(void);
 
 /* What came of a pass. */
 typedef enum {

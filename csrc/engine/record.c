@@ -115,33 +115,42 @@ static bool is_reread_too_often(vcl_node *node, const vcl_layout *layout) {
     return (recipe->reads - 1) * recipe->cost > STORING_COST;
 }
 
+static vcl_node *deepest_of(vcl_node *const *nodes, int count) {
+    vcl_node *deepest = nodes[0];
+    for (int i = 1; i < count; i++)
+        deepest = nodes[i]->recipe->depth > deepest->recipe->depth ? nodes[i] : deepest;
+    return deepest;
+}
+
+static bool is_within_bounds(vcl_node *const *nodes, int count, int64_t operations) {
+    return operations < VCL_MAX_PENDING_OPERATIONS &&
+           deepest_of(nodes, count)->recipe->depth < VCL_MAX_PENDING_DEPTH;
+}
+
 /* Sets `counted` if it had to count them, which estimates that share operands make it do. */
 static vcl_status bound_operations(const vcl_sketch *sketch, int *counted) {
     for (;;) {
-        vcl_node *nodes[VCL_MAX_INPUTS], *largest = NULL;
+        vcl_node *nodes[VCL_MAX_INPUTS];
         int count = 0, estimate = 0;
         for (int i = 0; i < sketch->count; i++) {
             vcl_node *node = node_of(&sketch->inputs[i]);
-            if (!node || !node->recipe)
-                continue;
-            nodes[count++] = node;
-            estimate += node->recipe->operations;
-            if (!largest || node->recipe->operations > largest->recipe->operations)
-                largest = node;
+            if (node && node->recipe) {
+                nodes[count++] = node;
+                estimate += node->recipe->operations;
+            }
         }
-        *counted =
-            estimate < VCL_MAX_PENDING_OPERATIONS ? 0 : vcl_pending_count_operations(nodes, count);
-        if (!largest || *counted < VCL_MAX_PENDING_OPERATIONS)
+        *counted = 0;
+        if (count == 0 || is_within_bounds(nodes, count, vcl_min(estimate, vcl_recipe_count)))
             return VCL_OK;
-        VCL_TRY(vcl_evaluate_node(largest));
+        *counted = vcl_pending_count_operations(nodes, count);
+        if (is_within_bounds(nodes, count, *counted))
+            return VCL_OK;
+        VCL_TRY(vcl_evaluate_node(deepest_of(nodes, count)));
     }
 }
 
 static vcl_status make_room(const vcl_sketch *sketch, int *counted) {
-    /* A reader that fails is no fault of the operation at hand; it stays pending. */
-    for (vcl_node *orphan; (orphan = vcl_orphans_take_excess());)
-        if (vcl_evaluate_readers(orphan) == VCL_RAISED)
-            return VCL_RAISED;
+    VCL_TRY(vcl_evaluate_excess());
     for (int i = 0; i < sketch->count; i++) {
         vcl_node *node = node_of(&sketch->inputs[i]);
         if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))
@@ -210,6 +219,7 @@ void vcl_record_estimate(vcl_recipe *recipe) {
         int input_cost = input->recipe ? input->recipe->cost : 1;
         cost = recipe->kind == VCL_RECIPE_CONCAT ? vcl_max(cost, input_cost) : cost + input_cost;
         recipe->operations += input->recipe ? input->recipe->operations : 0;
+        recipe->depth = (int)vcl_max(recipe->depth, input->recipe ? input->recipe->depth + 1 : 1);
         recipe->folds |= input->recipe && input->recipe->folds;
     }
     recipe->operations = (int)vcl_min(recipe->operations, VCL_MAX_PENDING_OPERATIONS);
@@ -227,6 +237,19 @@ void vcl_record_as_update(vcl_node *node) {
     node->recipe->operations = vcl_pending_count_operations(&node, 1);
 }
 
+int64_t vcl_inexact_operations;
+
+static bool is_inexact(const vcl_sketch *sketch) {
+    if (!vcl_dtype_is(sketch->computed, VCL_KIND_FLOATING))
+        return false;
+    if (sketch->kind == VCL_RECIPE_MAP)
+        return vcl_op_cost(sketch->op, sketch->computed) > vcl_ops[VCL_OP_SQRT].cost ||
+               (sketch->op != VCL_OP_ADD && vcl_dtype_is(sketch->computed, VCL_KIND_COMPLEX));
+    return (sketch->kind == VCL_RECIPE_REDUCE || sketch->kind == VCL_RECIPE_SCAN)
+               ? sketch->op <= VCL_REDUCE_PROD
+               : sketch->called && sketch->reduced;
+}
+
 vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_node **node) {
     int counted;
     VCL_TRY(make_room(sketch, &counted));
@@ -235,6 +258,7 @@ vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_n
     if (!*node)
         return VCL_MEMORY_ERROR;
     vcl_recipe *recipe = (*node)->recipe;
+    vcl_inexact_operations += is_inexact(sketch);
     if (sketch->size)
         (*node)->size = sketch->size;
     recipe->called = sketch->called;

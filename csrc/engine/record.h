@@ -58,6 +58,9 @@ vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_n
  * if it reads memory that others can write. */
 vcl_status vcl_record(const vcl_work *work, const vcl_sketch *sketch, vcl_array *result);
 
+/* How many have been recorded whose last bits may differ from NumPy's. */
+extern int64_t vcl_inexact_operations;
+
 bool vcl_reads_shared_memory(const vcl_node *node);
 
 /* Derives a recipe's estimates from its operands, once they are connected. */

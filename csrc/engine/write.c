@@ -9,8 +9,10 @@
 
 /* Below this, copying a temporary within the cache is quicker than planning a box's borders. */
 enum { LEAST_REBUILT_BYTES = 512 << 10 };
-/* A chain of updates is cut at this many operations, well inside the bound on all chains. */
-enum { MOST_DEFERRED = VCL_MAX_PENDING_OPERATIONS / 2 };
+/* A write to one of so few components touches every cache line of its array. */
+enum { MOST_COMPONENTS = 4 };
+/* A chain of updates is cut at this depth, well inside the bound on all chains. */
+enum { MOST_DEFERRED = VCL_MAX_PENDING_DEPTH / 2 };
 
 /* A pending copy of `from`, which has the layout `domain` as well. */
 static vcl_node *copy_of(vcl_node *from, const vcl_layout *domain, vcl_target target) {
@@ -145,7 +147,12 @@ static bool find_box(const vcl_array *to, const vcl_recipe *value, box *found) {
         offset %= stride;
         outer_stride = stride;
     }
-    return outer_stride == 1;
+    if (outer_stride > 1) { /* One component of a short last axis. */
+        found->start[found->whole.ndim] = offset;
+        vcl_layout_append(&found->whole, outer_stride, 1);
+        vcl_layout_append(&found->value, 1, 0);
+    }
+    return outer_stride <= MOST_COMPONENTS;
 }
 
 /* Extends `middle` along an axis of the box with the old contents on either side. `layout` is
@@ -190,6 +197,8 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
     vcl_layout layout;
     vcl_layout_copy(&layout, &place->value);
     for (int axis = layout.ndim - 1; axis >= 0; axis--) {
+        if (layout.shape[axis] == place->whole.shape[axis] && (axis > 0 || node != value))
+            continue;
         vcl_node *middle = node;
         node = add_borders(place, axis, old, middle, &layout);
         vcl_node_release(middle);
@@ -197,7 +206,8 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
             return VCL_MEMORY_ERROR;
     }
     vcl_record_as_update(node);
-    bool is_due = vcl_reads_shared_memory(value) || node->recipe->operations > MOST_DEFERRED;
+    bool is_due = vcl_reads_shared_memory(value) || node->recipe->depth > MOST_DEFERRED ||
+                  node->recipe->operations > 2 * MOST_DEFERRED;
     /* Replaced first, so that another thread's write to the borders cannot be lost. */
     vcl_node_retain(old);
     vcl_base_replace(base, node);
@@ -211,8 +221,14 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
 
 static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box *place) {
     const vcl_node *node = to->base->node;
-    return vcl_node_bytes(node) >= LEAST_REBUILT_BYTES && 2 * value->size >= node->size &&
-           can_replace(to) && find_box(to, value->recipe, place);
+    if (vcl_node_bytes(node) < LEAST_REBUILT_BYTES ||
+        2 * value->size < node->size / MOST_COMPONENTS || !can_replace(to) ||
+        to->layout.ndim == VCL_MAX_DIMS || !find_box(to, value->recipe, place))
+        return false;
+    int last = place->whole.ndim - 1;
+    bool is_component = place->value.shape[last] == 1;
+    return (!is_component || node->recipe) &&
+           2 * value->size * (is_component ? place->whole.shape[last] : 1) >= node->size;
 }
 
 /* Left pending, a run of `c += a @ b` would come to need room for all of its products at once. */
@@ -269,6 +285,7 @@ vcl_status vcl_return_to_lender(vcl_base *base) {
 }
 
 vcl_status vcl_share_begin(vcl_base *base) {
+    vcl_base_forget_selection(base); /* It may be a reader, which nobody needs any more. */
     for (;;) {
         vcl_storage *storage = base->node->storage;
         if (base->lender && base->node != base->lender)

@@ -16,7 +16,7 @@ vcl_status vcl_array_own(vcl_array *array, vcl_node *node) {
         return VCL_MEMORY_ERROR;
     }
     *base = (vcl_base){.references = 1, .node = node};
-    node->owner = base;
+    vcl_node_set_owner(node, base);
     array->base = base;
     return VCL_OK;
 }
@@ -74,9 +74,9 @@ void vcl_base_replace(vcl_base *base, vcl_node *node) {
     vcl_node *old = base->node;
     vcl_graph_changes++;
     vcl_base_note_write(base);
-    old->owner = NULL;
+    vcl_node_set_owner(old, NULL);
     base->node = vcl_node_retain(node);
-    node->owner = base;
+    vcl_node_set_owner(node, base);
     vcl_orphans_remove(node);
     let_go(old);
 }
@@ -85,7 +85,7 @@ void vcl_base_release(vcl_base *base) {
     if (--base->references > 0)
         return;
     vcl_node *node = base->node;
-    node->owner = NULL;
+    vcl_node_set_owner(node, NULL);
     vcl_base_forget_selection(base);
     vcl_base_set_lender(base, NULL);
     vcl_spares_give(&spares, base);

@@ -1,14 +1,17 @@
 #include "graph/node.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/spares.h"
 #include "graph/pending.h"
 
 uint64_t vcl_graph_changes;
+double vcl_unstored_bytes;
+int64_t vcl_recipe_count, vcl_last_serial;
 
 static vcl_spares spares;
-static int64_t live_count, last_serial, last_visit;
+static int64_t live_count, last_visit;
 
 void vcl_recipe_domain(const vcl_recipe *recipe, vcl_layout *domain) {
     domain->ndim = 0;
@@ -48,8 +51,9 @@ static vcl_recipe *allocate_recipe(const vcl_layout *domain, int operand_count) 
     *recipe = (vcl_recipe){.ndim = domain->ndim,
                            .shape = tail,
                            .strides = tail + ndim,
-                           .serial = ++last_serial,
+                           .serial = ++vcl_last_serial,
                            .operations = 1,
+                           .depth = 1,
                            .operand_count = operand_count};
     for (size_t axis = 0; axis < ndim; axis++) {
         recipe->shape[axis] = domain->shape[axis];
@@ -76,6 +80,7 @@ vcl_node *vcl_node_new(vcl_recipe_kind kind, vcl_dtype dtype, const vcl_layout *
     recipe->computed = dtype;
     recipe->reduced = reduced;
     node->recipe = recipe;
+    vcl_recipe_count++;
     vcl_graph_changes++;
     return node;
 }
@@ -128,6 +133,17 @@ void vcl_node_move_readers(vcl_node *from, vcl_node *to) {
     }
 }
 
+/* Enormous arrays count for less, so that the sum stays exact. */
+static double unstored_bytes(const vcl_node *node) {
+    return node->owner && node->recipe ? fmin((double)vcl_node_bytes(node), 0x1p40) : 0;
+}
+
+void vcl_node_set_owner(vcl_node *node, vcl_base *owner) {
+    vcl_unstored_bytes -= unstored_bytes(node);
+    node->owner = owner;
+    vcl_unstored_bytes += unstored_bytes(node);
+}
+
 /* Drops a reference. A node that dies joins the list `dead`, linked through `older_orphan`. */
 static void drop(vcl_node *node, vcl_node **dead) {
     if (--node->references > 0)
@@ -139,7 +155,9 @@ static void drop(vcl_node *node, vcl_node **dead) {
 
 static void drop_recipe(vcl_node *node, vcl_node **dead) {
     vcl_recipe *recipe = node->recipe;
+    vcl_unstored_bytes -= unstored_bytes(node);
     node->recipe = NULL;
+    vcl_recipe_count--;
     for (int i = 0; i < recipe->operand_count; i++) {
         if (recipe->operands[i].node) {
             disconnect(&recipe->operands[i]);

@@ -40,6 +40,7 @@ typedef struct {
     /* What the engine weighs when it chooses between storing and recomputing. */
     int64_t serial;  /* Rises with each recipe made. */
     int operations;  /* At least as many as the pending nodes beneath, this one included. */
+    int depth;       /* At least as many as the longest chain of them has. */
     int cost;        /* Per element, in additions, down to the nearest buffers and reductions. */
     bool folds;      /* A pending reduction is at or beneath this node. */
     bool is_update;  /* The contents of an array after a write to most of it. */
@@ -111,6 +112,13 @@ void vcl_node_release(vcl_node *node);
 /* Rises by one whenever a recipe is made, settled or redirected, or a base gets other contents or
  * another lender. A plan holds only while nobody else has moved it. */
 extern uint64_t vcl_graph_changes;
+
+/* The recipes that there are, and how many have ever been made. */
+extern int64_t vcl_recipe_count, vcl_last_serial;
+
+/* The bytes of the pending nodes that have an owner, which eager code would have stored. */
+extern double vcl_unstored_bytes;
+void vcl_node_set_owner(vcl_node *node, vcl_base *owner);
 
 /* A mark that no node's `visit` has yet. */
 int64_t vcl_node_new_visit(void);

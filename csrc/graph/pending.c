@@ -16,12 +16,17 @@ void vcl_node_list_clear(vcl_node_list *list) {
 }
 
 static int count_unvisited(vcl_node *node, int64_t visit) {
-    if (!node || !node->recipe || node->visit == visit)
-        return 0;
     node->visit = visit;
-    int count = 1;
-    for (int i = 0; i < node->recipe->operand_count; i++)
-        count += count_unvisited(node->recipe->operands[i].node, visit);
+    vcl_recipe *recipe = node->recipe;
+    int count = 1, depth = 0;
+    for (int i = 0; i < recipe->operand_count; i++) {
+        vcl_node *input = recipe->operands[i].node;
+        if (!input || !input->recipe)
+            continue;
+        count += input->visit == visit ? 0 : count_unvisited(input, visit);
+        depth = input->recipe->depth > depth ? input->recipe->depth : depth;
+    }
+    recipe->depth = depth + 1;
     return count;
 }
 
@@ -29,7 +34,8 @@ int vcl_pending_count_operations(vcl_node *const *nodes, int count) {
     int64_t visit = vcl_node_new_visit();
     int operations = 0;
     for (int i = 0; i < count; i++)
-        operations += count_unvisited(nodes[i], visit);
+        if (nodes[i]->recipe && nodes[i]->visit != visit)
+            operations += count_unvisited(nodes[i], visit);
     return operations;
 }
 
@@ -126,10 +132,10 @@ void vcl_pending_find_siblings(const vcl_node *node, vcl_node_list *siblings) {
     }
 }
 
-/* A few orphans of any size are the inputs of an ordinary expression. Past that, holding them
- * costs more memory, and more cache, than fusing their readers could save. */
-enum { FEW_ORPHANS = 4, MANY_ORPHANS = 16, LEAST_ORPHAN_BYTES = 16 << 10 };
-static const int64_t most_orphan_bytes = INT64_C(128) << 20;
+/* Past these, holding orphans costs more memory, or more cache, than fusing their readers saves. */
+enum { MOST_ORPHANS = 16, LEAST_ORPHAN_BYTES = 16 << 10, MOST_EXCESS_BYTES = 48 << 20 };
+/* Orphans that are spared may be this many, whatever their size. */
+enum { FEW_SPARED = 4 };
 
 static struct {
     vcl_node *oldest, *newest;
@@ -139,10 +145,6 @@ static struct {
 
 static int spared_count;
 static int64_t spared_bytes;
-
-static bool are_too_many(int count, int64_t bytes) {
-    return count > (bytes > most_orphan_bytes ? FEW_ORPHANS : MANY_ORPHANS);
-}
 
 void vcl_orphans_consider(vcl_node *node) {
     if (node->is_orphan || node->recipe || node->owner || node->is_lender || !node->readers ||
@@ -174,7 +176,8 @@ void vcl_orphans_remove(vcl_node *node) {
 }
 
 vcl_node *vcl_orphans_take_excess(void) {
-    if (!are_too_many(orphans.count, orphans.bytes))
+    if (orphans.count <= MOST_ORPHANS &&
+        (double)(orphans.bytes - MOST_EXCESS_BYTES) <= vcl_unstored_bytes)
         return NULL;
     vcl_node *oldest = orphans.oldest;
     vcl_orphans_remove(oldest);
@@ -182,7 +185,8 @@ vcl_node *vcl_orphans_take_excess(void) {
 }
 
 bool vcl_orphans_spare(vcl_node *node) {
-    if (!node->is_spared && !are_too_many(spared_count + 1, spared_bytes + vcl_node_bytes(node))) {
+    bool are_small = spared_bytes + vcl_node_bytes(node) <= MOST_EXCESS_BYTES;
+    if (!node->is_spared && spared_count < (are_small ? MOST_ORPHANS : FEW_SPARED)) {
         node->is_spared = true;
         spared_count++;
         spared_bytes += vcl_node_bytes(node);

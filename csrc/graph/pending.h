@@ -5,8 +5,10 @@
 #include "ir/overlap.h"
 
 enum {
-    /* The most pending nodes beneath any one. It also bounds every recursion over operands. */
-    VCL_MAX_PENDING_OPERATIONS = 96,
+    /* The most pending nodes beneath any one: about what a task has room for. */
+    VCL_MAX_PENDING_OPERATIONS = 512,
+    /* The longest chain of them, which bounds every recursion over operands. */
+    VCL_MAX_PENDING_DEPTH = 96,
     VCL_MAX_LISTED_NODES = 32,
 };
 
@@ -20,7 +22,7 @@ typedef struct {
 void vcl_node_list_add(vcl_node_list *list, vcl_node *node);
 void vcl_node_list_clear(vcl_node_list *list);
 
-/* Counts the pending nodes at and beneath `nodes`, each once. */
+/* Counts the pending nodes at and beneath `nodes`, each once, and makes their depths exact. */
 int vcl_pending_count_operations(vcl_node *const *nodes, int count);
 
 /* A device that holds a buffer at or beneath `node` which the host lacks; NULL if there is none. */
@@ -39,7 +41,8 @@ void vcl_pending_find_siblings(const vcl_node *node, vcl_node_list *siblings);
 /* An orphan is a sizeable buffer that only pending work keeps alive. */
 void vcl_orphans_consider(vcl_node *node);
 void vcl_orphans_remove(vcl_node *node);
-/* The oldest orphan, if there are too many; it is no longer counted. */
+/* The oldest orphan, if there are too many, or if they take much more memory than the pending
+ * arrays would have; it is no longer counted. */
 vcl_node *vcl_orphans_take_excess(void);
 /* Lets one that was taken stay, unless too many have. Those that stayed first keep their places. */
 bool vcl_orphans_spare(vcl_node *node);

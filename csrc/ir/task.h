@@ -21,10 +21,10 @@
 #include "ir/ops.h"
 
 enum {
-    VCL_MAX_STEPS = 256,
+    VCL_MAX_STEPS = 1024,
     VCL_MAX_ACCESSES = 48,
     VCL_MAX_BUFFERS = 32,
-    VCL_MAX_SCALARS = 64,
+    VCL_MAX_SCALARS = 384,
     /* The longest row of a task whose rows are resident. */
     VCL_MAX_RESIDENT_ROW = 32768,
 };
@@ -74,8 +74,8 @@ typedef struct {
     /* The value is the same all along a row: a REDUCE, a SCALAR, or a step whose arguments and
      * access are. A STORE is per row if its access is. False in tasks without rows. */
     bool per_row;
-    uint8_t slot;
-    uint8_t args[3]; /* Earlier steps. */
+    uint16_t slot;
+    uint16_t args[3]; /* Earlier steps. */
 } vcl_step;
 
 /* Element `offset + sum(strides[axis] * coordinate[axis])` of a buffer seen as `dtype`. */

@@ -80,6 +80,19 @@ static int fuse_located(vcl_fusion *fusion, const vcl_snap_operand *operand, vcl
     return vcl_fuse_operand(fusion, operand, path, dtype);
 }
 
+static int depth_of(const vcl_snap_operand *operand) {
+    return operand->node && operand->node->recipe ? operand->node->recipe->depth : 0;
+}
+
+/* The deepest operand, so that few values wait in registers meanwhile. Reductions keep the
+ * program's order, because the first to be met chooses the rows. */
+static int first_to_fuse(const vcl_snap_recipe *recipe) {
+    int first = 0;
+    for (int i = 1; i < recipe->operand_count && !recipe->folds; i++)
+        first = depth_of(&recipe->operands[i]) > depth_of(&recipe->operands[first]) ? i : first;
+    return first;
+}
+
 /* A map, a gather or a search. In the last two, operand 0 is a table that must be in memory. */
 static int fuse_step(vcl_fusion *fusion, const vcl_snap_recipe *recipe) {
     const vcl_snap_operand *operands = recipe->operands;
@@ -91,7 +104,8 @@ static int fuse_step(vcl_fusion *fusion, const vcl_snap_recipe *recipe) {
     vcl_step step = {.kind = VCL_STEP_APPLY, .op = recipe->op};
     if (recipe->kind == VCL_RECIPE_MAP) {
         step.dtype = vcl_op_result(recipe->op, recipe->computed);
-        for (int i = 0; i < recipe->operand_count; i++)
+        for (int done = 0, i = first_to_fuse(recipe); done < recipe->operand_count;
+             done++, i = (i + 1) % recipe->operand_count)
             step.args[i] = vcl_fuse_operand(fusion, &operands[i], &paths[i],
                                             vcl_op_operand(recipe->op, recipe->computed, i));
     } else {

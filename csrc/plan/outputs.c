@@ -3,6 +3,11 @@
 /* What it costs to plan and start a task at all, in additions. */
 static const double task_overhead = 20000;
 
+int vcl_snap_new_visit(void) {
+    static unsigned last_visit;
+    return (int)(++last_visit % INT32_MAX) + 1;
+}
+
 static bool is_written(const vcl_writes *writes, const vcl_snap *node) {
     for (int i = 0; i < writes->count; i++)
         if (writes->writes[i].node == node)
@@ -168,7 +173,6 @@ void vcl_draft_add_output(vcl_draft *draft, vcl_snap *node, vcl_snap *holder) {
 
 void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *writes,
                        vcl_snap *into, bool is_whole) {
-    static unsigned last_visit;
     vcl_region *region = fusion->region;
     const vcl_task *task = &region->task;
     for (int i = 0; i < fusion->count; i++)
@@ -181,7 +185,7 @@ void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *w
             charge(draft, task, &fusion->fused[i]);
 
     dying_buffers dying;
-    dying.visit = (int)(++last_visit % INT32_MAX) + 1;
+    dying.visit = vcl_snap_new_visit();
     dying.count = 0;
     bool may_donate = is_whole && !into &&
                       !vcl_is_long_work(task->shape, task->ndim, task->called != NULL,

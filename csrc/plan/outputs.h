@@ -35,3 +35,6 @@ void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *w
 /* The number of the pass's buffer that is the node's storage, or is to be. */
 int vcl_draft_buffer(vcl_draft *draft, vcl_snap *holder);
 void vcl_draft_add_output(vcl_draft *draft, vcl_snap *node, vcl_snap *holder);
+
+/* A mark that no node's `visit` has yet. */
+int vcl_snap_new_visit(void);

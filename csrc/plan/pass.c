@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/numeric.h"
+#include "plan/room.h"
 
 enum { MOST_REGIONS = 64 };
 
@@ -400,23 +401,6 @@ static vcl_status plan_epilogue(planner *self, vcl_snap *product) {
     return VCL_OK;
 }
 
-/* A long sum of products would need room for all of them at once, so it goes a term at a time. */
-static void shorten_run_of_products(vcl_needs *needs, const vcl_snap *root) {
-    enum { MOST_PRODUCTS = 3 };
-    int products = 0;
-    for (int i = 0; i < needs->count; i++)
-        products += is_product(needs->nodes[i]);
-    vcl_snap *longest = NULL;
-    for (int i = 0; i < root->recipe->operand_count && products > MOST_PRODUCTS; i++) {
-        vcl_snap *operand = root->recipe->operands[i].node;
-        if (operand && operand->recipe && operand->size <= root->size &&
-            (!longest || operand->recipe->operations > longest->recipe->operations))
-            longest = operand;
-    }
-    if (longest && longest->recipe->kind == VCL_RECIPE_MAP)
-        *needs = (vcl_needs){1, {longest}};
-}
-
 /* Each region may have had room for its buffers, and the pass not for them all. */
 static void shed_buffers(planner *self) {
     const vcl_snap_recipe *recipe = self->root->recipe;
@@ -449,6 +433,6 @@ vcl_status vcl_pass_plan(vcl_draft *draft, const vcl_snapshot *into, vcl_plan_bu
     if (product && find_epilogue_paths(&self, product))
         return plan_epilogue(&self, product);
     if (!leads)
-        shorten_run_of_products(needs, self.root);
+        vcl_room_limit_needs(needs, draft->roots, draft->root_count);
     return VCL_OK;
 }

@@ -86,11 +86,11 @@ int vcl_region_read(vcl_region *region, vcl_step step, vcl_snap *holder, const v
     vcl_task *task = &region->task;
     vcl_dtype dtype = step.kind == VCL_STEP_SEARCH ? task->steps[step.args[0]].dtype : step.dtype;
     int slot = vcl_region_access(region, holder, dtype, path, false);
-    step.slot = (uint8_t)slot;
+    step.slot = (uint16_t)slot;
     for (int other = 0; other < slot; other++) {
         if (vcl_access_equal(&task->accesses[other], &task->accesses[slot], task->ndim)) {
             task->access_count--;
-            step.slot = (uint8_t)other;
+            step.slot = (uint16_t)other;
             break;
         }
     }
@@ -120,7 +120,7 @@ static void drop_unused_scalars(vcl_region *region) {
     for (int i = 0; i < task->step_count; i++)
         for (int arg = 0; arg < vcl_step_arity(&task->steps[i]); arg++)
             used[task->steps[i].args[arg]] = true;
-    uint8_t moved_to[VCL_MAX_STEPS];
+    uint16_t moved_to[VCL_MAX_STEPS];
     int count = task->step_count;
     task->step_count = task->scalar_count = 0;
     for (int i = 0; i < count; i++) {
@@ -129,11 +129,11 @@ static void drop_unused_scalars(vcl_region *region) {
             if (!used[i])
                 continue;
             links->constants[task->scalar_count] = links->constants[step.slot];
-            step.slot = (uint8_t)task->scalar_count++;
+            step.slot = (uint16_t)task->scalar_count++;
         }
         for (int arg = 0; arg < vcl_step_arity(&step); arg++)
             step.args[arg] = moved_to[step.args[arg]];
-        moved_to[i] = (uint8_t)task->step_count;
+        moved_to[i] = (uint16_t)task->step_count;
         links->origins[task->step_count] = links->origins[i];
         links->faults[task->step_count] = links->faults[i];
         task->steps[task->step_count++] = step;

@@ -8,7 +8,7 @@
 #include "ir/kind.h"
 #include "ir/recipe.h"
 
-enum { VCL_MAX_SNAPSHOT_NODES = 2048, VCL_MAX_CONSTANTS = 2048 };
+enum { VCL_MAX_SNAPSHOT_NODES = 8192, VCL_MAX_CONSTANTS = 8192 };
 
 typedef struct vcl_snap vcl_snap;
 
@@ -35,7 +35,7 @@ typedef struct {
     int age; /* How many recipes it was made before the first root's. */
     int cost;
     vcl_axes reduced;
-    uint8_t kind, op, axis, computed, ndim, operand_count, operations, faults;
+    uint8_t kind, op, axis, computed, ndim, operand_count, depth, faults;
     bool has_line, rows_are_dense, folds, is_update, wanted, is_passing;
     bool is_queued;   /* It is for a device that is not waited for. */
     vcl_snap *lender; /* That of its base, if it has one. */

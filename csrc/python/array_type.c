@@ -2,6 +2,8 @@
 
 #include "base/numeric.h"
 #include "base/spares.h"
+#include "engine/record.h"
+#include "graph/pending.h"
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "python/shuffle.h"
@@ -159,6 +161,17 @@ static PyObject *get_device_id(PyObject *self, void *Py_UNUSED(closure)) {
     return Py_XNewRef(*id);
 }
 
+/* Whether work on it would start from the host. */
+static PyObject *get_is_for_host(PyObject *self, void *Py_UNUSED(closure)) {
+    const vcl_array *array = vclpy_array(self);
+    vcl_work work;
+    if (!vclpy_check(vcl_work_begin(&work, &array, 1)))
+        return NULL;
+    return PyBool_FromLong(work.target.device
+                               ? work.target.device->index == 0
+                               : !array->base || !vcl_pending_find_holder(array->base->node));
+}
+
 static PyObject *get_is_scalar(PyObject *self, void *Py_UNUSED(closure)) {
     return PyBool_FromLong(vclpy_array(self)->is_scalar);
 }
@@ -245,6 +258,7 @@ static PyGetSetDef attributes[] = {
     {"imag", get_part, set_part, "A view of the imaginary parts.", "imaginary"},
     {"__class__", get_class, NULL, NULL, NULL},
     {"_device_id", get_device_id, NULL, NULL, NULL},
+    {"_is_for_host", get_is_for_host, NULL, NULL, NULL},
     {"_is_scalar", get_is_scalar, NULL, NULL, NULL},
     {"_is_writable", get_is_writable, set_is_writable, NULL, NULL},
     {0},

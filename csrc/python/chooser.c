@@ -35,20 +35,28 @@ static const char *step_name(const vcl_step *step) {
     return step->kind == VCL_STEP_APPLY ? vcl_ops[step->op].name : names[step->kind];
 }
 
+static PyObject *list_arguments(const vcl_step *step) {
+    PyObject *list = PyList_New(0);
+    for (int i = 0; list && i < vcl_step_arity(step); i++)
+        vclpy_append(&list, PyLong_FromLong(step->args[i]));
+    return list;
+}
+
 static PyObject *list_steps(const vcl_task *task) {
     PyObject *list = PyList_New(0);
     for (const vcl_step *step = task->steps; list && step < task->steps + task->step_count; step++)
-        vclpy_append(&list, Py_BuildValue("sOy#", step_name(step), vclpy_descr(step->dtype),
-                                          step->args, (Py_ssize_t)vcl_step_arity(step)));
+        vclpy_append(&list, Py_BuildValue("sON", step_name(step), vclpy_descr(step->dtype), list_arguments(step)));
     return list;
 }
 
 /* What the steps' slots stand for: the scalars as bytes, and each access's buffer and origin. */
 static PyObject *describe_slots(const vcl_explained *line) {
     const vcl_task *task = &line->task;
-    char slots[VCL_MAX_STEPS];
-    for (int i = 0; i < task->step_count; i++)
-        slots[i] = (char)task->steps[i].slot;
+    PyObject *slots = PyList_New(0);
+    for (int i = 0; slots && i < task->step_count; i++)
+        vclpy_append(&slots, PyLong_FromLong(task->steps[i].slot));
+    if (!slots)
+        return NULL;
     PyObject *scalars = PyList_New(0), *accesses = scalars ? PyList_New(0) : NULL;
     for (int i = 0; scalars && accesses && i < task->access_count; i++) {
         int buffer = task->accesses[i].buffer;
@@ -58,7 +66,7 @@ static PyObject *describe_slots(const vcl_explained *line) {
     for (int i = 0; scalars && accesses && i < task->scalar_count; i++)
         vclpy_append(&scalars, PyBytes_FromStringAndSize((const char *)&task->scalars[i],
                                                          sizeof(vcl_scalar)));
-    return Py_BuildValue("y#NN", slots, (Py_ssize_t)task->step_count, scalars, accesses);
+    return Py_BuildValue("NNN", slots, scalars, accesses);
 }
 
 static PyObject *list_estimates(const vcl_explained *line) {

@@ -2,6 +2,7 @@
 
 #include <numpy/arrayscalars.h>
 
+#include "backends/host/host.h"
 #include "base/numeric.h"
 #include "engine/evaluate.h"
 #include "python/arguments.h"
@@ -10,15 +11,11 @@
 
 /* NumPy takes any byte but 0 for true, and Pillow's one-bit images do hold 255. */
 static bool has_only_zeros_and_ones(const char *bytes, npy_intp count) {
-    uint64_t seen = 0, word;
-    npy_intp i = 0;
-    for (; i + 8 <= count; i += 8) {
-        memcpy(&word, bytes + i, sizeof word);
-        seen |= word;
-    }
-    for (; i < count; i++)
-        seen |= (uint8_t)bytes[i];
-    return (seen & ~UINT64_C(0x0101010101010101)) == 0;
+    vcl_scalar largest = {0};
+    for (npy_intp done = 0; done < count && largest.u8 <= 1; done += VCL_HOST_MAX_FOLD)
+        vcl_host_fold(VCL_REDUCE_MAX, VCL_UINT8, bytes + done,
+                      vcl_min(count - done, VCL_HOST_MAX_FOLD), &largest);
+    return largest.u8 <= 1;
 }
 
 /* The same for the elements alone, from `axis` inward, where most of the bytes are not theirs. */

@@ -1,6 +1,7 @@
 #include "routines/elementwise.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "backends/host/host.h"
 #include "base/numeric.h"
@@ -84,7 +85,7 @@ vcl_status vcl_check_writable(const vcl_array *to) {
 /* A step, with room for the operands that had to be made for it. */
 typedef struct {
     vcl_application step;
-    vcl_array made[3];
+    vcl_array made[7];
     int made_count;
 } rewritten;
 
@@ -112,6 +113,29 @@ static vcl_status check_exponents(const vcl_array *exponents) {
     return VCL_OK;
 }
 
+/* x ** (halves / 2), for an odd number from -5 to 5, in at most four roundings. No step overflows
+ * or underflows unless the result does. As in `pow`, -0 and minus infinity count as positive. */
+static vcl_status rewrite_as_root(rewritten *form, int halves) {
+    const vcl_array *x = form->step.operands[0];
+    vcl_dtype computed = form->step.computed;
+    vcl_array *made = form->made, number;
+    vcl_array_of_value(&number, computed, (vcl_scalar){0});
+    VCL_TRY(make(form, VCL_OP_ADD, computed, x, &number));
+    vcl_array_of_value(&number, VCL_FLOAT32, (vcl_scalar){.f32 = -__builtin_inff()});
+    VCL_TRY(make(form, VCL_OP_EQUAL, computed, &made[0], &number));
+    number.value.f32 = __builtin_inff();
+    vcl_application choice = {VCL_RECIPE_MAP, VCL_OP_WHERE, computed, 3, {&made[1], &number, made}};
+    VCL_TRY(vcl_apply(&choice, VCL_ORDER_UFUNC, &made[2]));
+    form->made_count++;
+    become(form, VCL_OP_SQRT, &made[2], NULL);
+    for (int done = 1; done != halves; done += halves > 0 ? 2 : -2) {
+        VCL_TRY(make(form, form->step.op, computed, form->step.operands[0], &made[2]));
+        become(form, halves > 0 ? VCL_OP_MULTIPLY : done == 1 ? VCL_OP_RECIPROCAL : VCL_OP_DIVIDE,
+               &made[form->made_count - 1], &made[2]);
+    }
+    return VCL_OK;
+}
+
 /* Small constant powers are far cheaper as products, and within the same bound on error. */
 static vcl_status rewrite_power(rewritten *form) {
     const vcl_array *x = form->step.operands[0], *exponent = form->step.operands[1];
@@ -134,6 +158,8 @@ static vcl_status rewrite_power(rewritten *form) {
     } else if ((power == 3 || power == 4) && x->layout.ndim > 0) {
         VCL_TRY(make(form, VCL_OP_SQUARE, computed, x, NULL));
         become(form, VCL_OP_MULTIPLY, &form->made[0], power == 3 ? x : &form->made[0]);
+    } else if (fabs(power) < 3 && fabs(fmod(power, 1)) == 0.5 && vcl_array_size(x) > VCL_SMALL) {
+        return rewrite_as_root(form, (int)(2 * power));
     }
     return VCL_OK;
 }

@@ -5,6 +5,7 @@
 #include "engine/evaluate.h"
 #include "engine/write.h"
 #include "routines/create.h"
+#include "routines/masked.h"
 #include "routines/small.h"
 #include "routines/truth.h"
 
@@ -222,20 +223,6 @@ static vcl_status scatter_copies(const vcl_array *view, vcl_picked *picked, int 
     return status;
 }
 
-/* `a[mask] = scalar` is `a[...] = where(mask, scalar, a)`, which fuses and needs no count. */
-static vcl_status write_where(const vcl_array *view, const vcl_array *mask, int axis,
-                              const vcl_array *value) {
-    VCL_TRY(vcl_picks_check_mask(view, mask, axis));
-    if (vcl_array_size(mask) == 0)
-        return VCL_OK;
-    vcl_array spread;
-    vcl_array_move(&spread, mask);
-    while (axis + spread.layout.ndim < view->layout.ndim)
-        vcl_layout_append(&spread.layout, 1, 0);
-    vcl_application step = {VCL_RECIPE_MAP, VCL_OP_WHERE, view->dtype, 3, {&spread, value, view}};
-    return vcl_apply_into(&step, view);
-}
-
 /* Writes one value for each of some plain offsets; false if that is not the case. */
 static bool write_plainly(const vcl_array *view, const vcl_picks *picks, const vcl_array *value) {
     const vcl_array *index = picks->indices[0];
@@ -255,9 +242,10 @@ static bool write_plainly(const vcl_array *view, const vcl_picks *picks, const v
 vcl_status vcl_index_write(const vcl_array *view, const vcl_picks *picks, const vcl_array *value) {
     VCL_TRY(vcl_check_writable(view));
     VCL_TRY(vcl_check_weak_fits(value, view->dtype));
-    if (picks->count == 1 && picks->indices[0]->dtype == VCL_BOOL && value->layout.ndim == 0)
-        return write_where(view, picks->indices[0], picks->axes[0], value);
-    if (write_plainly(view, picks, value))
+    bool is_written = false;
+    if (picks->count == 1 && picks->indices[0]->dtype == VCL_BOOL)
+        VCL_TRY(vcl_masked_write(view, picks->indices[0], picks->axes[0], value, &is_written));
+    if (is_written || write_plainly(view, picks, value))
         return VCL_OK;
     vcl_picked picked;
     bool overlaps;

@@ -1,10 +1,12 @@
 #include "routines/reduce.h"
 
 #include "backends/host/host.h"
+#include "base/numeric.h"
 #include "engine/evaluate.h"
 #include "routines/create.h"
 #include "routines/order.h"
 #include "routines/small.h"
+#include "routines/truth.h"
 
 const char *vcl_statistic_name(int statistic) {
     static const char *const names[] = {"any", "all", "mean"};
@@ -55,6 +57,25 @@ static bool fold_small(const vcl_sketch *sketch, vcl_array *result) {
     return true;
 }
 
+/* The extreme of booleans is the first true one, or false one, which is often near the start. Only
+ * so many are searched as take less time than starting threads would. */
+static bool search_booleans(const vcl_sketch *sketch, vcl_array *result) {
+    enum { MOST_SEARCHED = 1 << 20 };
+    const vcl_array *array = sketch->inputs[0].array;
+    const char *bytes = vcl_array_readable(array);
+    int64_t size = vcl_array_size(array);
+    if (array->dtype != VCL_BOOL || sketch->op < VCL_REDUCE_MIN || size == 0 || !bytes ||
+        !vcl_layout_is_contiguous(&array->layout) || vcl_truth_is_doubtful(array))
+        return false;
+    bool sought = sketch->op == VCL_REDUCE_MAX || sketch->op == VCL_REDUCE_ARGMAX;
+    const char *found = memchr(bytes, sought, (size_t)vcl_min(size, MOST_SEARCHED));
+    vcl_array_of_value(result, sketch->dtype,
+                       vcl_reduction_gives_position(sketch->op)
+                           ? (vcl_scalar){.i64 = found ? found - bytes : 0}
+                           : (vcl_scalar){.u64 = (found != NULL) == sought});
+    return found || size <= MOST_SEARCHED;
+}
+
 /* NumPy starts a sum from +0, which shows only where the one term is -0. */
 static bool adds_to_zero(const vcl_sketch *sketch, int64_t length) {
     return length == 1 && sketch->op == VCL_REDUCE_SUM &&
@@ -89,7 +110,8 @@ static vcl_status fold(int statistic, vcl_sketch *sketch, int64_t length, bool k
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, &array, 1));
     if (work.allows_shortcut && axes == vcl_axes_all(array->layout.ndim) && (!keepdims || !axes) &&
-        !adds_to_zero(sketch, length) && fold_small(sketch, result)) {
+        !adds_to_zero(sketch, length) &&
+        (search_booleans(sketch, result) || fold_small(sketch, result))) {
         result->pin = work.pin;
         return VCL_OK;
     }

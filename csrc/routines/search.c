@@ -9,6 +9,7 @@
 #include "routines/elementwise.h"
 #include "routines/reduce.h"
 #include "routines/small.h"
+#include "routines/truth.h"
 
 static void line_of(int64_t length, vcl_layout *layout) {
     layout->ndim = 0;
@@ -33,6 +34,48 @@ static vcl_status nonzero_small(const vcl_array *array, vcl_array *result) {
         ((int64_t *)data)[found] = i;
         found += mask[i] != 0;
     }
+    return VCL_OK;
+}
+
+/* With fewer true elements than one in this many, skipping from each to the next is quickest. */
+enum { SPARSE = 64 };
+
+static const char *plain_bytes(const vcl_array *mask) {
+    return mask->dtype == VCL_BOOL && vcl_layout_is_contiguous(&mask->layout) &&
+                   !vcl_truth_is_doubtful(mask)
+               ? vcl_array_readable(mask)
+               : NULL;
+}
+
+bool vcl_mask_is_sparse(const vcl_array *mask) {
+    enum { SAMPLES = 16, SAMPLE_BYTES = 128 };
+    const char *bytes = plain_bytes(mask);
+    int64_t gap = vcl_array_size(mask) / SAMPLES, found = 0;
+    for (int i = 0; bytes && gap >= SAMPLE_BYTES && i < SAMPLES; i++)
+        for (int k = 0; k < SAMPLE_BYTES; k++)
+            found += bytes[i * gap + k];
+    return bytes && gap >= SAMPLE_BYTES && found * SPARSE < (int64_t)SAMPLES * SAMPLE_BYTES;
+}
+
+/* Lists a few true elements at once, without tasks. Leaves `result` without a base if there turn
+ * out to be more. */
+static vcl_status nonzero_sparse(const vcl_array *mask, vcl_array *result) {
+    enum { LONGEST = 4 << 20, LEEWAY = 16 };
+    static int64_t positions[VCL_SMALL]; /* The lock guards it. */
+    int64_t size = vcl_array_size(mask), count = 0;
+    const char *bytes = size <= LONGEST ? plain_bytes(mask) : NULL;
+    vcl_array_begin(result, VCL_INT64, mask->pin);
+    if (!bytes)
+        return VCL_OK;
+    for (const char *next = bytes; (next = memchr(next, 1, (size_t)(bytes + size - next))); next++) {
+        if (count == VCL_SMALL || count > LEEWAY + (next - bytes) / SPARSE)
+            return VCL_OK;
+        positions[count++] = next - bytes;
+    }
+    char *data;
+    line_of(count, &result->layout);
+    VCL_TRY(vcl_array_allocate_host(result, &data));
+    memcpy(data, positions, (size_t)count * sizeof *positions);
     return VCL_OK;
 }
 
@@ -89,6 +132,11 @@ vcl_status vcl_flat_nonzero(const vcl_array *array, vcl_array *result) {
     int64_t size = vcl_array_size(array);
     if (size == 0 || (work.allows_shortcut && size <= VCL_SMALL && vcl_array_readable(array)))
         return nonzero_small(array, result);
+    if (work.allows_shortcut) {
+        VCL_TRY(nonzero_sparse(array, result));
+        if (result->base)
+            return VCL_OK;
+    }
     vcl_array mask;
     VCL_TRY(vcl_as_contiguous(array, VCL_BOOL, &mask));
     vcl_status status = nonzero_by_task(&work, &mask, result);

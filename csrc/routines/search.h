@@ -8,6 +8,9 @@ vcl_status vcl_flat_nonzero(const vcl_array *array, vcl_array *result);
 /* The same for a boolean index. The result may be shared with later calls, so it is read-only. */
 vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result);
 
+/* Whether a sample of a mask that is stored on the host has hardly any true elements. */
+bool vcl_mask_is_sparse(const vcl_array *mask);
+
 vcl_status vcl_search_sorted(const vcl_array *sorted, const vcl_array *values, bool right,
                              vcl_array *result);
 

@@ -195,10 +195,35 @@ static vcl_status run_on_host(execution *run, const vcl_job_task *each) {
     return status;
 }
 
+/* The number of tasks, if they are several maps that the worker takes at once; else 0. */
+static int count_together(const execution *run) {
+    int count = 0;
+    for (const vcl_job_task *each = run->job->tasks; each; each = each->next, count++)
+        if (each->task.kind != VCL_TASK_MAP || run->job->keeps_order)
+            return 0;
+    return run->worker->run_together && count > 1 ? count : 0;
+}
+
+static vcl_status run_together(const execution *run, int count) {
+    const vcl_task *tasks[count];
+    const vcl_memory *memories[count];
+    vcl_job_task *each = run->job->tasks;
+    for (int i = 0; i < count; i++, each = each->next) {
+        tasks[i] = &each->task;
+        memories[i] = each->memory;
+        for (int k = 0; k < each->task.buffer_count; k++)
+            each->memory[k] = each->storages[k]->host;
+    }
+    return run->worker->run_together(run->worker, count, tasks, memories);
+}
+
 static vcl_status run_tasks(execution *run, bool waits) {
     vcl_outcome *outcome = run->outcome;
     double start = outcome->is_timed ? vcl_timings_now() : 0;
-    for (const vcl_job_task *each = run->job->tasks; each; each = each->next)
+    int together = count_together(run);
+    if (together)
+        VCL_TRY(run_together(run, together));
+    for (const vcl_job_task *each = run->job->tasks; each && !together; each = each->next)
         VCL_TRY(run->device->index == 0 ? run_on_host(run, each) : run_in_memory(run, each));
     if (outcome->is_timed)
         outcome->seconds = outcome->queuing_seconds = vcl_timings_now() - start;

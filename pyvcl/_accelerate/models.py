@@ -11,6 +11,7 @@ Models of the action "numpy" also say whether, and how, the engine can do the wo
     native          NumPy's function, given Arrays, finds ours; or `substitute` is ours
     sizing          how large the work is; see vclpy_sizing
     only_on_device  on the host, NumPy's is as quick
+    searches        so it is through all of an ndarray of booleans, which we would have to check first
     warns           NumPy's floating-point warnings are those of the operations that ours is made of
     writes_all      it overwrites every element of its output
     takes_memmap    its result is an ndarray, and not another memmap
@@ -109,6 +110,7 @@ def _add_python() -> None:
 # NumPy's functions, by name.
 _WRITE_FIRST = "copyto fill_diagonal nan_to_num put put_along_axis putmask fill sort"
 _ONLY_ON_DEVICE = "argsort isin searchsorted sort unique"
+_SEARCH = "all any argmax argmin count_nonzero flatnonzero nonzero where"
 _WARN = """astype copyto cumprod cumsum cumulative_prod cumulative_sum diff fill full_like mean
     outer prod ptp std sum var where"""
 _TAKE_MEMMAP = "all amax amin any argmax argmin max mean min prod std sum var where"
@@ -146,6 +148,7 @@ def _native_model(function: Any, implementation: Any, substitute: Any = None) ->
         native=True,
         sizing=_GROW.get(name, "broadcast"),
         only_on_device=name in _ONLY_ON_DEVICE.split(),
+        searches=name in _SEARCH.split(),
         warns=name in _WARN.split(),
         writes_all=name in ("copyto", "fill") or name not in _WRITE_FIRST.split(),
         takes_memmap=name in _TAKE_MEMMAP.split(),
@@ -192,6 +195,10 @@ def _where(condition: Any, /, *choices: Any) -> Any:
     return np.where(condition, *choices) if choices else _nonzero(condition)
 
 
+def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    return NotImplemented if joining.repeats_on_host(a, repeats) else np.repeat(a, repeats, axis)
+
+
 def _meshgrid(*axes: Any, copy: bool = True, **options: Any) -> Any:
     return np.meshgrid(*axes, **options) if copy else NotImplemented
 
@@ -222,6 +229,7 @@ def _add_numpy() -> None:
         MODELS[method] = _native_model(method, getattr(np, name, ours), ours)
     limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
+    limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat}
     for function, substitute in limited.items():
         MODELS[function] = _native_model(function, substitute, substitute)
     _add(Model("numpy", "w"), np.ufunc, "at reduceat")

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._core import NUMPY_RELEASE, Array, Unsupported, iota, plain
+from .._numpy.fallback import run_numpy
 from .._numpy.registry import implements
 from .common import (
     ALL,
@@ -33,6 +34,8 @@ from .common import (
     weak,
 )
 from .views import at_least
+
+_MANY_COUNTS = 2048
 
 
 @implements("concat", "concatenate")
@@ -181,6 +184,8 @@ def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
         counts = plain(repeats)
         if counts.ndim > 1 or not np.can_cast(counts.dtype, np.int64):
             raise Unsupported
+        if repeats_on_host(x, counts):
+            return run_numpy(np.repeat, x, counts, axis).to_device(x._device_id)  # type: ignore[no-any-return]
         if counts.size != 1:
             return _core.take(x, _repeated_positions(cast(counts, np.int64), x.shape[axis]), axis)
         repeats = int(counts.item())
@@ -191,6 +196,12 @@ def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
         return _core.take(x, iota(length * repeats, x._device_id) // (repeats or 1), axis)
     copies = _core.broadcast_to(along(x, axis + 1, None), (*before, length, repeats, *after))
     return copies.copy().reshape((*before, length * repeats, *after))
+
+
+def repeats_on_host(x: Any, counts: Any) -> bool:
+    """There, NumPy copies elements seven times as fast as a search finds them."""
+    are_arrays = type(x) is Array and type(counts) is Array
+    return are_arrays and counts.size > _MANY_COUNTS and x._is_for_host and counts._is_for_host
 
 
 def _repeated_positions(counts: Array, length: int) -> Array:

@@ -113,12 +113,12 @@ def _extreme(
     initial = options.get("initial")
     if x.dtype.kind == "c" or x._is_scalar or (initial is not None and initial != initial):
         raise Unsupported
-    present = x == x
-    result: Array = reduce(select(present, x, neutral), axis, None, keepdims, **options)
+    skipping = _core.elementwise["fmax" if neutral < 0 else "fmin"]
+    result: Array = reduce(skipping(x, neutral), axis, None, keepdims, **options)
     if out is not None:
         check_output(result, out)
-    if initial is None:
-        has_any = _core.any(present, axis, None, keepdims)
+    if initial is None and (result == neutral).any():
+        has_any = _core.any(x == x, axis, None, keepdims)
         result = select(has_any, result, np.nan)
         warn_unless(has_any, result, "All-NaN slice encountered")
     return store(result, out)

@@ -20,6 +20,7 @@ from .common import (
     cast,
     flat,
     in_c_order,
+    integer_limits,
     isnan,
     minimum,
     promoted_dtype,
@@ -29,6 +30,8 @@ from .views import swapaxes
 
 # Up to this many candidates, comparing with each in one fused pass beats a search.
 _FEW_CANDIDATES = 16
+# A table of the integers that occur beats sorting, if it is within this factor of their number.
+_TIMES_SPAN = 4
 
 
 def _ascending(x: Array, positions: bool, stable: bool) -> Array:
@@ -160,6 +163,13 @@ def _run_starts(ordered: Array, equal_nan: bool) -> Array:
     return _core.concat([_core.full(min(ordered.size, 1), True, np.bool_, None), changes], 0)
 
 
+def _table_of(x: Array, least: int, most: int) -> Array:
+    """Whether each integer from `least` to `most` occurs, and then a False."""
+    table = _core.full(most - least + 2, False, np.bool_, x._device_id)
+    table[cast(flat(x), np.int64) - least] = True
+    return table
+
+
 @implements("unique")
 def unique(
     ar: Operand,
@@ -176,6 +186,10 @@ def unique(
     # Which of several complex NaNs stands for them all depends on NumPy's release.
     if axis is not None or not sorted or (x.dtype.kind == "c" and equal_nan and isnan(x).any()):
         raise Unsupported
+    if x.dtype.kind in "iu" and x.size > _TIMES_SPAN << 8 * x.itemsize:
+        if not (return_index or return_inverse or return_counts):
+            least, most = integer_limits(x.dtype)
+            return cast(_core.flatnonzero(_table_of(x, least, most)) + least, x.dtype)
     if return_index or return_inverse:
         order = argsort(x, None, stable=return_index)
         ordered = flat(x)[order]
@@ -270,6 +284,13 @@ def _occurs(x: Array, candidates: Array) -> Array:
     if candidates.size <= _FEW_CANDIDATES:
         return (x[..., None] == candidates).any(-1)
     dtype = promoted_dtype(x, candidates)
+    if dtype.kind in "iu" and dtype != np.uint64:
+        least, most = int(candidates.min()), int(candidates.max())
+        if most - least < _TIMES_SPAN * (x.size + candidates.size) and -(2**62) < least < 2**62:
+            places = (cast(x, np.int64) - least).astype(np.uint64)
+            return _table_of(candidates, least, most)[
+                minimum(places, most - least + 1).astype(np.int64)
+            ]
     candidates = sort(candidates, stable=False)
     if dtype.kind == "f" and x.dtype.kind in "iu" and candidates.dtype.kind in "iu":
         # int64 with uint64: only what both can hold can match, and float64 would round it.

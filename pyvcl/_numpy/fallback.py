@@ -50,6 +50,11 @@ def fall_back(
     return _quietly(relay, call_numpy, (function, args, kwargs, written, _reporter(name)))
 
 
+def run_numpy(function: Callable[..., Any], *args: Any) -> Any:
+    """For what pyvcl implements, where NumPy's is the quicker on the host. It writes nothing."""
+    return call_numpy(function, args, {}, 0, _reporter(function.__name__))
+
+
 def _relay(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
     return function(*args)
 

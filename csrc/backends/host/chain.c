@@ -150,7 +150,7 @@ void vcl_program_join_chains(vcl_program *program) {
         while (r.end < limit && (extend(&r) || (r.end > r.first && step_over(&r))))
             continue;
         bool joined =
-            r.end - r.first > 1 && calls < VCL_MAX_CALLS && join(&r, &program->calls[calls]);
+            r.end - r.first > 1 && calls < vcl_program_most_calls(program->task) && join(&r, &program->calls[calls]);
         calls += joined;
         int end = (int)vcl_max(r.end, next + 1);
         while (next < (joined ? r.first + 1 : end))

@@ -40,7 +40,7 @@ static int add_value(compiler *c, vcl_place place, vcl_dtype dtype, unsigned spr
 static int add_constant(compiler *c, vcl_dtype dtype, vcl_constant constant, int slot) {
     int index = add_value(c, VCL_IN_CONSTANT, dtype, VCL_UNIFORM);
     value_at(c, index)->constant = (uint8_t)constant;
-    value_at(c, index)->slot = (uint8_t)slot;
+    value_at(c, index)->slot = (uint16_t)slot;
     value_at(c, index)->lasting = true;
     return index;
 }
@@ -178,7 +178,7 @@ static int compile_load(compiler *c, const vcl_step *step) {
 }
 
 static void note_step(const compiler *c, vcl_instruction *instruction, const vcl_step *step) {
-    instruction->step = (uint8_t)(step - c->task->steps);
+    instruction->step = (uint16_t)(step - c->task->steps);
     instruction->watched = c->task->watch && c->task->watch->wanted[instruction->step];
 }
 
@@ -232,8 +232,8 @@ static int add_table(compiler *c, int slot) {
     return add_constant(c, c->task->accesses[slot].dtype, VCL_TABLE, slot);
 }
 
-/* Whether each line of a gather is a run of neighbours, as in picking the rows of a matrix. */
-static bool gathers_runs(const compiler *c, int slot, int offsets) {
+/* Whether each line of a gather or a scatter is a run of neighbours, as in picking the rows of a matrix. */
+static bool moves_runs(const compiler *c, int slot, int offsets) {
     const vcl_tile_side *across = &c->program->tiling.sides[VCL_ACROSS];
     return across->count == 1 && c->task->accesses[slot].strides[across->axes[0]] == 1 &&
            !(value_at(c, offsets)->spread & VCL_VARIES_ACROSS);
@@ -241,7 +241,7 @@ static bool gathers_runs(const compiler *c, int slot, int offsets) {
 
 static int compile_gather(compiler *c, const vcl_step *step) {
     int offsets = argument(c, step, 0);
-    bool runs = gathers_runs(c, step->slot, offsets);
+    bool runs = moves_runs(c, step->slot, offsets);
     int positions =
         compile_positions(c, step->slot, offsets, runs ? VCL_VARIES_DOWN : VCL_VARIES_BOTH);
     const vcl_value *at = value_at(c, positions);
@@ -260,19 +260,30 @@ static int compile_search(compiler *c, const vcl_step *step) {
 }
 
 static void compile_scatter(compiler *c, const vcl_step *step) {
-    int positions =
-        expand(c, compile_positions(c, step->slot, argument(c, step, 1), VCL_VARIES_BOTH));
+    int offsets = argument(c, step, 1);
+    int positions = moves_runs(c, step->slot, offsets)
+                        ? compile_positions(c, step->slot, offsets, VCL_VARIES_DOWN)
+                        : expand(c, compile_positions(c, step->slot, offsets, VCL_VARIES_BOTH));
     int values = expand(c, argument(c, step, 0));
     vcl_instruction *scatter = emit(c, VCL_DO_SCATTER, VCL_NO_VALUE, values);
     scatter->args[1] = (int16_t)positions;
     scatter->args[2] = (int16_t)add_table(c, step->slot);
 }
 
-/* The step whose values a REDUCE reads. Folding across widens bytes by itself. */
-static int folded_step(const compiler *c, const vcl_step *step) {
-    bool skips_cast =
-        c->program->tiling.folded == VCL_VARIES_ACROSS && vcl_step_sums_bytes(c->task, step);
-    return skips_cast ? c->task->steps[step->args[0]].args[0] : step->args[0];
+/* The steps whose values a REDUCE reads, which are one unless it multiplies. Folding across widens
+ * bytes, and multiplies, by itself. */
+typedef struct {
+    int first, second;
+    bool multiplies;
+} fold_inputs;
+
+static fold_inputs inputs_of_fold(const compiler *c, const vcl_step *step) {
+    const vcl_step *term = &c->task->steps[step->args[0]];
+    bool is_across = c->program->tiling.folded == VCL_VARIES_ACROSS;
+    if (is_across && vcl_step_sums_products(c->task, step))
+        return (fold_inputs){term->args[0], term->args[1], true};
+    int input = is_across && vcl_step_sums_bytes(c->task, step) ? term->args[0] : step->args[0];
+    return (fold_inputs){input, input, false};
 }
 
 static int add_partial(compiler *c, vcl_dtype dtype, unsigned spread) {
@@ -292,9 +303,13 @@ static int add_row_results(compiler *c, vcl_dtype dtype) {
 static int compile_fold(compiler *c, const vcl_step *step) {
     const vcl_tiling *tiling = &c->program->tiling;
     vcl_dtype dtype = c->task->steps[step->args[0]].dtype;
-    int input = expand(c, c->value_of[folded_step(c, step)]);
+    fold_inputs inputs = inputs_of_fold(c, step);
+    int input = expand(c, c->value_of[inputs.first]), factor = expand(c, c->value_of[inputs.second]);
     vcl_instruction *fold = emit(c, VCL_DO_FOLD, add_row_results(c, dtype), input);
     fold->reduction = step->op;
+    fold->multiplies = inputs.multiplies;
+    if (inputs.multiplies)
+        fold->args[1] = (int16_t)factor;
     note_step(c, fold, step);
     if (tiling->folded & VCL_VARIES_DOWN)
         fold->args[1] = (int16_t)add_value(c, VCL_IN_REGISTER, dtype, tiling->spread);
@@ -399,7 +414,8 @@ static void mark_needed(const compiler *c, section part, bool *needed) {
         const vcl_step *step = &task->steps[i];
         if (step->kind == VCL_STEP_REDUCE) {
             needed[i] = true;
-            needed[folded_step(c, step)] |= part != EPILOGUE;
+            needed[inputs_of_fold(c, step).first] |= part != EPILOGUE;
+            needed[inputs_of_fold(c, step).second] |= part != EPILOGUE;
             continue;
         }
         if (step->kind == VCL_STEP_STORE || step->kind == VCL_STEP_SCATTER)
@@ -441,7 +457,7 @@ void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
     program->value_count = program->instruction_count = program->prefetch_count = 0;
     program->partial_bytes = 0;
     program->has_once = program->streams = program->body_stores = false;
-    vcl_program_choose_tiling(program);
+    vcl_program_choose_tiling(program, exceeds_cache);
 
     compiler c; /* `value_of` is long, and filled as the steps go by. */
     c.program = program;

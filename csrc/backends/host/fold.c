@@ -99,7 +99,10 @@ void vcl_frame_fold(vcl_frame *frame, const vcl_instruction *fold) {
     if (in_order && vcl_frame_position(frame) == 0)
         fill_ones(out, dtype, vcl_frame_count(frame, fold->out));
 
-    if (vcl_frame_value(frame, fold->args[0])->dtype != dtype) {
+    if (fold->multiplies) {
+        vcl_lines factors = vcl_frame_lines(frame, fold->args[1]);
+        vcl_loops->sum_products[dtype](out, &in, &factors);
+    } else if (vcl_frame_value(frame, fold->args[0])->dtype != dtype) {
         vcl_loops->sum_bytes(out, &in);
     } else if (folded == VCL_VARIES_ACROSS) {
         vcl_loops->fold_across[reduction][dtype](out, &in);

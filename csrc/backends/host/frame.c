@@ -153,7 +153,7 @@ static void run_scatter(const vcl_frame *frame, const vcl_instruction *scatter) 
     for (int64_t line = 0; line < frame->lines; line++)
         vcl_loops->scatter[vcl_width_index(size)](
             (const vcl_table *)frame->at[scatter->args[2]],
-            (const int64_t *)(positions.start + line * positions.pitch),
+            (const int64_t *)(positions.start + line * positions.pitch), positions.step == 0,
             values.start + line * values.pitch, frame->width);
 }
 

@@ -25,7 +25,7 @@ typedef struct {
     uint8_t dtype;  /* vcl_dtype */
     uint8_t size;   /* Of an element. */
     uint8_t spread; /* vcl_spread */
-    uint8_t slot;
+    uint16_t slot;
     uint8_t constant; /* vcl_constant */
     bool lasting;     /* It keeps its contents from one tile to the next. */
     bool planar; /* `pitch` and `step` locate all its elements; only memory can be otherwise. */
@@ -57,7 +57,7 @@ typedef struct {
     int count;
     int16_t operands[VCL_MAX_CHAIN_OPERANDS]; /* The values that it reads and writes. */
     vcl_chain chain;
-    uint8_t steps[VCL_MAX_LINKS]; /* The task's step for each link. */
+    uint16_t steps[VCL_MAX_LINKS]; /* The task's step for each link. */
 } vcl_chain_call;
 
 typedef struct {
@@ -67,9 +67,10 @@ typedef struct {
     uint8_t slot;
     uint8_t uniform; /* The loop's argument of that name. */
     bool flat;       /* The lines of every operand follow each other, so one call does them all. */
+    bool multiplies;   /* A fold sums the products of args[0] and args[1]. */
     bool once;       /* It gives the same for every tile, and runs before the first. */
     bool watched;    /* Its faults are looked for, so its inputs have to outlast it. */
-    uint8_t step;    /* The task's step, or the first of them, if it is watched. */
+    uint16_t step;    /* The task's step, or the first of them, if it is watched. */
     int16_t out, args[3]; /* Values, or VCL_NO_VALUE. */
     union {
         vcl_loop loop;
@@ -86,7 +87,7 @@ typedef struct {
     int64_t runs, bytes, pitch;
 } vcl_prefetch;
 
-enum { VCL_MAX_PREFETCHES = 8, VCL_MAX_CALLS = 24 };
+enum { VCL_MAX_PREFETCHES = 8 };
 
 typedef struct {
     const vcl_task *task;
@@ -119,8 +120,8 @@ typedef struct {
     } variant;
 
     vcl_table tables[VCL_MAX_ACCESSES];
-    vcl_chain_call calls[VCL_MAX_CALLS];
-    vcl_scalar replacements[VCL_MAX_STEPS]; /* For the divisors of cheapened steps. */
+    vcl_chain_call *calls;
+    vcl_scalar *replacements; /* By step, for the divisors of those that are cheapened. */
 } vcl_program;
 
 /* The room that `values` and `instructions` each need. A step can take an expansion besides itself,
@@ -129,7 +130,12 @@ static inline int vcl_program_capacity(const vcl_task *task) {
     return 4 * task->step_count + 8 * task->access_count;
 }
 
-/* Readies a program of which the task, the memory and the two arrays are set. It is compiled unless
+/* The same for `calls`. Any further chain is left to the interpreter. */
+static inline int vcl_program_most_calls(const vcl_task *task) {
+    return 2 + task->step_count / 8;
+}
+
+/* Readies a program of which the task, the memory and the four arrays are set. It is compiled unless
  * the task's executable will do. */
 void vcl_program_prepare(vcl_program *program, bool exceeds_cache);
 
@@ -139,13 +145,16 @@ void vcl_program_compile(vcl_program *program, bool exceeds_cache);
 /* Its other stages, in order. */
 
 /* Sets the tiling and the flags that follow from it. */
-void vcl_program_choose_tiling(vcl_program *program);
+void vcl_program_choose_tiling(vcl_program *program, bool exceeds_cache);
 void vcl_program_join_chains(vcl_program *program);
 void vcl_program_place_registers(vcl_program *program);
 void vcl_program_plan_prefetches(vcl_program *program);
 
 /* Whether a step sums bytes that were widened to 64 bits, as in counting a mask. */
 bool vcl_step_sums_bytes(const vcl_task *task, const vcl_step *step);
+
+/* Whether it sums, along long rows, the products of two real loads. */
+bool vcl_step_sums_products(const vcl_task *task, const vcl_step *step);
 
 /* The bytes of a dense value, in whole cache lines. */
 static inline int64_t vcl_program_room_for(const vcl_program *program, const vcl_value *value) {

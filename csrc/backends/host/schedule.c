@@ -23,7 +23,6 @@ enum {
     MOST_TILES_PER_PIECE = 4096,
     TILES_PER_GLANCE = 256, /* At the clock. */
 };
-static const double POLL_SECONDS = 0.05;
 
 typedef struct schedule schedule;
 
@@ -108,7 +107,7 @@ static bool goes_on(schedule *s, const vcl_frame *frame) {
         if (now >= s->next_poll) {
             if (s->next_poll > 0)
                 s->status = poll();
-            s->next_poll = now + POLL_SECONDS;
+            s->next_poll = now + VCL_POLL_SECONDS;
         }
     }
     return s->status == VCL_OK;

@@ -1,6 +1,7 @@
 /* Works out from a task's steps what kind of tile suits it. */
 #include "backends/host/program.h"
 #include "base/numeric.h"
+#include "ir/fault_log.h"
 
 enum {
     /* A few registers of this size, and the memory streaming past them, share the L1 cache. */
@@ -9,6 +10,9 @@ enum {
      * between tiles; and up to that if it must span several long lines, to read each in long runs.
      */
     GROWTH = 16,
+    /* The same for one operation on vectors that are in the cache, which has at most a register. */
+    LESSER_GROWTH = 4,
+    FEW_STEPS = 6,
     /* Many lines shorter than this are packed together rather than given a call each. */
     NARROW_BYTES = 256,
     MANY_LINES = 16,
@@ -33,6 +37,18 @@ bool vcl_step_sums_bytes(const vcl_task *task, const vcl_step *step) {
            (step->dtype == VCL_INT64 || step->dtype == VCL_UINT64);
 }
 
+bool vcl_step_sums_products(const vcl_task *task, const vcl_step *step) {
+    enum { LONG_ROW = 64 };
+    const vcl_step *product = &task->steps[step->args[0]];
+    int last = task->ndim - 1;
+    return step->kind == VCL_STEP_REDUCE && step->op == VCL_REDUCE_SUM &&
+           vcl_dtype_is(step->dtype, VCL_KIND_REAL) && vcl_axes_has(task->reduced, last) &&
+           task->shape[last] >= LONG_ROW && product->kind == VCL_STEP_APPLY &&
+           product->op == VCL_OP_MULTIPLY && !(task->watch && task->watch->wanted[step->args[0]]) &&
+           task->steps[product->args[0]].kind == VCL_STEP_LOAD &&
+           task->steps[product->args[1]].kind == VCL_STEP_LOAD;
+}
+
 static bool needs_order(const vcl_step *step) {
     if (step->kind == VCL_STEP_REDUCE || step->kind == VCL_STEP_SCAN)
         return vcl_reduction_needs_order(step->op, step->dtype);
@@ -51,7 +67,8 @@ static survey survey_steps(const vcl_task *task) {
         if (step->kind == VCL_STEP_REDUCE) {
             found.gives_positions |= vcl_reduction_gives_position(step->op);
             found.folds_twice |= after_fold[i];
-            found.computed -= vcl_step_sums_bytes(task, step);
+            found.computed -= vcl_step_sums_bytes(task, step) ||
+                              (task->step_count <= FEW_STEPS && vcl_step_sums_products(task, step));
             after_fold[i] = true;
         } else if (!step->per_row && step->kind != VCL_STEP_SCALAR) {
             found.computed += step->kind != VCL_STEP_LOAD && step->kind != VCL_STEP_STORE;
@@ -63,17 +80,20 @@ static survey survey_steps(const vcl_task *task) {
 }
 
 /* How many points a tile should have, if `points` fill a register. */
-static int64_t grow_tile(const vcl_task *task, const survey *found, int64_t points) {
+static int64_t grow_tile(const vcl_task *task, const survey *found, int64_t points,
+                         bool exceeds_cache) {
     int last = task->ndim - 1;
     if (found->computed <= 0)
         return GROWTH * points;
+    if (found->computed == 1 && task->kind == VCL_TASK_MAP && last == 0 && !exceeds_cache)
+        return LESSER_GROWTH * points;
     if (!task->reduced || vcl_axes_has(task->reduced, last))
         return points;
     return vcl_max(points, vcl_min(task->shape[last], GROWTH * points / VCL_LINES_TO_FOLD) *
                                VCL_LINES_TO_FOLD);
 }
 
-void vcl_program_choose_tiling(vcl_program *program) {
+void vcl_program_choose_tiling(vcl_program *program, bool exceeds_cache) {
     const vcl_task *task = program->task;
     const vcl_tiling *tiling = &program->tiling;
     survey found = survey_steps(task);
@@ -81,7 +101,7 @@ void vcl_program_choose_tiling(vcl_program *program) {
     bool in_order = found.in_order || found.gives_positions || scans;
     int64_t points = REGISTER_BYTES >> vcl_width_index(found.widest);
     vcl_tile_needs needs = {
-        .points = grow_tile(task, &found, points),
+        .points = grow_tile(task, &found, points, exceeds_cache),
         .register_points = points,
         .whole_rows = task->resident_rows || found.folds_twice,
         .in_order = in_order,

@@ -6,6 +6,7 @@
 #include "engine/evaluate.h"
 #include "graph/pending.h"
 #include "python/accelerate/barrier.h"
+#include "python/accelerate/bursts.h"
 #include "python/accelerate/native.h"
 #include "python/accelerate/pace.h"
 #include "python/accelerate/report.h"
@@ -146,7 +147,7 @@ static bool may_overwrite_its_source(const vclpy_model *model, const vclpy_reach
 }
 
 /* Empty arrays are where NumPy has its special cases and warnings. */
-static bool suits_the_engine(const vclpy_model *model, const vclpy_reach *reach, double size) {
+static bool suits_the_engine(const vclpy_call *call, const vclpy_model *model, const vclpy_reach *reach, double size) {
     bool is_worth_it = size >= (double)vclpy_large;
     for (int i = 0; i < reach->count; i++) {
         PyObject *array = reach->arrays[i];
@@ -155,8 +156,12 @@ static bool suits_the_engine(const vclpy_model *model, const vclpy_reach *reach,
             return false;
         is_worth_it = is_worth_it || is_held(array, reach->written[i]);
     }
+    bool is_searched = model->searches && reach->count == 1 && PyArray_Check(reach->arrays[0]) &&
+                       PyArray_ISBOOL((PyArrayObject *)reach->arrays[0]) &&
+                       PyArray_ISONESEGMENT((PyArrayObject *)reach->arrays[0]) && call->count == 1 &&
+                       !call->keywords && !is_held(reach->arrays[0], false);
     return is_worth_it && !may_overwrite_its_source(model, reach) &&
-           (!model->only_on_device || is_on_device(reach));
+           (!(model->only_on_device || is_searched) || is_on_device(reach));
 }
 
 static int64_t bytes_of(const vclpy_reach *reach, PyObject *result) {
@@ -174,7 +179,7 @@ static bool is_large_result(PyObject *result) {
 
 static PyObject *leave_to_numpy(const vclpy_call *call, const vclpy_reach *reach, bool is_large) {
     vclpy_report report = vclpy_report_begin();
-    if (!vclpy_reach_finish(reach))
+    if (!vclpy_reach_finish(reach) || !vclpy_make_way())
         return NULL;
     vclpy_report_start_clock(&report);
     PyObject *result = vclpy_call_directly(call);
@@ -196,48 +201,42 @@ static bool may_fall_back(const vclpy_call *call) {
     return none != NULL;
 }
 
-/* Selecting takes the engine three tasks: to count, to list and to gather. Where a short mask is
- * mostly false, NumPy has skipped through it sooner. */
-static bool find_if_sparse(const vclpy_model *model, const vclpy_reach *reach, double size,
-                           bool *is_sparse) {
-    enum { TIMES_LARGE = 8, ELEMENTS_PER_PICK = 64 };
-    PyObject *mask = reach->arrays[reach->count - 1];
-    if (model->sizing != VCLPY_SIZE_INDEX || reach->count != 2 || reach->written[0] ||
-        !PyArray_ISBOOL((PyArrayObject *)mask) || size >= TIMES_LARGE * (double)vclpy_large ||
-        is_on_device(reach))
-        return true;
-    if (!vclpy_settle(mask, true) || !vclpy_loans_release((PyArrayObject *)mask, false))
-        return false;
-    npy_intp count = PyArray_CountNonzero((PyArrayObject *)mask);
-    *is_sparse = (double)count * ELEMENTS_PER_PICK < size_of(mask);
-    return count >= 0;
+static PyObject *call_engine(const vclpy_call *call, const vclpy_model *model,
+                             const vclpy_reach *reach, double size) {
+    PyObject *result = NULL;
+    bool is_large = size >= (double)vclpy_large;
+    vclpy_outcome outcome = vclpy_call_native(call, model, reach, &result);
+    if (outcome == VCLPY_COMPUTED && is_large)
+        vclpy_pace_note_work((int64_t)fmin(size, 0x1p40));
+    else if (outcome == VCLPY_COMPUTED)
+        vclpy_pace_note_small_task();
+    if (outcome <= VCLPY_VIEWED)
+        return result;
+    is_large &= reach->count > 0;
+    if (is_large && outcome == VCLPY_DECLINED && !may_fall_back(call))
+        return NULL;
+    return leave_to_numpy(call, reach, is_large);
 }
 
 static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *model,
                                  const vclpy_reach *reach) {
     double size = size_of_work(call, model, reach);
-    bool is_large = size >= (double)vclpy_large, is_lacking = !model->is_native;
+    bool is_large = size >= (double)vclpy_large;
     if (is_large)
         vclpy_loans_sweep();
-    bool is_sparse = false, is_suitable = model->is_native &&
-                                          suits_the_engine(model, reach, size) &&
-                                          !has_foreign_option(call);
-    if (is_suitable && reach->count > 0 && !find_if_sparse(model, reach, size, &is_sparse))
-        return NULL;
-    if (is_suitable && !is_sparse) {
-        PyObject *result = NULL;
-        vclpy_outcome outcome = vclpy_call_native(call, model, reach, &result);
-        if (outcome == VCLPY_COMPUTED && is_large)
-            vclpy_pace_note_work((int64_t)fmin(size, 0x1p40));
-        else if (outcome == VCLPY_COMPUTED)
-            vclpy_pace_note_small_task();
-        if (outcome <= VCLPY_VIEWED)
-            return result;
-        is_lacking = outcome == VCLPY_DECLINED;
+    if (!model->is_native || !suits_the_engine(call, model, reach, size) || has_foreign_option(call)) {
+        is_large &= reach->count > 0;
+        if (is_large && !model->is_native && !may_fall_back(call))
+            return NULL;
+        return leave_to_numpy(call, reach, is_large);
     }
-    if (is_large && is_lacking && reach->count > 0 && !may_fall_back(call))
-        return NULL;
-    return leave_to_numpy(call, reach, is_large && reach->count > 0);
+    bool takes_numpy = !model->only_views &&
+                       vclpy_burst_takes_numpy(call, reach, size);
+    double start = vclpy_burst_start_clock();
+    PyObject *result =
+        takes_numpy ? leave_to_numpy(call, reach, true) : call_engine(call, model, reach, size);
+    vclpy_burst_stop_clock(start);
+    return result;
 }
 
 PyObject *vclpy_call_numpy(const vclpy_call *call, const vclpy_model *model) {

@@ -24,7 +24,7 @@ static PyObject *get_from_deferred(const vclpy_call *call) {
     static const char *const facts[] = {"shape",   "ndim",     "size",   "dtype",
                                         "strides", "itemsize", "nbytes", NULL};
     static const char *const views[] = {"T", "mT", "real", "imag", NULL};
-    static const vclpy_model viewing = {.uses = "r", .is_native = true};
+    static const vclpy_model viewing = {.uses = "r", .is_native = true, .only_views = true};
     PyObject *object = call->args[0], *name = call->args[1];
     if (is_one_of(name, views))
         return vclpy_call_numpy(call, &viewing);

@@ -1,8 +1,10 @@
 #include "python/accelerate/barrier.h"
 
 #include "base/alloc.h"
+#include "device/pool.h"
 #include "engine/evaluate.h"
 #include "engine/hazards.h"
+#include "python/accelerate/bursts.h"
 #include "python/accelerate/functions.h"
 #include "python/accelerate/report.h"
 #include "run/run.h"
@@ -68,7 +70,18 @@ static bool evaluate(PyObject *due, bool goes_to_host, uint32_t *places) {
     return vclpy_check(status);
 }
 
+bool vclpy_make_way(void) {
+    if (vcl_recipe_count > 0) {
+        vclpy_loans_sweep();
+        if (!vclpy_check(vcl_evaluate_excess()))
+            return false;
+    }
+    vcl_pool_make_way();
+    return true;
+}
+
 static bool finish(vclpy_barrier_kind kind) {
+    double start = vclpy_burst_start_clock();
     vclpy_loans_sweep();
     uint32_t places = 0;
     PyObject *due = vclpy_unused_compute() ? list_due(kind) : NULL;
@@ -76,7 +89,9 @@ static bool finish(vclpy_barrier_kind kind) {
     for (Py_ssize_t i = 0; done && i < PyList_GET_SIZE(due); i++)
         done = vclpy_settle(PyList_GET_ITEM(due, i), false);
     Py_XDECREF(due);
-    return done && vclpy_loans_end(false);
+    done = done && vclpy_loans_end(false) && vclpy_make_way();
+    vclpy_burst_stop_clock(start);
+    return done;
 }
 
 bool vclpy_barrier(vclpy_barrier_kind kind, PyObject *cause) {
@@ -154,7 +169,9 @@ bool vclpy_compute_all(void) {
     vclpy_loans_sweep();
     uint32_t places = 0;
     PyObject *due = vclpy_unused_compute() ? list_due(VCLPY_FINISH_ALL) : NULL;
+    double start = vclpy_burst_start_clock();
     bool done = due && evaluate(due, false, &places) && vclpy_check(vcl_run_finish(places));
+    vclpy_burst_stop_clock(start);
     Py_XDECREF(due);
     return done;
 }

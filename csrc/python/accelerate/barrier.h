@@ -30,3 +30,6 @@ PyObject *vclpy_leave(PyObject *result, vclpy_barrier_kind kind);
 
 /* Computes everything where it is, and waits for it. */
 bool vclpy_compute_all(void);
+
+/* Frees what memory it can, before NumPy or other code asks for more. */
+bool vclpy_make_way(void);

@@ -12,8 +12,7 @@
 #include "python/accelerate/site.h"
 
 vclpy_front_table vclpy_front;
-enum { USUAL_LARGE = 8192 };
-int64_t vclpy_large = USUAL_LARGE;
+int64_t vclpy_large = VCLPY_USUAL_LARGE;
 
 PyObject *vclpy_ask(PyObject *function, PyObject *args) {
     if (!args)
@@ -64,7 +63,7 @@ static PyObject *install(PyObject *Py_UNUSED(module), PyObject *args, PyObject *
 }
 
 static PyObject *large_size(PyObject *Py_UNUSED(module), PyObject *args) {
-    long long size = USUAL_LARGE;
+    long long size = VCLPY_USUAL_LARGE;
     if (!PyArg_ParseTuple(args, "|L", &size))
         return NULL;
     vclpy_large = size;

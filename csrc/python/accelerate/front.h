@@ -60,7 +60,8 @@ static inline bool vclpy_is_freely_written(PyArrayObject *array) {
     return PyArray_ISWRITEABLE(array) && PyArray_FLAGS(array) >= 0;
 }
 
-/* Work on fewer elements than this is NumPy's. */
+/* Work on fewer elements than this is NumPy's. Tests lower it. */
+enum { VCLPY_USUAL_LARGE = 8192 };
 extern int64_t vclpy_large;
 
 /* An interned string, or an attribute of a module, that is looked up once. Borrowed. */

@@ -20,7 +20,7 @@ struct vclpy_model {
     char uses[8]; /* See vclpy_use. */
     /* The rest is for the action "numpy". */
     vclpy_sizing sizing;
-    bool is_native, only_on_device, warns, writes_all, takes_memmap;
+    bool is_native, only_on_device, warns, writes_all, takes_memmap, searches, only_views;
     PyObject *substitute; /* What to call natively, if the callee would not come to us. */
     int name;             /* For warnings: 1 plus its vcl_op, or 0. */
 };

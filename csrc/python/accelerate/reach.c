@@ -1,6 +1,7 @@
 #include "python/accelerate/reach.h"
 
 #include "python/accelerate/barrier.h"
+#include "python/accelerate/bursts.h"
 #include "python/accelerate/models.h"
 #include "python/accelerate/report.h"
 
@@ -119,11 +120,13 @@ void vclpy_reach_add_call(vclpy_reach *reach, const vclpy_call *call, const char
 }
 
 bool vclpy_reach_finish(const vclpy_reach *reach) {
-    for (int i = 0; i < reach->count; i++)
-        if (!vclpy_settle(reach->arrays[i], true) ||
-            !vclpy_loans_release((PyArrayObject *)reach->arrays[i], reach->written[i]))
-            return false;
-    return true;
+    double start = reach->count > 0 ? vclpy_burst_start_clock() : -1;
+    bool finished = true;
+    for (int i = 0; finished && i < reach->count; i++)
+        finished = vclpy_settle(reach->arrays[i], true) &&
+                   vclpy_loans_release((PyArrayObject *)reach->arrays[i], reach->written[i]);
+    vclpy_burst_stop_clock(start);
+    return finished;
 }
 
 void vclpy_reach_end(vclpy_reach *reach) {

@@ -9,7 +9,7 @@
 
 enum {
     VCL_MAX_LINKS = 96,
-    VCL_MAX_CHAIN_OPERANDS = 48,
+    VCL_MAX_CHAIN_OPERANDS = 64,
     /* The results that may be waiting for a later link. The other registers are for temporaries. */
     VCL_MAX_LIVE_LINKS = 10,
 

@@ -23,6 +23,10 @@
 #define IN_ORDER 0
 #include "reduction_template.h"
 
+#if KIND == KIND_REAL
+#include "product_template.h"
+#endif
+
 static inline int TYPED(is_at)(T value, T extreme) {
     return TYPED(scalar_EQUAL)(value, extreme) | TYPED(scalar_ISNAN)(value);
 }
@@ -48,16 +52,27 @@ static inline int64_t TYPED(first_extreme)(const T *values, int64_t count, T ext
     return count - (int64_t)best;
 }
 
-static void TYPED(find_across)(int64_t *positions, const vcl_lines *lines, const void *extremes) {
+static inline int64_t TYPED(find_in_line)(const T *values, int64_t width, T extreme) {
     enum { GROUP = 64 };
-    for (int64_t line = 0, width = lines->width; line < lines->count; line++) {
-        const T *values = LINE(lines, line), extreme = ((const T *)extremes)[line];
-        int64_t passed = 0;
-        while (passed + GROUP < width && !TYPED(has_extreme)(values + passed, GROUP, extreme))
-            passed += GROUP;
-        positions[line] =
-            passed + TYPED(first_extreme)(values + passed, vcl_min(GROUP, width - passed), extreme);
+    int64_t passed = 0;
+#if defined(__AVX2__) && KIND != KIND_COMPLEX
+    typedef T vector __attribute__((vector_size(32), aligned(sizeof(T)), may_alias));
+    for (; width > GROUP && passed + (int64_t)(32 / sizeof(T)) <= width; passed += 32 / sizeof(T)) {
+        vector some = *(const vector *)(values + passed), same = some;
+        unsigned found = _mm256_movemask_epi8((__m256i)((some == extreme) | (some != same)));
+        if (found)
+            return passed + (int64_t)(__builtin_ctz(found) / sizeof(T));
     }
+#endif
+    while (passed + GROUP < width && !TYPED(has_extreme)(values + passed, GROUP, extreme))
+        passed += GROUP;
+    return passed + TYPED(first_extreme)(values + passed, vcl_min(GROUP, width - passed), extreme);
+}
+
+static void TYPED(find_across)(int64_t *positions, const vcl_lines *lines, const void *extremes) {
+    for (int64_t line = 0; line < lines->count; line++)
+        positions[line] =
+            TYPED(find_in_line)(LINE(lines, line), lines->width, ((const T *)extremes)[line]);
 }
 
 static void TYPED(mark)(void *out, const void *const *inputs, unsigned uniform, int64_t count) {
@@ -123,6 +138,9 @@ static void TYPED(install_folds)(vcl_loop_table *table) {
     TYPED(install_PROD)(table);
     TYPED(install_MIN)(table);
     TYPED(install_MAX)(table);
+#if KIND == KIND_REAL
+    table->sum_products[DTYPE] = TYPED(sum_products);
+#endif
     if (IS_BASELINE || KIND != KIND_COMPLEX) {
         table->find_across[DTYPE] = TYPED(find_across);
         table->mark[DTYPE] = TYPED(mark);

@@ -123,6 +123,41 @@ static inline double divide_magnitudes(double a, double b, double *quotient) {
     return rest + (rest < 0 ? b : 0);
 }
 
+/* The logarithms of positive normal numbers, within 1 ULP. With x = 2^k m and m near 1, that of m
+ * is 2 atanh(s) for s = (m - 1) / (m + 1), and s^2 is under 0.03. Short loops overlap best. */
+static inline void logs_of_normals(double *to, const double *x, int64_t count) {
+    const int64_t one = (double_bits){1}.bits, least = (double_bits){M_SQRT1_2}.bits;
+    const double ln2_high = 0x1.62e42fefa38p-1, ln2_low = 0x1.ef35793c7673p-45;
+    double f[count], s[count], series[count];
+    FOR_EACH (i, count) {
+        uint64_t shifted = (uint64_t)((double_bits){x[i]}.bits + (one - least));
+        f[i] = (double_bits){.bits = (int64_t)(shifted & (UINT64_MAX >> 12)) + least}.real - 1;
+        s[i] = f[i] / (f[i] + 2);
+        to[i] = small_to_double((int64_t)(shifted >> 52) - 1023);
+    }
+    FOR_EACH (i, count) {
+        double z = s[i] * s[i], w = z * z, v = w * w;
+        double low = (2.0 / 3 + z * (2.0 / 5)) + w * (2.0 / 7 + z * (2.0 / 9));
+        double high = (2.0 / 11 + z * (2.0 / 13)) + w * (2.0 / 15 + z * (2.0 / 17));
+        series[i] = z * (low + v * (high + v * (2.0 / 19)));
+    }
+    FOR_EACH (i, count)
+        to[i] = to[i] * ln2_high + (f[i] - (s[i] * (f[i] - series[i]) - to[i] * ln2_low));
+}
+
+/* sin(x + turn * pi), to a float32's precision, for a float32 up to 2^26. */
+static inline double sine_of_float(double x, double turn) {
+    const double pi_high = 0x1.921fb5p1, pi_low = 0x1.110b4611a6263p-25;
+    double_bits whole = {x * M_1_PI + turn + UNIT_PLACE.real};
+    double k = whole.real - UNIT_PLACE.real - turn, r = (x - k * pi_high) - k * pi_low, z = r * r;
+    double sine = r + r * z *
+                          (-1.0 / 6 +
+                           z * (1.0 / 120 + z * (-1.0 / 5040 +
+                                                 z * (1.0 / 362880 + z * (-1.0 / 39916800 +
+                                                                          z * (1.0 / 6227020800))))));
+    return (double_bits){.bits = (double_bits){sine}.bits ^ (int64_t)((uint64_t)whole.bits << 63)}.real;
+}
+
 #define TEMPLATE "map_template.h"
 #include "each_dtype.h"
 

@@ -23,12 +23,18 @@ static void TYPED(gather)(void *out, const void *const *inputs, unsigned uniform
         ((ITEM *)out)[i] = items[clamp_position(vcl_min(first, last) + i, last)];
 }
 
-static void TYPED(scatter)(const vcl_table *table, const int64_t *positions, const void *values,
-                           int64_t count) {
+static void TYPED(scatter)(const vcl_table *table, const int64_t *positions, bool is_run,
+                           const void *values, int64_t count) {
     ITEM *items = (ITEM *)table->start;
-    int64_t last = table->count - 1;
-    for (int64_t i = 0; i < count; i++)
-        items[clamp_position(positions[i], last)] = ((const ITEM *)values)[i];
+    int64_t last = table->count - 1, first = *positions;
+    if (!is_run)
+        for (int64_t i = 0; i < count; i++)
+            items[clamp_position(positions[i], last)] = ((const ITEM *)values)[i];
+    else if (first >= 0 && first <= table->count - count)
+        memcpy(items + first, values, (size_t)count * sizeof(T));
+    else
+        for (int64_t i = 0; i < count; i++)
+            items[clamp_position(vcl_min(first, last) + i, last)] = ((const ITEM *)values)[i];
 }
 
 /* With a constant step the compiler reads whole vectors and shuffles them. */

@@ -44,6 +44,8 @@ typedef struct {
     void (*fold_across[VCL_FOLD_COUNT][VCL_DTYPE_COUNT])(void *out, const vcl_lines *lines);
     /* Folds eight lines into one, pairwise. `out` may be the first. */
     void (*fold_eight[VCL_FOLD_COUNT][VCL_DTYPE_COUNT])(void *out, const vcl_lines *lines);
+    /* Sums the products of each pair of lines, pairwise. Only for real dtypes. */
+    void (*sum_products[VCL_DTYPE_COUNT])(void *out, const vcl_lines *a, const vcl_lines *b);
     /* Sums each line of unsigned bytes into one 64-bit element. */
     void (*sum_bytes)(void *out, const vcl_lines *lines);
     /* Scans each line, starting from its element of `carry` unless that is NULL. */
@@ -63,7 +65,7 @@ typedef struct {
     vcl_loop search[2][VCL_DTYPE_COUNT];
     /* Inputs are int64 positions and a vcl_table. A uniform position is the first of a run. */
     vcl_loop gather[VCL_SIZE_COUNT];
-    void (*scatter[VCL_SIZE_COUNT])(const vcl_table *table, const int64_t *positions,
+    void (*scatter[VCL_SIZE_COUNT])(const vcl_table *table, const int64_t *positions, bool is_run,
                                     const void *values, int64_t count);
     /* Copies a rectangle whose two places are the same or do not overlap. */
     void (*copy[VCL_SIZE_COUNT])(const vcl_plane *to, const vcl_plane *from, int64_t lines,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <complex.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 

@@ -115,7 +115,7 @@ void vcl_cl_arguments_declare(const vcl_cl_plan *plan, vcl_text *out) {
 }
 
 size_t vcl_cl_arguments_fill(const vcl_cl_plan *plan, vcl_cl_stage stage,
-                             char bytes[VCL_CL_MAX_ARGUMENT_BYTES]) {
+                             char *bytes) {
     return (size_t)pack_all(&(packer){.plan = plan, .bytes = bytes}, stage);
 }
 
@@ -123,7 +123,6 @@ bool vcl_cl_arguments_fit(const vcl_cl_device *device, const vcl_cl_plan *plan) 
     enum { PORTABLE_BYTES = 4096, POINTER_BYTES = 8 };
     int64_t room = vcl_min(device->limits.argument_bytes, PORTABLE_BYTES) -
                    (int64_t)POINTER_BYTES * (plan->task->buffer_count + 3);
-    return VCL_CL_ARGUMENT_BOUND(plan->task->access_count + 1, plan->form.axis_count,
-                                 plan->task->step_count) <= room ||
+    return vcl_cl_arguments_bound(plan) <= room ||
            pack_all(&(packer){.plan = plan}, (vcl_cl_stage){0}) <= room;
 }

@@ -12,14 +12,12 @@ typedef struct {
     bool joins_only; /* One group for each tile of rows, rather than for each part. */
 } vcl_cl_stage;
 
-/* No struct is larger than this. */
-#define VCL_CL_ARGUMENT_BOUND(walks, axes, steps)                                                  \
-    (8 * (((walks) + 1) * ((axes) + 1) + 12) + 24 * (steps))
-
-enum {
-    VCL_CL_MAX_ARGUMENT_BYTES =
-        VCL_CL_ARGUMENT_BOUND(VCL_CL_MAX_WALKS, VCL_CL_MAX_AXES, VCL_MAX_STEPS),
-};
+/* The struct is no larger than this. */
+static inline int64_t vcl_cl_arguments_bound(const vcl_cl_plan *plan) {
+    const vcl_task *task = plan->task;
+    return 8 * ((task->access_count + 2) * (plan->form.axis_count + 1) + 12) +
+           24 * task->step_count;
+}
 
 /* The stages of a scatter whose order matters. */
 enum { VCL_CL_SCATTER_CLEAR, VCL_CL_SCATTER_CLAIM, VCL_CL_SCATTER_WRITE };
@@ -27,7 +25,7 @@ enum { VCL_CL_SCATTER_CLEAR, VCL_CL_SCATTER_CLAIM, VCL_CL_SCATTER_WRITE };
 void vcl_cl_arguments_declare(const vcl_cl_plan *plan, vcl_text *out);
 /* Returns the bytes used. */
 size_t vcl_cl_arguments_fill(const vcl_cl_plan *plan, vcl_cl_stage stage,
-                             char bytes[VCL_CL_MAX_ARGUMENT_BYTES]);
+                             char *bytes);
 /* Whether the device takes the struct by value, beside the buffers. */
 bool vcl_cl_arguments_fit(const vcl_cl_device *device, const vcl_cl_plan *plan);
 

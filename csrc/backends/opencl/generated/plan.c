@@ -324,6 +324,6 @@ void vcl_cl_plan_make(const vcl_cl_device *device, const vcl_task *task, bool co
     describe_accesses(plan);
     vcl_cl_tiling_make(device, style, transposed >= 0, plan);
     form->scalar_tail = suits_scalar_tail(plan);
-    form->staged_store = (uint8_t)choose_staged_store(device, plan);
+    form->staged_store = (uint16_t)choose_staged_store(device, plan);
     form->is_indirect = !vcl_cl_arguments_fit(device, plan);
 }

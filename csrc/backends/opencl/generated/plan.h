@@ -42,6 +42,9 @@ typedef struct {
      * memory what later passes need. Otherwise they compute it again. */
     uint16_t held_trips;
     uint16_t step_count;
+    /* If not zero, a STORE whose values go through local memory, so that neighbouring items write
+     * neighbouring elements. Otherwise a wavefront would fill a few bytes of many cache lines. */
+    uint16_t staged_store;
     uint8_t kind; /* vcl_task_kind; a nonzero is a scan that compacts. */
     uint8_t width, run;
     /* Axes 0 and 1 are tiled. Those up to `kept_end` are kept, and the others reduced. */
@@ -49,9 +52,6 @@ typedef struct {
     uint8_t fast;    /* The tiled axis along which items and loops move first. */
     uint8_t reduced; /* The tiled axis that is reduced, in a task with rows. */
     uint8_t buffer_count, access_count;
-    /* If not zero, a STORE whose values go through local memory, so that neighbouring items write
-     * neighbouring elements. Otherwise a wavefront would fill a few bytes of many cache lines. */
-    uint8_t staged_store;
     bool is_gpu_style;
     bool is_flat;     /* A map of one axis. */
     bool is_wide;     /* Indices need 64 bits. */

@@ -14,7 +14,6 @@
 /* A task with its plan and the way to its program. It points into itself, so it is not copied. */
 typedef struct {
     vcl_cl_device *device;
-    vcl_task counting; /* The scan that a nonzero becomes. */
     vcl_cl_plan plan;
     vcl_cl_sort_form sort; /* In place of the plan, for a sort. */
     vcl_cl_source source;
@@ -47,10 +46,11 @@ static void start_job(vcl_worker *worker, const vcl_task *task, job *work) {
         work->source = vcl_cl_sort_source(work->device, task, &work->sort);
         return;
     }
+    static _Thread_local vcl_task counting; /* What a nonzero becomes; too large for the stack. */
     bool compacts = task->called == &vcl_nonzero_kind;
     if (compacts)
-        count_true_elements(task, &work->counting);
-    vcl_cl_plan_make(work->device, compacts ? &work->counting : task, compacts, &work->plan);
+        count_true_elements(task, &counting);
+    vcl_cl_plan_make(work->device, compacts ? &counting : task, compacts, &work->plan);
     work->source = (vcl_cl_source){
         .key = &work->plan.form,
         .key_bytes = offsetof(vcl_cl_form, steps) + work->plan.form.step_count * sizeof(vcl_step),
@@ -100,7 +100,7 @@ static vcl_status launch(const job *work, vcl_cl_program *program, vcl_cl_stage 
     if (vcl_cl_plan_has_scratch(&work->plan))
         arguments[count++] = VCL_CL_ARGUMENT(scratch);
 
-    char bytes[VCL_CL_MAX_ARGUMENT_BYTES];
+    char bytes[vcl_cl_arguments_bound(&work->plan)];
     size_t length = vcl_cl_arguments_fill(&work->plan, stage, bytes);
     vcl_cl_grid grid = grid_of(work, stage);
     if (!work->plan.form.is_indirect) {
