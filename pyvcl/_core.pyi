@@ -358,7 +358,7 @@ class Site:
 
     scope: Any
     def __new__(
-        cls, scope: object, line: int, names_packages: bool, is_whole_program: bool, /
+        cls, scope: object, line: int, names_packages: bool, is_whole_program: bool, statement: object = None, tells_ending: bool = False, /
     ) -> Self: ...
     def leave(self, has_failed: bool, /) -> None:
         """Finishes all of this thread's work."""
@@ -392,11 +392,20 @@ class Model:
         substitute: Callable[..., Any] | None = None,
     ) -> Self: ...
 
+def loop_texts() -> tuple[str, str, str, str, str]:
+    """kernels/loop.h and loop_helpers.h, and the integer, real and complex helpers."""
+
+def op_expression(numpy_name: str, dtype: int, /) -> str | None:
+    """An operation's text in ops.def, for a place in DTYPES."""
+
+def compile_loops_eagerly(flag: bool, /) -> None:
+    """For tests: every loop is compiled at its first head, and waited for."""
+
 def install_front_end(
     *,
     rewrite: Callable[[Any, Any, bool], tuple[CodeType, tuple[str, ...]] | None],
     classify: Callable[[Any], Model | None],
-    read_policy: Callable[[object], tuple[bool, bool, int]],
+    read_policy: Callable[[object], tuple[bool, bool, bool, int]],
     warn_of_fault: Callable[[int, int, int, int, Any, tuple[Any, ...], Any], None],
     report: Callable[[Any, object, float, int, float], None],
     object_to: Callable[[Any, object], None],
@@ -408,6 +417,7 @@ def install_front_end(
     error_state: ContextVar[Any],
     warnings: ModuleType,
     originals: dict[str, dict[str, Any]],
+    loops: tuple[Callable[..., Any], ...],
 ) -> None:
     """Call once. `originals` has the namespaces of some modules, before a program changes them."""
 

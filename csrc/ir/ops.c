@@ -61,3 +61,20 @@ bool vcl_op_can_fault(vcl_op op, vcl_dtype computed) {
     default: return is_floating && vcl_ops[op].cost > 2;
     }
 }
+
+const char *vcl_op_expression(vcl_op op, vcl_dtype computed) {
+    static const struct {
+        const char *boolean, *integer, *real, *complex;
+    } expressions[VCL_OP_COUNT] = {
+#define VCL_OP(ID, name, numpy, arity, kinds, result, cost, boolean, integer, real, complex)       \
+    {#boolean, #integer, #real, #complex},
+#include "ir/ops.def"
+#undef VCL_OP
+    };
+    switch (vcl_dtypes[computed].kind) {
+    case VCL_KIND_BOOL: return expressions[op].boolean;
+    case VCL_KIND_REAL: return expressions[op].real;
+    case VCL_KIND_COMPLEX: return expressions[op].complex;
+    default: return expressions[op].integer;
+    }
+}

@@ -61,6 +61,9 @@ static inline int vcl_op_cost(vcl_op op, vcl_dtype computed) {
     return vcl_ops[op].cost * (vcl_dtype_is(computed, VCL_KIND_COMPLEX) ? 6 : 1);
 }
 
+/* Its column of ops.def, as text. */
+const char *vcl_op_expression(vcl_op op, vcl_dtype computed);
+
 /* Whether it can divide by zero, overflow or make a NaN, in a way that NumPy warns of. */
 bool vcl_op_can_fault(vcl_op op, vcl_dtype computed);
 bool vcl_cast_can_fault(vcl_dtype from, vcl_dtype to);

@@ -4,6 +4,8 @@
 
 /* Up to this, storing all of them costs less than the further passes would. */
 static const double MOST_BYTES = 32 << 20;
+/* More than a few should stay in the cache. */
+enum { FEW_NEEDS = 3, FEW_BYTES = 256 << 10 };
 
 /* Whether it has to be stored, though no array stands for it. */
 static bool is_temporary(const vcl_snap *node) {
@@ -47,7 +49,7 @@ void vcl_room_limit_needs(vcl_needs *needs, vcl_snap *const *roots, int root_cou
     double bytes = 0;
     for (int i = 0; i < root_count && needs->count > 1; i++)
         bytes += count_bytes(roots[i], visit);
-    if (bytes <= MOST_BYTES)
+    if (bytes <= (needs->count > FEW_NEEDS ? FEW_BYTES : MOST_BYTES))
         return;
     vcl_snap *part = temporary_bytes(roots[0]) < bytes ? roots[0] : find_part(roots[0], bytes);
     if (part)

@@ -7,7 +7,7 @@ from typing import Any
 from .. import _core
 from . import lines
 from . import start as start
-from .rewrite import Rewriter, copied
+from .rewrite import Loop, Rewriter, copied
 from .scopes import scope_of
 
 # IPython compiles the tree itself, so sites cannot be put among the code's constants. They are
@@ -48,8 +48,9 @@ class CellRewriter(ast.NodeTransformer):
         """For when a cell's last expression has raised."""
         self._scope.site(0).leave(True)
 
-    def _make_site(self, line: int, is_for_a_loop: bool) -> ast.expr:
-        _SITES.append(self._scope.site(lines.number_of(lines.Line(self._cell(), line, "__main__"))))
+    def _make_site(self, line: int, loop: Loop | None) -> ast.expr:
+        number = lines.number_of(lines.Line(self._cell(), line, "__main__"))
+        _SITES.append(self._scope.site(number, *loop or ()))
         return ast.Subscript(ast.Name(_NAME, ast.Load()), ast.Constant(len(_SITES) - 1), ast.Load())
 
     def _cell(self) -> str:

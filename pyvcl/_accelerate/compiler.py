@@ -14,7 +14,7 @@ from weakref import WeakSet
 
 from .. import _core
 from . import lines, source
-from .rewrite import Rewriter, copied
+from .rewrite import Loop, Rewriter, copied
 from .scopes import Scope, module_of
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -30,13 +30,13 @@ class _Sites:
         self._by_mark: dict[str, _core.Site] = {}
         self._usual = cache(self._new)
 
-    def make(self, line: int, is_for_a_loop: bool) -> ast.expr:
-        return self._new(line) if is_for_a_loop else self._usual(line)
+    def make(self, line: int, loop: Loop | None) -> ast.expr:
+        return self._usual(line) if loop is None else self._new(line, *loop)
 
-    def _new(self, line: int) -> ast.expr:
+    def _new(self, line: int, *loop: Any) -> ast.expr:
         mark = f"\0pyvcl site {len(self._by_mark)}"
         number = lines.number_of(lines.Line(self._filename, line, self._module))
-        self._by_mark[mark] = self._scope.site(number)
+        self._by_mark[mark] = self._scope.site(number, *loop)
         return ast.Constant(mark)
 
     def are_in(self, code: CodeType) -> bool:

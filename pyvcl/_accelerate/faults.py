@@ -24,14 +24,16 @@ _BITS = {words: bit for bit, (_, words) in _FAULTS.items()}
 _RECENT: deque[tuple[int, str]] = deque(maxlen=64)
 
 
-def read_policy(tracer: object) -> tuple[bool, bool, int]:
-    """Whether the engine may work, whether a warning may raise, and the faults to warn of."""
+def read_policy(tracer: object) -> tuple[bool, bool, bool, int]:
+    """Whether the engine may work, whether a warning may raise or repeat, and the faults to warn of."""
     modes: dict[str, Any] = dict(np.geterr())
     if modes["under"] != "ignore" or not {"ignore", "warn"}.issuperset(modes.values()):
-        return False, False, 0
+        return False, False, False, 0
     faults = sum(bit for bit, (name, _) in _FAULTS.items() if modes[name] == "warn")
     actions = _possible_actions() if faults else set()
-    return not _is_debugged(tracer), "error" in actions, 0 if actions == {"ignore"} else faults
+    repeats = not actions.isdisjoint(("error", "always", "all"))
+    faults = 0 if actions == {"ignore"} else faults
+    return not _is_debugged(tracer), "error" in actions, repeats, faults
 
 
 @cache

@@ -10,19 +10,30 @@ each is rewritten when it is called, and stays the user's own code for everybody
 
 import ast
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Node = TypeVar("Node", bound=ast.AST)
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
+
+
+class Loop(NamedTuple):
+    """A loop that has a site of its own. A comprehension has no `statement`."""
+
+    statement: ast.For | ast.While | None = None
+    tells_ending: bool = False
+
+
 # Gives an expression for the site of a line: its usual one, or a new one for a loop.
-SiteMaker = Callable[[int, bool], ast.expr]
+SiteMaker = Callable[[int, Loop | None], ast.expr]
 
 _PACED, _WHOLE, _INNER = range(3)  # vclpy_loop_kind
 _CONSUMERS = frozenset({"sum", "min", "max", "any", "all", "list", "tuple"})
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _NOWHERE = ast.Pass(lineno=-1, col_offset=-1, end_lineno=-1, end_col_offset=-1)
 _FEW_ITEMS = 64
+# Python nests at most 20 blocks, and a loop that can be compiled takes two.
+_DEEPEST_COMPILED = 5
 
 
 def copied(node: Node, **changes: Any) -> Node:
@@ -118,7 +129,7 @@ class _DropDeclarations(ast.NodeTransformer):
 class Rewriter:
     def __init__(self, make_site: SiteMaker) -> None:
         self._make_site = make_site
-        self._declarations = 0
+        self._declarations = self._loop_depth = 0
 
     def function(self, node: Any, is_resumable: bool) -> Any:
         if isinstance(node, ast.Lambda):
@@ -171,7 +182,7 @@ class Rewriter:
 
     def _hook(self, name: str, place: Any, *args: Any, line: int = 0, site: Any = None) -> ast.Call:
         start = _start_of(place)
-        site = site or self._make_site(line or place.lineno, False)
+        site = site or self._make_site(line or place.lineno, None)
         method = ast.Attribute(_at(start, copied(site)), name, ast.Load())
         values = [x if isinstance(x, ast.AST) else _at(start, ast.Constant(x)) for x in args]
         return _at(place, ast.Call(_at(start, method), values, []))  # type: ignore[arg-type]
@@ -295,8 +306,8 @@ class Rewriter:
         is_literal = isinstance(iterable, ast.Set) and all(map(_is_constant, iterable.elts))
         return _in_frozen_order(iterable) if is_literal else self.visit(iterable)
 
-    def _loop(self, node: ast.For | ast.comprehension, kind: int) -> ast.expr:
-        site = self._make_site(node.iter.lineno, True)
+    def _loop(self, node: ast.For | ast.comprehension, kind: int, site: Any = None) -> ast.expr:
+        site = site or self._make_site(node.iter.lineno, Loop())
         arguments = self._items(node.iter), _depth_of(node.target), kind
         return self._hook("loop", node.iter, *arguments, site=site)
 
@@ -349,7 +360,7 @@ class Rewriter:
             self._items(first.iter),
             *self._block(others),
         )
-        return self._hook("consume", node, *arguments, site=self._make_site(node.lineno, True))
+        return self._hook("consume", node, *arguments, site=self._make_site(node.lineno, Loop()))
 
     # Statements
 
@@ -378,26 +389,63 @@ class Rewriter:
 
     _Nonlocal = _Global
 
-    def _both_forms(self, node: Node, **changes: Any) -> tuple[Any, Any]:
+    def _forms(self, node: Any, **changes: Any) -> tuple[Any, Any]:
+        """A loop with hooks, and as it was."""
         before = self._declarations
+        self._loop_depth += 1
         hooked = self._children(node, **changes)
+        self._loop_depth -= 1
         return hooked, node if self._declarations == before else _DropDeclarations().visit(node)
 
+    def _site_of(self, node: ast.For | ast.While) -> ast.expr:
+        tells_ending = bool(node.orelse or _returns_in(node.body))
+        statement = node if self._loop_depth < _DEEPEST_COMPILED else _at(node, ast.Pass())
+        return self._make_site(node.lineno, Loop(statement, tells_ending))  # type: ignore[arg-type]
+
+    def _after(self, node: ast.For | ast.While, site: ast.expr, orelse: list[Any]) -> list[Any]:
+        """Does for the frame what compiled code could not: return, or skip the `else`."""
+        start, block = _start_of(node), []
+        if returns := _returns_in(node.body):
+            result = self._hook("result", start, site=site)
+            ending: list[ast.stmt] = [ast.Expr(result), ast.Return(None)]
+            ending = [ast.Return(result)] if any(each.value for each in returns) else ending
+            test = self._hook("has_returned", start, site=site)
+            block.append(ast.If(test, [_at(start, each) for each in ending], []))
+        if returns or orelse:
+            test = self._hook("has_broken", start, site=site)
+            block.append(ast.If(test, [_at(start, ast.Pass())], orelse))
+        return [_at(start, each) for each in block]
+
+    def _mended(self, loop: ast.stmt, site: ast.expr) -> ast.stmt:
+        """See vclpy_enter_mend_traceback."""
+        if self._loop_depth >= _DEEPEST_COMPILED:
+            return loop
+        mend = _at(_NOWHERE, ast.Expr(self._hook("mend", _NOWHERE, site=site)))
+        handler = ast.ExceptHandler(None, None, [mend, _at(_NOWHERE, ast.Raise(None, None))])
+        return _at(_NOWHERE, ast.Try([loop], [_at(_NOWHERE, handler)], [], []))
+
     def _For(self, node: ast.For) -> ast.stmt:
-        hooked, plain = self._both_forms(node, iter=self._loop(node, _PACED), orelse=[])
-        rest = self._hook("rest", node.iter)
-        hooked.orelse = [copied(plain, iter=rest, orelse=self._block(node.orelse))]
-        return hooked  # type: ignore[no-any-return]
+        site, rest = self._site_of(node), self._hook("rest", node.iter)
+        hooked, plain = self._forms(node, iter=self._loop(node, _PACED, site), orelse=[])
+        last = copied(plain, iter=rest, orelse=self._after(node, site, self._block(node.orelse)))
+        hooked.orelse = [copied(plain, iter=rest, orelse=[last])]
+        return self._mended(hooked, site)
 
     def _While(self, node: ast.While) -> list[ast.stmt]:
-        site, start = self._make_site(node.lineno, True), _start_of(node)
-        conditions = [self._hook("stays", start, site=site), self._tested(node.test)]
-        hooked, plain = self._both_forms(
-            node, test=_at(node.test, ast.BoolOp(ast.And(), conditions))
-        )
-        choice = ast.If(self._hook("has_left", start, site=site), [plain], hooked.orelse)
-        hooked.orelse = [_at(start, choice)]
-        return [self._statement("begin_while", node, site=site), hooked]
+        site, start = self._site_of(node), _start_of(node)
+
+        def guarded(hook: str, test: ast.expr) -> ast.expr:
+            return _at(test, ast.BoolOp(ast.And(), [self._hook(hook, start, site=site), test]))
+
+        def followed(form: ast.While, later: ast.While) -> ast.While:
+            ending = self._after(node, site, form.orelse)
+            choice = ast.If(self._hook("has_left", start, site=site), [later], ending)
+            return copied(form, orelse=[_at(start, choice)])
+
+        hooked, plain = self._forms(node, test=guarded("stays", self._tested(node.test)))
+        second = followed(copied(plain, test=guarded("turns", node.test)), plain)
+        loop = self._mended(followed(hooked, second), site)
+        return [self._statement("begin_while", node, site=site), loop]
 
     def _withitem(self, node: ast.withitem) -> ast.withitem:
         return self._children(node, context_expr=self._wrap("entered", node.context_expr))
@@ -442,6 +490,16 @@ def _is_identity(node: ast.expr) -> bool:
     return isinstance(node, ast.Compare) and all(
         isinstance(op, ast.Is | ast.IsNot) for op in node.ops
     )
+
+
+def _returns_in(nodes: Iterable[ast.AST]) -> list[ast.Return]:
+    found = []
+    for node in nodes:
+        if isinstance(node, ast.Return):
+            found.append(node)
+        elif not isinstance(node, (*_SCOPES, ast.expr)):
+            found += _returns_in(ast.iter_child_nodes(node))
+    return found
 
 
 def _over(node: Comprehension, source: ast.expr) -> ast.expr:

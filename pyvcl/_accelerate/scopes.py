@@ -5,7 +5,7 @@ import site
 import sysconfig
 from functools import cache, lru_cache
 from types import FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import _core
 
@@ -27,8 +27,8 @@ class Scope(NamedTuple):
             return True
         return is_outside_libraries(function)
 
-    def site(self, line: int) -> _core.Site:
-        return _core.Site(self, line, bool(self.packages), self.is_whole_program)
+    def site(self, line: int, *loop: Any) -> _core.Site:
+        return _core.Site(self, line, bool(self.packages), self.is_whole_program, *loop)
 
 
 @cache

@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import _core, _profile
 from .._compat.numpy_errstate import ERROR_STATE
+from .._loops import items
 from .._numpy import fallback
 from . import compiler, faults, models
 
@@ -39,6 +40,23 @@ def _report(cause: Any, first: object, seconds: float, size: int, start: float) 
         settings.log(_name_of(cause, first), "host", worker, seconds, size, False, start)
 
 
+def _report_loop(reason: str | None, seconds: float, start: float) -> None:
+    settings = _core.settings.get(None)
+    if settings is None or settings.log is None:
+        return
+    if reason is None:
+        settings.log("loop", "host", "compiled", seconds, 0, False, start)
+    else:
+        cause = f"a loop stays in Python, because {reason}"
+        settings.log(cause, "host", _profile.BARRIER, seconds, 0, False, start)
+
+
+def _translate_loop(*facts: Any) -> Any:
+    from .._loops.program import translate  # Most programs have no hot loop.
+
+    return translate(*facts)
+
+
 def _object_to(callee: Any, first: object) -> None:
     fallback.apply_policy(_name_of(callee, first))
 
@@ -57,6 +75,13 @@ _core.install_front_end(
     memmap=np.memmap,
     error_state=ERROR_STATE,
     warnings=warnings,
+    loops=(
+        _translate_loop,
+        lambda program, *state: program.resume(*state),
+        items.items_of,
+        items.iterate_from,
+        _report_loop,
+    ),
     originals={
         each.__name__: dict(vars(each)) for each in (abc, builtins, functools, np, operator)
     },

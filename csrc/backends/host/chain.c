@@ -128,8 +128,8 @@ static bool join(const run *r, vcl_chain_call *call) {
         flat &= head[i].flat;
         watched |= head[i].watched;
     }
-    call->loop = vcl_assembler_find(chain);
-    if (!call->loop)
+    call->code = vcl_assembler_find(chain);
+    if (!call->code)
         return false;
     *head = (vcl_instruction){.action = VCL_DO_CHAIN,
                               .flat = flat,

@@ -95,6 +95,9 @@ void vcl_program_prepare(vcl_program *program, bool exceeds_cache) {
         vcl_program_compile(program, exceeds_cache);
     if (task->executable && !*task->executable)
         *task->executable = keep(program);
+    for (int i = 0; i < program->instruction_count; i++)
+        if (program->instructions[i].action == VCL_DO_CHAIN)
+            vcl_assembler_note_work(program->instructions[i].call->code, vcl_task_points(task));
     for (const vcl_step *step = task->steps; step < task->steps + task->step_count; step++)
         if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SCATTER ||
             step->kind == VCL_STEP_SEARCH)

@@ -175,12 +175,13 @@ static void run_loop(const vcl_frame *frame, const vcl_instruction *loop) {
 
 static void run_chain(const vcl_frame *frame, const vcl_instruction *chain) {
     const vcl_chain_call *call = chain->call;
+    vcl_chain_loop loop = call->code->loop;
     char *operands[VCL_MAX_CHAIN_OPERANDS];
     for (int i = 0; i < call->count; i++)
         operands[i] = frame->at[call->operands[i]];
     vcl_lines lines = vcl_frame_calls(frame, chain);
     for (int64_t line = 0;;) {
-        call->loop(operands, lines.width);
+        loop(operands, lines.width);
         if (++line == lines.count)
             return;
         for (int i = 0; i < call->count; i++)

@@ -53,7 +53,7 @@ typedef enum {
 } vcl_action;
 
 typedef struct {
-    vcl_chain_loop loop;
+    vcl_chain_code *code;
     int count;
     int16_t operands[VCL_MAX_CHAIN_OPERANDS]; /* The values that it reads and writes. */
     vcl_chain chain;

@@ -8,15 +8,6 @@
 
 enum { NAME_BYTES = 48 };
 
-static const struct {
-    const char *boolean, *integer, *real, *complex;
-} expressions[VCL_OP_COUNT] = {
-#define VCL_OP(ID, name, numpy, arity, kinds, result, cost, boolean, integer, real, complex)       \
-    {#boolean, #integer, #real, #complex},
-#include "ir/ops.def"
-#undef VCL_OP
-};
-
 #define WIDTHS(name)                                                                               \
     { name, name "2", name "4", name "8", name "16" }
 
@@ -47,17 +38,8 @@ const char *vcl_cl_lane(int lane, int width) {
     return width == 1 ? "" : lanes[lane];
 }
 
-static const char *expression_for(vcl_op op, vcl_dtype dtype) {
-    switch (vcl_dtypes[dtype].kind) {
-    case VCL_KIND_BOOL: return expressions[op].boolean;
-    case VCL_KIND_REAL: return expressions[op].real;
-    case VCL_KIND_COMPLEX: return expressions[op].complex;
-    default: return expressions[op].integer;
-    }
-}
-
 bool vcl_cl_op_has_helper(vcl_op op, vcl_dtype dtype) {
-    const char *expression = expression_for(op, dtype);
+    const char *expression = vcl_op_expression(op, dtype);
     return strstr(expression, "HELPER(") || strstr(expression, "CMATH(");
 }
 
@@ -137,7 +119,7 @@ static void render_division(vcl_text *out, vcl_op op, int width, const char *con
 
 void vcl_cl_render_op(vcl_text *out, vcl_op op, vcl_dtype dtype, int width,
                       const char *const *operands) {
-    const char *expression = expression_for(op, dtype);
+    const char *expression = vcl_op_expression(op, dtype);
     if (vcl_cl_op_divides(op, dtype)) {
         render_division(out, op, width, operands);
     } else if (width == 1) {

@@ -45,6 +45,7 @@ static inline PyObject *vclpy_call_directly(const vclpy_call *call) {
 /* What pyvcl._accelerate supplies, once, before any hook runs. _core.pyi describes each. */
 typedef struct {
     PyObject *rewrite, *classify, *read_policy, *warn_of_fault, *report, *object_to;
+    PyObject *translate_loop, *resume_loop, *items_of, *iterate_from, *report_loop;
     PyObject *models, *inert_types, *container_types, *adaptor_types;
     PyObject *memmap, *error_state, *warnings;
 } vclpy_front_table;

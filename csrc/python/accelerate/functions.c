@@ -145,6 +145,17 @@ static PyObject *call_rewritten(const vclpy_call *call, PyObject *code) {
     return result;
 }
 
+/* The original code keeps the version, and the function may be given other code meanwhile. */
+static PyObject *call_version(const vclpy_call *call, version *found) {
+    PyObject *original = Py_NewRef(PyFunction_GET_CODE(call->callee));
+    int64_t loops = vclpy_pace_loops();
+    PyObject *result = call_rewritten(call, found->code);
+    if (vclpy_pace_loops() != loops)
+        found->pace.quiet_visits = found->pace.next_sample = 0;
+    Py_DECREF(original);
+    return result;
+}
+
 /* A debugger traces with a function, and a coverage tool with an object of its own. */
 static bool is_debugged(void) {
     PyObject *tracer = PyThreadState_Get()->c_traceobj;
@@ -160,7 +171,7 @@ PyObject *vclpy_call_followed(const vclpy_call *call) {
     version *found = find_version(call->callee, call->site->scope, 0);
     if (!found)
         return NULL;
-    return is_worth_hooks(found, call) ? call_rewritten(call, found->code)
+    return is_worth_hooks(found, call) ? call_version(call, found)
                                        : vclpy_call_foreign(call, VCLPY_KEEP_LOCALS);
 }
 
@@ -177,7 +188,7 @@ static PyObject *call_back(PyObject *function, PyObject *const *args, size_t fla
     if (!found)
         return NULL;
     if (is_worth_hooks(found, &call))
-        return vclpy_leave(call_rewritten(&call, found->code), VCLPY_KEEP_LOCALS);
+        return vclpy_leave(call_version(&call, found), VCLPY_KEEP_LOCALS);
     if (depth < DEEPEST)
         PyFunction_SetVectorcall((PyFunctionObject *)function, plain_vectorcall);
     return plain_vectorcall(function, args, flags, keywords);

@@ -33,10 +33,10 @@ PyObject *vclpy_unpacked(vclpy_site *site, PyObject *object, int depth) {
 
 typedef struct {
     PyObject_HEAD vclpy_site *site;
-    PyObject *iterator;
+    vclpy_cursor cursor;
     int depth;
     vclpy_loop_kind kind;
-    bool is_short;
+    bool is_short, has_left_hooks;
 } loop;
 
 static PyTypeObject *loop_type;
@@ -80,9 +80,20 @@ static PyObject *wrap(vclpy_site *site, PyObject *iterator, int depth, vclpy_loo
         Py_XDECREF(iterator);
         return NULL;
     }
-    *self = (loop){self->ob_base, (vclpy_site *)Py_XNewRef(site), iterator, depth, kind, false};
+    *self = (loop){self->ob_base, (vclpy_site *)Py_XNewRef(site), {.iterator = iterator}, depth, kind, false, false};
     PyObject_GC_Track(self);
     return (PyObject *)self;
+}
+
+static void begin_statement(loop *self, PyObject *source, bool is_temporary) {
+    vclpy_cursor *cursor = &self->cursor;
+    cursor->is_private = is_temporary;
+    if (PyRange_Check(source) || PyArray_CheckExact(source)) {
+        cursor->length = PyObject_Length(source);
+        cursor->items = cursor->length < 0 ? NULL : Py_NewRef(source);
+        PyErr_Clear();
+    }
+    vclpy_head_begin(self->site->head);
 }
 
 PyObject *vclpy_loop_new(vclpy_site *site, PyObject *iterable, int depth, vclpy_loop_kind kind) {
@@ -90,12 +101,23 @@ PyObject *vclpy_loop_new(vclpy_site *site, PyObject *iterable, int depth, vclpy_
     if (!source)
         return NULL;
     bool is_short = kind == VCLPY_LOOP_WHOLE && has_few_items(source);
+    bool is_temporary = Py_REFCNT(source) == 2;
     PyObject *self = wrap(site, PyObject_GetIter(source), depth, kind);
     if (self)
         ((loop *)self)->is_short = is_short;
+    if (self && site->head)
+        begin_statement((loop *)self, source, is_temporary);
     vclpy_pace_enter_loop(&site->pace);
     Py_DECREF(source);
     return self;
+}
+
+vcl_loop_status vclpy_loop_reach_head(vclpy_site *site, vclpy_cursor *cursor) {
+    vclpy_pace_heed_loops(&site->pace);
+    vcl_loop_status status =
+        vclpy_head_is_watched(site->head) ? vclpy_head_reach(site->head, cursor) : VCL_LOOP_GOES_ON;
+    vclpy_pace_ignore_loops(&site->pace);
+    return status;
 }
 
 bool vclpy_loop_go_plain(void) {
@@ -116,35 +138,74 @@ static PyObject *iterator_for_rest(PyObject *iterator) {
     return wrap(NULL, Py_NewRef(iterator), 0, VCLPY_LOOP_INNER);
 }
 
+/* Steals `rest`, which is NULL on failure. */
+static PyObject *end_form(PyObject *rest) {
+    if (rest)
+        leave_rest(rest);
+    return NULL;
+}
+
+/* Each later form then finds nothing left. */
+static PyObject *end_loop(const loop *self) {
+    if (PyErr_Occurred() || self->kind == VCLPY_LOOP_INNER)
+        return NULL;
+    leave_rest(NULL);
+    if (self->site->head && !self->has_left_hooks)
+        leave_rest(NULL);
+    return NULL;
+}
+
+static PyObject *next_item(loop *self) {
+    PyObject *item = Py_TYPE(self->cursor.iterator)->tp_iternext(self->cursor.iterator);
+    self->cursor.position++;
+    if (item)
+        return item;
+    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_StopIteration))
+        PyErr_Clear();
+    return end_loop(self);
+}
+
+static PyObject *next_without_hooks(loop *self) {
+    vclpy_head *head = self->site->head;
+    if (head->reason && !vclpy_head_is_watched(head))
+        return end_form(iterator_for_rest(self->cursor.iterator));
+    return vclpy_head_reach(head, &self->cursor) == VCL_LOOP_GOES_ON ? next_item(self)
+                                                                     : end_loop(self);
+}
+
 static PyObject *next_in_loop(PyObject *object) {
     loop *self = (loop *)object;
+    if (self->has_left_hooks)
+        return next_without_hooks(self);
     if (!self->site)
-        return Py_TYPE(self->iterator)->tp_iternext(self->iterator);
+        return Py_TYPE(self->cursor.iterator)->tp_iternext(self->cursor.iterator);
+    if (self->site->head && vclpy_loop_reach_head(self->site, &self->cursor) != VCL_LOOP_GOES_ON)
+        return end_loop(self);
     if (!keeps_hooks(self)) {
-        PyObject *rest = vclpy_loop_go_plain() ? iterator_for_rest(self->iterator) : NULL;
-        if (rest)
-            leave_rest(rest);
-        return NULL;
+        if (!vclpy_loop_go_plain())
+            return NULL;
+        self->has_left_hooks = self->site->head != NULL;
+        return end_form(self->site->head ? Py_NewRef(self) : iterator_for_rest(self->cursor.iterator));
     }
-    if (!vclpy_expose(self->iterator, VCLPY_ITERATES))
+    if (!vclpy_expose(self->cursor.iterator, VCLPY_ITERATES))
         return NULL;
-    PyObject *item = PyIter_Next(self->iterator);
+    PyObject *item = next_item(self);
     if (item && self->depth > 0)
         Py_SETREF(item, vclpy_unpacked(self->site, item, self->depth));
-    else if (!item && !PyErr_Occurred() && self->kind != VCLPY_LOOP_INNER)
-        leave_rest(NULL);
     return item;
 }
 
 static int traverse_loop(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
-    Py_VISIT(((loop *)self)->iterator);
+    Py_VISIT(((loop *)self)->cursor.iterator);
+    Py_VISIT(((loop *)self)->cursor.items);
     return 0;
 }
 
 static void dealloc_loop(PyObject *self) {
     PyObject_GC_UnTrack(self);
-    Py_DECREF(((loop *)self)->iterator);
+    Py_DECREF(((loop *)self)->cursor.iterator);
+    Py_XDECREF(((loop *)self)->cursor.items);
     Py_XDECREF(((loop *)self)->site);
     PyObject_GC_Del(self);
     Py_DECREF(loop_type);

@@ -20,7 +20,7 @@ enum {
 };
 
 static int64_t last_work;
-static _Thread_local int64_t own_work, credit;
+static _Thread_local int64_t own_work, own_loops, credit;
 
 void vclpy_pace_note_work(int64_t elements) {
     int64_t earned = HOOKS_PER_OPERATION + elements / ELEMENTS_PER_HOOK;
@@ -37,17 +37,39 @@ void vclpy_pace_note_hook(void) {
     credit--;
 }
 
+void vclpy_pace_note_loop(void) {
+    own_loops++;
+}
+
+int64_t vclpy_pace_work(void) {
+    return own_work;
+}
+
+int64_t vclpy_pace_loops(void) {
+    return own_loops;
+}
+
+void vclpy_pace_heed_loops(vclpy_pace *pace) {
+    if (pace->seen_loops != own_loops)
+        pace->quiet_visits = 0;
+}
+
+void vclpy_pace_ignore_loops(vclpy_pace *pace) {
+    pace->seen_loops = own_loops;
+}
+
 void vclpy_pace_end(void) {
     credit = 0;
 }
 
 void vclpy_pace_enter_loop(vclpy_pace *pace) {
     pace->quiet_visits = vcl_min(pace->quiet_visits, QUIET_VISITS - VISITS_ON_ENTRY);
+    pace->seen_loops = own_loops;
 }
 
 bool vclpy_pace_keeps_loop(vclpy_pace *pace) {
     if (own_work > pace->seen_work)
-        *pace = (vclpy_pace){.seen_work = own_work};
+        *pace = (vclpy_pace){.seen_work = own_work, .seen_loops = own_loops};
     return pace->quiet_visits++ < QUIET_VISITS || credit-- > 0;
 }
 

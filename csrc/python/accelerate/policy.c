@@ -4,7 +4,7 @@
 
 /* The last answer, and all that it depended on. */
 static struct {
-    PyObject *error_state, *tracer, *filters;
+    PyObject *error_state, *tracer, *list, *filters; /* The filters, and a copy. */
     vclpy_policy policy;
 } known;
 
@@ -16,18 +16,19 @@ static bool has_same_items(PyObject *list, PyObject *tuple) {
 }
 
 static bool ask(PyObject *error_state, PyObject *tracer, PyObject *filters) {
-    int allows_native, raises;
+    int allows_native, raises, repeats;
     uint8_t faults;
     PyObject *answer = VCLPY_ASK(read_policy, "(O)", tracer);
-    bool is_read = answer && PyArg_ParseTuple(answer, "ppb", &allows_native, &raises, &faults);
+    bool is_read = answer && PyArg_ParseTuple(answer, "pppb", &allows_native, &raises, &repeats, &faults);
     PyObject *copy = is_read ? PySequence_Tuple(filters) : NULL;
     Py_XDECREF(answer);
     if (!copy)
         return false;
     Py_XSETREF(known.filters, copy);
+    Py_XSETREF(known.list, Py_NewRef(filters));
     Py_XSETREF(known.error_state, Py_NewRef(error_state));
     Py_XSETREF(known.tracer, Py_NewRef(tracer));
-    known.policy = (vclpy_policy){allows_native, raises, faults};
+    known.policy = (vclpy_policy){allows_native, raises, repeats, known.policy.serial + 1, faults};
     return true;
 }
 
@@ -38,7 +39,7 @@ bool vclpy_read_policy(vclpy_policy *policy) {
     bool is_read = filters &&
                    PyContextVar_Get(vclpy_front.error_state, Py_None, &error_state) == 0 &&
                    ((known.filters && error_state == known.error_state && tracer == known.tracer &&
-                     has_same_items(filters, known.filters)) ||
+                     filters == known.list && has_same_items(filters, known.filters)) ||
                     ask(error_state, tracer, filters));
     Py_XDECREF(filters);
     Py_XDECREF(error_state);

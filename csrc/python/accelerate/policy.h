@@ -7,6 +7,8 @@
 typedef struct {
     bool allows_native; /* Otherwise NumPy does all the work. */
     bool raises;        /* A warning may be an error, so it cannot be left for later. */
+    bool repeats;       /* One may be shown again for the same line. */
+    unsigned serial;    /* Not 0. It changes whenever warnings that were shown may be shown anew. */
     uint8_t faults;     /* The vcl_faults to warn of. */
 } vclpy_policy;
 

@@ -7,6 +7,7 @@
 #include "python/accelerate/operand.h"
 #include "python/accelerate/operators.h"
 #include "python/accelerate/reach.h"
+#include "python/loops/enter.h"
 
 PyTypeObject *vclpy_site_type;
 
@@ -134,23 +135,47 @@ HOOK_OF_MANY(consume) {
 
 static _Thread_local const vclpy_site *leaving;
 
+static bool has_head(const vclpy_site *site) {
+    return site->head || vclpy_refuse(PyExc_TypeError, "this site is not a loop's");
+}
+
 HOOK(begin_while) {
     (void)value;
+    if (!has_head(site))
+        return NULL;
     vclpy_pace_enter_loop(&site->pace);
+    vclpy_head_begin(site->head);
     Py_RETURN_NONE;
 }
 
-HOOK(stays) {
-    (void)value;
-    if (vclpy_pace_keeps_loop(&site->pace))
-        Py_RETURN_TRUE;
-    if (!vclpy_loop_go_plain())
-        return NULL;
+static PyObject *leave_form(vclpy_site *site) {
     leaving = site;
     Py_RETURN_FALSE;
 }
 
-/* Whether it was `stays`, and not its own condition, that ended a while loop. */
+/* Whether to go on with the first form of a while loop. */
+HOOK(stays) {
+    (void)value;
+    vcl_loop_status status = has_head(site) ? vclpy_loop_reach_head(site, NULL) : VCL_LOOP_RAISED;
+    if (status != VCL_LOOP_GOES_ON)
+        return status == VCL_LOOP_RAISED ? NULL : Py_NewRef(Py_False);
+    if (vclpy_pace_keeps_loop(&site->pace))
+        Py_RETURN_TRUE;
+    return vclpy_loop_go_plain() ? leave_form(site) : NULL;
+}
+
+/* The same for the second. */
+HOOK(turns) {
+    (void)value;
+    if (!has_head(site))
+        return NULL;
+    if (site->head->reason && !vclpy_head_is_watched(site->head))
+        return leave_form(site);
+    vcl_loop_status status = vclpy_head_reach(site->head, NULL);
+    return status == VCL_LOOP_RAISED ? NULL : PyBool_FromLong(status == VCL_LOOP_GOES_ON);
+}
+
+/* Whether one of those ended a form for the next to go on. */
 HOOK(has_left) {
     (void)value;
     if (leaving != site)
@@ -159,21 +184,50 @@ HOOK(has_left) {
     Py_RETURN_TRUE;
 }
 
+/* What the frame has to do for a loop that was compiled. */
+
+HOOK(has_broken) {
+    (void)value;
+    return PyBool_FromLong(vclpy_head_take_ending(site->head, VCL_LOOP_BROKE));
+}
+
+HOOK(has_returned) {
+    (void)value;
+    return PyBool_FromLong(vclpy_head_take_ending(site->head, VCL_LOOP_RETURNED));
+}
+
+HOOK(result) {
+    (void)site, (void)value;
+    return vclpy_head_take_result();
+}
+
+HOOK(mend) {
+    (void)value;
+    vclpy_enter_mend_traceback();
+    vclpy_head_take_ending(site->head, VCL_LOOP_BROKE);
+    return vclpy_head_take_ending(site->head, VCL_LOOP_RETURNED) ? vclpy_head_take_result()
+                                                                 : Py_NewRef(Py_None);
+}
+
 static PyObject *new_site(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     PyObject *scope;
     unsigned line;
-    int names_packages, is_whole_program;
-    if (!PyArg_ParseTuple(args, "OIpp", &scope, &line, &names_packages, &is_whole_program))
+    PyObject *statement = Py_None;
+    int names_packages, is_whole_program, tells_ending = false;
+    if (!PyArg_ParseTuple(args, "OIpp|Op", &scope, &line, &names_packages, &is_whole_program, &statement, &tells_ending))
         return NULL;
     vclpy_site *self = PyObject_New(vclpy_site, type);
     if (self)
         *self = (vclpy_site){self->ob_base,  Py_NewRef(scope), line,
-                             names_packages, is_whole_program, {0}};
+                             names_packages, is_whole_program, {0}, NULL};
+    if (self && statement != Py_None && !(self->head = vclpy_head_new(statement, tells_ending)))
+        Py_CLEAR(self);
     return (PyObject *)self;
 }
 
 static void dealloc(PyObject *self) {
     Py_DECREF(((vclpy_site *)self)->scope);
+    vclpy_head_free(((vclpy_site *)self)->head);
     PyObject_Free(self);
     Py_DECREF(vclpy_site_type);
 }
@@ -192,7 +246,7 @@ bool vclpy_add_site_type(PyObject *module) {
         METHOD(loop, METH_FASTCALL),      METHOD(rest, METH_NOARGS),
         METHOD(joined, METH_FASTCALL),    METHOD(consume, METH_FASTCALL),
         METHOD(begin_while, METH_NOARGS), METHOD(stays, METH_NOARGS),
-        METHOD(has_left, METH_NOARGS),    {0},
+        METHOD(has_left, METH_NOARGS), METHOD(turns, METH_NOARGS), METHOD(has_broken, METH_NOARGS), METHOD(has_returned, METH_NOARGS), METHOD(result, METH_NOARGS), METHOD(mend, METH_NOARGS),    {0},
     };
     static PyMemberDef members[] = {
         {"scope", T_OBJECT, offsetof(vclpy_site, scope), READONLY, NULL}, {0}};

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "python/accelerate/pace.h"
+#include "python/loops/head.h"
 
 struct vclpy_site {
     PyObject_HEAD PyObject *scope; /* Says which functions are the user's own. */
     uint32_t line;                 /* See vcl_origin. */
     bool names_packages, is_whole_program;
     vclpy_pace pace;
+    vclpy_head *head; /* NULL unless it is a `for` or `while` statement's. */
 };
 
 extern PyTypeObject *vclpy_site_type;

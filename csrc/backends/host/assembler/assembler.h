@@ -40,8 +40,15 @@ typedef void (*vcl_chain_loop)(char *const *operands, int64_t count);
 /* `uniform` has a bit for each argument that is one element. */
 bool vcl_assembler_supports(const vcl_link *link, unsigned uniform);
 
-/* The loop for a chain, which is made once and then kept. It must be called only on a CPU that has
- * AVX2. NULL if there is no more room, or the system refuses executable memory. */
-vcl_chain_loop vcl_assembler_find(const vcl_chain *chain);
+/* A chain's loop, which must be called only on a CPU that has AVX2. */
+typedef struct {
+    _Atomic vcl_chain_loop loop;
+} vcl_chain_code;
 
+/* It is made once and then kept. NULL if there is no more room, or the system refuses executable
+ * memory. */
+vcl_chain_code *vcl_assembler_find(const vcl_chain *chain);
+/* The loop is about to run on so many points. A long one that runs much is built again by the
+ * system's compiler, in the background, and then replaced. */
+void vcl_assembler_note_work(vcl_chain_code *code, int64_t points);
 int vcl_assembler_count_pages(void);

@@ -9,13 +9,18 @@
 
 #include "backends/host/assembler/listing.h"
 #include "base/cache.h"
+#include "base/compiler.h"
 #include "base/numeric.h"
 
 enum { PAGE_BYTES = 4096, MOST_PAGES = 4096 };
+/* The compiler does no better on a shorter chain. It is started after about as long as it takes,
+ * and asked every few milliseconds. */
+enum { LEAST_COMPILED_LINKS = 24, WORK_TO_COMPILE = 400000000, WORK_TO_ASK = 20000000 };
 
 typedef struct {
     vcl_cached cached;
-    vcl_chain_loop loop;
+    vcl_chain_code code;
+    _Atomic int64_t work_left; /* Operations until the compiler is next asked. */
     vcl_chain chain;
 } entry;
 
@@ -57,7 +62,7 @@ static vcl_chain_loop map_code(const vcl_listing *listing) {
 }
 
 /* Not with vcl_alloc: the interpreter can do without a chain, so failure is no error. */
-static vcl_chain_loop add_entry(const vcl_chain *chain, vcl_key key) {
+static entry *add_entry(const vcl_chain *chain, vcl_key key) {
     vcl_listing *listing = pages_used < MOST_PAGES ? malloc(sizeof *listing) : NULL;
     entry *made = listing ? malloc(sizeof *made) : NULL;
     if (made)
@@ -70,18 +75,37 @@ static vcl_chain_loop add_entry(const vcl_chain *chain, vcl_key key) {
     }
     key.data = memcpy(&made->chain, chain, key.bytes);
     made->cached = (vcl_cached){.key = key};
-    made->loop = loop;
+    made->code.loop = loop;
+    bool is_long = chain->count >= LEAST_COMPILED_LINKS && vcl_chain_has_source(chain);
+    made->work_left = is_long ? WORK_TO_COMPILE : INT64_MAX;
     vcl_cache_add(&entries, &made->cached);
-    return loop;
+    return made;
 }
 
-vcl_chain_loop vcl_assembler_find(const vcl_chain *chain) {
+vcl_chain_code *vcl_assembler_find(const vcl_chain *chain) {
     vcl_key key = vcl_key_of(chain, key_bytes(chain));
     take_lock();
-    const entry *found = (entry *)vcl_cache_find(&entries, key);
-    vcl_chain_loop loop = found ? found->loop : add_entry(chain, key);
+    entry *found = (entry *)vcl_cache_find(&entries, key);
+    found = found ? found : add_entry(chain, key);
     drop_lock();
-    return loop;
+    return found ? &found->code : NULL;
+}
+
+void vcl_assembler_note_work(vcl_chain_code *code, int64_t points) {
+    entry *self = (entry *)((char *)code - offsetof(entry, code));
+    if (self->work_left > WORK_TO_COMPILE ||
+        (self->work_left -= vcl_min(points, WORK_TO_COMPILE) * self->chain.count) > 0)
+        return;
+    self->work_left = INT64_MAX;
+    vcl_text source = {0};
+    void *loop = NULL;
+    vcl_chain_write_source(&self->chain, &source);
+    vcl_build_state state = source.failed ? VCL_BUILD_FAILED : vcl_compiler_ask(source.data, &loop);
+    vcl_text_free(&source);
+    if (state == VCL_BUILD_READY)
+        code->loop = (vcl_chain_loop)loop;
+    else if (state == VCL_BUILD_WAITING)
+        self->work_left = WORK_TO_ASK;
 }
 
 int vcl_assembler_count_pages(void) {

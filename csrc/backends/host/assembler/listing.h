@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "backends/host/assembler/assembler.h"
+#include "base/text.h"
 
 /* An instruction of Intel's manual, "VEX.256.prefix.map code": vaddpd is OPCODE(66, 0F, 0x58). */
 typedef uint32_t vcl_opcode;
@@ -47,3 +48,7 @@ void vcl_listing_make(vcl_listing *listing, const vcl_chain *chain);
 /* Writes a vcl_chain_loop as far as it fits, and returns its whole length in bytes. Returns 0 if
  * there are too few registers. */
 size_t vcl_listing_encode(const vcl_listing *listing, uint8_t *code, size_t room);
+
+/* Whether a chain is of one real dtype and bools; and if so, its vcl_chain_loop as C. */
+bool vcl_chain_has_source(const vcl_chain *chain);
+void vcl_chain_write_source(const vcl_chain *chain, vcl_text *out);

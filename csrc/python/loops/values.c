@@ -1,0 +1,259 @@
+#include "python/loops/values.h"
+
+#include <frameobject.h>
+
+#include "base/alloc.h"
+#include "python/accelerate/deferred.h"
+#include "python/accelerate/loans.h"
+
+/* The frame */
+
+static PyObject *open_locals(void) {
+    return PyFrame_GetLocals(PyEval_GetFrame());
+}
+
+/* Before Python 3.13 it is a copy, which would keep the values alive. */
+static void close_locals(PyObject *locals, bool is_changed) {
+#if PY_VERSION_HEX < 0x030D0000
+    if (locals != PyEval_GetGlobals()) {
+        if (is_changed)
+            PyFrame_LocalsToFast(PyEval_GetFrame(), 0);
+        PyDict_Clear(locals);
+    }
+#endif
+    (void)is_changed;
+    Py_DECREF(locals);
+}
+
+PyObject *vclpy_frame_variables(void) {
+    PyObject *locals = open_locals(), *copy = locals ? PyDict_New() : NULL;
+    if (copy && PyDict_Update(copy, locals) < 0)
+        Py_CLEAR(copy);
+    if (locals)
+        close_locals(locals, false);
+    return copy;
+}
+
+bool vclpy_assign(const vclpy_version *version, PyObject *values) {
+    PyObject *type, *exception, *traceback, *number, *value;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyObject *locals = open_locals();
+    bool is_done = locals != NULL;
+    for (Py_ssize_t at = 0; is_done && PyDict_Next(values, &at, &number, &value);) {
+        const vclpy_variable *variable = &version->variables[PyLong_AsLong(number)];
+        if (variable->name != Py_None)
+            is_done = PyObject_SetItem(variable->is_global ? PyEval_GetGlobals() : locals,
+                                       variable->name, value) == 0;
+    }
+    if (locals)
+        close_locals(locals, true);
+    if (type)
+        PyErr_Restore(type, exception, traceback);
+    return is_done && !type;
+}
+
+/* On the way in */
+
+static PyObject *fetch(const vclpy_input *input, PyObject *objects, PyObject *locals,
+                       PyObject *items) {
+    PyObject *parent = input->parent < 0 ? NULL : PyList_GET_ITEM(objects, input->parent), *found;
+    switch (input->step) {
+    case VCLPY_FROM_LOCAL: return PyObject_GetItem(locals, input->key);
+    case VCLPY_FROM_ITEMS: return Py_XNewRef(items);
+    case VCLPY_FROM_ITEM: return PyObject_GetItem(parent, input->key);
+    case VCLPY_FROM_ATTRIBUTE: return PyObject_GenericGetAttr(parent, input->key);
+    default:
+        found = PyDict_GetItem(parent ? PyFunction_GET_GLOBALS(parent) : PyEval_GetGlobals(),
+                               input->key);
+        if (!found)
+            found = PyDict_GetItem(parent ? ((PyFunctionObject *)parent)->func_builtins
+                                          : PyEval_GetBuiltins(),
+                                   input->key);
+        return Py_XNewRef(found);
+    }
+}
+
+/* A class or a module is held weakly, since it may refer to the code that holds the version. */
+static bool is_expected(PyObject *object, PyObject *expected) {
+    return object == (PyWeakref_CheckRefExact(expected) ? ((PyWeakReference *)expected)->wr_object
+                                                        : expected);
+}
+
+static bool read_integer(PyObject *object, vcl_word *word) {
+    int overflow = 1;
+    if (object)
+        word->integer = PyLong_AsLongAndOverflow(object, &overflow);
+    return !overflow;
+}
+
+static bool read_scalar(PyObject *object, vcl_word *words) {
+    if (PyLong_Check(object))
+        return read_integer(object, words);
+    if (PyFloat_Check(object))
+        words[0].real = PyFloat_AS_DOUBLE(object);
+    else if (PyComplex_Check(object))
+        memcpy(words, &((PyComplexObject *)object)->cval, 2 * sizeof *words);
+    else
+        PyArray_ScalarAsCtype(object, words);
+    return true;
+}
+
+/* Its start, stop and step, and its length. */
+static bool read_range(PyObject *range, vcl_word *words) {
+    PyObject *names[] = {VCLPY_NAME("start"), VCLPY_NAME("stop"), VCLPY_NAME("step")};
+    bool is_read = true;
+    for (int i = 0; i < 3 && is_read; i++) {
+        PyObject *number = PyObject_GetAttr(range, names[i]);
+        is_read = read_integer(number, &words[i]);
+        Py_XDECREF(number);
+    }
+    return is_read && (words[3].integer = PyObject_Length(range)) >= 0;
+}
+
+static bool read_array(const vclpy_input *input, PyArrayObject *array, vcl_word *words) {
+    int ndim = input->length;
+    if (PyArray_DESCR(array) != (PyArray_Descr *)input->expected || PyArray_NDIM(array) != ndim ||
+        !PyArray_ISALIGNED(array) || (input->is_written && !vclpy_is_freely_written(array)))
+        return false;
+    npy_intp size = PyArray_ITEMSIZE(array);
+    words[VCL_ARRAY_DATA].pointer = PyArray_DATA(array);
+    words[VCL_ARRAY_FLAGS].integer =
+        VCL_ARRAY_IS_WHOLE | (vclpy_is_freely_written(array) ? VCL_ARRAY_IS_WRITABLE : 0);
+    for (int axis = 0; axis < ndim; axis++) {
+        npy_intp length = PyArray_DIM(array, axis), stride = PyArray_STRIDE(array, axis);
+        if (stride % size != 0 || (input->shape[axis] >= 0 && length != input->shape[axis]))
+            return false;
+        words[VCL_ARRAY_SHAPE + axis].integer = length;
+        words[VCL_ARRAY_SHAPE + ndim + axis].integer = stride / size;
+    }
+    return !input->is_dense || PyArray_STRIDE(array, ndim - 1) == size;
+}
+
+static bool fits(const vclpy_input *input, PyObject *object, vcl_word *words) {
+    switch (input->form) {
+    case VCLPY_SCALAR:
+        return (PyObject *)Py_TYPE(object) == input->expected && read_scalar(object, words);
+    case VCLPY_ARRAY:
+        return PyArray_CheckExact(object) && read_array(input, (PyArrayObject *)object, words);
+    case VCLPY_RANGE: return PyRange_Check(object) && read_range(object, words);
+    case VCLPY_SAME: return is_expected(object, input->expected);
+    default:
+        return is_expected((PyObject *)Py_TYPE(object), input->expected) &&
+               (input->form != VCLPY_TUPLE || PyTuple_GET_SIZE(object) == input->length);
+    }
+}
+
+/* Only the arrays that the loop uses have to be finished. */
+static bool finish_array(const vclpy_input *input, PyObject *object) {
+    return input->form != VCLPY_ARRAY ||
+           (vclpy_settle(object, true) &&
+            (!PyArray_Check(object) || vclpy_loans_release((PyArrayObject *)object, input->is_written)));
+}
+
+bool vclpy_bind(const vclpy_version *version, PyObject *items, vclpy_bound *bound) {
+    *bound = (vclpy_bound){version, PyList_New(0),
+                           vcl_alloc((size_t)(version->input_words + 1) * sizeof(vcl_word))};
+    PyObject *locals = bound->objects && bound->words ? open_locals() : NULL;
+    bool is_sound = locals != NULL, is_bound = is_sound;
+    for (const vclpy_input *each = version->inputs;
+         is_bound && each < version->inputs + version->input_count; each++) {
+        PyObject *object = fetch(each, bound->objects, locals, items);
+        PyErr_Clear();
+        is_sound = !object || (finish_array(each, object) && PyList_Append(bound->objects, object) == 0);
+        is_bound = object && is_sound && fits(each, object, bound->words + each->offset);
+        if (is_sound)
+            PyErr_Clear();
+        Py_XDECREF(object);
+    }
+    if (locals)
+        close_locals(locals, false);
+    if (!is_bound)
+        vclpy_unbind(bound);
+    return is_sound || (!PyErr_Occurred() && PyErr_NoMemory());
+}
+
+void vclpy_unbind(vclpy_bound *bound) {
+    Py_CLEAR(bound->objects);
+    free(bound->words);
+    bound->words = NULL;
+}
+
+/* On the way out */
+
+static PyObject *box_scalar(PyObject *type, const vcl_word *words) {
+    if (type == (PyObject *)&PyLong_Type)
+        return PyLong_FromLong(words->integer);
+    if (type == (PyObject *)&PyBool_Type)
+        return PyBool_FromLong(*(const unsigned char *)words);
+    if (type == (PyObject *)&PyFloat_Type)
+        return PyFloat_FromDouble(words->real);
+    if (type == (PyObject *)&PyComplex_Type)
+        return PyComplex_FromDoubles(words[0].real, words[1].real);
+    return PyArray_Scalar((void *)words, (PyArray_Descr *)type, NULL);
+}
+
+/* A temporary becomes one ndarray, so the variables that share it still do. */
+static PyArrayObject *array_of(vcl_block *block, PyArray_Descr *descr) {
+    if (block->object)
+        return block->object;
+    PyArrayObject *array =
+        (PyArrayObject *)PyArray_SimpleNew((int)block->shape[0], block->shape + 1, descr->type_num);
+    if (array)
+        memcpy(PyArray_DATA(array), block->data, (size_t)PyArray_NBYTES(array));
+    return block->object = array;
+}
+
+static PyObject *box_array(const vclpy_loop_type *type, const vcl_word *words) {
+    PyArray_Descr *descr = (PyArray_Descr *)type->object;
+    vcl_block *block = words[VCL_ARRAY_BLOCK].pointer;
+    PyArrayObject *whole = array_of(block, descr);
+    long flags = words[VCL_ARRAY_FLAGS].integer;
+    if (!whole || flags & VCL_ARRAY_IS_WHOLE)
+        return Py_XNewRef(whole);
+    npy_intp shape[VCL_LOOP_MOST_AXES], strides[VCL_LOOP_MOST_AXES];
+    for (int axis = 0; axis < type->number; axis++) {
+        shape[axis] = words[VCL_ARRAY_SHAPE + axis].integer;
+        strides[axis] = words[VCL_ARRAY_SHAPE + type->number + axis].integer * PyArray_ITEMSIZE(whole);
+    }
+    PyObject *view = PyArray_NewFromDescr(
+        &PyArray_Type, (PyArray_Descr *)Py_NewRef(descr), type->number, shape, strides,
+        PyArray_BYTES(whole) + ((char *)words[VCL_ARRAY_DATA].pointer - block->data),
+        flags & VCL_ARRAY_IS_WRITABLE ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    if (view && PyArray_SetBaseObject((PyArrayObject *)view, Py_NewRef(whole)) < 0)
+        Py_CLEAR(view);
+    return view;
+}
+
+static PyObject *box_variable(const vclpy_bound *bound, const vcl_word *outputs, int number) {
+    const vclpy_variable *variable = &bound->version->variables[number];
+    const vcl_word *words = outputs + variable->offset;
+    const vclpy_loop_type *type = &bound->version->types[words->integer];
+    switch (type->form) {
+    case VCLPY_SCALAR: return box_scalar(type->object, words + 1);
+    case VCLPY_ARRAY: return box_array(type, words + 1);
+    case VCLPY_INPUT: return Py_NewRef(PyList_GET_ITEM(bound->objects, type->number));
+    case VCLPY_SAME: return Py_NewRef(type->object);
+    default: break;
+    }
+    PyObject *tuple = PyTuple_New(type->number);
+    for (int i = 0; tuple && i < type->number; i++) {
+        PyTuple_SET_ITEM(tuple, i, box_variable(bound, outputs, variable->first_member + i));
+        if (!PyTuple_GET_ITEM(tuple, i))
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+bool vclpy_box(const vclpy_bound *bound, const vcl_word *outputs, bool boxes_all, PyObject *values) {
+    bool is_done = true;
+    for (int i = 0; is_done && i < bound->version->variable_count; i++) {
+        const vclpy_variable *variable = &bound->version->variables[i];
+        if (!outputs[variable->offset].integer || (variable->name == Py_None && !boxes_all))
+            continue;
+        PyObject *number = PyLong_FromLong(i), *value = box_variable(bound, outputs, i);
+        is_done = number && value && PyDict_SetItem(values, number, value) == 0;
+        Py_XDECREF(number);
+        Py_XDECREF(value);
+    }
+    return is_done;
+}

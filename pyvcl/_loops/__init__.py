@@ -1,0 +1,1 @@
+"""Translates hot Python loops to C; see docs/internals/compiled-loops.md."""
