@@ -39,8 +39,8 @@ struct vcl_loop_run {
     int check;
     unsigned fault; /* The vcl_faults, if they are why it stopped. */
     const vcl_word *inputs;
-    vcl_word *outputs; /* For each variable, its type's number or 0, and then its value. */
-    vcl_block **blocks; /* For each expression that makes an array. */
+    vcl_word *outputs;          /* For each variable, its type's number or 0, and then its value. */
+    vcl_block **blocks;         /* For each expression that makes an array. */
     const unsigned char *quiet; /* For each check, the faults that need no further warning. */
 
     /* For a result that is not finite: whether the processor's flags show a fault to warn of. */

@@ -358,7 +358,14 @@ class Site:
 
     scope: Any
     def __new__(
-        cls, scope: object, line: int, names_packages: bool, is_whole_program: bool, statement: object = None, tells_ending: bool = False, /
+        cls,
+        scope: object,
+        line: int,
+        names_packages: bool,
+        is_whole_program: bool,
+        statement: object = None,
+        tells_ending: bool = False,
+        /,
     ) -> Self: ...
     def leave(self, has_failed: bool, /) -> None:
         """Finishes all of this thread's work."""

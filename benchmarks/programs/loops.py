@@ -127,7 +127,9 @@ def escape_time(side, limit):
     return counts
 
 
-@kernel(lambda rng: (np.ones((32, 32), int), rng.integers(0, 32, (400_000, 2)), rng.random(400_000)))
+@kernel(
+    lambda rng: (np.ones((32, 32), int), rng.integers(0, 32, (400_000, 2)), rng.random(400_000))
+)
 def metropolis(spins, places, draws):
     n, magnetisation = len(spins), 0
     for step in range(len(draws)):

@@ -122,8 +122,8 @@ static void start(vcl_text *key, const char *source) {
     struct stat info = {0};
     int input = file_in_memory(source, strlen(source));
     build.output = file_in_memory("", 0);
-    bool is_started =
-        input >= 0 && build.output >= 0 && fstat(build.output, &info) == 0 && spawn(input, build.output);
+    bool is_started = input >= 0 && build.output >= 0 && fstat(build.output, &info) == 0 &&
+                      spawn(input, build.output);
     build.inode = info.st_ino;
     build.state = is_started ? VCL_BUILD_WAITING : VCL_BUILD_FAILED;
     if (input >= 0)

@@ -128,7 +128,8 @@ bool vcl_threads_start(const char *name, size_t stack_bytes, void *(*run)(void *
 static bool start_helper(helper *self) {
     atomic_store(&self->state, IDLE);
     atomic_store(&self->processor, NOWHERE);
-    return sem_init(&self->alarm, 0, 0) == 0 && vcl_threads_start("pyvcl", STACK_BYTES, serve, self);
+    return sem_init(&self->alarm, 0, 0) == 0 &&
+           vcl_threads_start("pyvcl", STACK_BYTES, serve, self);
 }
 
 static bool has_small_stack(void) {

@@ -28,7 +28,7 @@ typedef struct {
     /* Where its demand is kept, if it has been measured. NULL for a job that is never timed. */
     vcl_demand *demand;
     bool has_epilogue;  /* It can be left undone, as the product can run by itself. */
-    bool keeps_order; /* Some tasks go on from the results of others. */
+    bool keeps_order;   /* Some tasks go on from the results of others. */
     bool is_unreported; /* A copy to or from the embedding language, which no profile shows. */
     /* On a device that shares the host's memory, it runs in the device's own all the same. */
     bool is_queued;

@@ -9,9 +9,9 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/cpu.h"
-#include "base/threads.h"
 #include "base/numeric.h"
 #include "base/status.h"
+#include "base/threads.h"
 
 /* AddressSanitizer must be told, or it would take an idle block, or a block's slack, for valid. */
 #ifdef __SANITIZE_ADDRESS__

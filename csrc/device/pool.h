@@ -19,7 +19,8 @@ void vcl_pool_empty(void);
 extern atomic_bool vcl_pool_has_grown;
 void vcl_pool_empty_if_limited(void);
 
-/* Call before other code may allocate: under a limit on memory, idle blocks could make that fail. */
+/* Call before other code may allocate: under a limit on memory, idle blocks could make that fail.
+ */
 static inline void vcl_pool_make_way(void) {
     if (atomic_load_explicit(&vcl_pool_has_grown, memory_order_relaxed))
         vcl_pool_empty_if_limited();

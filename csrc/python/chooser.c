@@ -45,7 +45,8 @@ static PyObject *list_arguments(const vcl_step *step) {
 static PyObject *list_steps(const vcl_task *task) {
     PyObject *list = PyList_New(0);
     for (const vcl_step *step = task->steps; list && step < task->steps + task->step_count; step++)
-        vclpy_append(&list, Py_BuildValue("sON", step_name(step), vclpy_descr(step->dtype), list_arguments(step)));
+        vclpy_append(&list, Py_BuildValue("sON", step_name(step), vclpy_descr(step->dtype),
+                                          list_arguments(step)));
     return list;
 }
 

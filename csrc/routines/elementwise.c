@@ -130,7 +130,10 @@ static vcl_status rewrite_as_root(rewritten *form, int halves) {
     become(form, VCL_OP_SQRT, &made[2], NULL);
     for (int done = 1; done != halves; done += halves > 0 ? 2 : -2) {
         VCL_TRY(make(form, form->step.op, computed, form->step.operands[0], &made[2]));
-        become(form, halves > 0 ? VCL_OP_MULTIPLY : done == 1 ? VCL_OP_RECIPROCAL : VCL_OP_DIVIDE,
+        become(form,
+               halves > 0  ? VCL_OP_MULTIPLY
+               : done == 1 ? VCL_OP_RECIPROCAL
+                           : VCL_OP_DIVIDE,
                &made[form->made_count - 1], &made[2]);
     }
     return VCL_OK;

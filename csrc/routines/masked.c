@@ -90,11 +90,11 @@ static bool list_node(lifting *self, vcl_node *node) {
     self->can_fault |= recipe->kind != VCL_RECIPE_GATHER && recipe->target.origin.faults &&
                        (recipe->computed != node->dtype || recipe->kind == VCL_RECIPE_COPY ||
                         vcl_op_can_fault(recipe->op, recipe->computed));
-    self->keeps_nan &= vcl_dtype_is(node->dtype, VCL_KIND_REAL) &&
-                       (recipe->kind != VCL_RECIPE_MAP ||
-                        (recipe->op != VCL_OP_FMAX && recipe->op != VCL_OP_FMIN &&
-                         recipe->op != VCL_OP_COPYSIGN && recipe->op != VCL_OP_WHERE &&
-                         recipe->op != VCL_OP_IMAG));
+    self->keeps_nan &=
+        vcl_dtype_is(node->dtype, VCL_KIND_REAL) &&
+        (recipe->kind != VCL_RECIPE_MAP ||
+         (recipe->op != VCL_OP_FMAX && recipe->op != VCL_OP_FMIN && recipe->op != VCL_OP_COPYSIGN &&
+          recipe->op != VCL_OP_WHERE && recipe->op != VCL_OP_IMAG));
     self->old[self->count++] = node;
     return true;
 }
@@ -161,8 +161,8 @@ static bool can_lift(lifting *self, const vcl_array *view, const vcl_array *valu
     self->can_fault = vcl_cast_can_fault(value->dtype, view->dtype);
     self->count = 0;
     return 4 * node->size >= vcl_array_size(mask) && value->dtype == node->dtype &&
-           value->layout.shape[0] == node->size && value->layout.strides[0] == 1 &&
-           node->recipe && node->recipe->depth < MOST_LIFTED && list_node(self, node) &&
+           value->layout.shape[0] == node->size && value->layout.strides[0] == 1 && node->recipe &&
+           node->recipe->depth < MOST_LIFTED && list_node(self, node) &&
            (!self->can_fault || (self->keeps_nan && vcl_dtype_is(view->dtype, VCL_KIND_REAL)));
 }
 

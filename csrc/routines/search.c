@@ -67,7 +67,8 @@ static vcl_status nonzero_sparse(const vcl_array *mask, vcl_array *result) {
     vcl_array_begin(result, VCL_INT64, mask->pin);
     if (!bytes)
         return VCL_OK;
-    for (const char *next = bytes; (next = memchr(next, 1, (size_t)(bytes + size - next))); next++) {
+    for (const char *next = bytes; (next = memchr(next, 1, (size_t)(bytes + size - next)));
+         next++) {
         if (count == VCL_SMALL || count > LEEWAY + (next - bytes) / SPARSE)
             return VCL_OK;
         positions[count++] = next - bytes;

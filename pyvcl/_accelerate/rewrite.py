@@ -16,7 +16,6 @@ Node = TypeVar("Node", bound=ast.AST)
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
-
 class Loop(NamedTuple):
     """A loop that has a site of its own. A comprehension has no `statement`."""
 

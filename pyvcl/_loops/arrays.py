@@ -234,7 +234,9 @@ def _sliced(w: Writer, key: Slice, length: Length) -> tuple[Length, Length, Leng
             return 0, length, 1
     by = (step or literal(1)).code
     w.stop_if(f"{by} == 0 || {by} == (long)(1UL << 63)", "has a step of zero")
-    first = f"clamp_bound({start.code}, {length}, {by})" if start else f"{by} < 0 ? {length} - 1 : 0"
+    first = (
+        f"clamp_bound({start.code}, {length}, {by})" if start else f"{by} < 0 ? {length} - 1 : 0"
+    )
     end = f"clamp_bound({stop.code}, {length}, {by})" if stop else f"{by} < 0 ? -1 : {length}"
     first = w.let("long", first)
     count = w.let("long", f"count_range({first}, {end}, {by})")
@@ -248,7 +250,11 @@ def _terms_of(w: Writer, view: View, key: Value) -> list[Value]:
     ]
     missing = len(view.shape) - sum(x is not NONE and x is not ELLIPSIS for x in terms)
     dots = [i for i, x in enumerate(terms) if x is ELLIPSIS]
-    if missing < 0 or len(dots) > 1 or (dots and all(isinstance(x, Scalar) for x in terms[1:]) and not missing):
+    if (
+        missing < 0
+        or len(dots) > 1
+        or (dots and all(isinstance(x, Scalar) for x in terms[1:]) and not missing)
+    ):
         raise Unsupported("has too many indices")
     at = dots[0] if dots else len(terms)
     terms[at : at + 1] = [Slice(NONE, NONE, NONE)] * missing
@@ -293,7 +299,9 @@ def select(w: Writer, x: Tensor, key: Value) -> tuple[View, View | None, int]:
     return view.part(shape, strides, data), *(picks[0] if picks else (None, 0))
 
 
-def _picked(w: Writer, view: View, picks: View, axis: int) -> tuple[list[Length], Callable[..., list[str]]]:
+def _picked(
+    w: Writer, view: View, picks: View, axis: int
+) -> tuple[list[Length], Callable[..., list[str]]]:
     """The shape of a selection, and the view's indices for its own."""
     positions = allocate(w, np.int64, picks.shape)
     with each_index(w, picks.shape, are_apart=False) as i:
@@ -311,7 +319,9 @@ def get(w: Writer, x: Tensor, key: Value) -> Value:
         return view if isinstance(x, View) else Tensor(view.element, view.shape, view.at, x.views)
     shape, locate = _picked(w, view, picks, axis)
     # NumPy lays the picked axis outermost.
-    order = view.part(shape, [f"({i == axis:d})" if axis else s for i, s in enumerate(view.strides)], "0")
+    order = view.part(
+        shape, [f"({i == axis:d})" if axis else s for i, s in enumerate(view.strides)], "0"
+    )
     return Tensor(view.element, shape, lambda at: view.at(locate(at)), [order])
 
 

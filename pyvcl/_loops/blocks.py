@@ -23,7 +23,9 @@ def may_suit(node: ast.For) -> bool:
     nodes = [each for statement in node.body for each in ast.walk(statement)]
     items = [each for each in nodes if isinstance(each, ast.Subscript)]
     written = {ast.dump(x.value): ast.dump(x.slice) for x in items if isinstance(x.ctx, ast.Store)}
-    choices = [x for x in nodes if isinstance(x, ast.IfExp | ast.BoolOp) or len(getattr(x, "ops", ())) > 1]
+    choices = [
+        x for x in nodes if isinstance(x, ast.IfExp | ast.BoolOp) or len(getattr(x, "ops", ())) > 1
+    ]
     return (
         bool(written)
         and all(written.get(ast.dump(x.value)) in (None, ast.dump(x.slice)) for x in items)
@@ -55,7 +57,12 @@ class _Block:
 
 
 def write(
-    translator: Any, node: ast.For, item_at: Callable[[Scalar], Value], k: str, count: str, slow: str
+    translator: Any,
+    node: ast.For,
+    item_at: Callable[[Scalar], Value],
+    k: str,
+    count: str,
+    slow: str,
 ) -> None:
     """For the head of the ordinary loop, whose counter is `k`. No block starts before `slow`."""
     w: Writer = translator.w

@@ -174,9 +174,13 @@ class Expressions:
         if not isinstance(node.op, ast.Not):
             return self.operate(node.op, self.value(node.operand))
         test = self.test(node.operand)
-        return Scalar(bool, f"(!{test.code})") if test.constant is None else literal(not test.constant)
+        return (
+            Scalar(bool, f"(!{test.code})") if test.constant is None else literal(not test.constant)
+        )
 
-    def _branch(self, test: Scalar, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    def _branch(
+        self, test: Scalar, then: Callable[[], Value], otherwise: Callable[[], Value]
+    ) -> Value:
         if test.constant is not None:
             return then() if test.constant else otherwise()
         return self.w.choose([(test.code, then), ("", otherwise)])
@@ -191,7 +195,9 @@ class Expressions:
             return value
         value = self.w.held(value)
         branches = [lambda: value, lambda: self._either(node, evaluate, first + 1)]
-        return self._branch(self.truth(value), *branches[:: 1 if isinstance(node.op, ast.Or) else -1])
+        return self._branch(
+            self.truth(value), *branches[:: 1 if isinstance(node.op, ast.Or) else -1]
+        )
 
     def _BoolOp(self, node: ast.BoolOp) -> Value:
         return self._either(node, self.value)
@@ -223,14 +229,18 @@ class Expressions:
         return Listed([*map(self.value, node.elts)])
 
     def _Slice(self, node: ast.Slice) -> Value:
-        return Slice(*(NONE if x is None else self.key(x) for x in (node.lower, node.upper, node.step)))
+        return Slice(
+            *(NONE if x is None else self.key(x) for x in (node.lower, node.upper, node.step))
+        )
 
     def key(self, node: ast.expr) -> Value:
         """In an index, integers of all types are alike."""
         if isinstance(node, ast.Tuple):
             return tuple(map(self.key, node.elts))
         key = self.value(node)
-        return self.w.dispatch(partial(scalars.index, self.w), key) if isinstance(key, Mixed) else key
+        return (
+            self.w.dispatch(partial(scalars.index, self.w), key) if isinstance(key, Mixed) else key
+        )
 
     def pick(self, items: Sequence[Value], position: str) -> Value:
         cases = [(f"{position} == {i}", lambda x=x: x) for i, x in enumerate(items)]

@@ -5,7 +5,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from . import arrays, scalars
-from .values import C_TYPES, DTYPES, KINDS, Length, Scalar, Tensor, Unsupported, Value, View, integer
+from .values import (
+    C_TYPES,
+    DTYPES,
+    KINDS,
+    Length,
+    Scalar,
+    Tensor,
+    Unsupported,
+    Value,
+    View,
+    integer,
+)
 from .writer import Writer
 
 _COMBINING = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}

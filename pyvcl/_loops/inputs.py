@@ -35,7 +35,13 @@ _STORED = ("member_descriptor", "_tuplegetter", "function", "staticmethod", "Acc
 
 class Input:
     def __init__(self, number: int, step: int, parent: int, key: object, offset: int) -> None:
-        self.number, self.step, self.parent, self.key, self.offset = number, step, parent, key, offset
+        self.number, self.step, self.parent, self.key, self.offset = (
+            number,
+            step,
+            parent,
+            key,
+            offset,
+        )
         self.form, self.length, self.is_dense, self.is_written = SAME, 0, False, False
         self.expected: object = None
         self.shape: tuple[int, ...] = ()
@@ -85,7 +91,9 @@ class Inputs:
 
     def _word(self, c_type: str, count: int = 1) -> str:
         name = f"in{self.words}"
-        self.declarations.append(f"{c_type} const {name} = *({c_type} *)&run->inputs[{self.words}];")
+        self.declarations.append(
+            f"{c_type} const {name} = *({c_type} *)&run->inputs[{self.words}];"
+        )
         self.words += count
         return name
 
@@ -131,7 +139,9 @@ def _is_lasting(given: object) -> bool:
     """It refers to nothing of the program's, so it can be kept."""
     if type(given) is types.BuiltinFunctionType:
         return isinstance(given.__self__, types.ModuleType)
-    return type(given) in (str, np.ufunc, types.CodeType, type(np.sum)) or isinstance(given, np.dtype)
+    return type(given) in (str, np.ufunc, types.CodeType, type(np.sum)) or isinstance(
+        given, np.dtype
+    )
 
 
 def _check(given: Any, key: object) -> None:

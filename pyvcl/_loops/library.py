@@ -185,8 +185,12 @@ for _name in """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin a
     FUNCTIONS[getattr(math, _name)] = partial(_real_function, _name, 1)
 for _name in "atan2 pow hypot fmod copysign".split():
     FUNCTIONS[getattr(math, _name)] = partial(_real_function, _name, 2)
-FUNCTIONS[math.radians] = lambda w, x: operate(w, operator.mul, _convert(float, w, x), literal(math.pi / 180))
-FUNCTIONS[math.degrees] = lambda w, x: operate(w, operator.mul, _convert(float, w, x), literal(180 / math.pi))
+FUNCTIONS[math.radians] = lambda w, x: operate(
+    w, operator.mul, _convert(float, w, x), literal(math.pi / 180)
+)
+FUNCTIONS[math.degrees] = lambda w, x: operate(
+    w, operator.mul, _convert(float, w, x), literal(180 / math.pi)
+)
 
 
 # NumPy's
@@ -220,7 +224,11 @@ def _element(dtype: Any, otherwise: type) -> type:
     if dtype is None or dtype is NONE:
         return otherwise
     dtype = dtype.constant if isinstance(dtype, Known) else dtype
-    found = [each.type for each in DTYPES.values() if isinstance(dtype, type | np.dtype) and each == dtype]
+    found = [
+        each.type
+        for each in DTYPES.values()
+        if isinstance(dtype, type | np.dtype) and each == dtype
+    ]
     if not found or np.dtype(dtype).type is not found[0]:
         raise Unsupported("names a dtype that is not covered")
     return found[0]  # type: ignore[no-any-return]
@@ -288,7 +296,9 @@ def _arange(w: Writer, *given: Value) -> Tensor:
     if not all(getattr(x, "type", None) in (int, np.int64) for x in given):
         raise Unsupported("calls arange with what are not integers")
     start, step, count = _range(w, *given)
-    return Tensor(np.int64, [count], lambda i: Scalar(np.int64, f"({start.code} + {i[0]} * {step.code})"))
+    return Tensor(
+        np.int64, [count], lambda i: Scalar(np.int64, f"({start.code} + {i[0]} * {step.code})")
+    )
 
 
 @_models(np.flip)
@@ -330,7 +340,9 @@ def _cross(w: Writer, a: Value, b: Value) -> Value:
         return scalars.apply(w, np.multiply, [x.at([str(i)]), y.at([str(j)])])
 
     pairs = (1, 2), (2, 0), (0, 1)
-    return _tensor(w, Listed([scalars.apply(w, np.subtract, [term(i, j), term(j, i)]) for i, j in pairs]))
+    return _tensor(
+        w, Listed([scalars.apply(w, np.subtract, [term(i, j), term(j, i)]) for i, j in pairs])
+    )
 
 
 @_models(np.linalg.norm)
@@ -345,7 +357,9 @@ def _norm(w: Writer, x: Value, *, axis: Value = NONE) -> Value:
 def _where(w: Writer, condition: Value, x: Value, y: Value) -> Tensor:
     operands = [_tensor(w, condition), arrays.as_operand(w, x), arrays.as_operand(w, y)]
     element = np.result_type(*(arrays.type_of(each)(0) for each in operands[1:])).type
-    operands[1:] = [scalars.cast(w, v, element) if isinstance(v, Scalar) else v for v in operands[1:]]
+    operands[1:] = [
+        scalars.cast(w, v, element) if isinstance(v, Scalar) else v for v in operands[1:]
+    ]
 
     def choose(test: Scalar, *choices: Scalar) -> Scalar:
         a, b = (w.held(scalars.cast(w, each, element)).code for each in choices)

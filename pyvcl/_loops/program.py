@@ -15,7 +15,19 @@ from . import arrays, inputs, resume, scalars
 from .expressions import NewInput
 from .frames import Frame, Point, names_assigned
 from .statements import Statements
-from .values import C_TYPES, DTYPES, KINDS, PYTHON_TYPES, ArrayType, Known, Range, TupleType, Type, Unsupported, Zipped
+from .values import (
+    C_TYPES,
+    DTYPES,
+    KINDS,
+    PYTHON_TYPES,
+    ArrayType,
+    Known,
+    Range,
+    TupleType,
+    Type,
+    Unsupported,
+    Zipped,
+)
 from .writer import Variable, Writer
 
 _MOST_PASSES = 12
@@ -71,7 +83,9 @@ def _helpers(function: str, kind: type) -> str:
 
 
 def _prelude(w: Writer) -> str:
-    needed = [(name, kind) for _, kind in w.helpers if KINDS[kind] == "c" for name in ("exp", "log", "")]
+    needed = [
+        (name, kind) for _, kind in w.helpers if KINDS[kind] == "c" for name in ("exp", "log", "")
+    ]
     ordered = sorted(dict.fromkeys([*needed, *w.helpers]), key=lambda each: not each[0])
     return "".join([*_core.loop_texts()[:2], *(_helpers(*each) for each in ordered)])
 
@@ -94,7 +108,9 @@ def _fields(variable: Variable, kind: Type) -> Iterator[tuple[str, str]]:
 
 def _declarations(variable: Variable) -> Iterator[str]:
     yield f"int {variable.tag} = 0;"
-    for c_type, name in dict.fromkeys(x for kind in variable.types for x in _fields(variable, kind)):
+    for c_type, name in dict.fromkeys(
+        x for kind in variable.types for x in _fields(variable, kind)
+    ):
         yield f"{c_type} {name}{' = 0' * name.endswith('_block')};"
 
 
@@ -104,7 +120,11 @@ def _type_row(kind: Type) -> tuple[int, object, int]:
     if isinstance(kind, TupleType):
         return inputs.TUPLE, None, kind.length
     if isinstance(kind, Known):
-        return (inputs.SAME, kind.constant, 0) if kind.number is None else (inputs.INPUT, None, kind.number)
+        return (
+            (inputs.SAME, kind.constant, 0)
+            if kind.number is None
+            else (inputs.INPUT, None, kind.number)
+        )
     return inputs.SCALAR, kind if kind in PYTHON_TYPES else DTYPES[kind], 0
 
 
@@ -124,7 +144,9 @@ class Program:
             rows.append((variable.name if is_own else None, variable.is_global, words, first))
             outputs += self._outputs(w, variable, words)
             words += 3 + max((len([*_fields(variable, x)]) for x in variable.types), default=0)
-        declared = [x for each in [*variables, *_with_members(w.choices)] for x in _declarations(each)]
+        declared = [
+            x for each in [*variables, *_with_members(w.choices)] for x in _declarations(each)
+        ]
         body = "\n".join([*given.declarations, *declared, *w.lines])
         self.source = _prelude(w) + _FUNCTION.format(body=body, outputs="\n".join(outputs))
         self.tables = (
@@ -139,9 +161,13 @@ class Program:
         yield f"run->outputs[{first}].integer = {variable.tag};"
         groups: dict[tuple[tuple[str, str], ...], list[str]] = {}
         for kind in variable.types:
-            groups.setdefault((*_fields(variable, kind),), []).append(f"{variable.tag} == {w.number(kind)}")
+            groups.setdefault((*_fields(variable, kind),), []).append(
+                f"{variable.tag} == {w.number(kind)}"
+            )
         for fields, tests in groups.items():
-            stores = [f"*({t} *)&run->outputs[{i}] = {x};" for i, (t, x) in enumerate(fields, first + 1)]
+            stores = [
+                f"*({t} *)&run->outputs[{i}] = {x};" for i, (t, x) in enumerate(fields, first + 1)
+            ]
             yield f"if ({' || '.join(tests)}) {{ {' '.join(stores)} }}"
 
     def reason_to_give_up(self, check: int, is_often: bool) -> str | None:
@@ -250,7 +276,10 @@ def _translated(node: Any, frame: FrameType, variables: dict[str, Any], given: A
 
 def _has_independent_nest(node: Any, frame: FrameType, variables: dict[str, Any]) -> bool:
     for inner in node.body:
-        if isinstance(inner, ast.For) and getattr(getattr(inner.iter, "func", 0), "id", 0) == "range":
+        if (
+            isinstance(inner, ast.For)
+            and getattr(getattr(inner.iter, "func", 0), "id", 0) == "range"
+        ):
             with contextlib.suppress(Unsupported):
                 is_nest = any(isinstance(each, ast.For | ast.While) for each in inner.body)
                 if is_nest and _translated(inner, frame, variables, range(1)).is_independent:
@@ -260,7 +289,9 @@ def _has_independent_nest(node: Any, frame: FrameType, variables: dict[str, Any]
 
 def _check_frame(node: Any, frame: FrameType, items: Any) -> None:
     monitoring = getattr(sys, "monitoring", None)
-    if monitoring and any(map(monitoring.get_tool, (monitoring.DEBUGGER_ID, monitoring.COVERAGE_ID))):
+    if monitoring and any(
+        map(monitoring.get_tool, (monitoring.DEBUGGER_ID, monitoring.COVERAGE_ID))
+    ):
         raise Unsupported("is being traced")
     if not isinstance(node, ast.For | ast.While):
         raise Unsupported("is too deeply nested")

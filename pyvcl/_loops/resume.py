@@ -25,11 +25,17 @@ def _code(text: str, place: ast.AST, **parts: Any) -> list[Any]:
         def visit_Name(self, node: ast.Name) -> Any:
             if not node.id.endswith("_"):
                 return node
-            return parts.get(node.id[:-1], ast.copy_location(ast.Name(f"@{node.id}", node.ctx), node))
+            return parts.get(
+                node.id[:-1], ast.copy_location(ast.Name(f"@{node.id}", node.ctx), node)
+            )
 
         def visit_Expr(self, node: ast.Expr) -> Any:
             block = parts.get(getattr(node.value, "id", " ")[:-1])
-            return self.generic_visit(node) if block is None else block or ast.copy_location(ast.Pass(), node)
+            return (
+                self.generic_visit(node)
+                if block is None
+                else block or ast.copy_location(ast.Pass(), node)
+            )
 
     tree = ast.parse(text)
     for node in ast.walk(tree):
@@ -78,7 +84,9 @@ class _Adapter(ast.NodeTransformer):
 
     def visit_Return(self, node: ast.Return) -> Any:
         value = node.value or ast.copy_location(ast.Constant(None), node)
-        return _code(f"return {RETURNED}, value_", node, value=value) if self._is_outermost else node
+        return (
+            _code(f"return {RETURNED}, value_", node, value=value) if self._is_outermost else node
+        )
 
     def visit_Global(self, node: ast.stmt) -> ast.stmt:
         return ast.copy_location(ast.Pass(), node)
@@ -105,7 +113,9 @@ def compile_rest(point: Point, has_callee: bool) -> CodeType:
         elif name in frame.locals or name in ("@callee_", "@result_") or name.startswith("@items"):
             target = ast.copy_location(ast.Name(name, ast.Store()), place)
             start += _code(f"if {name!r} in given_: name_ = given_[{name!r}]", place, name=target)
-    text = "def rest():\n    start_\n    try:\n        body_\n    finally:\n        keep_(locals_())"
+    text = (
+        "def rest():\n    start_\n    try:\n        body_\n    finally:\n        keep_(locals_())"
+    )
     (function,) = _code(text, place, start=start, body=body)
     function.args.args = [ast.arg(name) for name in ("@given_", "@keep_", "@locals_")]
     compiled = source.compile_quietly(ast.fix_missing_locations(ast.Module([function], [])), 0)
@@ -118,7 +128,9 @@ def hidden_variables(point: Point, value_of: Callable[[Any], Any]) -> dict[str, 
     for depth, (_, position, loop) in enumerate(point.levels):
         if loop and loop.state:
             items, count, place = value_of(loop.state)
-            found[f"@items{depth}"] = _items_left(loop.structure, items, place + (position >= 0), count)
+            found[f"@items{depth}"] = _items_left(
+                loop.structure, items, place + (position >= 0), count
+            )
     return found
 
 

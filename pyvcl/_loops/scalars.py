@@ -173,7 +173,10 @@ def _power(w: Writer, x: Scalar, y: Scalar, kind: type) -> str:
 
 def _check_integers(w: Writer, ufunc: np.ufunc, operands: list[Scalar], is_operator: bool) -> None:
     a, b, kind = operands[0].code, operands[-1].code, operands[0].type
-    is_signed, least = KINDS[kind] == "i", f"({C_TYPES[kind]})(1UL << {DTYPES[kind].itemsize * 8 - 1})"
+    is_signed, least = (
+        KINDS[kind] == "i",
+        f"({C_TYPES[kind]})(1UL << {DTYPES[kind].itemsize * 8 - 1})",
+    )
     if ufunc in (np.floor_divide, np.remainder, np.fmod):
         w.fault_if(f"{b} == 0", DIVIDE)
     if ufunc is np.floor_divide and is_signed:
@@ -194,7 +197,9 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
     kinds = tuple(x.type for x in given)
     if compares_integers(ufunc, kinds):
         wide = "(__int128)" if np.uint64 in kinds else "(long)"
-        return Scalar(np.bool_, f"({wide}{given[0].code} {_RELATIONS[ufunc]} {wide}{given[1].code})")
+        return Scalar(
+            np.bool_, f"({wide}{given[0].code} {_RELATIONS[ufunc]} {wide}{given[1].code})"
+        )
     *computed, result = resolve(ufunc, kinds)
     operands = [cast(w, x, to) for x, to in zip(given, computed, strict=True)]
     kind = computed[0]
@@ -212,7 +217,9 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
         code = expression(w, ufunc.__name__, kind, operands)
     can_fault = KINDS[result] in "fc" and ufunc not in _NEVER_FAULT
     is_doubtful = can_fault or any(x.is_doubtful for x in operands)
-    return Scalar(result, code if KINDS[result] != "i" else f"(({C_TYPES[result]}){code})", None, is_doubtful)
+    return Scalar(
+        result, code if KINDS[result] != "i" else f"(({C_TYPES[result]}){code})", None, is_doubtful
+    )
 
 
 # Python's
@@ -328,7 +335,9 @@ def _result_type(function: Callable[..., Any], kinds: tuple[type, ...]) -> type:
 
 def _folded(function: Callable[..., Any], operands: Sequence[Scalar]) -> Scalar | None:
     numbers = [x.constant for x in operands if x.type in (int, float) and x.constant is not None]
-    if len(numbers) < len(operands) or (function in (operator.pow, operator.lshift) and numbers[1] > 64):
+    if len(numbers) < len(operands) or (
+        function in (operator.pow, operator.lshift) and numbers[1] > 64
+    ):
         return None
     try:
         return literal(function(*numbers))

@@ -102,13 +102,17 @@ class Statements(Expressions):
         if not isinstance(target, ast.Tuple | ast.List):
             raise Unsupported(f"assigns to {ast.unparse(target)}")
         items = self._unpacked(value, len(target.elts))
-        return [act for pair in zip(target.elts, items, strict=True) for act in self._prepare(*pair)]
+        return [
+            act for pair in zip(target.elts, items, strict=True) for act in self._prepare(*pair)
+        ]
 
     def _prepare_item(self, owner: Value, key: Value, value: Value) -> Callable[[], None]:
         if not isinstance(owner, View):
             raise Unsupported(f"assigns to an item of {self.describe(owner)}")
         if isinstance(value, Mixed) and all(isinstance(x, Scalar) for _, x in value.options):
-            value = self.w.dispatch(lambda x: scalars.cast(self.w, x, owner.element, wraps=False), value)
+            value = self.w.dispatch(
+                lambda x: scalars.cast(self.w, x, owner.element, wraps=False), value
+            )
         return arrays.prepare_store(self.w, owner, key, value)
 
     def _unpacked(self, value: Value, count: int) -> list[Value]:
@@ -187,14 +191,20 @@ class Statements(Expressions):
 
     def _Global(self, _: ast.stmt) -> None:
         if self.w.frame is not self.top:
-            raise Unsupported(f"calls {self.w.frame.name}, which declares a global or nonlocal name")
+            raise Unsupported(
+                f"calls {self.w.frame.name}, which declares a global or nonlocal name"
+            )
 
     _Nonlocal = _Global
 
     def _leave_to_python(self, node: ast.stmt, reason: str) -> None:
         """Python does that with copies of the frame's cells, which no other function may read."""
-        calls = sum(isinstance(each, ast.Call | ast.Lambda | ast.comprehension) for each in ast.walk(node))
-        if calls > (not isinstance(node, ast.Return)) and any(x in self.top.cells for x in self.top.variables):
+        calls = sum(
+            isinstance(each, ast.Call | ast.Lambda | ast.comprehension) for each in ast.walk(node)
+        )
+        if calls > (not isinstance(node, ast.Return)) and any(
+            x in self.top.cells for x in self.top.variables
+        ):
             raise Unsupported("assigns a variable that another function may read")
         self.w.stop(reason)
 
@@ -214,7 +224,9 @@ class Statements(Expressions):
             and self.w.frame is self.top
             and len(levels) > 1
             and not any(level.loop for level in levels[1:])
-            and not any(isinstance(x, ast.For | ast.While) for each in later for x in ast.walk(each))
+            and not any(
+                isinstance(x, ast.For | ast.While) for each in later for x in ast.walk(each)
+            )
         )
 
     def _Expr(self, node: ast.Expr) -> None:
@@ -244,7 +256,9 @@ class Statements(Expressions):
     # Loops
 
     @contextlib.contextmanager
-    def _iterations(self, node: ast.For | ast.While, opening: str, end: _Exit | None) -> Iterator[None]:
+    def _iterations(
+        self, node: ast.For | ast.While, opening: str, end: _Exit | None
+    ) -> Iterator[None]:
         """The types at the head are those on entry, and those that earlier passes brought back."""
         w, again, key = self.w, _Exit(self.w.name("again")), (self.w.frame, node)
         w.types = head = merged(_lasting(w.types), self.heads.get(key))
@@ -272,7 +286,9 @@ class Statements(Expressions):
 
             return range, (start, step), [count], number
         if isinstance(iterable, Zipped):
-            structures, states, counts, parts = zip(*map(self._items_of, iterable.parts), strict=True)
+            structures, states, counts, parts = zip(
+                *map(self._items_of, iterable.parts), strict=True
+            )
             least = [count for each in counts for count in each]
             return [*structures], states, least, lambda k: tuple(part(k) for part in parts)
         if not isinstance(iterable, Tensor) and (type(iterable) is not tuple or not iterable):
@@ -300,7 +316,9 @@ class Statements(Expressions):
                 blocks.write(self, node, item_at, k, count, slow_until)
             if state:
                 w.assign(state.member(2), integer(k))
-                w.point = w.point if w.frame.is_nested else self._point_at_head(node, state, structure)
+                w.point = (
+                    w.point if w.frame.is_nested else self._point_at_head(node, state, structure)
+                )
             else:
                 w.emit(f"position = {k};")
                 w.point = None
@@ -362,7 +380,10 @@ class Statements(Expressions):
         free = [name for name in names[code.co_posonlyargcount :] if name not in arguments]
         is_sound = len(given) <= len(positional) and all(name in free for name in named)
         arguments |= named
-        if len(arguments) < len(names) and (defaults := self.inputs.attribute(function, "__defaults__")) is not NONE:
+        if (
+            len(arguments) < len(names)
+            and (defaults := self.inputs.attribute(function, "__defaults__")) is not NONE
+        ):
             arguments = dict(zip(positional[::-1], defaults[::-1], strict=False)) | arguments
         if not is_sound or len(arguments) < len(names):
             raise Unsupported(f"passes {code.co_name} other arguments")
@@ -416,7 +437,9 @@ class Statements(Expressions):
 
 
 def _lasting(types: Types | None) -> Types | None:
-    return types and {variable: kinds for variable, kinds in types.items() if not variable.is_hidden}
+    return types and {
+        variable: kinds for variable, kinds in types.items() if not variable.is_hidden
+    }
 
 
 def _flattened(targets: list[ast.expr]) -> Iterator[ast.expr]:
@@ -436,7 +459,9 @@ def _check_targets_are_apart(targets: list[ast.expr], value: Value) -> None:
             names.add(target.id)
             continue
         inner = [*ast.walk(target)][1:]
-        reads_memory = _has_array(value) or any(isinstance(x, ast.Subscript | ast.Call) for x in inner)
+        reads_memory = _has_array(value) or any(
+            isinstance(x, ast.Subscript | ast.Call) for x in inner
+        )
         if (has_stored and reads_memory) or any(getattr(x, "id", None) in names for x in inner):
             raise Unsupported("has targets that may depend on each other")
         has_stored = True

@@ -163,7 +163,9 @@ class Writer:
         if _is_one_number(x):
             first = x.options[0][1]._replace(is_doubtful=any(v.is_doubtful for _, v in x.options))
             code = self.fixed(self.settled(first)).code
-            return Mixed(self.let("int", x.tag), [(number, Scalar(v.type, code)) for number, v in x.options])
+            return Mixed(
+                self.let("int", x.tag), [(number, Scalar(v.type, code)) for number, v in x.options]
+            )
         if not isinstance(x, Scalar) or not x.is_doubtful:
             return x
         x = self.fixed(x)
@@ -181,7 +183,11 @@ class Writer:
         if type(value) is tuple:
             return tuple(map(self.held, value))
         if isinstance(value, Mixed):
-            return value if _is_one_number(value) else self.dispatch(lambda x: x, value, may_merge=False)
+            return (
+                value
+                if _is_one_number(value)
+                else self.dispatch(lambda x: x, value, may_merge=False)
+            )
         if isinstance(value, View):
             lengths = [x if isinstance(x, int) else self.let("long", x) for x in value.shape]
             strides = [self.let("long", x) for x in value.strides]
@@ -239,7 +245,9 @@ class Writer:
         for kind in sorted(kinds - UNSET, key=self.number):
             key = (kind.element, len(kind.lengths)) if isinstance(kind, ArrayType) else kind
             groups.setdefault(key, []).append(kind)
-        options = [(self.number(each[0]), self._read_as(variable, each)) for each in groups.values()]
+        options = [
+            (self.number(each[0]), self._read_as(variable, each)) for each in groups.values()
+        ]
         if len(options) == 1:
             return options[0][1]
         tag = variable.tag
@@ -286,7 +294,9 @@ class Writer:
             return None
         return _of_unknown_slope(self.read(variable))
 
-    def dispatch(self, function: Callable[..., Value], *values: Value, may_merge: bool = True) -> Value:
+    def dispatch(
+        self, function: Callable[..., Value], *values: Value, may_merge: bool = True
+    ) -> Value:
         """Applies a function to each combination of types that the values may have."""
         if not any(isinstance(each, Mixed) for each in values):
             return function(*values)
@@ -328,11 +338,18 @@ class Writer:
             del self.lines[count:], self.checks[checks:]
             return None
         is_doubtful = any(x.is_doubtful for x in results)
-        options = {self.number(x.type): x._replace(is_doubtful=is_doubtful and x.type not in PYTHON_TYPES) for x in results}
+        options = {
+            self.number(x.type): x._replace(is_doubtful=is_doubtful and x.type not in PYTHON_TYPES)
+            for x in results
+        }
         tag = str(self.number(results[-1].type))
         for (test, _), result in zip(cases[-2::-1], results[-2::-1], strict=True):
             tag = f"({test} ? {self.number(result.type)} : {tag})"
-        return Mixed(self.let("int", tag), [*options.items()]) if len(options) > 1 else results[0]._replace(is_doubtful=any(x.is_doubtful for x in results))
+        return (
+            Mixed(self.let("int", tag), [*options.items()])
+            if len(options) > 1
+            else results[0]._replace(is_doubtful=any(x.is_doubtful for x in results))
+        )
 
 
 def _is_one_number(x: Value) -> bool:

@@ -149,8 +149,8 @@ void vcl_program_join_chains(vcl_program *program) {
         run r = {.program = program, .first = next, .end = next};
         while (r.end < limit && (extend(&r) || (r.end > r.first && step_over(&r))))
             continue;
-        bool joined =
-            r.end - r.first > 1 && calls < vcl_program_most_calls(program->task) && join(&r, &program->calls[calls]);
+        bool joined = r.end - r.first > 1 && calls < vcl_program_most_calls(program->task) &&
+                      join(&r, &program->calls[calls]);
         calls += joined;
         int end = (int)vcl_max(r.end, next + 1);
         while (next < (joined ? r.first + 1 : end))

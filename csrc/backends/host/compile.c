@@ -232,7 +232,8 @@ static int add_table(compiler *c, int slot) {
     return add_constant(c, c->task->accesses[slot].dtype, VCL_TABLE, slot);
 }
 
-/* Whether each line of a gather or a scatter is a run of neighbours, as in picking the rows of a matrix. */
+/* Whether each line of a gather or a scatter is a run of neighbours, as in picking the rows of a
+ * matrix. */
 static bool moves_runs(const compiler *c, int slot, int offsets) {
     const vcl_tile_side *across = &c->program->tiling.sides[VCL_ACROSS];
     return across->count == 1 && c->task->accesses[slot].strides[across->axes[0]] == 1 &&
@@ -304,7 +305,8 @@ static int compile_fold(compiler *c, const vcl_step *step) {
     const vcl_tiling *tiling = &c->program->tiling;
     vcl_dtype dtype = c->task->steps[step->args[0]].dtype;
     fold_inputs inputs = inputs_of_fold(c, step);
-    int input = expand(c, c->value_of[inputs.first]), factor = expand(c, c->value_of[inputs.second]);
+    int input = expand(c, c->value_of[inputs.first]),
+        factor = expand(c, c->value_of[inputs.second]);
     vcl_instruction *fold = emit(c, VCL_DO_FOLD, add_row_results(c, dtype), input);
     fold->reduction = step->op;
     fold->multiplies = inputs.multiplies;

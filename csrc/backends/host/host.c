@@ -111,9 +111,9 @@ static vcl_status run_together(vcl_worker *worker, int count, const vcl_task *co
         lay_out(program, (vcl_scalar *)(program + 1));
         vcl_program_prepare(program, own_bytes > cache_bytes);
     }
-    vcl_status status =
-        made < count ? VCL_MEMORY_ERROR
-                     : vcl_schedule_together(programs, count, bytes, count_threads(*tasks, seconds));
+    vcl_status status = made < count ? VCL_MEMORY_ERROR
+                                     : vcl_schedule_together(programs, count, bytes,
+                                                             count_threads(*tasks, seconds));
     while (made > 0)
         free(programs[--made]);
     return status;

@@ -67,10 +67,10 @@ typedef struct {
     uint8_t slot;
     uint8_t uniform; /* The loop's argument of that name. */
     bool flat;       /* The lines of every operand follow each other, so one call does them all. */
-    bool multiplies;   /* A fold sums the products of args[0] and args[1]. */
+    bool multiplies; /* A fold sums the products of args[0] and args[1]. */
     bool once;       /* It gives the same for every tile, and runs before the first. */
     bool watched;    /* Its faults are looked for, so its inputs have to outlast it. */
-    uint16_t step;    /* The task's step, or the first of them, if it is watched. */
+    uint16_t step;   /* The task's step, or the first of them, if it is watched. */
     int16_t out, args[3]; /* Values, or VCL_NO_VALUE. */
     union {
         vcl_loop loop;
@@ -135,8 +135,8 @@ static inline int vcl_program_most_calls(const vcl_task *task) {
     return 2 + task->step_count / 8;
 }
 
-/* Readies a program of which the task, the memory and the four arrays are set. It is compiled unless
- * the task's executable will do. */
+/* Readies a program of which the task, the memory and the four arrays are set. It is compiled
+ * unless the task's executable will do. */
 void vcl_program_prepare(vcl_program *program, bool exceeds_cache);
 
 /* Needs the variant, and leaves every address unset. */

@@ -147,7 +147,8 @@ static bool may_overwrite_its_source(const vclpy_model *model, const vclpy_reach
 }
 
 /* Empty arrays are where NumPy has its special cases and warnings. */
-static bool suits_the_engine(const vclpy_call *call, const vclpy_model *model, const vclpy_reach *reach, double size) {
+static bool suits_the_engine(const vclpy_call *call, const vclpy_model *model,
+                             const vclpy_reach *reach, double size) {
     bool is_worth_it = size >= (double)vclpy_large;
     for (int i = 0; i < reach->count; i++) {
         PyObject *array = reach->arrays[i];
@@ -158,8 +159,8 @@ static bool suits_the_engine(const vclpy_call *call, const vclpy_model *model, c
     }
     bool is_searched = model->searches && reach->count == 1 && PyArray_Check(reach->arrays[0]) &&
                        PyArray_ISBOOL((PyArrayObject *)reach->arrays[0]) &&
-                       PyArray_ISONESEGMENT((PyArrayObject *)reach->arrays[0]) && call->count == 1 &&
-                       !call->keywords && !is_held(reach->arrays[0], false);
+                       PyArray_ISONESEGMENT((PyArrayObject *)reach->arrays[0]) &&
+                       call->count == 1 && !call->keywords && !is_held(reach->arrays[0], false);
     return is_worth_it && !may_overwrite_its_source(model, reach) &&
            (!(model->only_on_device || is_searched) || is_on_device(reach));
 }
@@ -224,14 +225,14 @@ static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *mode
     bool is_large = size >= (double)vclpy_large;
     if (is_large)
         vclpy_loans_sweep();
-    if (!model->is_native || !suits_the_engine(call, model, reach, size) || has_foreign_option(call)) {
+    if (!model->is_native || !suits_the_engine(call, model, reach, size) ||
+        has_foreign_option(call)) {
         is_large &= reach->count > 0;
         if (is_large && !model->is_native && !may_fall_back(call))
             return NULL;
         return leave_to_numpy(call, reach, is_large);
     }
-    bool takes_numpy = !model->only_views &&
-                       vclpy_burst_takes_numpy(call, reach, size);
+    bool takes_numpy = !model->only_views && vclpy_burst_takes_numpy(call, reach, size);
     double start = vclpy_burst_start_clock();
     PyObject *result =
         takes_numpy ? leave_to_numpy(call, reach, true) : call_engine(call, model, reach, size);

@@ -1,6 +1,6 @@
 /* Bursts: a few operations that begin and end with no work pending, such as a lone `a + b` whose
- * result is needed at once. There is little to fuse, so NumPy may be the quicker. A burst that comes
- * again is timed in the engine and in NumPy, and choose/ways.h picks between the two. */
+ * result is needed at once. There is little to fuse, so NumPy may be the quicker. A burst that
+ * comes again is timed in the engine and in NumPy, and choose/ways.h picks between the two. */
 #pragma once
 
 #include "python/accelerate/reach.h"

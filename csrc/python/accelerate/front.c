@@ -42,17 +42,17 @@ static PyObject *install(PyObject *Py_UNUSED(module), PyObject *args, PyObject *
     static char *names[] = {"rewrite",         "classify",      "read_policy", "warn_of_fault",
                             "report",          "object_to",     "models",      "inert_types",
                             "container_types", "adaptor_types", "memmap",      "error_state",
-                            "warnings",        "originals", "loops", NULL};
+                            "warnings",        "originals",     "loops",       NULL};
     vclpy_front_table t;
     if (vclpy_front.rewrite)
         return PyErr_Format(PyExc_RuntimeError, "the front end has been installed already");
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOOOO!O!O!O!O!O!OO!(OOOOO)", names, &t.rewrite,
-                                     &t.classify, &t.read_policy, &t.warn_of_fault, &t.report,
-                                     &t.object_to, &PyDict_Type, &t.models, &PySet_Type,
-                                     &t.inert_types, &PySet_Type, &t.container_types, &PySet_Type,
-                                     &t.adaptor_types, &PyType_Type, &t.memmap, &PyContextVar_Type,
-                                     &t.error_state, &t.warnings, &PyDict_Type, &originals, &t.translate_loop,
- &t.resume_loop, &t.items_of, &t.iterate_from, &t.report_loop) ||
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "OOOOOOO!O!O!O!O!O!OO!(OOOOO)", names, &t.rewrite, &t.classify,
+            &t.read_policy, &t.warn_of_fault, &t.report, &t.object_to, &PyDict_Type, &t.models,
+            &PySet_Type, &t.inert_types, &PySet_Type, &t.container_types, &PySet_Type,
+            &t.adaptor_types, &PyType_Type, &t.memmap, &PyContextVar_Type, &t.error_state,
+            &t.warnings, &PyDict_Type, &originals, &t.translate_loop, &t.resume_loop, &t.items_of,
+            &t.iterate_from, &t.report_loop) ||
         !vclpy_start_functions() || !vclpy_start_operators())
         return NULL;
     PyObject *value;

@@ -80,7 +80,9 @@ static PyObject *wrap(vclpy_site *site, PyObject *iterator, int depth, vclpy_loo
         Py_XDECREF(iterator);
         return NULL;
     }
-    *self = (loop){self->ob_base, (vclpy_site *)Py_XNewRef(site), {.iterator = iterator}, depth, kind, false, false};
+    *self = (loop){
+        self->ob_base, (vclpy_site *)Py_XNewRef(site), {.iterator = iterator}, depth, kind, false,
+        false};
     PyObject_GC_Track(self);
     return (PyObject *)self;
 }
@@ -185,7 +187,8 @@ static PyObject *next_in_loop(PyObject *object) {
         if (!vclpy_loop_go_plain())
             return NULL;
         self->has_left_hooks = self->site->head != NULL;
-        return end_form(self->site->head ? Py_NewRef(self) : iterator_for_rest(self->cursor.iterator));
+        return end_form(self->site->head ? Py_NewRef(self)
+                                         : iterator_for_rest(self->cursor.iterator));
     }
     if (!vclpy_expose(self->cursor.iterator, VCLPY_ITERATES))
         return NULL;

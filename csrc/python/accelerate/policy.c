@@ -19,7 +19,8 @@ static bool ask(PyObject *error_state, PyObject *tracer, PyObject *filters) {
     int allows_native, raises, repeats;
     uint8_t faults;
     PyObject *answer = VCLPY_ASK(read_policy, "(O)", tracer);
-    bool is_read = answer && PyArg_ParseTuple(answer, "pppb", &allows_native, &raises, &repeats, &faults);
+    bool is_read =
+        answer && PyArg_ParseTuple(answer, "pppb", &allows_native, &raises, &repeats, &faults);
     PyObject *copy = is_read ? PySequence_Tuple(filters) : NULL;
     Py_XDECREF(answer);
     if (!copy)

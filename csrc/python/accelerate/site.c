@@ -214,12 +214,13 @@ static PyObject *new_site(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
     unsigned line;
     PyObject *statement = Py_None;
     int names_packages, is_whole_program, tells_ending = false;
-    if (!PyArg_ParseTuple(args, "OIpp|Op", &scope, &line, &names_packages, &is_whole_program, &statement, &tells_ending))
+    if (!PyArg_ParseTuple(args, "OIpp|Op", &scope, &line, &names_packages, &is_whole_program,
+                          &statement, &tells_ending))
         return NULL;
     vclpy_site *self = PyObject_New(vclpy_site, type);
     if (self)
-        *self = (vclpy_site){self->ob_base,  Py_NewRef(scope), line,
-                             names_packages, is_whole_program, {0}, NULL};
+        *self = (vclpy_site){
+            self->ob_base, Py_NewRef(scope), line, names_packages, is_whole_program, {0}, NULL};
     if (self && statement != Py_None && !(self->head = vclpy_head_new(statement, tells_ending)))
         Py_CLEAR(self);
     return (PyObject *)self;
@@ -237,16 +238,31 @@ static void dealloc(PyObject *self) {
 
 bool vclpy_add_site_type(PyObject *module) {
     static PyMethodDef methods[] = {
-        METHOD(operand, METH_O),          METHOD(receiver, METH_O),
-        METHOD(updated, METH_O),          METHOD(in_place, METH_O),
-        METHOD(tested, METH_O),           METHOD(exposed, METH_O),
-        METHOD(iterated, METH_O),         METHOD(unpacked, METH_FASTCALL),
-        METHOD(entered, METH_O),          METHOD(barrier, METH_FASTCALL),
-        METHOD(importing, METH_FASTCALL), METHOD(leave, METH_O),
-        METHOD(loop, METH_FASTCALL),      METHOD(rest, METH_NOARGS),
-        METHOD(joined, METH_FASTCALL),    METHOD(consume, METH_FASTCALL),
-        METHOD(begin_while, METH_NOARGS), METHOD(stays, METH_NOARGS),
-        METHOD(has_left, METH_NOARGS), METHOD(turns, METH_NOARGS), METHOD(has_broken, METH_NOARGS), METHOD(has_returned, METH_NOARGS), METHOD(result, METH_NOARGS), METHOD(mend, METH_NOARGS),    {0},
+        METHOD(operand, METH_O),
+        METHOD(receiver, METH_O),
+        METHOD(updated, METH_O),
+        METHOD(in_place, METH_O),
+        METHOD(tested, METH_O),
+        METHOD(exposed, METH_O),
+        METHOD(iterated, METH_O),
+        METHOD(unpacked, METH_FASTCALL),
+        METHOD(entered, METH_O),
+        METHOD(barrier, METH_FASTCALL),
+        METHOD(importing, METH_FASTCALL),
+        METHOD(leave, METH_O),
+        METHOD(loop, METH_FASTCALL),
+        METHOD(rest, METH_NOARGS),
+        METHOD(joined, METH_FASTCALL),
+        METHOD(consume, METH_FASTCALL),
+        METHOD(begin_while, METH_NOARGS),
+        METHOD(stays, METH_NOARGS),
+        METHOD(has_left, METH_NOARGS),
+        METHOD(turns, METH_NOARGS),
+        METHOD(has_broken, METH_NOARGS),
+        METHOD(has_returned, METH_NOARGS),
+        METHOD(result, METH_NOARGS),
+        METHOD(mend, METH_NOARGS),
+        {0},
     };
     static PyMemberDef members[] = {
         {"scope", T_OBJECT, offsetof(vclpy_site, scope), READONLY, NULL}, {0}};

@@ -54,7 +54,8 @@ static void finish_iteration(vclpy_version *version, const vclpy_loop_call *call
 static bool box_in_any_case(const vclpy_loop_call *call, PyObject *values) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    bool is_boxed = vclpy_box(call->bound, call->run.outputs, call->status == VCL_LOOP_STOPPED, values);
+    bool is_boxed =
+        vclpy_box(call->bound, call->run.outputs, call->status == VCL_LOOP_STOPPED, values);
     if (type)
         PyErr_Restore(type, value, traceback);
     return is_boxed;
@@ -70,7 +71,8 @@ static void run_alone(vclpy_version *version, const vclpy_bound *bound, bool rep
     double start = vcl_clock_seconds();
     vclpy_loop_call_run(call, true);
     if (call->status != VCL_LOOP_STOPPED && call->run.position > passage->position)
-        version->pace = (vcl_clock_seconds() - start) / (double)(call->run.position - passage->position);
+        version->pace =
+            (vcl_clock_seconds() - start) / (double)(call->run.position - passage->position);
     vclpy_watch_end(&watch);
     passage->position = call->run.position;
     if (box_in_any_case(call, values))

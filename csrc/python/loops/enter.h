@@ -4,7 +4,7 @@
 #include "python/loops/values.h"
 
 typedef struct {
-    int64_t position, end; /* As in vcl_loop_run. */
+    int64_t position, end;  /* As in vcl_loop_run. */
     vcl_loop_status status; /* STOPPED means that Python has to take the next iteration. */
     PyObject *result;       /* If it has returned. */
     /* If Python had to finish an iteration, for other than a warning or the loop's end: the check,

@@ -61,7 +61,8 @@ static void note_ending(const vclpy_head *head, const vclpy_passage *passage) {
     if (!head->tells_ending || passage->status == VCL_LOOP_ENDED)
         return;
     endings.count -= endings.count == MOST_ENDINGS;
-    endings.all[endings.count++] = (__typeof__(*endings.all)){head, passage->status, passage->result};
+    endings.all[endings.count++] =
+        (__typeof__(*endings.all)){head, passage->status, passage->result};
 }
 
 bool vclpy_head_take_ending(const vclpy_head *head, vcl_loop_status status) {
@@ -110,7 +111,8 @@ static bool measure(vclpy_head *head, double now) {
 static bool report(PyObject *reason, double seconds) {
     if (!vclpy_is_profiling())
         return true;
-    PyObject *none = VCLPY_ASK(report_loop, "(Odd)", reason, seconds, vcl_clock_seconds() - seconds);
+    PyObject *none =
+        VCLPY_ASK(report_loop, "(Odd)", reason, seconds, vcl_clock_seconds() - seconds);
     Py_XDECREF(none);
     return none != NULL;
 }
@@ -171,9 +173,9 @@ static bool ask_compiler(vclpy_head *head) {
     if (state == VCL_BUILD_WAITING)
         return source != NULL;
     if (state != VCL_BUILD_READY)
-        return give_up(head, PyUnicode_FromString(state == VCL_BUILD_FAILED
-                                                      ? "the C compiler failed"
-                                                      : "there is no C compiler"));
+        return give_up(head,
+                       PyUnicode_FromString(state == VCL_BUILD_FAILED ? "the C compiler failed"
+                                                                      : "there is no C compiler"));
     head->unbuilt->entry = (vcl_loop_status(*)(vcl_loop_run *))entry;
     head->versions[head->version_count++] = head->unbuilt;
     head->unbuilt = NULL;
@@ -209,7 +211,8 @@ static bool bind_any(const vclpy_head *head, vclpy_cursor *cursor, vclpy_bound *
 }
 
 /* Gives up if Python still has most of the work. */
-static bool judge_stop(vclpy_head *head, const vclpy_version *version, const vclpy_passage *passage) {
+static bool judge_stop(vclpy_head *head, const vclpy_version *version,
+                       const vclpy_passage *passage) {
     head->resumed_seconds += passage->resumed_seconds + ENTRY_SECONDS;
     bool is_often = ++head->stops > FEW_STOPS && !is_eager &&
                     2 * head->resumed_seconds > head->iterations * head->pace;
@@ -228,8 +231,8 @@ static bool advance(vclpy_cursor *cursor) {
     return rest != NULL;
 }
 
-static vcl_loop_status pass_through(vclpy_head *head, vclpy_cursor *cursor, const vclpy_bound *bound,
-                                    const vclpy_policy *policy) {
+static vcl_loop_status pass_through(vclpy_head *head, vclpy_cursor *cursor,
+                                    const vclpy_bound *bound, const vclpy_policy *policy) {
     vclpy_version *version = (vclpy_version *)bound->version;
     if (version->policy != policy->serial)
         memset(version->quiet, (uint8_t)~policy->faults, (size_t)version->check_count);
@@ -288,7 +291,8 @@ vcl_loop_status vclpy_head_check(vclpy_head *head, vclpy_cursor *cursor) {
         return VCL_LOOP_GOES_ON;
     if (head->reason) {
         bool is_due = head->spent > LEAST_SPENT_SECONDS;
-        return !is_due || give_up(head, Py_NewRef(head->reason)) ? VCL_LOOP_GOES_ON : VCL_LOOP_RAISED;
+        return !is_due || give_up(head, Py_NewRef(head->reason)) ? VCL_LOOP_GOES_ON
+                                                                 : VCL_LOOP_RAISED;
     }
     if (now - head->entered_at > LONG_SECONDS)
         vclpy_pace_note_loop();

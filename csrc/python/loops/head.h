@@ -9,7 +9,7 @@ enum { VCLPY_MOST_VERSIONS = 4 };
 /* A statement's record, which its site holds. Threads share it, and the GIL guards it. */
 typedef struct {
     PyObject *statement;
-    PyObject *reason; /* Why it stays in Python, once that is known. */
+    PyObject *reason;  /* Why it stays in Python, once that is known. */
     bool tells_ending; /* The code after it asks whether it broke or returned. */
 
     /* Heads: until the next check, between checks, and as there were left at `stamp`. */
@@ -28,9 +28,10 @@ typedef struct {
 /* One run of a `for` statement. */
 typedef struct {
     PyObject *iterator;
-    PyObject *items; /* A range, an ndarray or a tuple of such to be zipped; NULL if not yet known. */
+    PyObject
+        *items; /* A range, an ndarray or a tuple of such to be zipped; NULL if not yet known. */
     int64_t position, length; /* Among those. */
-    bool is_private; /* Nothing else draws from the iterator. */
+    bool is_private;          /* Nothing else draws from the iterator. */
 } vclpy_cursor;
 
 vclpy_head *vclpy_head_new(PyObject *statement, bool tells_ending);

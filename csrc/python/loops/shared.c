@@ -55,8 +55,8 @@ int64_t vclpy_shared_count(const vclpy_bound *bound, int64_t first, int64_t end)
             bytes += (double)PyArray_NBYTES(array_at(bound, i)) /
                      fmax((double)PyArray_DIM(array_at(bound, i), axis), 1);
     }
-    double most = fmin(fmax(MOST_SECONDS / version->pace, 1) * count_threads(),
-                       MOST_SAVED_BYTES / bytes);
+    double most =
+        fmin(fmax(MOST_SECONDS / version->pace, 1) * count_threads(), MOST_SAVED_BYTES / bytes);
     int64_t count = (int64_t)fmin((double)(end - first), most);
     return count > 1 && version->pace > bytes * SECONDS_PER_BYTE ? count : 0;
 }
@@ -68,7 +68,8 @@ static PyObject *slice_of(const vclpy_bound *bound, int input, int64_t first, in
                                           (long long)vcl_min(high, INT64_MAX - 1) + 1,
                                           (long long)vcl_abs(bound->words[2].integer));
     PyObject *turned =
-        key ? PyArray_SwapAxes(array_at(bound, input), 0, bound->version->inputs[input].axis) : NULL;
+        key ? PyArray_SwapAxes(array_at(bound, input), 0, bound->version->inputs[input].axis)
+            : NULL;
     PyObject *slice = turned ? PyObject_GetItem(turned, key) : NULL;
     Py_XDECREF(key);
     Py_XDECREF(turned);

@@ -147,7 +147,8 @@ static bool fits(const vclpy_input *input, PyObject *object, vcl_word *words) {
 static bool finish_array(const vclpy_input *input, PyObject *object) {
     return input->form != VCLPY_ARRAY ||
            (vclpy_settle(object, true) &&
-            (!PyArray_Check(object) || vclpy_loans_release((PyArrayObject *)object, input->is_written)));
+            (!PyArray_Check(object) ||
+             vclpy_loans_release((PyArrayObject *)object, input->is_written)));
 }
 
 bool vclpy_bind(const vclpy_version *version, PyObject *items, vclpy_bound *bound) {
@@ -159,7 +160,8 @@ bool vclpy_bind(const vclpy_version *version, PyObject *items, vclpy_bound *boun
          is_bound && each < version->inputs + version->input_count; each++) {
         PyObject *object = fetch(each, bound->objects, locals, items);
         PyErr_Clear();
-        is_sound = !object || (finish_array(each, object) && PyList_Append(bound->objects, object) == 0);
+        is_sound =
+            !object || (finish_array(each, object) && PyList_Append(bound->objects, object) == 0);
         is_bound = object && is_sound && fits(each, object, bound->words + each->offset);
         if (is_sound)
             PyErr_Clear();
@@ -213,7 +215,8 @@ static PyObject *box_array(const vclpy_loop_type *type, const vcl_word *words) {
     npy_intp shape[VCL_LOOP_MOST_AXES], strides[VCL_LOOP_MOST_AXES];
     for (int axis = 0; axis < type->number; axis++) {
         shape[axis] = words[VCL_ARRAY_SHAPE + axis].integer;
-        strides[axis] = words[VCL_ARRAY_SHAPE + type->number + axis].integer * PyArray_ITEMSIZE(whole);
+        strides[axis] =
+            words[VCL_ARRAY_SHAPE + type->number + axis].integer * PyArray_ITEMSIZE(whole);
     }
     PyObject *view = PyArray_NewFromDescr(
         &PyArray_Type, (PyArray_Descr *)Py_NewRef(descr), type->number, shape, strides,
@@ -244,7 +247,8 @@ static PyObject *box_variable(const vclpy_bound *bound, const vcl_word *outputs,
     return tuple;
 }
 
-bool vclpy_box(const vclpy_bound *bound, const vcl_word *outputs, bool boxes_all, PyObject *values) {
+bool vclpy_box(const vclpy_bound *bound, const vcl_word *outputs, bool boxes_all,
+               PyObject *values) {
     bool is_done = true;
     for (int i = 0; is_done && i < bound->version->variable_count; i++) {
         const vclpy_variable *variable = &bound->version->variables[i];

@@ -6,7 +6,8 @@ static bool read_input(PyObject *row, vclpy_input *input) {
     PyObject *shape;
     if (!PyArg_ParseTuple(row, "iiOiOiiO!ppi", &input->step, &input->parent, &input->key,
                           &input->form, &input->expected, &input->offset, &input->length,
-                          &PyTuple_Type, &shape, &input->is_dense, &input->is_written, &input->axis))
+                          &PyTuple_Type, &shape, &input->is_dense, &input->is_written,
+                          &input->axis))
         return false;
     for (int axis = 0; axis < PyTuple_GET_SIZE(shape) && axis < VCL_LOOP_MOST_AXES; axis++)
         input->shape[axis] = (int)PyLong_AsLong(PyTuple_GET_ITEM(shape, axis));

@@ -5,15 +5,29 @@
 #include "kernels/loop.h"
 #include "python/accelerate/front.h"
 
-typedef enum { VCLPY_FROM_LOCAL, VCLPY_FROM_GLOBAL, VCLPY_FROM_ITEMS, VCLPY_FROM_ATTRIBUTE, VCLPY_FROM_ITEM } vclpy_step;
-typedef enum { VCLPY_SCALAR, VCLPY_ARRAY, VCLPY_RANGE, VCLPY_TUPLE, VCLPY_SAME, VCLPY_INSTANCE, VCLPY_INPUT } vclpy_form;
+typedef enum {
+    VCLPY_FROM_LOCAL,
+    VCLPY_FROM_GLOBAL,
+    VCLPY_FROM_ITEMS,
+    VCLPY_FROM_ATTRIBUTE,
+    VCLPY_FROM_ITEM
+} vclpy_step;
+typedef enum {
+    VCLPY_SCALAR,
+    VCLPY_ARRAY,
+    VCLPY_RANGE,
+    VCLPY_TUPLE,
+    VCLPY_SAME,
+    VCLPY_INSTANCE,
+    VCLPY_INPUT
+} vclpy_form;
 
 typedef struct {
     int step, parent, form, offset;
     PyObject *key, *expected;
     int length; /* Of a tuple, or of an array's shape. */
     int is_dense, is_written;
-    int axis; /* Along which independent iterations write it; or -1. */
+    int axis;                      /* Along which independent iterations write it; or -1. */
     int shape[VCL_LOOP_MOST_AXES]; /* -1 for any length. */
 } vclpy_input;
 

@@ -150,12 +150,14 @@ static inline double sine_of_float(double x, double turn) {
     const double pi_high = 0x1.921fb5p1, pi_low = 0x1.110b4611a6263p-25;
     double_bits whole = {x * M_1_PI + turn + UNIT_PLACE.real};
     double k = whole.real - UNIT_PLACE.real - turn, r = (x - k * pi_high) - k * pi_low, z = r * r;
-    double sine = r + r * z *
-                          (-1.0 / 6 +
-                           z * (1.0 / 120 + z * (-1.0 / 5040 +
-                                                 z * (1.0 / 362880 + z * (-1.0 / 39916800 +
-                                                                          z * (1.0 / 6227020800))))));
-    return (double_bits){.bits = (double_bits){sine}.bits ^ (int64_t)((uint64_t)whole.bits << 63)}.real;
+    double sine =
+        r + r * z *
+                (-1.0 / 6 +
+                 z * (1.0 / 120 +
+                      z * (-1.0 / 5040 +
+                           z * (1.0 / 362880 + z * (-1.0 / 39916800 + z * (1.0 / 6227020800))))));
+    return (double_bits){.bits = (double_bits){sine}.bits ^ (int64_t)((uint64_t)whole.bits << 63)}
+        .real;
 }
 
 #define TEMPLATE "map_template.h"

@@ -13,15 +13,16 @@
 /* The way that each is applied, below; and its ranges, as in `function`. */
 #define EACH_FUNCTION(X)                                                                           \
     X(CBRT, cbrt, checked, WITHIN(LARGEST, LARGEST))                                               \
-    X(EXP, exp, plain, BY_SIZE(-87, -708), BY_SIZE(87, 708), BY_SIZE(-104, -746), BY_SIZE(89, 710)) \
+    X(EXP, exp, plain, BY_SIZE(-87, -708), BY_SIZE(87, 708), BY_SIZE(-104, -746),                  \
+      BY_SIZE(89, 710))                                                                            \
     X(EXP2, exp2, plain, WITHIN(BY_SIZE(126, 1022), BY_SIZE(151, 1076)))                           \
     X(EXPM1, expm1, plain, -40, BY_SIZE(87, 707), -40, BY_SIZE(89, 710))                           \
-    X(LOG, log, logarithm, ABOVE_ZERO)                                                               \
+    X(LOG, log, logarithm, ABOVE_ZERO)                                                             \
     X(LOG1P, log1p, plain, -1, LARGEST, -1, LARGEST)                                               \
-    X(LOG2, log2, plain, ABOVE_ZERO)                                                                 \
-    X(LOG10, log10, checked, ABOVE_ZERO)                                                             \
-    X(SIN, sin, periodic, WITHIN(BY_SIZE(0x1p26, DBL_MAX), LARGEST))                                   \
-    X(COS, cos, periodic, WITHIN(BY_SIZE(0x1p26, DBL_MAX), LARGEST))                                   \
+    X(LOG2, log2, plain, ABOVE_ZERO)                                                               \
+    X(LOG10, log10, checked, ABOVE_ZERO)                                                           \
+    X(SIN, sin, periodic, WITHIN(BY_SIZE(0x1p26, DBL_MAX), LARGEST))                               \
+    X(COS, cos, periodic, WITHIN(BY_SIZE(0x1p26, DBL_MAX), LARGEST))                               \
     X(TAN, tan, plain, WITHIN(LARGEST, LARGEST))                                                   \
     X(ASIN, asin, plain, WITHIN(1, 1))                                                             \
     X(ACOS, acos, plain, WITHIN(1, 1))                                                             \
@@ -60,7 +61,7 @@ static inline VECTOR TYPED(load_padded)(const T *from, int64_t count) {
 }
 
 #define APPLY_HEAD(name)                                                                           \
-    UNUSED static void TYPED(name)(const TYPED(function) * f, T *to, const T *a, int64_t count)
+    UNUSED static void TYPED(name)(const TYPED(function) * f, T * to, const T *a, int64_t count)
 
 /* The tail goes through the vector function too: a value must not depend on where it lies. */
 APPLY_HEAD(plain) {

@@ -114,8 +114,7 @@ void vcl_cl_arguments_declare(const vcl_cl_plan *plan, vcl_text *out) {
     vcl_text_append(out, "} arguments;\n");
 }
 
-size_t vcl_cl_arguments_fill(const vcl_cl_plan *plan, vcl_cl_stage stage,
-                             char *bytes) {
+size_t vcl_cl_arguments_fill(const vcl_cl_plan *plan, vcl_cl_stage stage, char *bytes) {
     return (size_t)pack_all(&(packer){.plan = plan, .bytes = bytes}, stage);
 }
 

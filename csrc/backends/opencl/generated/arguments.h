@@ -24,8 +24,7 @@ enum { VCL_CL_SCATTER_CLEAR, VCL_CL_SCATTER_CLAIM, VCL_CL_SCATTER_WRITE };
 
 void vcl_cl_arguments_declare(const vcl_cl_plan *plan, vcl_text *out);
 /* Returns the bytes used. */
-size_t vcl_cl_arguments_fill(const vcl_cl_plan *plan, vcl_cl_stage stage,
-                             char *bytes);
+size_t vcl_cl_arguments_fill(const vcl_cl_plan *plan, vcl_cl_stage stage, char *bytes);
 /* Whether the device takes the struct by value, beside the buffers. */
 bool vcl_cl_arguments_fit(const vcl_cl_device *device, const vcl_cl_plan *plan);
 
