@@ -46,6 +46,14 @@ enum { FUEL = 1 << 15 };
         fuel = FUEL;                                                                               \
     } while (0)
 
+/* It opens a brace. */
+#define POLLED_IN_STRIPS(k, count)                                                                 \
+    for (long k = 0; k < count;) {                                                                 \
+        long k##_end = count - k > 1024 ? k + 1024 : count;                                        \
+        if (RARE((fuel -= k##_end - k) < 0))                                                       \
+            POLL();                                                                                \
+        for (; k < k##_end; k++)
+
 HELP vcl_block *take_block(vcl_loop_run *run, int expression, long bytes) {
     vcl_block *block = run->blocks[expression];
     while (block && (block->references || block->capacity < bytes))

@@ -40,8 +40,9 @@ _MOST_ON_STACK = 64
 
 def count_of(w: Writer, shape: Sequence[Length]) -> Length:
     """Stops if there are too many."""
-    if all(isinstance(each, int) for each in shape) and math.prod(shape) <= MOST_ELEMENTS:  # type: ignore[arg-type]
-        return math.prod(shape)  # type: ignore[arg-type]
+    known = [each for each in shape if isinstance(each, int)]
+    if len(known) == len(shape) and math.prod(known) <= _MOST_ON_STACK:
+        return math.prod(known)
     if w.block:
         raise Unsupported("has arrays in a block")
     factor = "(double)" if len(shape) > 1 else ""
@@ -49,6 +50,7 @@ def count_of(w: Writer, shape: Sequence[Length]) -> Length:
     w.stop_if(test, "works on large arrays", is_final=True)
     count = w.let("long", " * ".join(map(str, shape)))
     w.emit(f"fuel -= {count};")
+    w.long_steps += 1
     return count
 
 

@@ -17,19 +17,17 @@ _LONGEST, _SHORTEST = 256, 16
 
 
 def may_suit(node: ast.For) -> bool:
-    """Only assignments, in which an array that is written is read at the same place alone."""
+    """Only assignments, some of them to an array. Iterations may depend on each other: the compiler
+    then keeps in registers what the next one reads."""
     if not all(isinstance(each, ast.Assign | ast.AugAssign) for each in node.body):
         return False
     nodes = [each for statement in node.body for each in ast.walk(statement)]
-    items = [each for each in nodes if isinstance(each, ast.Subscript)]
-    written = {ast.dump(x.value): ast.dump(x.slice) for x in items if isinstance(x.ctx, ast.Store)}
     choices = [
         x for x in nodes if isinstance(x, ast.IfExp | ast.BoolOp) or len(getattr(x, "ops", ())) > 1
     ]
-    return (
-        bool(written)
-        and all(written.get(ast.dump(x.value)) in (None, ast.dump(x.slice)) for x in items)
-        and not any(isinstance(x, ast.Subscript) for each in choices for x in ast.walk(each))
+    is_storing = any(isinstance(x, ast.Subscript) and isinstance(x.ctx, ast.Store) for x in nodes)
+    return is_storing and not any(
+        isinstance(x, ast.Subscript) for each in choices for x in ast.walk(each)
     )
 
 

@@ -1,6 +1,7 @@
 """Translates expressions."""
 
 import ast
+import contextlib
 import operator
 import types
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from . import arrays, library, scalars
 from .frames import Frame
 from .inputs import GLOBAL, ITEM, LOCAL, Inputs
 from .values import (
+    C_TYPES,
     ELLIPSIS,
     KINDS,
     NONE,
@@ -54,6 +56,8 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_CHEAP: tuple[type, ...] = ast.BinOp, ast.Name, ast.Load, ast.Constant, ast.Add, ast.Sub, ast.Mult
+_CHEAP += ast.BitAnd, ast.BitOr, ast.BitXor, ast.LShift, ast.RShift
 
 
 class NewInput(Exception):
@@ -185,9 +189,29 @@ class Expressions:
             return then() if test.constant else otherwise()
         return self.w.choose([(test.code, then), ("", otherwise)])
 
+    def blended(self, test: Scalar, then: ast.expr, otherwise: ast.expr) -> Scalar | None:
+        """A choice between two cheap integers, with no branch for the processor to mispredict. If
+        the one that is not chosen overflows, Python merely takes the statement."""
+        w, nodes = self.w, [*ast.walk(then), *ast.walk(otherwise)]
+        if test.constant is not None or not all(isinstance(each, _CHEAP) for each in nodes):
+            return None
+        lines, checks, before = len(w.lines), len(w.checks), w.types
+        with contextlib.suppress(Unsupported, Unreached):
+            a, b = self.value(then), self.value(otherwise)
+            kinds = {getattr(x, "type", float) for x in (a, b)}
+            may_warn = w.block or any("warnings" in each.reason for each in w.checks[checks:])
+            if kinds == {int} or (len(kinds) == 1 and KINDS[kinds.pop()] in "iu" and not may_warn):
+                c_type, b = C_TYPES[a.type], w.fixed(b)
+                mask = f"-({c_type}){test.code}"
+                return Scalar(a.type, f"(({c_type})({b.code} ^ (({a.code} ^ {b.code}) & {mask})))")
+        del w.lines[lines:], w.checks[checks:]
+        w.types = before
+        return None
+
     def _IfExp(self, node: ast.IfExp) -> Value:
+        test = self.test(node.test)
         branches = partial(self.value, node.body), partial(self.value, node.orelse)
-        return self._branch(self.test(node.test), *branches)
+        return self.blended(test, node.body, node.orelse) or self._branch(test, *branches)
 
     def _either(self, node: ast.BoolOp, evaluate: Callable[[Any], Value], first: int = 0) -> Value:
         value = evaluate(node.values[first])

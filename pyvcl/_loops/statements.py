@@ -178,6 +178,9 @@ class Statements(Expressions):
         if test.constant is not None:
             self.block(node.body if test.constant else node.orelse)
             return
+        if (arms := _as_choice(node)) and (value := self.blended(test, *arms[1:])):
+            self.assign([arms[0]], value)
+            return
         before = w.types
         with w.braces(f"if ({test.code})"):
             self.block(node.body)
@@ -263,6 +266,7 @@ class Statements(Expressions):
         w, again, key = self.w, _Exit(self.w.name("again")), (self.w.frame, node)
         w.types = head = merged(_lasting(w.types), self.heads.get(key))
         self._exits.append((again, end))
+        w.long_steps += 1
         try:
             with w.braces(opening):
                 w.emit("if (RARE(--fuel < 0)) POLL();")
@@ -311,6 +315,7 @@ class Statements(Expressions):
         is_blocked = blocks.may_suit(node)
         slow_until = w.let("long", 0)
         opening = f"for (long {k} = {0 if end else 'position'}; {k} < {count}; {k}++)"
+        first_line, long_steps = len(w.lines), w.long_steps + 1
         with self._iterations(node, opening, end):
             if is_blocked:
                 blocks.write(self, node, item_at, k, count, slow_until)
@@ -325,6 +330,10 @@ class Statements(Expressions):
             self.assign([node.target], item_at(integer(k)))
             w.emit("" if end else f"position = {k} + 1;")
             self.block(node.body, Loop(node, state, structure))
+        if end and w.long_steps == long_steps:
+            # A poll in each quick iteration would keep the compiler from removing its branches.
+            w.lines[first_line : first_line + 2] = [f"POLLED_IN_STRIPS({k}, {count}) {{"]
+            w.emit("}")
 
     def _point_at_head(self, node: ast.For, state: Variable, structure: Any) -> Point:
         """Before the target is assigned: the place -1 of the body."""
@@ -434,6 +443,23 @@ class Statements(Expressions):
         if w.types is not None:
             w.assign(frame.result, NONE)
         self._arrive(end)
+
+
+def _as_assignment(block: list[ast.stmt]) -> tuple[ast.Name, ast.expr] | None:
+    match block:
+        case [ast.Assign([ast.Name() as target], value)]:
+            return target, value
+        case [ast.AugAssign(ast.Name(name) as target, op, value)]:
+            return target, ast.BinOp(ast.Name(name, ast.Load()), op, value)
+    return None
+
+
+def _as_choice(node: ast.If) -> tuple[ast.Name, ast.expr, ast.expr] | None:
+    """The variable, and its two values, if assigning it is all that either arm does."""
+    then, otherwise = _as_assignment(node.body), _as_assignment(node.orelse)
+    if then and otherwise and then[0].id == otherwise[0].id:
+        return *then, otherwise[1]
+    return None
 
 
 def _lasting(types: Types | None) -> Types | None:

@@ -76,6 +76,7 @@ class Writer:
         self.choices: list[Variable] = []
         self.helpers: dict[tuple[str, type], None] = {}
         self.block_count = 0
+        self.long_steps = 0  # The loops, and the operations on many elements, so far.
         self.point: Any = None
         self.frame: Any = None
         self.line = 0
