@@ -150,7 +150,7 @@ static vcl_status bound_operations(const vcl_sketch *sketch, int *counted) {
 }
 
 static vcl_status make_room(const vcl_sketch *sketch, int *counted) {
-    VCL_TRY(vcl_evaluate_excess());
+    VCL_TRY(vcl_evaluate_excess(false));
     for (int i = 0; i < sketch->count; i++) {
         vcl_node *node = node_of(&sketch->inputs[i]);
         if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))

@@ -175,9 +175,8 @@ void vcl_orphans_remove(vcl_node *node) {
     orphans.bytes -= vcl_node_bytes(node);
 }
 
-vcl_node *vcl_orphans_take_excess(void) {
-    if (orphans.count <= MOST_ORPHANS &&
-        (double)(orphans.bytes - MOST_EXCESS_BYTES) <= vcl_unstored_bytes)
+vcl_node *vcl_orphans_take_excess(double saved_bytes) {
+    if (orphans.count <= MOST_ORPHANS && (double)(orphans.bytes - MOST_EXCESS_BYTES) <= saved_bytes)
         return NULL;
     vcl_node *oldest = orphans.oldest;
     vcl_orphans_remove(oldest);

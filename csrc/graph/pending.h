@@ -41,8 +41,8 @@ void vcl_pending_find_siblings(const vcl_node *node, vcl_node_list *siblings);
 /* An orphan is a sizeable buffer that only pending work keeps alive. */
 void vcl_orphans_consider(vcl_node *node);
 void vcl_orphans_remove(vcl_node *node);
-/* The oldest orphan, if there are too many, or if they take much more memory than the pending
- * arrays would have; it is no longer counted. */
-vcl_node *vcl_orphans_take_excess(void);
+/* The oldest orphan, if there are too many, or if they take much more memory than has been
+ * saved by not storing pending arrays; it is no longer counted. */
+vcl_node *vcl_orphans_take_excess(double saved_bytes);
 /* Lets one that was taken stay, unless too many have. Those that stayed first keep their places. */
 bool vcl_orphans_spare(vcl_node *node);

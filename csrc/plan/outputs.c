@@ -43,7 +43,9 @@ static void keep_if_due(const vcl_fusion *fusion, const vcl_fused *fused, vcl_wr
     vcl_snap *node = fused->node;
     double traffic = VCL_COST_PER_BYTE * vcl_dtype_size(node->dtype);
     bool is_due = node->recipe->wanted || fused->wasted > traffic;
-    if ((is_due || fused->frees) && may_store && can_store(task, fused, writes)) {
+    /* A gather cannot be written over its positions, so both would be held at once. */
+    bool frees = fused->frees && node->recipe->kind != VCL_RECIPE_GATHER;
+    if ((is_due || frees) && may_store && can_store(task, fused, writes)) {
         vcl_step store = {.kind = VCL_STEP_STORE, .dtype = node->dtype, .args = {fused->step}};
         writes->writes[writes->count++] = (vcl_write){node, store, fused->path};
     } else if (is_due) {

@@ -73,7 +73,7 @@ static bool evaluate(PyObject *due, bool goes_to_host, uint32_t *places) {
 bool vclpy_make_way(void) {
     if (vcl_recipe_count > 0) {
         vclpy_loans_sweep();
-        if (!vclpy_check(vcl_evaluate_excess()))
+        if (!vclpy_check(vcl_evaluate_excess(true)))
             return false;
     }
     vcl_pool_make_way();
