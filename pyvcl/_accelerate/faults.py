@@ -25,7 +25,7 @@ _RECENT: deque[tuple[int, str]] = deque(maxlen=64)
 
 
 def read_policy(tracer: object) -> tuple[bool, bool, bool, int]:
-    """Whether the engine may work, whether a warning may raise or repeat, and the faults to warn of."""
+    """Whether the engine may work, if a warning may raise or repeat, and the faults to warn of."""
     modes: dict[str, Any] = dict(np.geterr())
     if modes["under"] != "ignore" or not {"ignore", "warn"}.issuperset(modes.values()):
         return False, False, False, 0

@@ -11,7 +11,7 @@ Models of the action "numpy" also say whether, and how, the engine can do the wo
     native          NumPy's function, given Arrays, finds ours; or `substitute` is ours
     sizing          how large the work is; see vclpy_sizing
     only_on_device  on the host, NumPy's is as quick
-    searches        so it is through all of an ndarray of booleans, which we would have to check first
+    searches        the same for a whole ndarray of booleans, which we would have to check first
     warns           NumPy's floating-point warnings are those of the operations that ours is made of
     writes_all      it overwrites every element of its output
     takes_memmap    its result is an ndarray, and not another memmap

@@ -186,10 +186,10 @@ def unique(
     # Which of several complex NaNs stands for them all depends on NumPy's release.
     if axis is not None or not sorted or (x.dtype.kind == "c" and equal_nan and isnan(x).any()):
         raise Unsupported
-    if x.dtype.kind in "iu" and x.size > _TIMES_SPAN << 8 * x.itemsize:
-        if not (return_index or return_inverse or return_counts):
-            least, most = integer_limits(x.dtype)
-            return cast(_core.flatnonzero(_table_of(x, least, most)) + least, x.dtype)
+    is_plain = not (return_index or return_inverse or return_counts)
+    if is_plain and x.dtype.kind in "iu" and x.size > _TIMES_SPAN << 8 * x.itemsize:
+        least, most = integer_limits(x.dtype)
+        return cast(_core.flatnonzero(_table_of(x, least, most)) + least, x.dtype)
     if return_index or return_inverse:
         order = argsort(x, None, stable=return_index)
         ordered = flat(x)[order]
