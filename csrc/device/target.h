@@ -11,6 +11,9 @@ typedef struct {
     uint8_t name;   /* What to call the operation then. */
 } vcl_origin;
 
+/* The name of a reduction, some of whose steps may be plain additions. */
+enum { VCL_NAMED_REDUCE = UINT8_MAX };
+
 /* Where it is to be done. NULL and 0 leave the choice to the engine. */
 typedef struct {
     vcl_device *device;

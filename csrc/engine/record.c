@@ -266,6 +266,8 @@ vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_n
     recipe->axis = sketch->axis;
     recipe->computed = sketch->computed;
     recipe->target = work->target;
+    if (sketch->kind == VCL_RECIPE_REDUCE)
+        recipe->target.origin.name = VCL_NAMED_REDUCE;
     for (int i = 0; i < sketch->count; i++)
         connect(*node, sketch, i);
     vcl_record_estimate(recipe);

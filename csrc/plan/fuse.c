@@ -7,6 +7,7 @@ enum {
     MOST_BROADCAST_COST = 8,
     /* Rows whose elements are far apart stay in cache only if they are this short. */
     LONGEST_SCATTERED_ROW = 32,
+    LONGEST_WRITTEN_OUT = 4,
 };
 
 void vcl_fusion_begin(vcl_fusion *fusion, vcl_region *region, vcl_needs *needs) {
@@ -235,12 +236,42 @@ static bool claim_rows(vcl_fusion *fusion, const vcl_snap_recipe *recipe, const 
     return true;
 }
 
+/* A region has one kind of row. So within it, a sum over a short axis, as of a vector's components,
+ * is written out as additions. */
+static bool may_write_out(const vcl_fusion *fusion, const vcl_snap *node, const vcl_path *path) {
+    const vcl_snap_recipe *recipe = node->recipe;
+    const vcl_snap *terms = recipe->operands[0].node;
+    return fusion->folding && !fusion->stretched && recipe->op == VCL_REDUCE_SUM &&
+           recipe->computed == node->dtype && __builtin_popcount(recipe->reduced) == 1 &&
+           row_length(recipe) <= LONGEST_WRITTEN_OUT && row_length(recipe) > 1 &&
+           !(terms->recipe && terms->recipe->folds) && node->references == 1 + node->has_owner &&
+           !vcl_path_still_axes(path, &fusion->region->task);
+}
+
+static int write_out_sum(vcl_fusion *fusion, const vcl_snap_recipe *recipe, vcl_path *path) {
+    static const vcl_path origin;
+    vcl_region *region = fusion->region;
+    const vcl_snap_operand *terms = &recipe->operands[0];
+    int zero = vcl_region_read(region, (vcl_step){.kind = VCL_STEP_INDEX, .dtype = VCL_INT64}, NULL,
+                               &origin);
+    vcl_step sum = {.kind = VCL_STEP_APPLY, .dtype = recipe->computed, .op = VCL_OP_ADD};
+    sum.args[0] = vcl_region_cast(region, zero, sum.dtype);
+    for (int64_t i = row_length(recipe); i > 0; i--) {
+        sum.args[1] = vcl_fuse_operand(fusion, terms, path, sum.dtype);
+        sum.args[0] = vcl_region_step(region, sum);
+        path->offset += terms->strides[__builtin_ctz(recipe->reduced)];
+    }
+    return sum.args[0];
+}
+
 static int fuse_reduction(vcl_fusion *fusion, vcl_snap *node, const vcl_path *path) {
     const vcl_snap_recipe *recipe = node->recipe;
     vcl_path *operand_path = operand_paths(fusion);
     vcl_locate_operand(&fusion->location, &recipe->operands[0], operand_path);
     if (row_length(recipe) == 1) /* A seam has left no more. */
         return vcl_fuse_operand(fusion, &recipe->operands[0], operand_path, recipe->computed);
+    if (may_write_out(fusion, node, path))
+        return write_out_sum(fusion, recipe, operand_path);
     /* Deferring from the point of broadcast lets a mean's division fuse with its sum. */
     if (!claim_rows(fusion, recipe, path, operand_path))
         return defer(fusion, fusion->stretched ? fusion->stretched : node, node->dtype);

@@ -74,7 +74,7 @@ def warn_of_fault(
     fault: int,
     operation: Any,
     operands: tuple[Any, ...],
-    named: np.ufunc | None,
+    named: np.ufunc | str | None,
 ) -> None:
     """NumPy repeats the operation on the operands that faulted, so we warn only if it would."""
     if isinstance(operation, str):
@@ -87,7 +87,7 @@ def warn_of_fault(
                 operation(*arrays)
             else:
                 (arrays[0] if operation.kind == "c" else arrays[0].real).astype(operation)
-        name = getattr(named or operation, "__name__", "cast")
+        name = named if isinstance(named, str) else getattr(named or operation, "__name__", "cast")
     for words in found:
         message = f"{words} encountered in {name}"
         if _BITS.get(words, 0) & wanted and (operation_number, message) not in _RECENT:

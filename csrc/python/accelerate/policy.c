@@ -76,10 +76,12 @@ static PyObject *operation_of(const vcl_witness *witness) {
 }
 
 vcl_status vclpy_warn_of_fault(const vcl_origin *origin, const vcl_witness *witness) {
+    PyObject *name = origin->name == VCL_NAMED_REDUCE ? VCLPY_NAME("reduce")
+                     : origin->name                   ? vclpy_ufunc(origin->name - 1)
+                                                      : Py_None;
     PyObject *none = PyObject_CallFunction(vclpy_front.warn_of_fault, "IIiiONO", origin->line,
                                            origin->operation, origin->faults, witness->fault,
-                                           operation_of(witness), operands_of(witness),
-                                           origin->name ? vclpy_ufunc(origin->name - 1) : Py_None);
+                                           operation_of(witness), operands_of(witness), name);
     Py_XDECREF(none);
     return none ? VCL_OK : VCL_RAISED;
 }

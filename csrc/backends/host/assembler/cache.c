@@ -3,6 +3,7 @@
  * Entries are added and never removed, so any thread may run one at any time. That is why their
  * total size is bounded. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -93,8 +94,9 @@ vcl_chain_code *vcl_assembler_find(const vcl_chain *chain) {
 
 void vcl_assembler_note_work(vcl_chain_code *code, int64_t points) {
     entry *self = (entry *)((char *)code - offsetof(entry, code));
-    if (self->work_left > WORK_TO_COMPILE ||
-        (self->work_left -= vcl_min(points, WORK_TO_COMPILE) * self->chain.count) > 0)
+    int64_t work = vcl_min(points, WORK_TO_COMPILE) * self->chain.count;
+    if (atomic_load(&self->work_left) > WORK_TO_COMPILE ||
+        atomic_fetch_sub(&self->work_left, work) > work)
         return;
     self->work_left = INT64_MAX;
     vcl_text source = {0};
