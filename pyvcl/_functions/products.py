@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import _core
 from .._core import NUMPY_RELEASE, Array, Unsupported, plain, warn
+from .._numpy.fallback import run_numpy
 from .._numpy.registry import implements
 from .common import (
     Operand,
@@ -22,6 +23,8 @@ from .views import moveaxis
 
 _conj = _core.elementwise["conj"]
 _multiply = _core.elementwise["multiply"]
+# On the host, a BLAS takes a complex product of more terms several times as fast as the engine.
+_MANY_TERMS = 2048
 
 
 def as_sum(terms: Array) -> Array:
@@ -71,7 +74,11 @@ def dot(a: Operand, b: Operand, out: Any = None) -> Array:
 @implements("vdot")
 def vdot(a: Operand, b: Operand, /) -> Array:
     """The dot product of the flattened arrays, with `a` conjugated."""
-    return _core.matmul(conjugated(flat(plain(a))), flat(plain(b)))
+    x, y = flat(plain(a)), flat(plain(b))
+    is_complex = x.dtype.kind == "c" and x.dtype == y.dtype and x.size == y.size > _MANY_TERMS
+    if is_complex and x._is_for_host and y._is_for_host:
+        return run_numpy(np.vdot, x, y).to_device(x._device_id)  # type: ignore[no-any-return]
+    return _core.matmul(conjugated(x), y)
 
 
 @implements("inner")
