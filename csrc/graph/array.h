@@ -101,10 +101,8 @@ static inline void vcl_array_release(vcl_array *array) {
 static inline const char *vcl_array_readable(const vcl_array *array) {
     if (!array->base)
         return (const char *)&array->value;
-    const vcl_storage *storage = array->base->node->storage;
-    if (!storage || storage->has_writer || !(storage->valid & VCL_ON_HOST))
-        return NULL;
-    return storage->host + array->layout.offset * vcl_dtype_size(array->dtype);
+    const char *data = vcl_node_readable(array->base->node);
+    return data ? data + array->layout.offset * vcl_dtype_size(array->dtype) : NULL;
 }
 
 /* The first element, if the host can overwrite the array at this moment with no task. */

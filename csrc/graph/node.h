@@ -83,6 +83,12 @@ static inline bool vcl_node_is_shared(const vcl_node *node) {
     return node->storage && node->storage->shares > 0;
 }
 
+/* Its bytes, if the host can read them at this moment; else NULL. */
+static inline const char *vcl_node_readable(const vcl_node *node) {
+    const vcl_storage *storage = node->storage;
+    return storage && !storage->has_writer && storage->valid & VCL_ON_HOST ? storage->host : NULL;
+}
+
 /* The shape and the node's own strides. */
 void vcl_recipe_domain(const vcl_recipe *recipe, vcl_layout *domain);
 

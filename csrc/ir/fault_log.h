@@ -18,7 +18,7 @@ typedef struct {
     vcl_scalar operands[2];
 } vcl_witness;
 
-enum { VCL_MAX_WITNESSES = 16 };
+enum { VCL_MAX_WITNESSES = VCL_MAX_STEPS };
 
 /* All of a task's threads fill it in. */
 struct vcl_fault_log {

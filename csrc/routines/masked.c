@@ -1,6 +1,6 @@
 #include "routines/masked.h"
 
-#include <math.h>
+#include <string.h>
 
 #include "engine/record.h"
 #include "graph/pending.h"
@@ -40,7 +40,8 @@ typedef struct {
     const vcl_node *positions;
     vcl_layout flat; /* Of the mask's elements. */
     const vcl_array *mask;
-    bool can_fault, keeps_nan;
+    bool is_watched; /* For faults, of which none may come from the elements left out. */
+    int64_t first;   /* If so, the position of an element that is selected. */
     int count;
     vcl_node *old[MOST_LIFTED], *new[MOST_LIFTED]; /* Operands come before their readers. */
 } lifting;
@@ -87,31 +88,31 @@ static bool list_node(lifting *self, vcl_node *node) {
     }
     if (!is_liftable || !has_selection || self->count == MOST_LIFTED)
         return false;
-    self->can_fault |= recipe->kind != VCL_RECIPE_GATHER && recipe->target.origin.faults &&
-                       (recipe->computed != node->dtype || recipe->kind == VCL_RECIPE_COPY ||
-                        vcl_op_can_fault(recipe->op, recipe->computed));
-    self->keeps_nan &=
-        vcl_dtype_is(node->dtype, VCL_KIND_REAL) &&
-        (recipe->kind != VCL_RECIPE_MAP ||
-         (recipe->op != VCL_OP_FMAX && recipe->op != VCL_OP_FMIN && recipe->op != VCL_OP_COPYSIGN &&
-          recipe->op != VCL_OP_WHERE && recipe->op != VCL_OP_IMAG));
+    self->is_watched |= recipe->kind != VCL_RECIPE_GATHER && recipe->target.origin.faults;
     self->old[self->count++] = node;
     return true;
 }
 
-/* The elements that the mask leaves out become NaN, which no operation warns of. */
+/* The elements that the mask leaves out copy a selected one, so they fault only if it does. That is
+ * a constant if it can be, which keeps the plan the same and lets a write be in place. */
 static void connect_selection(const lifting *self, const vcl_recipe *old, vcl_node *node) {
+    vcl_node *table = old->operands[0].node;
     vcl_layout layout = self->flat;
     layout.offset = old->operands[0].offset;
-    vcl_node_connect(node, self->can_fault, old->operands[0].node, node->dtype, &layout);
-    if (!self->can_fault)
+    vcl_node_connect(node, self->is_watched, table, node->dtype, &layout);
+    if (!self->is_watched)
         return;
     node->recipe->op = VCL_OP_WHERE;
+    vcl_layout still = {1, layout.offset + self->first, {layout.shape[0]}, {0}};
     layout.offset = self->mask->layout.offset;
     vcl_node_connect(node, 0, self->mask->base->node, VCL_BOOL, &layout);
+    const char *data = vcl_node_readable(table);
+    int size = vcl_dtype_size(node->dtype);
     node->recipe->operands[2].dtype = node->dtype;
-    node->recipe->operands[2].value =
-        node->dtype == VCL_FLOAT32 ? (vcl_scalar){.f32 = NAN} : (vcl_scalar){.f64 = NAN};
+    if (data)
+        memcpy(&node->recipe->operands[2].value, data + still.offset * size, (size_t)size);
+    else
+        vcl_node_connect(node, 2, table, node->dtype, &still);
 }
 
 static void connect_operands(const lifting *self, const vcl_recipe *old, vcl_node *node) {
@@ -135,14 +136,29 @@ static vcl_node *lift_node(const lifting *self, const vcl_node *old) {
     bool selects = recipe->kind == VCL_RECIPE_GATHER;
     vcl_node *node =
         !selects ? vcl_node_new(recipe->kind, old->dtype, &self->flat, 0, recipe->operand_count)
-        : self->can_fault ? vcl_node_new(VCL_RECIPE_MAP, old->dtype, &self->flat, 0, 3)
-                          : vcl_node_new(VCL_RECIPE_COPY, old->dtype, &self->flat, 0, 1);
+        : self->is_watched ? vcl_node_new(VCL_RECIPE_MAP, old->dtype, &self->flat, 0, 3)
+                           : vcl_node_new(VCL_RECIPE_COPY, old->dtype, &self->flat, 0, 1);
     if (!node)
         return NULL;
     (selects ? connect_selection : connect_operands)(self, recipe, node);
     node->recipe->target = recipe->target;
+    if (!self->is_watched)
+        node->recipe->target.origin.faults = 0;
     vcl_record_estimate(node->recipe);
     return node;
+}
+
+/* A mask that only a device has is not worth fetching, as no warnings come from there. */
+static bool find_first(lifting *self, bool cast_can_fault) {
+    const char *bytes = vcl_array_readable(self->mask);
+    if (!bytes || !(self->is_watched || cast_can_fault)) {
+        self->is_watched = false;
+        return !cast_can_fault;
+    }
+    const char *found = memchr(bytes, 1, (size_t)self->flat.shape[0]);
+    self->is_watched = true;
+    self->first = found ? found - bytes : 0;
+    return found != NULL;
 }
 
 /* Below a quarter of the elements, gathering and scattering them is quicker. */
@@ -157,13 +173,12 @@ static bool can_lift(lifting *self, const vcl_array *view, const vcl_array *valu
     vcl_node *node = value->base->node;
     self->positions = known->positions.base->node;
     self->flat = (vcl_layout){1, 0, {vcl_array_size(mask)}, {1}};
-    self->keeps_nan = true;
-    self->can_fault = vcl_cast_can_fault(value->dtype, view->dtype);
+    self->is_watched = false;
     self->count = 0;
     return 4 * node->size >= vcl_array_size(mask) && value->dtype == node->dtype &&
            value->layout.shape[0] == node->size && value->layout.strides[0] == 1 && node->recipe &&
            node->recipe->depth < MOST_LIFTED && list_node(self, node) &&
-           (!self->can_fault || (self->keeps_nan && vcl_dtype_is(view->dtype, VCL_KIND_REAL)));
+           find_first(self, vcl_cast_can_fault(value->dtype, view->dtype));
 }
 
 static vcl_status write_lifted(lifting *self, const vcl_array *view, const vcl_array *value) {

@@ -214,6 +214,10 @@ static vcl_status run_together(const execution *run, int count) {
         for (int k = 0; k < each->task.buffer_count; k++)
             each->memory[k] = each->storages[k]->host;
     }
+    vcl_status status = run->worker->run_together(run->worker, count, tasks, memories);
+    if (status != VCL_MEMORY_ERROR)
+        return status;
+    vcl_pool_empty();
     return run->worker->run_together(run->worker, count, tasks, memories);
 }
 

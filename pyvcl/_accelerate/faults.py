@@ -21,7 +21,7 @@ _FAULTS = {
 _BITS = {words: bit for bit, (_, words) in _FAULTS.items()}
 
 # A value can be computed more than once, and in several regions, but NumPy warns once.
-_RECENT: deque[tuple[int, str]] = deque(maxlen=64)
+_RECENT: deque[tuple[int, str]] = deque(maxlen=1024)
 
 
 def read_policy(tracer: object) -> tuple[bool, bool, bool, int]:

@@ -9,7 +9,8 @@
 enum {
     BLOCK = 64, /* The elements of a chain that are computed again at a time. */
     /* Data full of NaN raises a flag in every tile. After so many searches that found nothing new,
-     * only a flag that the instruction has not raised before starts another. */
+     * only a flag that the instruction has not raised before starts another, unless it is slow
+     * enough for a search to cost little beside it. */
     MOST_SEARCHES = 4,
 };
 
@@ -115,8 +116,32 @@ static bool are_all_small(const operation *o, int64_t count) {
     return doubles >> 63 == 0 && floats >> 31 == 0;
 }
 
-/* Spares most loops of integers the search of each element. */
+/* Whether a result is further from finite than its operands, NaN being further than infinity. */
+#define DEFINE_HAS_NEW_SPECIAL(name, T)                                                            \
+    static bool name(const operation *o, int64_t count) {                                          \
+        enum { LANES = 16 / sizeof(T) };                                                           \
+        typedef T vector __attribute__((vector_size(16), aligned(sizeof(T)), may_alias));          \
+        const T *out = (const T *)o->out, *in[] = {o->inputs[0], o->inputs[o->arity - 1]};         \
+        bool moves[] = {!(o->uniform & 1), !(o->uniform >> (o->arity - 1) & 1)};                   \
+        const vector zero = {0}, same[] = {zero + *in[0], zero + *in[1]};                          \
+        __typeof__(zero == zero) found = zero != zero;                                             \
+        for (int64_t next = 0; count >= LANES && next < count; next += LANES) {                    \
+            int64_t i = vcl_min(next, count - LANES);                                              \
+            vector a = moves[0] ? *(const vector *)(in[0] + i) : same[0];                          \
+            vector b = moves[1] ? *(const vector *)(in[1] + i) : same[1];                          \
+            vector result = *(const vector *)(out + i);                                            \
+            found |= ((result != result) & (a == a) & (b == b)) |                                  \
+                     ((result * 0 != 0) & (a * 0 == b * 0));                                       \
+        }                                                                                          \
+        return count < LANES || memcmp(&found, &zero, sizeof zero) != 0;                           \
+    }
+DEFINE_HAS_NEW_SPECIAL(has_new_special_float, float)
+DEFINE_HAS_NEW_SPECIAL(has_new_special_double, double)
+
+/* Spares most loops the search of each element. */
 static bool may_fault(const operation *o, int64_t count) {
+    if (o->from == o->to && vcl_dtype_is(o->to, VCL_KIND_REAL) && o->arity < 3)
+        return (o->to == VCL_FLOAT32 ? has_new_special_float : has_new_special_double)(o, count);
     if (!vcl_dtype_is(o->to, VCL_KIND_INTEGER))
         return true;
     if (o->op == VCL_LINK_CAST)
@@ -217,6 +242,12 @@ static void note_fold(vcl_fault_log *watch, const vcl_instruction *fold, unsigne
     }
 }
 
+static bool is_slow(const vcl_frame *frame, const vcl_instruction *instruction) {
+    return instruction->action == VCL_DO_LOOP && instruction->op < VCL_OP_COUNT &&
+           vcl_ops[instruction->op].cost >= vcl_ops[VCL_OP_SQRT].cost &&
+           vcl_dtype_is(vcl_frame_value(frame, instruction->out)->dtype, VCL_KIND_REAL);
+}
+
 void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instruction,
                        unsigned flagged) {
     vcl_fault_log *watch = frame->program->task->watch;
@@ -225,7 +256,8 @@ void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instructio
         note_fold(watch, instruction, flagged);
         return;
     }
-    if (flagged && watch->searches[step] >= MOST_SEARCHES && !(flagged & ~watch->suspected[step]))
+    if (flagged && watch->searches[step] >= MOST_SEARCHES && !(flagged & ~watch->suspected[step]) &&
+        !(is_slow(frame, instruction) && flagged & still_wanted(watch, step)))
         return;
     if (instruction->action == VCL_DO_CHAIN)
         search_chain(frame, instruction);
@@ -233,7 +265,7 @@ void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instructio
         search_loop(frame, instruction);
     if (flagged) {
         watch->suspected[step] |= flagged;
-        watch->searches[step] += watch->count == before;
+        watch->searches[step] += watch->count == before && watch->searches[step] < MOST_SEARCHES;
     }
     vcl_faults_take();
 }

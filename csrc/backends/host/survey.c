@@ -41,10 +41,13 @@ bool vcl_step_sums_products(const vcl_task *task, const vcl_step *step) {
     enum { LONG_ROW = 64 };
     const vcl_step *product = &task->steps[step->args[0]];
     int last = task->ndim - 1;
+    /* One instruction's flags would not say which of the two steps faulted. */
+    bool is_watched = task->watch && (task->watch->wanted[step->args[0]] ||
+                                      task->watch->wanted[step - task->steps]);
     return step->kind == VCL_STEP_REDUCE && step->op == VCL_REDUCE_SUM &&
            vcl_dtype_is(step->dtype, VCL_KIND_REAL) && vcl_axes_has(task->reduced, last) &&
            task->shape[last] >= LONG_ROW && product->kind == VCL_STEP_APPLY &&
-           product->op == VCL_OP_MULTIPLY && !(task->watch && task->watch->wanted[step->args[0]]) &&
+           product->op == VCL_OP_MULTIPLY && !is_watched &&
            task->steps[product->args[0]].kind == VCL_STEP_LOAD &&
            task->steps[product->args[1]].kind == VCL_STEP_LOAD;
 }
