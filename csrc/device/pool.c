@@ -69,16 +69,6 @@ static void unlock(void) {
     pthread_mutex_unlock(&pool.lock);
 }
 
-static void unlock_in_child(void) {
-    pool.is_watched = false;
-    unlock();
-}
-
-/* Holding the lock across a fork keeps the child from inheriting it from another thread. */
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(lock, unlock, unlock_in_child);
-}
-
 /* The size of the block that serves a request. Large ones come in eight sizes to each doubling,
  * so that arrays of nearly one size share blocks; pages that are never touched cost nothing. */
 static int64_t capacity_for(int64_t bytes) {
@@ -163,6 +153,18 @@ static int64_t idle_bound(void) {
 static void release_down_to(int64_t idle_bytes) {
     while (pool.large_count > 0 && pool.counters.idle_bytes > idle_bytes)
         release_oldest();
+}
+
+/* Nothing watches the idle blocks there, and they would become its own as the parent lets go. */
+static void unlock_in_child(void) {
+    release_down_to(0);
+    pool.is_watched = false;
+    unlock();
+}
+
+/* Holding the lock across a fork keeps the child from inheriting it from another thread. */
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(lock, unlock, unlock_in_child);
 }
 
 /* While much is idle, this thread releases what has not been used for a time, and most of the rest
