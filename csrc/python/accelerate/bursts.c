@@ -63,10 +63,14 @@ static bool is_worth_timing(const vcl_timing *timing) {
            ++count % BETWEEN_TIMINGS == 0;
 }
 
+static bool is_free_to_choose(vcl_settings *settings) {
+    return vclpy_large == VCLPY_USUAL_LARGE && vcl_hooks.settings(settings) == VCL_OK &&
+           !settings->target.device && !settings->target.worker;
+}
+
 static void begin(const vclpy_call *call, double size, PyObject *first_array) {
     vcl_settings settings;
-    if (vclpy_large != VCLPY_USUAL_LARGE || vcl_hooks.settings(&settings) != VCL_OK ||
-        settings.target.device || settings.target.worker)
+    if (!is_free_to_choose(&settings))
         return;
     uint64_t class = vcl_hash_mix((uintptr_t)call->callee, call->site->line);
     int type = first_array ? PyArray_TYPE((PyArrayObject *)first_array) : 0;
@@ -97,6 +101,9 @@ static bool is_on_host(const vclpy_reach *reach) {
 }
 
 bool vclpy_burst_takes_numpy(const vclpy_call *call, const vclpy_reach *reach, double size) {
+    vcl_settings settings;
+    if (burst.way == &numpy && !is_free_to_choose(&settings))
+        burst.way = NULL; /* It was shorter than expected, and other code has come since. */
     if (!burst.way && vcl_recipe_count == 0 && size >= (double)vclpy_large && size < 0x1p62)
         begin(call, size, reach->count > 0 ? reach->arrays[0] : NULL);
     if (!burst.way)
