@@ -185,7 +185,7 @@ def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
         if counts.ndim > 1 or not np.can_cast(counts.dtype, np.int64):
             raise Unsupported
         if repeats_on_host(x, counts):
-            return run_numpy(np.repeat, x, counts, axis).to_device(x._device_id)  # type: ignore[no-any-return]
+            return run_numpy(np.repeat, x, counts, axis)  # type: ignore[no-any-return]
         if counts.size != 1:
             return _core.take(x, _repeated_positions(cast(counts, np.int64), x.shape[axis]), axis)
         repeats = int(counts.item())
