@@ -191,3 +191,39 @@ def test_numpys_explicit_warnings(function, host):
     assert ours.values == expected.values
     said, wanted = ({warning[:2] for warning in each.warnings} for each in (ours, expected))
     assert said <= wanted and {x for x in wanted if "encountered in" not in x[1]} <= said != set()
+
+
+def test_a_sum_does_not_warn_for_a_quiet_product(host):
+    def program(a):
+        with np.errstate(all="ignore"):
+            products = a * a
+        return products.sum()
+
+    check(program, with_one(1e200))
+
+
+def test_each_operation_of_a_long_task_warns(host):
+    def program(a):
+        total = 0
+        for k in range(80):
+            total = total + 1 / (a - k) if k % 2 else 1 / (a - k) + total
+        return total
+
+    check(program, lambda: np.arange(N) % 80.0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "function",
+    [np.log, np.exp, np.sin, np.arccos, np.cosh, *(-2.5, -0.5, 1.5, 2.5, -3.3)],
+    ids=lambda function: getattr(function, "__name__", None),
+)
+def test_missing_data_hides_no_warning_of_a_function_or_power(function, dtype, host):
+    def program(a):
+        return (function(a) if callable(function) else a**function) == np.inf
+
+    info, accelerated = np.finfo(dtype), vcl.accelerate(program)
+    for value in (0.0, -0.0, -2.0, 89.0, 710.5, info.tiny, info.max, np.inf, -np.inf):
+        a = np.resize(np.array([0.5, 0.25, np.nan], dtype), 20_000)
+        a[-9] = value
+        assert observe(accelerated, a) == observe(program, a), value

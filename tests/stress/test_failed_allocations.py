@@ -42,6 +42,12 @@ def indexing(xp, u):
     return v[xp.arange(len(u))[::-1], 2], xp.nonzero(v)[1], xp.searchsorted(xp.arange(9.0), v)
 
 
+def masked_update(xp, u):
+    v, m = u + 1, u > 1
+    v[m] = v[m] * u[m] + v[m] ** -0.5 // 9
+    return v
+
+
 def ordering(xp, u):
     return xp.sort(u), xp.argsort(u[0], stable=True), np.unique(u), u.argmax(axis=0), np.median(u)
 
@@ -142,7 +148,7 @@ def as_tuple(result):
 
 
 EVERY_KIND = [fused_rows, stencil, indexing, ordering, joining, products, long_chain]
-EVERY_KIND += [accelerated, exchange]
+EVERY_KIND += [accelerated, exchange, masked_update]
 
 
 @pytest.mark.parametrize("side", [12, 64], ids=["at once", "deferred"])

@@ -1,0 +1,64 @@
+"""Writes to the components of a short last axis, and regions that run together."""
+
+import pytest
+
+import pyvcl as vcl
+from support import assert_like_numpy, assert_same
+
+
+def whole_numbers(rng, shape, dtype="float64"):
+    return rng.integers(-9, 9, shape).astype(dtype)
+
+
+def curl(xp, e):
+    h = xp.zeros_like(e)
+    h[:, :-1, 0] += e[:, 1:, 2] - e[:, :-1, 2]
+    h[:-1, :, 1] -= e[1:, :, 2] - e[:-1, :, 2]
+    h[..., 2] = e[..., 0] * 2
+    return h
+
+
+def read_between_writes(xp, e):
+    h = e + 1
+    view, before = h[..., 1], h[..., 1] * 2
+    h[..., 1] = h[..., 0] - h[..., 2]
+    h[1:, :, 0] = h[:-1, :, 1]
+    h[..., 2:3] += h[..., :1]
+    h[::-1, :, 1] = 7 - h[..., 1]
+    e[...] = 0
+    return h, view, before
+
+
+def rotate_in_place(xp, e):
+    e[...] = xp.roll(e, 1, -1) - xp.roll(e, -1, 0)
+    e[1:] += xp.stack([e[:-1, :, k] * k for k in range(e.shape[-1])], -1)
+
+
+@pytest.mark.parametrize("program", [curl, read_between_writes, rotate_in_place])
+@pytest.mark.parametrize(("count", "dtype"), [(3, "float64"), (4, "int32"), (5, "float32")])
+def test_components_are_written_as_numpy_does(program, count, dtype, rng, host):
+    assert_like_numpy(program, whole_numbers(rng, (211, 173, count), dtype))
+
+
+def test_the_same_on_a_device(rng, opencl):
+    def program(xp, e):
+        h = e + 1
+        h[:, 1] = h[:, 0]
+        return h
+
+    with vcl.use(device=opencl):
+        assert_like_numpy(program, whole_numbers(rng, (40_000, 2)))
+
+
+def test_writes_to_every_component_are_one_pass(rng, host):
+    def program(e):
+        h = e * 2
+        for k in range(3):
+            h[:, k] += e[:, k - 1]
+        return h
+
+    data = whole_numbers(rng, (40_000, 3))
+    e = vcl.asarray(data)
+    with vcl.profile() as profile:
+        assert_same(program(e), program(data))
+    assert [task.kind for task in profile.tasks if task.kind != "transfer"] == ["map"]
