@@ -37,7 +37,7 @@ import numpy as np
 
 from .. import _core, explain
 from .._core import Array, Model
-from .._functions import creation, joining
+from .._functions import creation, joining, products
 from .._numpy import dispatch
 
 MODELS: dict[object, Model] = {}
@@ -199,6 +199,10 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     return NotImplemented if joining.repeats_on_host(a, repeats) else np.repeat(a, repeats, axis)
 
 
+def _vdot(a: Any, b: Any) -> Any:
+    return NotImplemented if products.suits_host_blas(a, b) else np.vdot(a, b)
+
+
 def _meshgrid(*axes: Any, copy: bool = True, **options: Any) -> Any:
     return np.meshgrid(*axes, **options) if copy else NotImplemented
 
@@ -229,7 +233,7 @@ def _add_numpy() -> None:
         MODELS[method] = _native_model(method, getattr(np, name, ours), ours)
     limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
-    limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat}
+    limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat, np.vdot: _vdot}
     for function, substitute in limited.items():
         MODELS[function] = _native_model(function, substitute, substitute)
     _add(Model("numpy", "w"), np.ufunc, "at reduceat")

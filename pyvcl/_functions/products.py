@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from .._core import NUMPY_RELEASE, Array, Unsupported, plain, warn
 from .._numpy.fallback import run_numpy
@@ -23,7 +25,6 @@ from .views import moveaxis
 
 _conj = _core.elementwise["conj"]
 _multiply = _core.elementwise["multiply"]
-# On the host, a BLAS takes a complex product of more terms several times as fast as the engine.
 _MANY_TERMS = 2048
 
 
@@ -71,12 +72,18 @@ def dot(a: Operand, b: Operand, out: Any = None) -> Array:
     return result if out is None else store(result, out)
 
 
+def suits_host_blas(x: Any, y: Any) -> bool:
+    """On the host, a BLAS takes a long complex product several times as fast as the engine."""
+    if type(x) is not Array or type(y) is not Array or x.dtype.kind != "c" or x.dtype != y.dtype:
+        return False
+    return x.size == y.size > _MANY_TERMS and x._is_for_host and y._is_for_host
+
+
 @implements("vdot")
 def vdot(a: Operand, b: Operand, /) -> Array:
     """The dot product of the flattened arrays, with `a` conjugated."""
     x, y = flat(plain(a)), flat(plain(b))
-    is_complex = x.dtype.kind == "c" and x.dtype == y.dtype and x.size == y.size > _MANY_TERMS
-    if is_complex and x._is_for_host and y._is_for_host:
+    if suits_host_blas(x, y):
         return run_numpy(np.vdot, x, y).to_device(x._device_id)  # type: ignore[no-any-return]
     return _core.matmul(conjugated(x), y)
 

@@ -281,6 +281,11 @@ def isin(
 
 
 def _occurs(x: Array, candidates: Array) -> Array:
+    if {x.dtype.kind, candidates.dtype.kind} == {"i", "u"} and np.uint64 in (
+        x.dtype,
+        candidates.dtype,
+    ):
+        raise Unsupported  # Whether NumPy wraps, rounds or is exact depends on the method it picks.
     if candidates.size <= _FEW_CANDIDATES:
         return (x[..., None] == candidates).any(-1)
     dtype = promoted_dtype(x, candidates)

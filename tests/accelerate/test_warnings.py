@@ -227,3 +227,12 @@ def test_missing_data_hides_no_warning_of_a_function_or_power(function, dtype, h
         a = np.resize(np.array([0.5, 0.25, np.nan], dtype), 20_000)
         a[-9] = value
         assert observe(accelerated, a) == observe(program, a), value
+
+
+def test_comparing_nan_does_not_hide_a_later_invalid_root():
+    def make():
+        a = np.resize([1.0, np.nan], N)
+        a[-2] = -0.25
+        return a
+
+    check(lambda a: np.sqrt(np.maximum(a, 0.1) - 0.5), make)

@@ -242,10 +242,21 @@ static void note_fold(vcl_fault_log *watch, const vcl_instruction *fold, unsigne
     }
 }
 
-static bool is_slow(const vcl_frame *frame, const vcl_instruction *instruction) {
-    return instruction->action == VCL_DO_LOOP && instruction->op < VCL_OP_COUNT &&
-           vcl_ops[instruction->op].cost >= vcl_ops[VCL_OP_SQRT].cost &&
-           vcl_dtype_is(vcl_frame_value(frame, instruction->out)->dtype, VCL_KIND_REAL);
+/* The faults that its divisions, roots and slower functions have yet to be warned of. */
+static unsigned wanted_of_slow(const vcl_frame *frame, const vcl_instruction *instruction) {
+    const vcl_fault_log *watch = frame->program->task->watch;
+    if (instruction->action == VCL_DO_CHAIN) {
+        const vcl_chain_call *call = instruction->call;
+        unsigned wanted = 0;
+        for (int i = 0; i < call->chain.count; i++)
+            if (call->chain.links[i].op == VCL_OP_SQRT || call->chain.links[i].op == VCL_OP_DIVIDE)
+                wanted |= still_wanted(watch, call->steps[i]);
+        return wanted;
+    }
+    bool is_slow = instruction->action == VCL_DO_LOOP && instruction->op < VCL_OP_COUNT &&
+                   vcl_ops[instruction->op].cost >= vcl_ops[VCL_OP_SQRT].cost &&
+                   vcl_dtype_is(vcl_frame_value(frame, instruction->out)->dtype, VCL_KIND_REAL);
+    return is_slow ? still_wanted(watch, instruction->step) : 0;
 }
 
 void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instruction,
@@ -257,7 +268,7 @@ void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instructio
         return;
     }
     if (flagged && watch->searches[step] >= MOST_SEARCHES && !(flagged & ~watch->suspected[step]) &&
-        !(is_slow(frame, instruction) && flagged & still_wanted(watch, step)))
+        !(flagged & wanted_of_slow(frame, instruction)))
         return;
     if (instruction->action == VCL_DO_CHAIN)
         search_chain(frame, instruction);
