@@ -27,7 +27,7 @@ from ._numpy import registry as _registry
 from ._profile import profile
 
 if _typing.TYPE_CHECKING:
-    from . import fft
+    from . import fft, random
     from ._explain import explain
     from ._functions.creation import *  # noqa: F403
     from ._functions.dtypes import *  # noqa: F403
@@ -79,7 +79,7 @@ globals().update(_registry.EXPORTS[""])
 __all__ += sorted(_registry.EXPORTS[""])
 
 # Loaded on first use, to keep the import quick: the module that holds each name.
-_LAZY = {"explain": "_explain", "fft": "fft", "tune": "_tune.kernels"}
+_LAZY = {"explain": "_explain", "fft": "fft", "random": "random", "tune": "_tune.kernels"}
 _LAZY |= dict.fromkeys(("HostKernel", "Image", "Kernel"), "_kernels")
 
 # xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.

@@ -317,6 +317,27 @@ def sort(x: Array, positions: bool, stable: bool, /) -> Array:
 def compute(*arrays: Any) -> None:
     """The public function."""
 
+# Random numbers. `owner` is a PCG64 or a RandomState on MT19937, and `lock` is its lock.
+
+def draw(
+    request: tuple[int, DTypeLike, float, float, int, int],
+    shape: Shape,
+    device: Any,
+    owner: Any,
+    lock: Any,
+    /,
+) -> Array:
+    """Draws on the host, at once. `request` is a `_random.requests.Request`."""
+
+def skip_pcg64(
+    count: int, takes_halves: bool, height: int, width: int, owner: Any, lock: Any, /
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    """Advances past `count` words or half words, and gives tables of their states: the state before
+    each row of `width` words; and each column's factor and term. All are (lower, upper) halves."""
+
+def learn_normals(normal64: int, normal32: int, /) -> None:
+    """Takes the addresses of NumPy's C functions for one standard normal."""
+
 # NumPy's side of the fence.
 
 def share(x: Array, writable: bool, /) -> NDArray[Any]:

@@ -30,7 +30,7 @@ import time
 import types
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -263,6 +263,15 @@ def _lacking(uses: str) -> Model:
     return Model("numpy", uses)
 
 
+def _draw_model(callee: Any, uses: str) -> Model | None:
+    from .._random import draws  # It imports numpy.random, which NumPy loads only on first use.
+
+    if callee not in draws.READERS:
+        return None
+    substitute, sizing = partial(draws.for_accelerate, callee), draws.READERS[callee][1]
+    return Model("numpy", uses, native=True, sizing=sizing, warns=True, substitute=substitute)
+
+
 def _numpy_model(callee: Any, module: str) -> Model | None:
     """For one of NumPy's own functions or methods."""
     name = callee.__name__
@@ -276,6 +285,8 @@ def _numpy_model(callee: Any, module: str) -> Model | None:
         generators = sys.modules["numpy.random"]
         INERT_TYPES.update((generators.Generator, generators.RandomState))
         has_out = name == "random" or name.startswith("standard_")
+        if draw := _draw_model(callee, "rrrw" if has_out else "r"):
+            return draw
         return _lacking("w" if name in ("shuffle", "permuted") else "rrrw" if has_out else "r")
     if module.startswith(("numpy.fft", "numpy.linalg")) or name in _ONLY_READ.split():
         return _lacking(_uses_of(callee, callee))

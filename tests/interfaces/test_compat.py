@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from pyvcl._compat import numpy_errstate, pytest_asserts, runpy_main
+from pyvcl._compat import numpy_errstate, numpy_random, pytest_asserts, runpy_main
 from pyvcl._compat import pandas as pandas_patch
 from support import ROOT, need_module, run_python
 
@@ -54,6 +54,12 @@ def test_numpy_errstate():
     with np.errstate(over="raise"):
         assert numpy_errstate.ERROR_STATE.get() is not before
     assert numpy_errstate.ERROR_STATE.get() is before
+
+
+def test_numpy_random():
+    bits = np.random.MT19937(1)
+    assert numpy_random.bits_of(np.random.RandomState(bits)) is bits
+    assert all(numpy_random.normal_functions())
 
 
 def test_pandas(monkeypatch):

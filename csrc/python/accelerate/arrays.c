@@ -77,11 +77,25 @@ static double picked_size(const vclpy_call *call, const vclpy_reach *reach) {
     return rest * fmax(picks, broadcast_size(&indices, 1));
 }
 
+static double drawn_size(const vclpy_call *call, vclpy_sizing sizing) {
+    double size = 1;
+    if (sizing == VCLPY_SIZE_LENGTHS) {
+        for (Py_ssize_t i = 1; i < call->count; i++)
+            size *= count_in(call->args[i]);
+        return size;
+    }
+    Py_ssize_t place = sizing == VCLPY_SIZE_FIRST ? 1 : 3;
+    PyObject *given = place < call->count ? call->args[place] : vclpy_call_keyword(call, "size");
+    return given ? count_in(given) : size;
+}
+
 /* In elements. */
 static double size_of_work(const vclpy_call *call, const vclpy_model *model,
                            const vclpy_reach *reach) {
     if (model->sizing == VCLPY_SIZE_INDEX)
         return picked_size(call, reach);
+    if (model->sizing >= VCLPY_SIZE_LENGTHS)
+        return fmax(drawn_size(call, model->sizing), broadcast_size(reach, 0));
     double size = broadcast_size(reach, 0), product = 1;
     for (int i = 0; model->sizing == VCLPY_SIZE_OUTER && i < reach->count; i++)
         product *= size_of(reach->arrays[i]);

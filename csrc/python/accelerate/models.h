@@ -12,6 +12,9 @@ typedef enum {
     VCLPY_SIZE_BROADCAST, /* Its arrays, broadcast together. */
     VCLPY_SIZE_OUTER,     /* The product of their sizes. */
     VCLPY_SIZE_SHAPE,     /* Its numbers too, which may be a shape or a count. */
+    VCLPY_SIZE_LENGTHS,   /* A random draw: the product of the arguments after `self`, */
+    VCLPY_SIZE_FIRST,     /* or its `size`, which is the first of them, */
+    VCLPY_SIZE_THIRD,     /* or the third. */
     VCLPY_SIZE_INDEX,     /* What its second argument picks from its first. */
 } vclpy_sizing;
 

@@ -1,0 +1,1 @@
+"""NumPy's random numbers, bit for bit; see docs/internals/random.md."""
