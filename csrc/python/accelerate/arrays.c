@@ -77,16 +77,19 @@ static double picked_size(const vclpy_call *call, const vclpy_reach *reach) {
     return rest * fmax(picks, broadcast_size(&indices, 1));
 }
 
+/* Reading and setting a generator's state is dear, so a draw has to be larger than other work. */
 static double drawn_size(const vclpy_call *call, vclpy_sizing sizing) {
+    enum { TIMES_LARGER = 4 };
     double size = 1;
     if (sizing == VCLPY_SIZE_LENGTHS) {
         for (Py_ssize_t i = 1; i < call->count; i++)
             size *= count_in(call->args[i]);
-        return size;
+    } else {
+        Py_ssize_t at = sizing == VCLPY_SIZE_FIRST ? 1 : 3;
+        PyObject *given = at < call->count ? call->args[at] : vclpy_call_keyword(call, "size");
+        size = given ? count_in(given) : 1;
     }
-    Py_ssize_t place = sizing == VCLPY_SIZE_FIRST ? 1 : 3;
-    PyObject *given = place < call->count ? call->args[place] : vclpy_call_keyword(call, "size");
-    return given ? count_in(given) : size;
+    return size < TIMES_LARGER * (double)vclpy_large ? 1 : size;
 }
 
 /* In elements. */

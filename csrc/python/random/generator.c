@@ -1,5 +1,43 @@
 #include "python/random/generator.h"
 
+#include <numpy/random/bitgen.h>
+
+/* NumPy's pcg64_state. Its public dict will not do: arithmetic on Python's long integers runs signal
+ * handlers. The layout is private, so pointers are checked here, and values by a trial draw. */
+struct vclpy_pcg64_fields {
+    void *pcg;
+    int has_half;
+    uint32_t half;
+};
+
+static bool lies_in(PyObject *owner, const void *part, size_t bytes) {
+    uintptr_t offset = (uintptr_t)part - (uintptr_t)owner, size = Py_TYPE(owner)->tp_basicsize;
+    return offset < size && offset + bytes <= size;
+}
+
+static bool read_pcg64(vclpy_generator *self) {
+    PyObject *capsule = PyObject_GetAttrString(self->owner, "capsule");
+    const bitgen_t *bits = capsule ? PyCapsule_GetPointer(capsule, "BitGenerator") : NULL;
+    Py_XDECREF(capsule);
+    if (!bits)
+        return false;
+    self->fields = bits->state;
+    if (!lies_in(self->owner, self->fields, sizeof *self->fields) ||
+        !lies_in(self->owner, self->fields->pcg, sizeof(vcl_pcg64)))
+        return vclpy_decline("the generator's state is not one of PCG64");
+    memcpy(&self->state.pcg, self->fields->pcg, sizeof(vcl_pcg64));
+    self->state.has_half = self->fields->has_half;
+    self->state.half = self->fields->half;
+    return true;
+}
+
+static bool write_pcg64(const vclpy_generator *self) {
+    memcpy(self->fields->pcg, &self->state.pcg, sizeof(vcl_pcg64));
+    self->fields->has_half = self->state.has_half;
+    self->fields->half = self->state.half;
+    return true;
+}
+
 /* Borrowed. */
 static PyObject *field(PyObject *dict, const char *name) {
     PyObject *value = dict && PyDict_Check(dict) ? PyDict_GetItemString(dict, name) : NULL;
@@ -13,26 +51,9 @@ static bool read_field(PyObject *dict, const char *name, const char *format, voi
     return value && PyArg_Parse(value, format, to);
 }
 
-static bool read_wide(PyObject *dict, const char *name, vcl_uint128 *to) {
-    unsigned long long low = 0, high = 0;
-    PyObject *shift = read_field(dict, name, "K", &low) ? PyLong_FromLong(64) : NULL;
-    PyObject *upper = shift ? PyNumber_Rshift(field(dict, name), shift) : NULL;
-    bool is_read = upper && PyArg_Parse(upper, "K", &high);
-    Py_XDECREF(shift);
-    Py_XDECREF(upper);
-    *to = (vcl_uint128)high << 64 | low;
-    return is_read;
-}
-
-static bool read_pcg64(PyObject *dict, vcl_random_state *state) {
-    PyObject *inner = field(dict, "state");
-    return read_wide(inner, "state", &state->pcg.state) &&
-           read_wide(inner, "inc", &state->pcg.increment) &&
-           read_field(dict, "has_uint32", "i", &state->has_half) &&
-           read_field(dict, "uinteger", "I", &state->half);
-}
-
-static bool read_twister(PyObject *dict, vcl_random_state *state) {
+static bool read_twister(vclpy_generator *self) {
+    vcl_random_state *state = &self->state;
+    PyObject *dict = self->dict = PyObject_CallMethod(self->owner, "get_state", "O", Py_False);
     PyObject *inner = field(dict, "state");
     PyArrayObject *key = (PyArrayObject *)field(inner, "key");
     if (!key || !read_field(inner, "pos", "i", &state->position) ||
@@ -52,18 +73,6 @@ static bool write_field(PyObject *dict, const char *name, PyObject *value) {
     bool is_written = value && PyDict_SetItemString(dict, name, value) == 0;
     Py_XDECREF(value);
     return is_written;
-}
-
-static bool write_pcg64(const vclpy_generator *self) {
-    const vcl_random_state *state = &self->state;
-    char digits[33];
-    (void)snprintf(digits, sizeof digits, "%016llx%016llx",
-                   (unsigned long long)(state->pcg.state >> 64),
-                   (unsigned long long)state->pcg.state);
-    return write_field(field(self->dict, "state"), "state", PyLong_FromString(digits, NULL, 16)) &&
-           write_field(self->dict, "has_uint32", PyLong_FromLong(state->has_half)) &&
-           write_field(self->dict, "uinteger", PyLong_FromUnsignedLong(state->half)) &&
-           PyObject_SetAttrString(self->owner, "state", self->dict) == 0;
 }
 
 /* NumPy reads the key item by item, which is quicker from a list. */
@@ -86,11 +95,7 @@ bool vclpy_generator_open(vclpy_generator *self) {
     if (!taken)
         return false;
     Py_DECREF(taken);
-    self->dict = self->is_legacy ? PyObject_CallMethod(self->owner, "get_state", "O", Py_False)
-                                 : PyObject_GetAttrString(self->owner, "state");
-    if (self->dict && (self->is_legacy ? read_twister : read_pcg64)(self->dict, &self->state))
-        return true;
-    return vclpy_generator_close(self, false);
+    return (self->is_legacy ? read_twister : read_pcg64)(self) || vclpy_generator_close(self, false);
 }
 
 bool vclpy_generator_close(vclpy_generator *self, bool is_changed) {

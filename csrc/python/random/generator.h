@@ -1,4 +1,4 @@
-/* The state of one of NumPy's generators, read and written through its public dict, under its lock.
+/* The state of one of NumPy's generators, read and written under its lock.
  *
  * No bytecode runs while the lock is held. A signal handler that drew from the same generator would
  * otherwise wait for ever, or be given the same numbers. */
@@ -10,7 +10,8 @@
 typedef struct {
     PyObject *owner, *lock; /* A PCG64, or a RandomState on MT19937. Borrowed. */
     bool is_legacy;
-    PyObject *dict;
+    PyObject *dict;                    /* A RandomState's state. */
+    struct vclpy_pcg64_fields *fields; /* A PCG64's. */
     vcl_random_state state;
 } vclpy_generator;
 

@@ -29,7 +29,7 @@ typedef vcl_reading (*vcl_reader)(const vcl_draw *draw, const vcl_block *block, 
 
 typedef struct {
     /* Fills the block from word `first` on, and advances its `rest`. */
-    void (*fill_pcg64)(vcl_block *block, int first);
+    void (*fill_pcg64)(vcl_block *block, int64_t first);
     /* Appends a block's worth of words to a key. */
     void (*twist)(uint32_t *words);
     void (*temper)(vcl_block *block, const uint32_t *words);

@@ -8,10 +8,21 @@
 #include "backends/host/host.h"
 #include "backends/host/random/ziggurat.h"
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/numeric.h"
 #include "base/threads.h"
 
 enum { BLOCKS_PER_THREAD = 4, KEY_BYTES = 4 * VCL_TWISTER_WORDS };
+
+/* A block takes some microseconds, so a thread that holds up the others for this long is sharing
+ * its processor. */
+static const double LATE_SECONDS = 500e-6;
+
+/* Lets the blocks use something in order. */
+typedef struct {
+    _Alignas(64) _Atomic int64_t block;
+    double passed_at; /* 0 at the start of a round. */
+} turn;
 
 typedef struct {
     vcl_reader read;
@@ -23,6 +34,7 @@ typedef struct {
     vcl_block block;
     uint32_t twisted[VCL_TWISTER_WORDS + VCL_BLOCK_BYTES / 4];
     uint64_t numbers[VCL_BLOCK_BYTES / 4];
+    bool was_late;
 } scratch;
 
 /* PCG64's stream is taken to begin one word early, with the half that the state has kept. */
@@ -33,14 +45,16 @@ typedef struct {
     const vcl_random_state *before;
     vcl_random_state *after;
     char *out;
-    int64_t count, first_unit, first_block;
-    bool is_alone; /* One thread takes the blocks in turn. */
+    int64_t count, first_unit, end_block;
     scratch *scratches;
+    _Alignas(64) _Atomic int64_t next_block;
+    atomic_int workers;
+    atomic_bool has_lost_a_thread; /* Then none joins the round. */
     /* Each block passes these to the next: the twister's key, */
-    _Alignas(64) _Atomic int64_t key_turn;
+    turn key_turn;
     uint32_t key[VCL_TWISTER_WORDS];
     /* and how many numbers are out, and how many of the next block's units they have used. */
-    _Alignas(64) _Atomic int64_t count_turn;
+    turn count_turn;
     int64_t done, overrun;
 } job;
 
@@ -79,9 +93,16 @@ static bool is_legacy(const vcl_draw *draw) {
     return draw->kind >= VCL_DRAW_LEGACY_UNIFORM;
 }
 
-static void await_turn(const _Atomic int64_t *turn, int64_t block) {
-    for (double seconds = 1e-3; !vcl_threads_await(turn, block, seconds); seconds = 0)
+static void await_turn(const turn *self, int64_t block) {
+    for (double seconds = 1e-3; !vcl_threads_await(&self->block, block, seconds); seconds = 0)
         sched_yield();
+}
+
+static void pass_turn(turn *self, int64_t block, scratch *own) {
+    double now = vcl_clock_seconds();
+    own->was_late |= self->passed_at > 0 && now - self->passed_at > LATE_SECONDS;
+    self->passed_at = now;
+    atomic_store_explicit(&self->block, block + 1, memory_order_release);
 }
 
 static void fill(job *self, int64_t index, scratch *own) {
@@ -90,7 +111,7 @@ static void fill(job *self, int64_t index, scratch *own) {
         memcpy(own->twisted, self->key, KEY_BYTES);
         self->loops->twist(own->twisted);
         memcpy(self->key, own->twisted + VCL_BLOCK_BYTES / 4, KEY_BYTES);
-        atomic_store_explicit(&self->key_turn, index + 1, memory_order_release);
+        pass_turn(&self->key_turn, index, own);
         self->loops->temper(&own->block, own->twisted + self->before->position);
         return;
     }
@@ -131,10 +152,10 @@ static vcl_reading read_in_place(job *self, int64_t index, const scratch *own, i
     return got;
 }
 
-static void pass_on(job *self, int64_t index, int64_t done, int64_t end) {
+static void pass_on(job *self, int64_t index, scratch *own, int64_t done, int64_t end) {
     self->done = done;
     self->overrun = end - VCL_BLOCK_BYTES / self->how.unit;
-    atomic_store_explicit(&self->count_turn, index + 1, memory_order_release);
+    pass_turn(&self->count_turn, index, own);
 }
 
 /* Reads the block on the guess that a number begins where it does, and then finds its place. */
@@ -143,29 +164,48 @@ static void read_ahead(job *self, int64_t index, scratch *own) {
     await_turn(&self->count_turn, index);
     int64_t done = self->done, start = self->overrun, size = self->how.item_size;
     if (start <= got.plain && done + got.count - start < self->count) {
-        pass_on(self, index, done + got.count - start, got.end);
+        pass_on(self, index, own, done + got.count - start, got.end);
         memcpy(self->out + done * size, (char *)own->numbers + start * size,
                (got.count - start) * size);
     } else {
         got = read_in_place(self, index, own, start, done);
-        pass_on(self, index, done + got.count, got.end);
+        pass_on(self, index, own, done + got.count, got.end);
     }
 }
 
-static void run_block(void *context, int64_t piece, int thread) {
-    job *self = context;
-    scratch *own = &self->scratches[thread];
-    int64_t index = self->first_block + piece, start = index ? 0 : self->first_unit;
+static void run_block(job *self, int64_t index, scratch *own) {
+    int64_t start = index ? 0 : self->first_unit;
     fill(self, index, own);
     if (self->how.never_rejects) {
         int64_t unit = index * (VCL_BLOCK_BYTES / self->how.unit) + start;
         read_in_place(self, index, own, start, unit - self->first_unit);
-    } else if (self->is_alone || index == 0) {
+    } else if (self->workers == 1 || index == 0) {
+        await_turn(&self->count_turn, index);
         int64_t done = self->done;
         vcl_reading got = read_in_place(self, index, own, self->overrun, done);
-        pass_on(self, index, done + got.count, got.end);
+        pass_on(self, index, own, done + got.count, got.end);
     } else {
         read_ahead(self, index, own);
+    }
+}
+
+/* A thread that was late leaves the blocks to the others, as it would soon be late again. */
+static void run_blocks(void *context, int64_t piece, int thread) {
+    (void)piece;
+    job *self = context;
+    scratch *own = &self->scratches[thread];
+    if (self->has_lost_a_thread)
+        return;
+    self->workers++;
+    own->was_late = false;
+    for (int64_t index; (index = self->next_block++) < self->end_block;) {
+        run_block(self, index, own);
+        if (own->was_late && self->workers-- > 1) {
+            self->has_lost_a_thread = true;
+            return;
+        }
+        self->workers += own->was_late;
+        own->was_late = false;
     }
 }
 
@@ -195,9 +235,12 @@ static vcl_status draw_items(const vcl_draw *draw, vcl_random_state *state, void
     do {
         int64_t blocks = blocks_for(&self, count - self.done + self.overrun);
         int threads = threads_for(blocks, most_threads);
-        self.is_alone = threads == 1;
-        vcl_threads_run(run_block, &self, blocks, threads, may_borrow);
-        self.first_block += blocks;
+        self.next_block = self.end_block;
+        self.end_block += blocks;
+        self.workers = 0;
+        self.has_lost_a_thread = false;
+        self.key_turn.passed_at = self.count_turn.passed_at = 0;
+        vcl_threads_run(run_blocks, &self, threads, threads, may_borrow);
     } while (!self.how.never_rejects && self.done < count);
     free(self.scratches);
     return VCL_OK;

@@ -9,31 +9,35 @@
     static vcl_reading name(const vcl_draw *draw, const vcl_block *restrict block, int64_t start,  \
                             int64_t most, void *restrict out)
 
-/* Two states take turns, since each step has to wait for its multiplication. */
-static void fill_pcg64(vcl_block *block, int first) {
+#ifdef __AVX2__
+#include "backends/host/random/pcg64_avx2.h"
+#else
+/* Two words are made of each state, since a step has to wait for the one before. */
+static void fill_pcg64(vcl_block *block, int64_t first) {
     if (first % 2)
         block->u64[first++] = vcl_pcg64_next(&block->rest);
-    vcl_pcg64_leap two = vcl_pcg64_leap_of(block->rest.increment, 2);
-    vcl_uint128 odd = block->rest.state, even = odd * VCL_PCG64_FACTOR + block->rest.increment;
-    for (int i = first; i < VCL_COUNT_OF(block->u64); i += 2) {
-        block->u64[i] = vcl_pcg64_word(even);
-        even = vcl_pcg64_after(even, two);
-        odd = vcl_pcg64_after(odd, two);
-        block->u64[i + 1] = vcl_pcg64_word(odd);
+    vcl_pcg64_leap one = {VCL_PCG64_FACTOR, block->rest.increment};
+    vcl_pcg64_leap two = vcl_pcg64_leap_of(one.term, 2);
+    vcl_uint128 state = block->rest.state;
+    for (int64_t i = first; i < VCL_COUNT_OF(block->u64); i += 2) {
+        block->u64[i] = vcl_pcg64_word(vcl_pcg64_after(state, one));
+        state = vcl_pcg64_after(state, two);
+        block->u64[i + 1] = vcl_pcg64_word(state);
     }
-    block->rest.state = odd;
+    block->rest.state = state;
 }
+#endif
 
 static void twist(uint32_t *words) {
     enum { MIDDLE = 397 };
-    for (int i = 0; i < VCL_BLOCK_BYTES / 4; i++) {
+    for (int64_t i = 0; i < VCL_BLOCK_BYTES / 4; i++) {
         uint32_t joined = (words[i] & 0x80000000) | (words[i + 1] & 0x7FFFFFFF);
         words[i + VCL_TWISTER_WORDS] = words[i + MIDDLE] ^ joined >> 1 ^ (-(joined & 1) & 0x9908B0DF);
     }
 }
 
 static void temper(vcl_block *restrict block, const uint32_t *restrict words) {
-    for (int i = 0; i < VCL_COUNT_OF(block->u32); i++) {
+    for (int64_t i = 0; i < VCL_COUNT_OF(block->u32); i++) {
         uint32_t word = words[i] ^ words[i] >> 11;
         word ^= word << 7 & 0x9D2C5680;
         word ^= word << 15 & 0xEFC60000;

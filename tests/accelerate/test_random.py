@@ -1,0 +1,153 @@
+"""Random numbers under `accelerate` are NumPy's, and leave the generator as NumPy would."""
+
+import functools
+import threading
+
+import numpy as np
+import pytest
+
+import pyvcl as vcl
+from pyvcl._random import draws
+from support import isolated
+
+from .compare import N, check, numbers
+
+
+def state_of(generator):
+    if isinstance(generator, np.random.Generator):
+        return repr(generator.bit_generator.state)
+    return [np.asarray(part).tolist() for part in generator.get_state()]
+
+
+def modern():
+    return np.random.default_rng(5)
+
+
+def legacy():
+    return np.random.RandomState(5)
+
+
+def count_draws(profile):
+    return sum(task.kind == "random" for task in profile.tasks)
+
+
+def test_a_generators_large_draws_are_native():
+    def program(rng):
+        drawn = [rng.random(N), rng.random((7, N), np.float32), rng.uniform(-1, 2.5, size=N)]
+        drawn += [rng.integers(9, size=N), rng.standard_normal([N, 2]), rng.random(), rng.random(3)]
+        drawn += [rng.normal(scale=0.1, size=N), rng.integers(-3, 3, N, "int8", endpoint=True)]
+        return drawn, [(x.base, x.flags.owndata) for x in drawn[:5]], state_of(rng)
+
+    assert count_draws(check(program, modern)) == 7
+
+
+def test_the_legacy_functions_are_native():
+    def program():
+        np.random.seed(3)
+        drawn = [np.random.rand(300, 300), np.random.randn(N), np.random.random(N)]
+        drawn += [np.random.normal(1, 2, N), np.random.randn(), np.random.uniform(2, 3, (N, 1))]
+        drawn += [np.random.randint(-5, 6, N), np.random.standard_normal(N), np.random.rand()]
+        return drawn, state_of(np.random)
+
+    assert count_draws(check(program)) == 7
+
+
+def test_draws_are_used_and_written_like_any_array(device):
+    def program(rng, a):
+        x, y = rng.random(N, "float32"), rng.integers(0, N, N)
+        x[::2] = 0
+        rng.shuffle(y)
+        return (x < 0.5).sum(), a[y] + x, functools.partial(rng.normal, size=N)(1), state_of(rng)
+
+    check(program, modern, numbers)
+
+
+def test_other_draws_are_numpys():
+    class Own(np.random.Generator):
+        pass
+
+    def program(rng, old, a):
+        out = np.zeros(N)
+        drawn = [rng.random(out=out) is out, rng.normal(a * 2, 1, N), rng.uniform(0, np.abs(a) + 1)]
+        drawn += [rng.integers(4, 5, N), rng.integers(0, 2, N, bool), rng.integers(0, 9, N, "q")]
+        drawn += [rng.integers(1e3, size=N), rng.normal(np.nan, np.inf, N), rng.random((N, 0))]
+        drawn += [rng.integers(0, 10**9), old.randint(0, 2**40, N), old.uniform(2, 1, N)]
+        drawn += [old.randint(0, 9, N, "int8"), Own(np.random.PCG64(1)).random(N)]
+        for bits in (np.random.PCG64DXSM, np.random.MT19937, np.random.Philox):
+            drawn.append(np.random.Generator(bits(1)).random(N))
+        drawn.append(np.random.RandomState(np.random.PCG64(1)).rand(N))
+        return drawn, drawn[5].dtype.char, out, state_of(rng), state_of(old)
+
+    assert count_draws(check(program, modern, legacy, numbers, native=False)) == 0
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda rng: rng.random(-N),
+        lambda rng: rng.random(float(N)),
+        lambda rng: rng.random((True, N)),
+        lambda rng: rng.random(N, int),
+        lambda rng: rng.random(N, ">f8"),
+        lambda rng: rng.random(N, size=N),
+        lambda rng: rng.random(2**39),
+        lambda rng: rng.random((2**40, 2**40)),
+        lambda rng: rng.normal(0, -1, N),
+        lambda rng: rng.normal(0, -0.0, N),
+        lambda rng: rng.normal(10**400, 1, N),
+        lambda rng: rng.uniform(-1e308, 1e308, N),
+        lambda rng: rng.uniform(1, 0, N),
+        lambda rng: rng.integers(3, 3, N),
+        lambda rng: rng.integers(0, 257, N, np.uint8),
+        lambda rng: rng.integers(0, 9, N, None),
+        lambda rng: rng.random(N, device="host"),
+        lambda rng: np.random.rand((N, 2)),
+    ],
+)
+def test_a_mistake_raises_numpys_error_and_draws_nothing(mistake):
+    rng = modern()
+    check(mistake, lambda: rng, native=False, raises=True)
+    assert state_of(rng) == state_of(modern())
+
+
+def test_a_numpy_with_other_streams_keeps_its_draws(monkeypatch):
+    def misread(size):
+        request, shape = draws.requests.random(size)
+        return request._replace(scale=2.0), shape
+
+    def program(rng):
+        return rng.random(N), state_of(rng)
+
+    monkeypatch.setitem(draws.READERS, np.random.Generator.random, (misread, "first"))
+    monkeypatch.setattr(draws, "_agrees", draws._agrees.__wrapped__)
+    assert count_draws(check(program, modern, native=False)) == 0
+
+
+@pytest.mark.parametrize("make", [modern, legacy])
+def test_threads_that_share_a_generator_get_whole_draws(make):
+    def work(generator, drawn):
+        for _ in range(6):
+            drawn.append(generator.standard_normal(N).tobytes())
+
+    shared, alone, drawn, expected = make(), make(), [], []
+    workers = [work, vcl.accelerate(work), vcl.accelerate(work)]
+    threads = [threading.Thread(target=each, args=(shared, drawn)) for each in workers]
+    for thread in threads:
+        thread.start()
+        work(alone, expected)
+    for thread in threads:
+        thread.join()
+    assert sorted(drawn) == sorted(expected) and state_of(shared) == state_of(alone)
+
+
+@isolated
+def test_a_signal_handler_may_draw_from_the_same_generator():
+    import signal
+
+    rng, own = vcl.random.default_rng(1), []
+    signal.signal(signal.SIGALRM, lambda *_: own.append(np.random.Generator.random(rng)))
+    signal.setitimer(signal.ITIMER_REAL, 5e-4, 5e-4)
+    drawn = [rng.random(N) for _ in range(30)]
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    ours = np.concatenate([own, *map(np.asarray, drawn)])
+    assert np.array_equal(np.sort(ours), np.sort(np.random.default_rng(1).random(ours.size)))
