@@ -67,8 +67,8 @@ __all__ = [  # noqa: RUF022
     "Array", "CompileError", "DeviceError", "accelerate", "compute", "devices", "explain",
     "profile", "tune", "use", "workers", "HostKernel", "Image", "Kernel",
     # Extensions, constants and dtypes
-    "__array_api_version__", "__array_namespace_info__", "fft", "linalg", "e", "inf", "nan",
-    "newaxis", "pi", "bool", "bool_", "int8", "int16", "int32", "int64", "uint8", "uint16",
+    "__array_api_version__", "__array_namespace_info__", "fft", "linalg", "random", "e", "inf",
+    "nan", "newaxis", "pi", "bool", "bool_", "int8", "int16", "int32", "int64", "uint8", "uint16",
     "uint32", "uint64", "float32", "float64", "complex64", "complex128",
     # Functions that hand nothing to NumPy
     "asarray", "broadcast_shapes", "finfo", "from_dlpack", "iinfo", "isdtype",

@@ -38,9 +38,9 @@ def _method(name: str) -> _Callable[..., _Any]:
                 pass
         result = _fall_back(f"random.{name}", getattr(self._plain, name), args, options)
         is_given = any(result is each for each in (*args, *options.values()))
-        if type(result) is not _core.Array or is_given or self._device == "auto":
-            return result
-        return _core.asarray(result, device=self._device)
+        is_new_array = type(result) is _core.Array and not (is_given or result._is_scalar)
+        is_pinned = is_new_array and self._device != "auto"
+        return _core.asarray(result, device=self._device) if is_pinned else result
 
     method.__name__, method.__qualname__, method.__doc__ = name, f"Generator.{name}", numpys.__doc__
     method.__wrapped__ = numpys  # type: ignore[attr-defined]

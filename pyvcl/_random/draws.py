@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numpy as np
 from numpy.random import MT19937, PCG64, Generator, RandomState
 
 from .. import _core
@@ -106,16 +105,16 @@ def draw(
     source = _source_of(generator, request.kind)
     if not _agrees(method, request.dtype, request.span >= 2**32):
         raise Unsupported("this NumPy draws other numbers")
-    if fused.suits(request, shape, device):
-        try:
-            return fused.uniforms(request, shape, device, *source)
-        except Unsupported:
-            pass
-    return _core.draw(request, shape, device, *source)
+    if (lazy := fused.uniforms(request, shape, device, *source)) is not None:
+        return lazy
+    try:
+        return _core.draw(request, shape, device, *source)
+    except MemoryError:
+        raise Unsupported("NumPy is to say that there is no room") from None
 
 
 def for_accelerate(method: Any, generator: Any, /, *args: Any, **options: Any) -> Any:
     try:
         return draw(method, generator, args, options, None)
-    except (Unsupported, MemoryError):
+    except Unsupported:
         return NotImplemented

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._core import Array
+from .._core import Array, Unsupported
 from .requests import FLOAT32, UNIFORM, Request
 
 # Fewer are quicker to copy than their tables are to make.
@@ -20,7 +20,7 @@ _MOST_BYTES = _core.devices(False)[0][3]
 _LOWER_HALF = 0xFFFFFFFF
 
 
-def suits(request: Request, shape: tuple[int, ...], device: Any) -> bool:
+def _suits(request: Request, shape: tuple[int, ...], device: Any) -> bool:
     """On the host, one multiplication of 128 bits a word is far less work."""
     return (
         request.kind == UNIFORM
@@ -37,9 +37,10 @@ def _upper_product(a: Array, b: Array) -> Array:
     return a_high * b_high + (first >> 32) + (second >> 32)
 
 
-def _words(rows: Array, columns: Array) -> Array:
-    state_low, state_high = rows[0, :, None], rows[1, :, None]
-    factor_low, factor_high, term_low, term_high = (columns[i] for i in range(4))
+def _words(positions: Array, rows: Array, columns: Array) -> Array:
+    row = positions >> columns.shape[1].bit_length() - 1
+    state_low, state_high = (_core.look_up(each, row) for each in rows)
+    factor_low, factor_high, term_low, term_high = (_core.look_up(x, positions) for x in columns)
     low = state_low * factor_low + term_low
     high = _upper_product(state_low, factor_low) + state_low * factor_high + state_high * factor_low
     high = high + term_high + (low < term_low)
@@ -47,22 +48,24 @@ def _words(rows: Array, columns: Array) -> Array:
     return (mixed >> turn) | (mixed << (-turn & 63))
 
 
-def _width_for(words: int) -> int:
-    """Near the square root. With a divisor, no word is left over."""
-    root = math.isqrt(words)
-    candidates = np.arange(root, 4 * root)
-    return int(candidates[(words % candidates == 0).argmax()])
-
-
-def uniforms(request: Request, shape: tuple[int, ...], device: Any, bits: Any, lock: Any) -> Array:
+def uniforms(
+    request: Request, shape: tuple[int, ...], device: Any, bits: Any, lock: Any
+) -> Array | None:
+    """None, with the generator untouched, for a draw that the host has to make."""
+    if not _suits(request, shape, device):
+        return None
     count, takes_halves = math.prod(shape), request.dtype is FLOAT32
-    needed = (count + 1) // 2 if takes_halves else count
-    width = _width_for(needed)
-    tables = _core.skip_pcg64(count, takes_halves, -(-needed // width), width, bits, lock)
-    words = _words(*(_core.asarray(table, device=device, copy=True) for table in tables))
+    side = 1 << ((count - 1).bit_length() + 1) // 2
+    try:
+        tables = _core.skip_pcg64(count, takes_halves, side, bits, lock)
+    except Unsupported:
+        return None
+    rows, columns = (_core.asarray(table, device=device, copy=True) for table in tables)
+    index = _core.iota(count, device)
     if takes_halves:
-        shifts = _core.asarray([8, 40], np.uint64, device=device)
-        values = (words[..., None] >> shifts & 0xFFFFFF).astype(FLOAT32) * 2.0**-24
+        shifts = ((index & 1) * 32 + 8).astype(np.uint64)
+        values = (_words(index >> 1, rows, columns) >> shifts & 0xFFFFFF).astype(FLOAT32) * 2.0**-24
     else:
-        values = (words >> 11).astype(request.dtype) * 2.0**-53 * request.scale + request.shift
-    return values.reshape(-1)[:count].reshape(shape)
+        fractions = (_words(index, rows, columns) >> 11).astype(request.dtype) * 2.0**-53
+        values = fractions * request.scale + request.shift
+    return values.reshape(shape)

@@ -52,7 +52,15 @@ def test_the_legacy_functions_are_native():
     assert count_draws(check(program)) == 7
 
 
-def test_draws_are_used_and_written_like_any_array(device):
+def test_a_device_makes_the_uniforms(opencl):
+    def program(rng):
+        return rng.uniform(1, 2.3, (300, 301)), state_of(rng)
+
+    with vcl.use(device=opencl):
+        assert count_draws(check(program, modern)) == 0
+
+
+def test_draws_are_used_and_written_like_any_array():
     def program(rng, a):
         x, y = rng.random(N, "float32"), rng.integers(0, N, N)
         x[::2] = 0

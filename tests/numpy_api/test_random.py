@@ -20,7 +20,11 @@ INTEGER_DTYPES = "int8 uint8 int16 uint16 int32 uint32 int64 uint64".split()
 def assert_bits(ours, expected):
     assert type(ours) is vcl.Array
     ours = np.asarray(ours)
-    assert (ours.dtype, ours.shape, ours.strides) == (expected.dtype, expected.shape, expected.strides)
+    assert (ours.dtype, ours.shape, ours.strides) == (
+        expected.dtype,
+        expected.shape,
+        expected.strides,
+    )
     assert ours.tobytes() == expected.tobytes()
 
 
@@ -80,7 +84,11 @@ def test_normals_that_cross_from_block_to_block_are_whole(dtype):
 
 def test_draws_are_arrays_of_the_device(device):
     ours, numpys = vcl.random.default_rng(1, device=device), np.random.default_rng(1)
-    calls = [("uniform", 1, 2.3, (300, 301)), ("random", LARGE), ("random", LARGE, "float32")]
+    calls = [
+        ("uniform", 1, 2.3, (300, 301)),
+        ("uniform", 3, 7, LARGE),
+        ("random", LARGE, "float32"),
+    ]
     calls += [("random", LARGE, "float32"), ("normal", 0, 1, 50), ("integers", 0, 9, (2, 3))]
     calls += [("random", 0), ("exponential", 2, 9), ("choice", 20, 5), ("permutation", 6)]
     calls += [("normal", np.inf, 1, 4), ("multivariate_normal", [0, 1], np.eye(2), 3)]

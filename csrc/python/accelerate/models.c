@@ -42,7 +42,8 @@ static PyObject *new_model(PyTypeObject *type, PyObject *args, PyObject *keyword
     static char *names[] = {"action",         "uses",  "sizing",     "native",
                             "only_on_device", "warns", "writes_all", "takes_memmap",
                             "searches",       "ufunc", "substitute", NULL};
-    static const char *const sizings[] = {"broadcast", "outer", "shape", "lengths", "first", "third"};
+    static const char *const sizings[] = {"broadcast", "outer", "shape",
+                                          "lengths",   "first", "third"};
     const char *action, *uses = "r", *sizing = sizings[0];
     int flags[6] = {0}, chosen = VCL_COUNT_OF(sizings) - 1;
     PyObject *ufunc = NULL, *substitute = NULL;

@@ -8,6 +8,7 @@
 #include "device/hooks.h"
 #include "python/arguments.h"
 #include "python/random/generator.h"
+#include "routines/look_up.h"
 
 /* Other threads can wait for the first, and a BLAS for the second. */
 enum { MOST_WITH_THE_GIL = 2048, MOST_ON_LENT_THREADS = 1 << 24 };
@@ -19,15 +20,12 @@ static bool is_possible(const vcl_draw *draw, vcl_dtype dtype) {
     case VCL_DRAW_NORMAL:
         return vcl_dtype_is(dtype, VCL_KIND_REAL) &&
                (draw->kind == VCL_DRAW_UNIFORM || vcl_ziggurat_is_learnt());
-    case VCL_DRAW_INTEGERS:
-        return is_integer;
+    case VCL_DRAW_INTEGERS: return is_integer;
     case VCL_DRAW_LEGACY_UNIFORM:
-    case VCL_DRAW_LEGACY_NORMAL:
-        return dtype == VCL_FLOAT64;
+    case VCL_DRAW_LEGACY_NORMAL: return dtype == VCL_FLOAT64;
     case VCL_DRAW_LEGACY_INTEGERS:
         return is_integer && draw->item_size >= 4 && draw->span <= UINT32_MAX;
-    default:
-        return false;
+    default: return false;
     }
 }
 
@@ -41,8 +39,14 @@ static bool fill(const vcl_draw *draw, vclpy_generator *generator, char *data, i
     void *token = count > MOST_WITH_THE_GIL ? vcl_hooks.unlock() : NULL;
     vcl_status status = vcl_random_draw(draw, &generator->state, data, count, threads, may_borrow);
     vcl_hooks.lock(token);
-    vcl_report report = {"random", "host", "simd", start, vcl_clock_seconds() - start,
-                         count * draw->item_size, false, settings.target.origin.line};
+    vcl_report report = {"random",
+                         "host",
+                         "simd",
+                         start,
+                         vcl_clock_seconds() - start,
+                         count * draw->item_size,
+                         false,
+                         settings.target.origin.line};
     return vclpy_generator_close(generator, vclpy_check(status)) &&
            (!settings.is_profiling || vclpy_check(vcl_hooks.report(&report)));
 }
@@ -106,22 +110,31 @@ static bool skip_and_tabulate(vclpy_generator *generator, int64_t count, bool ta
 }
 
 static PyObject *skip_pcg64(PyObject *Py_UNUSED(module), PyObject *args) {
-    Py_ssize_t count, height, width;
+    Py_ssize_t count, side;
     int takes_halves;
     vclpy_generator generator = {0};
-    if (!PyArg_ParseTuple(args, "npnnOO", &count, &takes_halves, &height, &width, &generator.owner,
+    if (!PyArg_ParseTuple(args, "npnOO", &count, &takes_halves, &side, &generator.owner,
                           &generator.lock))
         return NULL;
-    PyObject *rows = PyArray_SimpleNew(2, ((npy_intp[]){2, height}), NPY_UINT64);
-    PyObject *columns = rows ? PyArray_SimpleNew(2, ((npy_intp[]){4, width}), NPY_UINT64) : NULL;
+    PyObject *rows = PyArray_SimpleNew(2, ((npy_intp[]){2, side}), NPY_UINT64);
+    PyObject *columns = rows ? PyArray_SimpleNew(2, ((npy_intp[]){4, side}), NPY_UINT64) : NULL;
     PyObject *tables = columns ? PyTuple_Pack(2, rows, columns) : NULL;
-    if (tables && !(vclpy_generator_open(&generator) &&
-                    vclpy_generator_close(&generator, skip_and_tabulate(&generator, count,
-                                                                        takes_halves, rows, columns))))
+    if (tables &&
+        !(vclpy_generator_open(&generator) &&
+          vclpy_generator_close(&generator,
+                                skip_and_tabulate(&generator, count, takes_halves, rows, columns))))
         Py_CLEAR(tables);
     Py_XDECREF(rows);
     Py_XDECREF(columns);
     return tables;
+}
+
+static PyObject *look_up(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *table, *positions;
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "O!O!", vclpy_array_type, &table, vclpy_array_type, &positions))
+        return NULL;
+    return vclpy_result(vcl_look_up(vclpy_array(table), vclpy_array(positions), &result), &result);
 }
 
 static PyObject *learn_normals(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -138,6 +151,7 @@ static PyObject *learn_normals(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef vclpy_random_functions[] = {
     {"draw", draw, METH_VARARGS, NULL},
     {"skip_pcg64", skip_pcg64, METH_VARARGS, NULL},
+    {"look_up", look_up, METH_VARARGS, NULL},
     {"learn_normals", learn_normals, METH_VARARGS, NULL},
     {0},
 };

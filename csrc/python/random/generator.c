@@ -2,8 +2,9 @@
 
 #include <numpy/random/bitgen.h>
 
-/* NumPy's pcg64_state. Its public dict will not do: arithmetic on Python's long integers runs signal
- * handlers. The layout is private, so pointers are checked here, and values by a trial draw. */
+/* NumPy's pcg64_state. Its public dict will not do: arithmetic on Python's long integers runs
+ * signal handlers. The layout is private, so pointers are checked here, and values by a trial draw.
+ */
 struct vclpy_pcg64_fields {
     void *pcg;
     int has_half;
@@ -85,7 +86,8 @@ static bool write_twister(const vclpy_generator *self) {
                     write_field(inner, "pos", PyLong_FromLong(state->position)) &&
                     write_field(self->dict, "has_gauss", PyLong_FromLong(state->has_normal)) &&
                     write_field(self->dict, "gauss", PyFloat_FromDouble(state->normal));
-    PyObject *none = is_ready ? PyObject_CallMethod(self->owner, "set_state", "O", self->dict) : NULL;
+    PyObject *none =
+        is_ready ? PyObject_CallMethod(self->owner, "set_state", "O", self->dict) : NULL;
     Py_XDECREF(none);
     return none != NULL;
 }
@@ -95,7 +97,8 @@ bool vclpy_generator_open(vclpy_generator *self) {
     if (!taken)
         return false;
     Py_DECREF(taken);
-    return (self->is_legacy ? read_twister : read_pcg64)(self) || vclpy_generator_close(self, false);
+    return (self->is_legacy ? read_twister : read_pcg64)(self) ||
+           vclpy_generator_close(self, false);
 }
 
 bool vclpy_generator_close(vclpy_generator *self, bool is_changed) {

@@ -73,12 +73,9 @@ static method method_of(const vcl_draw *draw, const vcl_random_loops *loops) {
         return (method){size == 8 ? loops->uniform64 : loops->uniform32, size, size, true};
     case VCL_DRAW_NORMAL:
         return (method){size == 8 ? vcl_ziggurat_read64 : vcl_ziggurat_read32, size, size, false};
-    case VCL_DRAW_LEGACY_UNIFORM:
-        return (method){loops->legacy_uniform, 8, 8, true};
-    case VCL_DRAW_LEGACY_NORMAL:
-        return (method){loops->legacy_pairs, 16, 16, false};
-    default:
-        break;
+    case VCL_DRAW_LEGACY_UNIFORM: return (method){loops->legacy_uniform, 8, 8, true};
+    case VCL_DRAW_LEGACY_NORMAL: return (method){loops->legacy_pairs, 16, 16, false};
+    default: break;
     }
     bool is_power_of_two = (draw->span & (draw->span + 1)) == 0;
     if (draw->kind == VCL_DRAW_LEGACY_INTEGERS)
@@ -271,7 +268,7 @@ static vcl_status draw_legacy_normals(const vcl_draw *draw, vcl_random_state *st
 }
 
 vcl_status vcl_random_draw(const vcl_draw *draw, vcl_random_state *state, void *out, int64_t count,
- int threads, bool may_borrow) {
+                           int threads, bool may_borrow) {
     return draw->kind == VCL_DRAW_LEGACY_NORMAL
                ? draw_legacy_normals(draw, state, out, count, threads, may_borrow)
                : draw_items(draw, state, out, count, threads, may_borrow);

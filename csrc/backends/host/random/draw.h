@@ -25,7 +25,8 @@ typedef enum {
     VCL_DRAW_UNIFORM,
     VCL_DRAW_NORMAL, /* Needs vcl_ziggurat_learn. */
     VCL_DRAW_INTEGERS,
-    /* RandomState's, from MT19937. Reals have 8 bytes, and integers 4 or 8 and a span below 2^32. */
+    /* RandomState's, from MT19937. Reals have 8 bytes, and integers 4 or 8 and a span below 2^32.
+     */
     VCL_DRAW_LEGACY_UNIFORM,
     VCL_DRAW_LEGACY_NORMAL,
     VCL_DRAW_LEGACY_INTEGERS,
@@ -39,7 +40,7 @@ typedef struct {
     uint64_t least, span; /* An integer is `least` plus at most `span`, which is not 0. */
 } vcl_draw;
 
-/* Writes `count` numbers, at least one, on at most so many threads, and advances the state. For `may_borrow`, see
- * vcl_threads_lend. */
+/* Writes `count` numbers, at least one, on at most so many threads, and advances the state. For
+ * `may_borrow`, see vcl_threads_lend. */
 vcl_status vcl_random_draw(const vcl_draw *draw, vcl_random_state *state, void *out, int64_t count,
                            int threads, bool may_borrow);

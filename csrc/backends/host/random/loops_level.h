@@ -32,7 +32,8 @@ static void twist(uint32_t *words) {
     enum { MIDDLE = 397 };
     for (int64_t i = 0; i < VCL_BLOCK_BYTES / 4; i++) {
         uint32_t joined = (words[i] & 0x80000000) | (words[i + 1] & 0x7FFFFFFF);
-        words[i + VCL_TWISTER_WORDS] = words[i + MIDDLE] ^ joined >> 1 ^ (-(joined & 1) & 0x9908B0DF);
+        words[i + VCL_TWISTER_WORDS] =
+            words[i + MIDDLE] ^ joined >> 1 ^ (-(joined & 1) & 0x9908B0DF);
     }
 }
 
@@ -126,7 +127,8 @@ READER(legacy_pairs) {
         unit values = (unit)(draw->span + 1), bias = values ? (unit)(0 - values) % values : 0;     \
         int64_t count = 0, at = start;                                                             \
         while (count < most && at < VCL_COUNT_OF(block->u##bits)) {                                \
-            int64_t tried = vcl_min(vcl_min(BATCH, most - count), VCL_COUNT_OF(block->u##bits) - at);  \
+            int64_t tried =                                                                        \
+                vcl_min(vcl_min(BATCH, most - count), VCL_COUNT_OF(block->u##bits) - at);          \
             const unit *units = block->u##bits + at;                                               \
             item *to = (item *)out + count;                                                        \
             unit is_mixed = bias > (unit)-1 / BATCH;                                               \

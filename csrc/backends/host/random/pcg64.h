@@ -24,7 +24,8 @@ static inline vcl_pcg64_leap vcl_pcg64_leap_of(vcl_uint128 increment, uint64_t s
     vcl_pcg64_leap total = {1, 0}, power = {VCL_PCG64_FACTOR, increment};
     for (; steps; steps >>= 1) {
         if (steps & 1)
-            total = (vcl_pcg64_leap){total.factor * power.factor, vcl_pcg64_after(total.term, power)};
+            total =
+                (vcl_pcg64_leap){total.factor * power.factor, vcl_pcg64_after(total.term, power)};
         power = (vcl_pcg64_leap){power.factor * power.factor, vcl_pcg64_after(power.term, power)};
     }
     return total;

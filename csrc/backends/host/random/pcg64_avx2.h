@@ -52,7 +52,8 @@ static void fill_pcg64(vcl_block *block, int64_t first) {
     vcl_pcg64_leap leap = vcl_pcg64_leap_of(ahead.increment, LANES);
     for (int64_t i = first; i < WORDS; i += LANES) {
         for (int64_t half = 0; half < 2; half++) {
-            _mm256_store_si256((__m256i *)&block->u64[i + 4 * half], (__m256i)words_of(states[half]));
+            _mm256_store_si256((__m256i *)&block->u64[i + 4 * half],
+                               (__m256i)words_of(states[half]));
             states[half] = leap_four(states[half], leap);
         }
     }

@@ -99,9 +99,10 @@ bool vcl_ziggurat_is_learnt(void) {
 }
 
 /* A float32's product is exact in float64, so it is rounded once, as NumPy's is. */
-static inline __attribute__((always_inline)) vcl_reading
-read_block(const vcl_draw *draw, const vcl_block *block, int64_t start, int64_t most, void *out,
-           bool is_wide) {
+static inline __attribute__((always_inline)) vcl_reading read_block(const vcl_draw *draw,
+                                                                    const vcl_block *block,
+                                                                    int64_t start, int64_t most,
+                                                                    void *out, bool is_wide) {
     const table *own = is_wide ? &table64 : &table32;
     const int64_t halves = 1 + is_wide, length = VCL_COUNT_OF(block->u32) / halves;
     double shift = draw->shift, scale = draw->scale;
