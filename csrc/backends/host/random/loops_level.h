@@ -117,7 +117,8 @@ READER(legacy_pairs) {
 }
 
 /* Lemire's method: the upper half of a unit times the number of values, unless the lower half is
- * among the few that would bias it. A batch is first read in vectors, as though none were. */
+ * among the few that would bias it. Where vectors can multiply, a batch is first read as though
+ * none were. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_INTEGERS(name, item, bits, wide)                                                    \
     READER(name) {                                                                                 \
@@ -131,7 +132,7 @@ READER(legacy_pairs) {
                 vcl_min(vcl_min(BATCH, most - count), VCL_COUNT_OF(block->u##bits) - at);          \
             const unit *units = block->u##bits + at;                                               \
             item *to = (item *)out + count;                                                        \
-            unit is_mixed = bias > (unit)-1 / BATCH;                                               \
+            unit is_mixed = values && (bits == 64 || bias > (unit)-1 / BATCH);                     \
             if (!values)                                                                           \
                 for (int64_t i = 0; i < tried; i++)                                                \
                     to[i] = least + units[i];                                                      \
