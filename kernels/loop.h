@@ -38,6 +38,7 @@ struct vcl_loop_run {
     long position, end; /* Iterations: the first that has not begun, and the limit. */
     int check;
     unsigned fault; /* The vcl_faults, if they are why it stopped. */
+    int is_stale;   /* A poll has found that an input was rebound. */
     const vcl_word *inputs;
     vcl_word *outputs;          /* For each variable, its type's number or 0, and then its value. */
     vcl_block **blocks;         /* For each expression that makes an array. */

@@ -75,6 +75,19 @@ HELP long count_range(long start, long stop, long step) {
     return start > stop ? (long)(((uint64)start - (uint64)stop - 1) / -(uint64)step + 1) : 0;
 }
 
+/* GCC turns `0.0 - x` into `-x` where it sees that x is no negative zero, though x may be zero. */
+#define HIDE(x)                                                                                    \
+    ({                                                                                             \
+        __auto_type hidden = (x);                                                                  \
+        hidden;                                                                                    \
+    })
+
+/* GCC turns a conversion to an integer and back into `trunc`, which can give a negative zero. */
+HELP long hide_integer(long value) {
+    __asm__("" : "+r"(value));
+    return value;
+}
+
 /* Python's integers. Each says whether Python has to do it instead. */
 
 HELP int raise_integer(long base, long exponent, long *power) {

@@ -86,9 +86,11 @@ def allocate(w: Writer, element: type, shape: Sequence[Length], may_last: bool =
 def computed(w: Writer, x: Tensor, may_last: bool = False) -> View:
     result, outer = allocate(w, x.element, x.shape, may_last), w.doubt
     w.doubt = doubt = w.let("long", 0)
-    with each_index(w, x.shape) as indices:
-        w.emit(f"{result.place(indices)} = {w.settled(x.at(indices)).code};")
-    w.doubt = outer
+    try:
+        with each_index(w, x.shape) as indices:
+            w.emit(f"{result.place(indices)} = {w.settled(x.at(indices)).code};")
+    finally:
+        w.doubt = outer
     w.check_flags_if(doubt)
     return result
 
@@ -191,8 +193,9 @@ def apply(w: Writer, ufunc: np.ufunc, *given: Value) -> Value:
     if all(isinstance(x, Scalar) for x in operands):
         return scalars.apply(w, ufunc, operands)
     kinds = tuple(map(type_of, operands))
-    *inputs, element = scalars.resolve(ufunc, kinds)
+    element: type = np.bool_
     if not scalars.compares_integers(ufunc, kinds):
+        *inputs, element = scalars.resolve(ufunc, kinds)
         operands = [
             scalars.cast(w, x, to) if isinstance(x, Scalar) else x
             for x, to in zip(operands, inputs, strict=True)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import arrays, library, scalars
-from .frames import Frame
+from .frames import Frame, kind_of
 from .inputs import GLOBAL, ITEM, LOCAL, Inputs
 from .values import (
     C_TYPES,
@@ -80,7 +80,7 @@ class Expressions:
     def value(self, node: Any) -> Value:
         method = getattr(self, f"_{type(node).__name__}", None)
         if method is None:
-            raise Unsupported(f"has an expression of the kind {type(node).__name__}")
+            raise Unsupported(f"has {kind_of(node)}")
         return method(node)
 
     def truth(self, x: Value) -> Scalar:
@@ -116,8 +116,6 @@ class Expressions:
     def _outer(self, frame: Frame, name: str) -> Value:
         """A name that the loop has not assigned; None if it has no value."""
         inputs, function = self.inputs, frame.function
-        if name.startswith("__") and not name.endswith("__"):
-            raise Unsupported(f"uses the private name {name}")
         if function is None and name in frame.locals:
             is_bound = name in self.variables
             return inputs.add(LOCAL, None, name, self.variables[name]) if is_bound else None
@@ -154,7 +152,7 @@ class Expressions:
                 raise NewInput
             if kinds == UNSET:
                 raise Unreached
-            w.stop_if(f"!{variable.tag}", f"reads {node.id} before assigning it")
+            w.stop_if(f"!{variable.tag}", f"reads {node.id} before assigning it", is_affine=True)
         value = w.read(variable)
         return value._replace(is_counter=True) if variable is self.counter else value
 

@@ -1,6 +1,7 @@
 """The frame whose loop is translated, and those of the functions that it calls."""
 
 import ast
+import inspect
 from collections.abc import Iterable
 from types import CodeType
 from typing import Any, NamedTuple
@@ -8,6 +9,13 @@ from typing import Any, NamedTuple
 from .inputs import Input
 from .values import Known, Unsupported, Value
 from .writer import Variable
+
+
+INSPECTING = {"locals", "vars", "eval", "exec", "dir"}
+# These suspend a frame, capture its variables, or bind them other than by assignment.
+_TIED: tuple[type, ...] = ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith
+_TIED += ast.Lambda, ast.GeneratorExp, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef
+_TIED += ast.Delete, ast.Import, ast.ImportFrom, ast.Try, ast.TryStar, ast.Match
 
 
 class Loop(NamedTuple):
@@ -41,6 +49,25 @@ def names_assigned(nodes: Iterable[ast.AST]) -> list[str]:
     return [*dict.fromkeys(each.id for each in names if isinstance(each.ctx, ast.Store))]
 
 
+def check_is_movable(nodes: Iterable[ast.AST], is_callee: bool) -> None:
+    """Python finishes an iteration in another frame, where even the code that is not translated
+    has to mean the same."""
+    refused = (*_TIED, ast.Global, ast.Nonlocal) if is_callee else _TIED
+    for node in (each for root in nodes for each in ast.walk(root)):
+        line, name = getattr(node, "lineno", 0), getattr(node, "id", getattr(node, "attr", ""))
+        if isinstance(node, refused):
+            raise Unsupported(f"has {kind_of(node)}", line)
+        if name.startswith("__") and not name.endswith("__"):
+            raise Unsupported(f"uses the private name {name}", line)
+        if isinstance(node, ast.Name) and name in ("super", "__class__", *INSPECTING):
+            raise Unsupported(f"uses {name}", line)
+
+
+def kind_of(node: ast.AST) -> str:
+    family = "a statement" if isinstance(node, ast.stmt) else "an expression"
+    return f"{family} of the kind {type(node).__name__}"
+
+
 class Frame:
     """It lasts from one pass to the next. `function` is None for the outermost."""
 
@@ -53,7 +80,9 @@ class Frame:
         self.name, self.qualname, self.filename = code.co_name, code.co_qualname, code.co_filename
         self.free = code.co_freevars
         self.cells = (*code.co_cellvars, *code.co_freevars)
-        self.locals = (*code.co_varnames, *self.cells)
+        # From Python 3.12, a module's code lists the variables of its comprehensions.
+        is_function = code.co_flags & inspect.CO_OPTIMIZED
+        self.locals = (*code.co_varnames, *self.cells) if is_function else ()
         self.variables = {
             name: Variable(f"{prefix}v{number}", name, name not in self.locals)
             for number, name in enumerate(names)

@@ -82,7 +82,7 @@ class Inputs:
         is_plain = not hasattr(type(stored), "__get__") or type(stored).__name__ in _STORED
         is_ours = type(given) in (types.FunctionType, types.CellType)
         is_ordinary = is_ours or (type(given).__getattribute__ in _ORDINARY and is_plain)
-        if owner.number is None or not is_ordinary or (name[:2] == "__" and name[-2:] != "__"):
+        if owner.number is None or not is_ordinary:
             raise Unsupported(f"uses the attribute {name}, which is computed")
         try:
             return self.add(ATTRIBUTE, owner, name, object.__getattribute__(given, name))

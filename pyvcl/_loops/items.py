@@ -1,5 +1,6 @@
 """A loop's items: a range, an ndarray, or a tuple of such that are zipped together."""
 
+import ast
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -28,19 +29,23 @@ def _left_in(iterator: Any) -> tuple[Any, int]:
         return None, 0
     if kind is enumerate:
         items, length = _left_in(sources[0])
-        return items is not None and (range(sources[1], sources[1] + length), items), length
+        return (range(sources[1], sources[1] + length), items), length
     if kind is zip:
         parts = [_left_in(each) for each in sources]
-        is_plain = not state and all(items is not None for items, _ in parts)
-        return is_plain and tuple(items for items, _ in parts), min(n for _, n in parts or [(0, 0)])
+        lengths = {length for _, length in parts}
+        will_raise = bool(state) and len(lengths) > 1  # It is strict.
+        return None if will_raise else tuple(items for items, _ in parts), min(lengths, default=0)
     if type(sources[0]) not in (range, np.ndarray):
         return None, 0
     rest = sources[0][state[0] if state else None :]
     return rest, len(rest)
 
 
-def items_of(iterator: Any) -> tuple[Any, int]:
+def items_of(statement: ast.stmt, iterator: Any) -> tuple[Any, int]:
     """Those that are left, and their number; None if they are of another kind."""
+    # From Python 3.14, the count of references does not show that a variable holds the iterator.
+    if not isinstance(getattr(statement, "iter", None), ast.Call):
+        return None, 0
     items, length = _left_in(iterator)
     return (items, length) if _is_whole(items) else (None, 0)
 

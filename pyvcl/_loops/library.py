@@ -10,6 +10,7 @@ import numpy as np
 
 from . import arrays, folds, scalars
 from .values import (
+    C_TYPES,
     DTYPES,
     KINDS,
     NONE,
@@ -97,7 +98,11 @@ def _range(w: Writer, *given: Value) -> Range:
 
 
 @_models(zip)
-def _zip(_: Writer, first: Value, *others: Value) -> Zipped:
+def _zip(w: Writer, first: Value, *others: Value, strict: Value = NONE) -> Zipped:
+    if strict is not NONE:
+        lengths = [x.count if isinstance(x, Range) else _len(w, x).code for x in (first, *others)]
+        uneven = " || ".join(f"{each} != {lengths[0]}" for each in lengths)
+        w.stop_if(f"{truth(w, strict)} && ({uneven})", "zips sequences of different lengths")
     return Zipped([first, *others])
 
 
@@ -151,9 +156,12 @@ def _convert(to: type, w: Writer, x: Value, imaginary: Value = None) -> Value:
 
 def _rounded(function: str, w: Writer, x: Value) -> Value:
     if KINDS[_scalar(x).type] != "f":
-        if x.type is not int:
-            raise Unsupported(f"rounds a {name_of(x)}")
-        return x
+        if x.type is np.bool_:
+            raise Unsupported("rounds one of NumPy's booleans")
+        whole = w.fixed(_convert(int, w, x))
+        if x.type not in PYTHON_TYPES:  # NumPy's may go by way of a float.
+            w.stop_if(f"is_beyond_double({whole.code})", "has huge integers")
+        return whole
     return _convert(int, w, Scalar(float, f"__builtin_{function}({_convert(float, w, x).code})"))
 
 
@@ -197,10 +205,10 @@ FUNCTIONS[math.degrees] = lambda w, x: operate(
 
 
 def attribute(w: Writer, x: Value, name: str) -> Value:
-    if isinstance(x, Scalar) and name in ("real", "imag") and KINDS[x.type] in "fc":
-        kind = float if x.type in PYTHON_TYPES else scalars.part_of(x.type)
-        x = w.held(x)
-        parts = (f"{x.code}.x", f"{x.code}.y") if KINDS[x.type] == "c" else (x.code, "0.0f")
+    if isinstance(x, Scalar) and name in ("real", "imag"):
+        kind, x = type(x.type(0).real), w.held(x)
+        zero = f"(({C_TYPES[kind]})0)"
+        parts = (f"{x.code}.x", f"{x.code}.y") if KINDS[x.type] == "c" else (x.code, zero)
         return w.fixed(Scalar(kind, parts[name == "imag"]))
     if not isinstance(x, Tensor) or name not in ("shape", "ndim", "size", "dtype", "T"):
         raise Unsupported(f"uses the attribute {name} of a {name_of(x)}")

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _core
 from . import arrays, inputs, resume, scalars
 from .expressions import NewInput
-from .frames import Frame, Point, names_assigned
+from .frames import INSPECTING, Frame, Point, check_is_movable, names_assigned
 from .statements import Statements
 from .values import (
     C_TYPES,
@@ -32,7 +32,6 @@ from .writer import Variable, Writer
 
 _MOST_PASSES = 12
 _MOST_LINES = 20_000
-_INSPECTING = {"locals", "vars", "eval", "exec", "dir"}
 # An iteration that takes this long in Python leaves a nest inside it enough work for threads.
 _LONG_ITERATION_SECONDS = 0.05
 
@@ -248,7 +247,9 @@ def _is_independent(translator: Statements) -> bool:
 
 def _translated(node: Any, frame: FrameType, variables: dict[str, Any], given: Any) -> Program:
     is_for = isinstance(node, ast.For)
-    names = names_assigned([node.target, *node.body] if is_for else node.body)
+    parts = [node.target if is_for else node.test, *node.body]
+    check_is_movable(parts, is_callee=False)
+    names = names_assigned(parts)
     top = Frame("", frame.f_code, names, None, None)
     translator = Statements(top, variables, (frame.f_globals, frame.f_builtins))
     numbers: dict[Type, int] = {}
@@ -266,7 +267,8 @@ def _translated(node: Any, frame: FrameType, variables: dict[str, Any], given: A
         else:
             raise Unsupported("has types that keep changing")
     except Unsupported as failure:
-        failure.line = translator.w.line if hasattr(translator, "w") else node.lineno
+        if not failure.line and hasattr(translator, "w"):
+            failure.line = translator.w.line
         raise
     for each, array in zip(translator.inputs.all, translator.inputs.objects, strict=True):
         if each.is_written and not array.flags.writeable:
@@ -297,7 +299,7 @@ def _check_frame(node: Any, frame: FrameType, items: Any) -> None:
         raise Unsupported("is too deeply nested")
     if frame.f_code.co_name == "<module>" and frame.f_locals is not frame.f_globals:
         raise Unsupported("is in code that has two namespaces")
-    if _INSPECTING.intersection(frame.f_code.co_names) and frame.f_code.co_name != "<module>":
+    if INSPECTING.intersection(frame.f_code.co_names) and frame.f_code.co_name != "<module>":
         raise Unsupported("is in a function that looks at its own variables")
     if isinstance(node, ast.For) and items is None:
         raise Unsupported(f"iterates over {ast.unparse(node.iter)}, which is no range or array")

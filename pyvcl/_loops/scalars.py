@@ -115,7 +115,8 @@ def cast(w: Writer, x: Scalar, to: type, *, wraps: bool = True) -> Scalar:
         if source == "f" or (source != "b" and (x.type is int or not wraps)):
             x = w.fixed(w.settled(x))
             _check_range(w, x, to)
-        return Scalar(to, f"(({c_type}){x.code})")
+        code = f"(({c_type}){x.code})"
+        return Scalar(to, f"(({c_type})hide_integer({code}))" if source == "f" else code)
     part = C_TYPES[part_of(to)]
     is_doubtful = x.is_doubtful or (part == "float32" and C_TYPES[part_of(x.type)] == "float64")
     if target == "f":
@@ -209,6 +210,8 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
     if KINDS[kind] in "iu":
         operands = [w.fixed(x) for x in operands]
         _check_integers(w, ufunc, operands, is_operator)
+    if ufunc is np.subtract and KINDS[kind] == "f":
+        operands[1] = operands[1]._replace(code=f"HIDE({operands[1].code})")
     if ufunc is np.power and KINDS[kind] == "f":
         code = _power(w, operands[0], operands[1], kind)
     else:
@@ -217,9 +220,9 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
         code = expression(w, ufunc.__name__, kind, operands)
     can_fault = KINDS[result] in "fc" and ufunc not in _NEVER_FAULT
     is_doubtful = can_fault or any(x.is_doubtful for x in operands)
-    return Scalar(
-        result, code if KINDS[result] != "i" else f"(({C_TYPES[result]}){code})", None, is_doubtful
-    )
+    if KINDS[result] in "iu":  # C widens the narrow ones.
+        code = f"(({C_TYPES[result]}){code})"
+    return Scalar(result, code, None, is_doubtful)
 
 
 # Python's
@@ -311,7 +314,7 @@ def _on_complex(w: Writer, ufunc: np.ufunc, given: list[Scalar]) -> Scalar:
 def _compare(w: Writer, ufunc: np.ufunc, operands: list[Scalar]) -> Scalar:
     kinds = {KINDS[x.type] for x in operands}
     for position, x in enumerate(operands):
-        if x.type is int and "f" in kinds and (x.constant is None or abs(x.constant) > 2**53):
+        if x.type is int and kinds & {*"fc"} and (x.constant is None or abs(x.constant) > 2**53):
             operands[position] = w.fixed(x)
             w.stop_if(f"is_beyond_double({operands[position].code})", "has huge integers")
     if "c" in kinds:

@@ -12,7 +12,7 @@ import numpy as np
 from .._accelerate import scopes, source
 from . import arrays, blocks, scalars
 from .expressions import Expressions
-from .frames import Frame, Level, Loop, Point, names_assigned
+from .frames import Frame, Level, Loop, Point, check_is_movable, kind_of, names_assigned
 from .values import (
     DTYPES,
     NONE,
@@ -74,7 +74,7 @@ class Statements(Expressions):
     def statement(self, node: ast.stmt) -> None:
         method = getattr(self, f"_{type(node).__name__}", None)
         if method is None:
-            raise Unsupported(f"has a statement of the kind {type(node).__name__}")
+            raise Unsupported(f"has {kind_of(node)}")
         method(node)
 
     def _jump(self, to: _Exit) -> None:
@@ -92,8 +92,6 @@ class Statements(Expressions):
         """Makes every check, and returns what assigns."""
         w, frame = self.w, self.w.frame
         if isinstance(target, ast.Name):
-            if target.id.startswith("__"):
-                raise Unsupported(f"uses the private name {target.id}")
             if frame.private is not None:
                 return [partial(frame.private.__setitem__, target.id, w.held(value))]
             return [partial(w.assign, frame.variables[target.id], w.held(value))]
@@ -192,19 +190,13 @@ class Statements(Expressions):
     def _Pass(self, _: ast.stmt) -> None:
         pass
 
-    def _Global(self, _: ast.stmt) -> None:
-        if self.w.frame is not self.top:
-            raise Unsupported(
-                f"calls {self.w.frame.name}, which declares a global or nonlocal name"
-            )
-
-    _Nonlocal = _Global
+    _Global = _Nonlocal = _Pass
 
     def _leave_to_python(self, node: ast.stmt, reason: str) -> None:
         """Python does that with copies of the frame's cells, which no other function may read."""
-        calls = sum(
-            isinstance(each, ast.Call | ast.Lambda | ast.comprehension) for each in ast.walk(node)
-        )
+        block, position, _ = self.w.frame.levels[-1]
+        nodes = [each for statement in block[position:] for each in ast.walk(statement)]
+        calls = sum(isinstance(each, ast.Call | ast.comprehension) for each in nodes)
         if calls > (not isinstance(node, ast.Return)) and any(
             x in self.top.cells for x in self.top.variables
         ):
@@ -269,7 +261,7 @@ class Statements(Expressions):
         w.long_steps += 1
         try:
             with w.braces(opening):
-                w.emit("if (RARE(--fuel < 0)) POLL();")
+                w.emit(f"if (RARE(--fuel < 0)) {{ POLL(); {self._after_poll(node, end)} }}")
                 if end is None:
                     w.emit("if (RARE(is_due)) goto paused;")
                 yield
@@ -278,6 +270,12 @@ class Statements(Expressions):
             self._exits.pop()
         self.heads[key] = w.types = merged(head, _lasting(w.types))
         w.has_grown |= w.types != head
+
+    def _after_poll(self, node: ast.stmt, end: _Exit | None) -> str:
+        """An inner `while` may be waiting for another thread, or a handler, to rebind a name."""
+        if end is None or not isinstance(node, ast.While):
+            return ""
+        return f"if (run->is_stale) STOP({self.w.check('reads what other code rebinds')}, 0);"
 
     def _items_of(self, iterable: Value) -> tuple[Any, Value, list[str], Callable[[Scalar], Value]]:
         """Their structure, state and counts, and what gives the one at a place."""
@@ -409,6 +407,7 @@ class Statements(Expressions):
             body = [ast.copy_location(ast.Return(body), body)]
         arguments = {name: w.held(x) for name, x in self._arguments(function, given, named).items()}
         if (node, function) not in caller.callees:
+            check_is_movable(body, is_callee=True)
             names = dict.fromkeys([*arguments, *names_assigned(body)])
             prefix = f"{caller.prefix}f{len(caller.callees)}"
             caller.callees[node, function] = Frame(prefix, actual.__code__, names, function, caller)

@@ -28,7 +28,9 @@ WHOLE, WRITABLE = 1, 2  # An array's flags.
 class Unsupported(Exception):
     """Its message finishes the sentence "the loop stays in Python, because it ..."."""
 
-    line = 0
+    def __init__(self, message: str, line: int = 0) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 class Unreached(Exception):

@@ -244,7 +244,7 @@ class Writer:
     def unpacking(self):
         a, b = self.element(), self.element()
         if self.rng.random() < 0.5 and not (self.is_complex(a) or self.is_complex(b)):
-            return f"{a}, {b} = {b}, {a}".replace("a_u1[i] % 9", "3")
+            return f"{a}, {b} = {b}, {a}".replace("a_u1[i] % 9", "3").replace("[2][", "[2, ")
         first, second = self.variable(a, "x_int"), self.variable(b, "x_float")
         return f"{first}, {second} = {second}, {self.real(1)}"
 

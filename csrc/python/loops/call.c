@@ -27,6 +27,7 @@ static vcl_loop_status poll(vcl_loop_run *run) {
     bool was_released = watch->saved != NULL;
     vclpy_watch_end(watch);
     watch->is_over = watch->is_over || PyErr_CheckSignals() < 0;
+    run->is_stale = !watch->is_over && vclpy_is_stale(call->bound);
     watch->saved = PyEval_SaveThread();
     watch->next_poll = vcl_clock_seconds() + POLL_SECONDS;
     vcl_faults_take();
@@ -79,7 +80,7 @@ vclpy_loop_call *vclpy_loop_call_new(const vclpy_bound *bound, vclpy_watch *watc
         block->object = PyList_GET_ITEM(bound->objects, i);
         array[VCL_ARRAY_BLOCK].pointer = block++;
     }
-    *call = (vclpy_loop_call){{first, end, 0, 0, inputs, outputs,
+    *call = (vclpy_loop_call){{first, end, 0, 0, false, inputs, outputs,
                                (vcl_block **)(outputs + version->output_words), version->quiet,
                                has_faulted, poll, add_block},
                               bound,

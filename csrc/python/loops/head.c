@@ -108,12 +108,17 @@ static bool measure(vclpy_head *head, double now) {
     return is_scalar;
 }
 
+/* It keeps any exception that is being raised. */
 static bool report(PyObject *reason, double seconds) {
     if (!vclpy_is_profiling())
         return true;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
     PyObject *none =
         VCLPY_ASK(report_loop, "(Odd)", reason, seconds, vcl_clock_seconds() - seconds);
     Py_XDECREF(none);
+    if (type)
+        PyErr_Restore(type, value, traceback);
     return none != NULL;
 }
 
@@ -127,10 +132,10 @@ static bool give_up(vclpy_head *head, PyObject *reason) {
 
 /* Compiling */
 
-static bool find_items(vclpy_cursor *cursor) {
+static bool find_items(const vclpy_head *head, vclpy_cursor *cursor) {
     if (!cursor || cursor->items)
         return true;
-    PyObject *found = cursor->is_private ? VCLPY_ASK(items_of, "(O)", cursor->iterator)
+    PyObject *found = cursor->is_private ? VCLPY_ASK(items_of, "(OO)", head->statement, cursor->iterator)
                                          : Py_BuildValue("Oi", Py_None, 0);
     long long length = 0;
     bool is_found = found && PyArg_ParseTuple(found, "OL", &cursor->items, &length);
@@ -144,7 +149,7 @@ static bool find_items(vclpy_cursor *cursor) {
 static bool translate(vclpy_head *head, vclpy_cursor *cursor) {
     if (head->version_count == VCLPY_MOST_VERSIONS)
         return give_up(head, PyUnicode_FromString("its types keep changing"));
-    bool is_ready = vclpy_barrier(VCLPY_FINISH_ALL, VCLPY_NAME("a hot loop")) && find_items(cursor);
+    bool is_ready = vclpy_barrier(VCLPY_FINISH_ALL, VCLPY_NAME("a hot loop")) && find_items(head, cursor);
     PyObject *variables = is_ready ? vclpy_frame_variables() : NULL;
     PyObject *program =
         variables ? VCLPY_ASK(translate_loop, "(OONOd)", head->statement, PyEval_GetFrame(),
@@ -202,7 +207,7 @@ static bool compile_if_hot(vclpy_head *head, vclpy_cursor *cursor, double now) {
 
 static bool bind_any(const vclpy_head *head, vclpy_cursor *cursor, vclpy_bound *bound) {
     bound->objects = NULL;
-    if (head->version_count > 0 && !find_items(cursor))
+    if (head->version_count > 0 && !find_items(head, cursor))
         return false;
     for (int i = head->version_count - 1; i >= 0 && !bound->objects; i--)
         if (!vclpy_bind(head->versions[i], cursor ? cursor->items : NULL, bound))
@@ -245,7 +250,7 @@ static vcl_loop_status pass_through(vclpy_head *head, vclpy_cursor *cursor,
     if (cursor)
         cursor->position = passage.position;
     bool goes_on = passage.status == VCL_LOOP_GOES_ON || passage.status == VCL_LOOP_STOPPED;
-    if (passage.status == VCL_LOOP_RAISED || !report(Py_None, passage.compiled_seconds) ||
+    if (!report(Py_None, passage.compiled_seconds) || passage.status == VCL_LOOP_RAISED ||
         (goes_on && cursor && !advance(cursor)) ||
         (passage.check >= 0 && !judge_stop(head, version, &passage))) {
         Py_XDECREF(passage.result);

@@ -174,6 +174,21 @@ bool vclpy_bind(const vclpy_version *version, PyObject *items, vclpy_bound *boun
     return is_sound || (!PyErr_Occurred() && PyErr_NoMemory());
 }
 
+bool vclpy_is_stale(const vclpy_bound *bound) {
+    PyObject *locals = open_locals();
+    bool is_stale = false;
+    for (int i = 0; locals && !is_stale && i < bound->version->input_count; i++) {
+        PyObject *known = PyList_GET_ITEM(bound->objects, i);
+        PyObject *object = fetch(&bound->version->inputs[i], bound->objects, locals, known);
+        is_stale = object != known && !PyMethod_Check(known); /* A method is bound anew. */
+        Py_XDECREF(object);
+    }
+    PyErr_Clear();
+    if (locals)
+        close_locals(locals, false);
+    return is_stale;
+}
+
 void vclpy_unbind(vclpy_bound *bound) {
     Py_CLEAR(bound->objects);
     free(bound->words);
@@ -247,6 +262,17 @@ static PyObject *box_variable(const vclpy_bound *bound, const vcl_word *outputs,
     return tuple;
 }
 
+/* Assigning it again would undo a change that another thread, or a handler, has made. */
+static bool is_as_on_entry(const vclpy_bound *bound, PyObject *name, PyObject *value) {
+    for (int i = 0; name != Py_None && i < bound->version->input_count; i++) {
+        const vclpy_input *input = &bound->version->inputs[i];
+        if (PyList_GET_ITEM(bound->objects, i) == value && input->parent < 0 &&
+            PyUnicode_Compare(input->key, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool vclpy_box(const vclpy_bound *bound, const vcl_word *outputs, bool boxes_all,
                PyObject *values) {
     bool is_done = true;
@@ -255,7 +281,9 @@ bool vclpy_box(const vclpy_bound *bound, const vcl_word *outputs, bool boxes_all
         if (!outputs[variable->offset].integer || (variable->name == Py_None && !boxes_all))
             continue;
         PyObject *number = PyLong_FromLong(i), *value = box_variable(bound, outputs, i);
-        is_done = number && value && PyDict_SetItem(values, number, value) == 0;
+        is_done = number && value &&
+                  (is_as_on_entry(bound, variable->name, value) ||
+                   PyDict_SetItem(values, number, value) == 0);
         Py_XDECREF(number);
         Py_XDECREF(value);
     }

@@ -12,6 +12,8 @@ typedef struct {
 
 /* Sets `objects` to NULL if the values are not of the version's types. `items` are the loop's. */
 bool vclpy_bind(const vclpy_version *version, PyObject *items, vclpy_bound *bound);
+/* Whether any input has been rebound since. */
+bool vclpy_is_stale(const vclpy_bound *bound);
 void vclpy_unbind(vclpy_bound *bound);
 
 /* Puts the variables that a run has assigned in a dict, by number: the frame's own, or all. */
