@@ -49,14 +49,14 @@ format: $(VENV)/.extra-lint ## Format all code
 	clang-format -i $(C_FILES)
 
 # CPython never frees some memory, so leaks are found by the tests' counters instead.
-sanitize: $(VENV)/.extra-test ## Run the core and memory tests under AddressSanitizer and UBSan
+sanitize: $(VENV)/.extra-test ## Run the core, loop and memory tests under AddressSanitizer and UBSan
 	PYVCL_BUILD_DIR=build/sanitize/objects CFLAGS='-O1 -g1 $(SANITIZERS)' \
 		$(BIN)/python setup.py -q build --build-lib build/sanitize
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:verify_asan_link_order=0 \
 	UBSAN_OPTIONS=print_stacktrace=1 \
 		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
-		-o pythonpath='build/sanitize tests .' tests/core $(MEMORY_TESTS) $(ARGS)
+		-o pythonpath='build/sanitize tests .' tests/core tests/loops $(MEMORY_TESTS) $(ARGS)
 
 # Python, drivers and BLAS libraries are not instrumented, so only races within the core show.
 # OpenBLAS's threads meet by spinning, which looks like one. Older runtimes need fixed addresses.

@@ -8,17 +8,18 @@
 #include "device/pool.h"
 #include "plan/cache.h"
 #include "python/core.h"
+#include "python/loops/shared.h"
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     vcl_pool_counters pool = vcl_pool_read_counters();
     return Py_BuildValue(
-        "{sLsLsLsLsLsLsLsisLsLsLsLsi}", "live_bytes", (long long)pool.live_bytes, "peak_bytes",
+        "{sLsLsLsLsLsLsLsisLsLsLsLsisL}", "live_bytes", (long long)pool.live_bytes, "peak_bytes",
         (long long)pool.peak_bytes, "idle_bytes", (long long)pool.idle_bytes, "takes",
         (long long)pool.takes, "fresh_takes", (long long)pool.fresh_takes, "nodes",
         (long long)vcl_node_count(), "storages", (long long)vcl_storage_count(), "assembled_pages",
         vcl_assembler_count_pages(), "broken_relays", (long long)vcl_relay_count_breaks(), "loans",
         (long long)vcl_threads_count_loans(), "plans_made", (long long)vcl_plans_made(),
-        "plan_bytes", (long long)vcl_plans_bytes(), "compiler_runs", vcl_compiler_count_runs());
+        "plan_bytes", (long long)vcl_plans_bytes(), "compiler_runs", vcl_compiler_count_runs(), "shared_loops", (long long)vclpy_shared_count_runs());
 }
 
 static PyObject *is_pending(PyObject *Py_UNUSED(module), PyObject *object) {

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .values import C_TYPES, DTYPES, KINDS, PYTHON_TYPES, Scalar, Unsupported, literal
-from .writer import DIVIDE, OVERFLOW, Writer, is_not_finite
+from .writer import DIVIDE, INVALID, OVERFLOW, Writer, is_not_finite
 
 OPERATORS: dict[Callable[..., Any], np.ufunc] = {
     operator.add: np.add,
@@ -210,6 +210,9 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
     if KINDS[kind] in "iu":
         operands = [w.fixed(x) for x in operands]
         _check_integers(w, ufunc, operands, is_operator)
+    if ufunc is np.power and KINDS[kind] == "c":  # No flag shows this.
+        a, b = operands = [w.fixed(x) for x in operands]
+        w.fault_if(f"!({b.code}.x > 0) && !{truth(w, a)}", INVALID)
     if ufunc is np.subtract and KINDS[kind] == "f":
         operands[1] = operands[1]._replace(code=f"HIDE({operands[1].code})")
     if ufunc is np.power and KINDS[kind] == "f":

@@ -23,7 +23,7 @@ from .values import (
     name_of,
 )
 
-DIVIDE, OVERFLOW = 1, 2  # vcl_fault
+DIVIDE, OVERFLOW, INVALID = 1, 2, 4  # vcl_fault
 
 # The types that each variable may have at one place. None is for one that is not assigned.
 Types = dict["Variable", frozenset[Type]]

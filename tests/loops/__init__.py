@@ -1,5 +1,5 @@
-"""Accelerated code: the decorator, `pyvcl run` and notebooks."""
+"""Python loops that are compiled."""
 
 import pytest
 
-pytest.register_assert_rewrite("accelerate.compare")
+pytest.register_assert_rewrite("accelerate.compare", "loops.watch")

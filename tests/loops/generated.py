@@ -14,10 +14,9 @@ import warnings
 import numpy as np
 
 import pyvcl as vcl
-from accelerate.compare import observe
 from support import DTYPES
 
-from .watch import eagerly, loops_in, reasons_in
+from .watch import eagerly, loops_in, outcome, reasons_in
 
 LENGTH, CASES, TRIALS = 20, 5, 6
 CODES = [each.str[1:] for each in DTYPES]
@@ -329,15 +328,10 @@ def define(text, filename):
     return namespace["run"]
 
 
-def outcome(function, case, trial):
+def run_trial(function, case, trial):
     """Where warnings are ignored, compiled code goes on through what Python would otherwise do."""
-
-    def call(*given):
-        warnings.simplefilter("ignore" if trial % 2 else "always")
-        return function(*given)
-
     given = arguments(case * TRIALS + trial, is_wild=trial > 1)
-    return observe(call, case, 5 + trial, [], *given.values())
+    return outcome(function, [case, 5 + trial, [], *given.values()], ("always", "ignore")[trial % 2])
 
 
 def check(seed):
@@ -349,7 +343,7 @@ def check(seed):
     accelerated = vcl.accelerate(function)
     with eagerly(), vcl.profile() as profile:
         for case, trial in np.ndindex(CASES, TRIALS):
-            expected, found = outcome(function, case, trial), outcome(accelerated, case, trial)
+            expected, found = run_trial(function, case, trial), run_trial(accelerated, case, trial)
             assert found == expected, (
                 f"seed {seed}, case {case}, trial {trial}\n{_case_of(text, case)}\n"
                 f"{[*_differences(tuple(found), tuple(expected))][:3]}"

@@ -14,6 +14,12 @@ static const double LEAST_SECONDS = 200e-6, MOST_SECONDS = 0.1;
 /* Saving a byte, which may take a quarter of the time of computing it. */
 static const double SECONDS_PER_BYTE = 4 / 10e9;
 
+static int64_t runs;
+
+int64_t vclpy_shared_count_runs(void) {
+    return runs;
+}
+
 static int count_threads(void) {
     vcl_settings settings;
     bool is_set = vcl_hooks.settings(&settings) == VCL_OK && settings.target.threads;
@@ -120,6 +126,7 @@ bool vclpy_shared_run(const vclpy_bound *bound, int64_t first, int64_t end, PyOb
                                               first + length * (made + 1) / pieces)))
         made++;
     if (made == pieces) {
+        runs++;
         watch.saved = PyEval_SaveThread();
         vcl_threads_run(run_piece, (void *)calls, pieces, threads, false);
         vclpy_watch_end(&watch);

@@ -11,3 +11,6 @@ int64_t vclpy_shared_count(const vclpy_bound *bound, int64_t first, int64_t end)
 /* Runs them, and boxes their variables. If `is_done` is left false, nothing has changed. */
 bool vclpy_shared_run(const vclpy_bound *bound, int64_t first, int64_t end, PyObject *values,
                       bool *is_done);
+
+/* How often threads have shared a loop, for tests. */
+int64_t vclpy_shared_count_runs(void);
