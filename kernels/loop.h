@@ -16,6 +16,7 @@ typedef struct vcl_block {
     long capacity, references; /* In bytes; and the variables that view it. */
     struct vcl_block *next;    /* The others of the expression that made it. */
     void *object;              /* Its ndarray, which a temporary gets when the loop ends. */
+    int dtype;                 /* Of a temporary: NumPy's number for it. */
     long shape[VCL_LOOP_MOST_AXES + 1]; /* Of a temporary: the number of axes, and their lengths. */
 } vcl_block;
 

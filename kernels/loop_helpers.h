@@ -104,6 +104,13 @@ HELP int shift_integer(long value, long count, long *shifted) {
     return (uint64)count > 63 || *shifted >> count != value;
 }
 
+HELP uint64 find_common_divisor(long first, long second) {
+    uint64 a = first < 0 ? -(uint64)first : (uint64)first;
+    for (uint64 b = second < 0 ? -(uint64)second : (uint64)second, rest; b; a = b, b = rest)
+        rest = a % b;
+    return a;
+}
+
 HELP int is_beyond_double(long value) {
     return (uint64)value + (1UL << 53) > 1UL << 54;
 }

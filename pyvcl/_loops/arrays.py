@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from . import scalars
+from .inputs import Input
 from .values import (
     C_TYPES,
     DTYPES,
@@ -78,6 +79,7 @@ def allocate(w: Writer, element: type, shape: Sequence[Length], may_last: bool =
         w.stop_if(f"!{block}", "lacks memory")
         data = w.let(f"{c_type} *", f"({c_type} *){block}->data")
     if may_last:
+        w.emit(f"{block}->dtype = {DTYPES[element].num};")
         w.emit(*(f"{block}->shape[{i}] = {n};" for i, n in enumerate([len(shape), *shape])))
     strides = [f"({' * '.join(map(str, shape[axis + 1 :])) or 1})" for axis in range(len(shape))]
     return View(element, shape, strides, data, block, str(WHOLE | WRITABLE), {w.frame})
@@ -208,6 +210,21 @@ def cast(w: Writer, x: Tensor, to: type) -> Tensor:
     return Tensor(to, x.shape, lambda indices: scalars.cast(w, x.at(indices), to), x.views)
 
 
+def component(w: Writer, x: Tensor, name: str) -> Tensor:
+    """The real or imaginary parts of complex numbers."""
+    note_use(x)
+    part, field = scalars.part_of(x.element), "x" if name == "real" else "y"
+    if not isinstance(x, View):
+
+        def at(indices: Sequence[str]) -> Scalar:
+            return Scalar(part, f"{w.held(x.at(indices)).code}.{field}")
+
+        return Tensor(part, x.shape, at, x.views)
+    view = x.part(x.shape, [f"(2 * {each})" for each in x.strides], f"(&{x.data}->{field})")
+    view.element = part
+    return view
+
+
 # Subscripts
 
 
@@ -248,12 +265,17 @@ def _sliced(w: Writer, key: Slice, length: Length) -> tuple[Length, Length, Leng
     return f"({count} ? {first} : 0)", count, by if step is None else f"({count} ? {by} : 1)"
 
 
+def _is_mask(x: Value) -> bool:
+    return isinstance(x, Tensor) and x.element is np.bool_
+
+
 def _terms_of(w: Writer, view: View, key: Value) -> list[Value]:
     terms = [
         in_memory(w, as_operand(w, x)) if isinstance(x, Listed | Tensor) else x
         for x in (key if type(key) is tuple else [key])
     ]
-    missing = len(view.shape) - sum(x is not NONE and x is not ELLIPSIS for x in terms)
+    used = [len(x.shape) if _is_mask(x) else x is not NONE and x is not ELLIPSIS for x in terms]
+    missing = len(view.shape) - sum(used)
     dots = [i for i, x in enumerate(terms) if x is ELLIPSIS]
     if (
         missing < 0
@@ -268,8 +290,27 @@ def _terms_of(w: Writer, view: View, key: Value) -> list[Value]:
     return terms
 
 
+def _offsets(w: Writer, picks: View, shape: list[Length], strides: list[Length]) -> View:
+    """In elements, of what an index array or a mask picks from the first of these axes."""
+    if not _is_mask(picks):
+        if KINDS[picks.element] not in "iu" or len(picks.shape) != 1:
+            raise Unsupported("has an index array that is not a vector of integers")
+        offsets = allocate(w, np.int64, picks.shape)
+        with each_index(w, picks.shape, are_apart=False) as i:
+            w.emit(f"{offsets.place(i)} = {position(w, picks.at(i), shape[0])} * {strides[0]};")
+        return offsets
+    lengths = [same_length(w, *pair) for pair in zip(picks.shape, shape, strict=False)]
+    offsets, count = allocate(w, np.int64, [count_of(w, lengths)]), w.let("long", 0)
+    with each_index(w, lengths, are_apart=False) as i:
+        terms = (f"{index} * {stride}" for index, stride in zip(i, strides, strict=False))
+        w.emit(f"{offsets.place([count])} = {' + '.join(terms)};")
+        w.emit(f"{count} += {picks.at(i).code};")
+    return offsets.part([count], [1], offsets.data)
+
+
 def select(w: Writer, x: Tensor, key: Value) -> tuple[View, View | None, int]:
-    """The view that a key's integers and slices give; and its index array, with the axis of that."""
+    """The view that a key gives. If it has an array, there are also offsets, with which one of the
+    view's axes has to be indexed, and that axis."""
     view = x if isinstance(x, View) else computed(w, x)
     shape: list[Length] = []
     strides: list[Length] = []
@@ -285,8 +326,10 @@ def select(w: Writer, x: Tensor, key: Value) -> tuple[View, View | None, int]:
             offsets.append(f"{start} * {stride}")
             shape, strides = [*shape, count], [*strides, f"({stride} * {step})"]
         elif isinstance(term, View):
-            picks.append((term, len(shape)))
-            shape, strides = [*shape, length], [*strides, stride]
+            found = _offsets(w, term, view.shape[axis:], view.strides[axis:])
+            picks.append((found, len(shape)))
+            shape, strides = [*shape, found.shape[0]], [*strides, 1]
+            axis += len(term.shape) - 1
         else:
             offsets.append(f"{position(w, term, length)} * {stride}")
             counted = axis if term.is_counter and counted is None else counted
@@ -296,23 +339,14 @@ def select(w: Writer, x: Tensor, key: Value) -> tuple[View, View | None, int]:
     advanced = [i for i, term in enumerate(terms) if isinstance(term, Scalar | View)]
     if picks and (len(picks) > 1 or advanced[-1] - advanced[0] >= len(advanced)):
         raise Unsupported("has several index arrays")
-    if picks and (KINDS[picks[0][0].element] not in "iu" or len(picks[0][0].shape) != 1):
-        raise Unsupported("has an index array that is not a vector of integers")
     if len(shape) > MOST_AXES or (w.block and shape):
         raise Unsupported(f"has an array of {len(shape)} dimensions")
     data = w.let(f"{C_TYPES[view.element]} *", f"{view.data} + ({' + '.join(offsets)})")
     return view.part(shape, strides, data), *(picks[0] if picks else (None, 0))
 
 
-def _picked(
-    w: Writer, view: View, picks: View, axis: int
-) -> tuple[list[Length], Callable[..., list[str]]]:
-    """The shape of a selection, and the view's indices for its own."""
-    positions = allocate(w, np.int64, picks.shape)
-    with each_index(w, picks.shape, are_apart=False) as i:
-        w.emit(f"{positions.place(i)} = {position(w, picks.at(i), view.shape[axis])};")
-    shape = [*view.shape[:axis], picks.shape[0], *view.shape[axis + 1 :]]
-    return shape, lambda at: [*at[:axis], positions.place([at[axis]]), *at[axis + 1 :]]
+def _located(at: Sequence[str], offsets: View | None, axis: int) -> Sequence[str]:
+    return [*at[:axis], offsets.place([at[axis]]), *at[axis + 1 :]] if offsets else at
 
 
 def get(w: Writer, x: Tensor, key: Value) -> Value:
@@ -322,12 +356,9 @@ def get(w: Writer, x: Tensor, key: Value) -> Value:
             return w.fixed(view.at([]))
         # A view of a temporary that may be on the stack cannot be kept.
         return view if isinstance(x, View) else Tensor(view.element, view.shape, view.at, x.views)
-    shape, locate = _picked(w, view, picks, axis)
     # NumPy lays the picked axis outermost.
-    order = view.part(
-        shape, [f"({i == axis:d})" if axis else s for i, s in enumerate(view.strides)], "0"
-    )
-    return Tensor(view.element, shape, lambda at: view.at(locate(at)), [order])
+    order = view.part(view.shape, [*view.strides[:axis], 2**62, *view.strides[axis + 1 :]], "0")
+    return Tensor(view.element, view.shape, lambda at: view.at(_located(at, picks, axis)), [order])
 
 
 def prepare_store(w: Writer, x: Value, key: Value, value: Value) -> Callable[[], None]:
@@ -336,7 +367,7 @@ def prepare_store(w: Writer, x: Value, key: Value, value: Value) -> Callable[[],
         raise Unsupported(f"assigns to an item of a {name_of(x)}")
     view, picks, axis = select(w, x, key)
     w.frame.note_write(view.roots)
-    shape, locate = _picked(w, view, picks, axis) if picks else (view.shape, lambda at: at)
+    shape = view.shape
     if isinstance(value, Listed) or type(value) is tuple:
         value = as_operand(w, value)
         if KINDS[view.element] in "iu" and not np.can_cast(value.element, view.element):
@@ -355,18 +386,26 @@ def prepare_store(w: Writer, x: Value, key: Value, value: Value) -> Callable[[],
                 same_length(w, own, given)
         if isinstance(value, View) and len(shape) == 1 and not picks:
             _check_order(w, view, value)
+        if isinstance(value, View) and _is_mask(key) and _may_overlap(view, value):
+            raise Unsupported("assigns through a mask from what may be the same array")
         value = computed(w, cast(w, value, view.element))
         count_of(w, shape)
     read = stretched(w, value, len(shape))
 
     def write() -> None:
         with each_index(w, shape, are_apart=False) as indices:
-            w.emit(f"{view.place(locate(indices))} = {read(indices).code};")
+            w.emit(f"{view.place(_located(indices, picks, axis))} = {read(indices).code};")
 
     return write
 
 
+def _may_overlap(a: View, b: View) -> bool:
+    have_inputs = all(any(isinstance(root, Input) for root in x.roots) for x in (a, b))
+    return have_inputs or not a.roots.isdisjoint(b.roots)
+
+
 def _check_order(w: Writer, to: View, source: View) -> None:
     """NumPy copies a vector in order, even over a source that has another stride."""
-    test = f"{to.strides[0]} != {source.strides[0]} && overlap_vectors({to.data}, {to.strides[0]} * sizeof *{to.data}, {source.data}, {source.strides[0]} * sizeof *{source.data}, {to.shape[0]})"
+    a, b = (f"{x.strides[0]} * sizeof *{x.data}" for x in (to, source))
+    test = f"{a} != {b} && overlap_vectors({to.data}, {a}, {source.data}, {b}, {to.shape[0]})"
     w.stop_if(test, "copies a vector over itself")

@@ -227,10 +227,24 @@ class Expressions:
     def _relate(self, op: ast.cmpop, left: Value, right: Value) -> Value:
         if isinstance(op, ast.Is | ast.IsNot) and right is NONE:
             return self.w.dispatch(lambda x: literal((x is NONE) == isinstance(op, ast.Is)), left)
+        if isinstance(op, ast.In | ast.NotIn):
+            found = self._is_among(self.w.held(left), self.w.held(self.sequence(right)))
+            return found if isinstance(op, ast.In) else Scalar(bool, f"(!{found.code})")
         texts = [x.constant for x in (left, right) if isinstance(x, Known)]
         if [*map(type, texts)] == [str, str] and type(op) in OPERATORS:
             return literal(OPERATORS[type(op)](*texts))
         return self.operate(op, left, right)
+
+    def _is_among(self, x: Value, items: Value) -> Scalar:
+        """Floats are left out, since a NaN is found if it is the same object."""
+
+        def equals(a: Value, b: Value) -> Scalar:
+            if not all(isinstance(each, Scalar) and KINDS[each.type] in "biu" for each in (a, b)):
+                raise Unsupported("applies `in` to what are not integers")
+            return self.truth(self.operate(ast.Eq(), a, b))
+
+        tests = [self.w.dispatch(equals, x, each).code for each in library.items_in(items)]
+        return Scalar(bool, f"({' || '.join(tests) or 0})")
 
     def _Compare(self, node: ast.Compare, left: Value = None, first: int = 0) -> Value:
         left = self.value(node.left) if left is None else left
@@ -249,6 +263,10 @@ class Expressions:
 
     def _List(self, node: ast.List) -> Value:
         return Listed([*map(self.value, node.elts)])
+
+    def sequence(self, x: Value) -> Value:
+        """Where only its items matter, a short list is as good as a tuple."""
+        return tuple(x.items) if isinstance(x, Listed) else self.inputs.contents(x)
 
     def _Slice(self, node: ast.Slice) -> Value:
         return Slice(
@@ -276,6 +294,7 @@ class Expressions:
             given = self.inputs.object_of(owner)
             if (type(given) is dict and constant in given) and owner.number is not None:
                 return self.inputs.add(ITEM, owner, constant, given[constant])
+        owner = self.sequence(owner)
         if type(owner) is not tuple or not owner or not isinstance(key, Scalar):
             raise Unsupported(f"takes an item of {self.describe(owner)}")
         owner = self.w.settled(owner)
@@ -301,7 +320,10 @@ class Expressions:
                 if node.attr not in library.METHODS:
                     raise Unsupported(f"calls the method {node.attr}")
                 return library.METHODS[node.attr], [owner]
-            if isinstance(self.inputs.object_of(owner), list | dict | set | str):
+            given = self.inputs.object_of(owner)
+            if node.attr == "outer" and library.is_elementwise(given) and given.nin == 2:
+                return partial(library.outer, given), []
+            if isinstance(given, list | dict | set | str):
                 raise Unsupported(f"calls the method {node.attr} of {self.describe(owner)}")
             callee = self._attribute(owner, node.attr)
         else:
@@ -328,6 +350,8 @@ class Expressions:
         named = {each.arg: self.value(each.value) for each in node.keywords}
         if isinstance(callee, Known):
             return self.inline(node, callee, given, named)
+        if callee in (library.FUNCTIONS[each] for each in (len, min, max, enumerate, zip)):
+            given = [*map(self.sequence, given)]
         if callee is library.FUNCTIONS[np.uint64]:
             given = [*map(_as_unsigned, given)]
 

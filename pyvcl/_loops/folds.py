@@ -53,10 +53,12 @@ def _sum(w: Writer, line: View) -> Scalar:
     return w.fixed(Scalar(element, code, is_doubtful=True))
 
 
-def _accumulate(w: Writer, ufunc: np.ufunc, start: Scalar, terms: Tensor) -> Scalar:
+def _accumulate(
+    w: Writer, ufunc: np.ufunc, start: Scalar, terms: Tensor, is_operator: bool = False
+) -> Scalar:
     total = Scalar(start.type, w.let(C_TYPES[start.type], start.code))
     with arrays.each_index(w, terms.shape, are_apart=False) as i:
-        w.emit(f"{total.code} = {scalars.apply(w, ufunc, [total, terms.at(i)]).code};")
+        w.emit(f"{total.code} = {scalars.apply(w, ufunc, [total, terms.at(i)], is_operator).code};")
     return total._replace(is_doubtful=KINDS[start.type] in "fc")
 
 
@@ -90,17 +92,26 @@ def _result(w: Writer, element: type, shape: list[Length], at: Callable[..., Sca
     return Tensor(element, shape, result.at)
 
 
-def fold(w: Writer, name: str, x: Tensor, axis: int | None) -> Value:
-    ndim, element = len(x.shape), _accumulator(name, x.element)
-    if axis is not None and not -ndim <= axis < ndim:
-        raise Unsupported("has an axis out of range")
-    if axis is None and ndim > 1:
-        dense = arrays.computed(w, arrays.cast(w, x, element))
-        view = dense.part([arrays.count_of(w, x.shape)], [1], dense.data)
+def _joined(w: Writer, x: Tensor, axes: list[int]) -> View:
+    """A copy, with those axes made into one, the last."""
+    order = [*(axis for axis in range(len(x.shape)) if axis not in axes), *axes]
+
+    def at(indices: Sequence[str]) -> Scalar:
+        return x.at([indices[order.index(axis)] for axis in range(len(order))])
+
+    dense = arrays.computed(w, Tensor(x.element, [x.shape[axis] for axis in order], at))
+    kept, length = len(order) - len(axes), arrays.count_of(w, [x.shape[axis] for axis in axes])
+    return dense.part([*dense.shape[:kept], length], [*dense.strides[:kept], 1], dense.data)
+
+
+def fold(w: Writer, name: str, x: Tensor, axes: list[int]) -> Value:
+    """The axes are in order, and none is negative."""
+    element = _accumulator(name, x.element)
+    if len(axes) > 1:
+        view, along = _joined(w, arrays.cast(w, x, element), axes), len(x.shape) - len(axes)
     else:
-        view = _converted(w, x, element)
+        view, along = _converted(w, x, element), axes[0]
         arrays.count_of(w, x.shape)
-    along = (axis or 0) % ndim
     if name not in ("sum", "prod", "any", "all"):
         w.stop_if(f"{view.shape[along]} == 0", f"takes the {name} of nothing")
     shape = view.shape[:along] + view.shape[along + 1 :]
@@ -122,6 +133,25 @@ def _inner(w: Writer, a: View, b: View) -> Scalar:
         return w.fixed(Scalar(element, f"dot_{C_TYPES[element]}({operands})", is_doubtful=True))
     terms = Tensor(element, a.shape, lambda i: scalars.apply(w, np.multiply, [a.at(i), b.at(i)]))
     return _accumulate(w, np.add, scalars.cast(w, integer(0), element), terms)
+
+
+def first_extreme(w: Writer, beats: np.ufunc, x: Tensor) -> Scalar:
+    """Python's `min` or `max` of a vector, which passes over any NaN but the first element."""
+    line = arrays.in_memory(w, x)
+    w.stop_if(f"{arrays.count_of(w, line.shape)} == 0", "takes the min or max of nothing")
+    best = Scalar(line.element, w.let(C_TYPES[line.element], line.at(["0"]).code))
+    with arrays.each_index(w, line.shape, are_apart=False) as i:
+        test = scalars.apply(w, beats, [line.at(i), best]).code
+        w.emit(f"if ({test}) {best.code} = {line.at(i).code};")
+    return best
+
+
+def running_total(w: Writer, x: Tensor) -> Scalar:
+    """Python's `sum` of a vector."""
+    line = arrays.in_memory(w, x)
+    w.stop_if(f"{arrays.count_of(w, line.shape)} == 0", "sums nothing")
+    kind = np.int64 if line.element is np.bool_ else line.element
+    return _accumulate(w, np.add, scalars.cast(w, integer(0), kind), line, is_operator=True)
 
 
 def _by_rows(w: Writer, a: View, b: View) -> Tensor:

@@ -89,6 +89,17 @@ class Inputs:
         except (AttributeError, ValueError):
             raise Unsupported(f"uses the attribute {name}, which is not stored") from None
 
+    def contents(self, x: Value) -> Value:
+        """A short list, or a named tuple, as a tuple. Anything else stays as it is."""
+        given: Any = self.object_of(x) if isinstance(x, Known) else None
+        kind = type(given)
+        is_plain = kind is list or (isinstance(given, tuple) and _acts_as_tuple(kind))
+        if not is_plain or len(given) > _LONGEST_TUPLE:
+            return x
+        own = self.all[x.number]
+        own.form, own.length = TUPLE, len(given)
+        return tuple(self.add(ITEM, x, i, item) for i, item in enumerate(given))
+
     def _word(self, c_type: str, count: int = 1) -> str:
         name = f"in{self.words}"
         self.declarations.append(
@@ -108,7 +119,7 @@ class Inputs:
             own.form = RANGE
             start, _, step, count = (self._word("long") for _ in range(4))
             return Range(integer(start, 0), integer(step, 0), count)
-        if isinstance(given, tuple) and kind.__getitem__ is tuple.__getitem__:
+        if isinstance(given, tuple) and _acts_as_tuple(kind):
             own.form, own.expected, own.length = TUPLE, weakref.ref(kind), len(given)
             if kind is tuple:
                 return tuple(self.add(ITEM, own.number, i, x) for i, x in enumerate(given))
@@ -133,6 +144,11 @@ class Inputs:
         view = View(element, shape, strides, data, block, flags, {own})  # type: ignore[arg-type]
         view.input, view.is_input = own, True
         return view
+
+
+def _acts_as_tuple(kind: type) -> bool:
+    names = "__getitem__", "__iter__", "__len__", "__contains__"
+    return all(getattr(kind, name) is getattr(tuple, name) for name in names)
 
 
 def _is_lasting(given: object) -> bool:

@@ -34,6 +34,7 @@ from .writer import Writer
 # Each takes the writer, and then the values of its arguments. A class is passed as itself.
 FUNCTIONS: dict[Any, Callable[..., Value]] = {}
 METHODS: dict[str, Callable[..., Value]] = {}
+_SPECIAL = "inf", "-inf", "nan"
 
 
 def _models(*callees: Any) -> Callable[[Any], Any]:
@@ -58,6 +59,18 @@ def _tensor(w: Writer, x: Value) -> Tensor:
     return x
 
 
+def _vector(x: Value) -> Tensor:
+    if not isinstance(x, Tensor) or len(x.shape) != 1:
+        raise Unsupported(f"passes a {name_of(x)} where a vector is needed")
+    return x
+
+
+def items_in(x: Value) -> tuple[Value, ...]:
+    if type(x) is not tuple:
+        raise Unsupported(f"uses a {name_of(x)} where a tuple is needed")
+    return x
+
+
 def operate(w: Writer, function: Callable[..., Any], *operands: Value) -> Value:
     if function is operator.matmul:
         return folds.product(w, *operands)
@@ -68,7 +81,9 @@ def operate(w: Writer, function: Callable[..., Any], *operands: Value) -> Value:
     if function is operator.pow and KINDS[arrays.type_of(operands[0])] == "b":
         raise Unsupported("raises booleans to a power")
     if function is operator.pow and isinstance(operands[0], Tensor) and _is_a_half(operands[1]):
-        return arrays.apply(w, np.sqrt, arrays.apply(w, np.multiply, operands[0], literal(1.0)))
+        is_whole = KINDS[operands[0].element] in "iu"
+        base = arrays.cast(w, operands[0], np.float64) if is_whole else operands[0]
+        return arrays.apply(w, np.sqrt, base)
     return arrays.apply(w, scalars.OPERATORS[function], *operands)
 
 
@@ -113,23 +128,26 @@ def _enumerate(w: Writer, iterable: Value, start: Value = None) -> Zipped:
 
 @_models(reversed)
 def _reversed(w: Writer, x: Value) -> Range:
-    if not isinstance(x, Range) or x.step.constant not in (1, -1):
-        raise Unsupported("reverses what is not a simple range")
+    if not isinstance(x, Range) or x.step.constant is None:
+        raise Unsupported("reverses what is not a range with a constant step")
     last = w.let("long", f"{x.start.code} + ({x.count} - 1) * {x.step.code}")
     return Range(integer(last), literal(-x.step.constant), x.count)
 
 
 @_models(len)
 def _len(w: Writer, x: Value) -> Scalar:
-    return literal(len(x)) if type(x) is tuple else attribute(w, x, "shape")[0]  # type: ignore[no-any-return]
+    if type(x) is tuple:
+        return literal(len(w.held(x)))
+    return attribute(w, x, "shape")[0]  # type: ignore[no-any-return]
 
 
 def _extreme(beats: Any, w: Writer, *given: Value) -> Value:
     """It is one of its arguments, whatever their types."""
-    if len(given) == 1 and type(given[0]) is tuple:
-        given = given[0]
-    if len(given) < 2:
-        raise Unsupported("takes Python's min or max of an array")
+    if len(given) == 1 and isinstance(given[0], Tensor):
+        return folds.first_extreme(w, scalars.OPERATORS[beats], _vector(given[0]))
+    given = items_in(given[0]) if len(given) == 1 else given
+    if not given:
+        raise Unsupported("takes the min or max of nothing")
 
     def better(best: Scalar, other: Scalar) -> Value:
         best, other = w.held(_scalar(best)), w.held(_scalar(other))
@@ -138,13 +156,20 @@ def _extreme(beats: Any, w: Writer, *given: Value) -> Value:
             return w.fixed(Scalar(best.type, f"({test} ? {other.code} : {best.code})"))
         return w.choose([(test, lambda: other), ("", lambda: best)])
 
-    best = given[0]
+    best = given[0] if len(given) > 1 else _scalar(given[0])
     for other in given[1:]:
         best = w.dispatch(better, best, other)
     return best
 
 
+@_models(sum)
+def _sum(w: Writer, x: Value, /) -> Scalar:
+    return folds.running_total(w, _vector(x))
+
+
 def _convert(to: type, w: Writer, x: Value, imaginary: Value = None) -> Value:
+    if to is float and imaginary is None and isinstance(x, Known) and x.constant in _SPECIAL:
+        return literal(float(x.constant))
     if to is complex and imaginary is not None:
         real, imaginary = (_convert(float, w, each) for each in (x, imaginary))
         return Scalar(complex, f"((complex128){{{real.code}, {imaginary.code}}})")
@@ -175,6 +200,33 @@ def _real_function(name: str, arity: int, w: Writer, *given: Value) -> Scalar:
     return result if name in ("fabs", "copysign") else scalars.finite(w, result)
 
 
+@_models(math.log)
+def _log(w: Writer, *given: Value) -> Value:
+    if len(given) != 2:
+        return _real_function("log", 1, w, *given)
+    return operate(w, operator.truediv, *(_real_function("log", 1, w, x) for x in given))
+
+
+@_models(math.trunc)
+def _trunc(w: Writer, x: Value, /) -> Value:
+    if _scalar(x).type not in (int, float, np.float64):  # The others may refuse it.
+        raise Unsupported(f"truncates a {name_of(x)}")
+    return _convert(int, w, x)
+
+
+@_models(math.gcd)
+def _gcd(w: Writer, a: Value, b: Value, /) -> Scalar:
+    code = f"find_common_divisor({scalars.index(w, a).code}, {scalars.index(w, b).code})"
+    return scalars.index(w, Scalar(np.uint64, code))
+
+
+@_models(math.isqrt)
+def _isqrt(w: Writer, x: Value, /) -> Scalar:
+    code = w.fixed(scalars.index(w, x)).code
+    w.stop_if(f"(uint64){code} >> 52", "takes the root of a negative or huge integer")
+    return _convert(int, w, Scalar(float, f"__builtin_sqrt({code})"))  # type: ignore[no-any-return]
+
+
 @_models(divmod)
 def _divmod(w: Writer, a: Value, b: Value) -> Value:
     a, b = w.held(_scalar(a)), w.held(_scalar(b))
@@ -185,10 +237,8 @@ FUNCTIONS |= {each: partial(_convert, each) for each in DTYPES}
 FUNCTIONS |= {min: partial(_extreme, operator.lt), max: partial(_extreme, operator.gt)}
 FUNCTIONS |= {abs: lambda w, x: operate(w, operator.abs, x), round: partial(_rounded, "rint")}
 FUNCTIONS[pow] = lambda w, x, y: operate(w, operator.pow, x, y)
-for _name in "floor ceil trunc".split():
-    FUNCTIONS[getattr(math, _name)] = partial(_rounded, _name)
-del FUNCTIONS[math.trunc]  # Some of NumPy's scalars refuse it.
-for _name in """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh
+FUNCTIONS |= {math.floor: partial(_rounded, "floor"), math.ceil: partial(_rounded, "ceil")}
+for _name in """sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan asin acos atan sinh cosh
     tanh asinh acosh atanh erf erfc fabs isnan isinf isfinite""".split():
     FUNCTIONS[getattr(math, _name)] = partial(_real_function, _name, 1)
 for _name in "atan2 pow hypot fmod copysign".split():
@@ -210,6 +260,8 @@ def attribute(w: Writer, x: Value, name: str) -> Value:
         zero = f"(({C_TYPES[kind]})0)"
         parts = (f"{x.code}.x", f"{x.code}.y") if KINDS[x.type] == "c" else (x.code, zero)
         return w.fixed(Scalar(kind, parts[name == "imag"]))
+    if isinstance(x, Tensor) and name in ("real", "imag") and KINDS[x.element] == "c":
+        return arrays.component(w, x, name)
     if not isinstance(x, Tensor) or name not in ("shape", "ndim", "size", "dtype", "T"):
         raise Unsupported(f"uses the attribute {name} of a {name_of(x)}")
     if name == "T":
@@ -295,8 +347,23 @@ def _array_itself(x: Value) -> Tensor:
 
 @_models("conjugate")
 def _conjugate(w: Writer, x: Value) -> Value:
-    x = _scalar(x, "c")
-    return scalars.apply(w, np.conjugate, [x])._replace(type=x.type)
+    if isinstance(x, Tensor) and KINDS[x.element] == "c":
+        return arrays.apply(w, np.conjugate, x)
+    return scalars.apply(w, np.conjugate, [_scalar(x, "c")])._replace(type=x.type)
+
+
+@_models("conj")
+def _conj(w: Writer, x: Value) -> Value:
+    if getattr(x, "type", None) is complex:
+        raise Unsupported("calls conj on one of Python's numbers")
+    return _conjugate(w, x)
+
+
+@_models("item")
+def _item(w: Writer, x: Value) -> Value:
+    if _scalar(x, "biufc").type in PYTHON_TYPES:
+        raise Unsupported("calls item on one of Python's numbers")
+    return _convert(type(x.type(0).item()), w, x)
 
 
 @_models(np.arange)
@@ -318,10 +385,26 @@ def _flip(w: Writer, x: Value) -> View:
     return x.part(x.shape, [f"(-{x.strides[0]})"], last)
 
 
+def _axes(axis: Value, ndim: int, may_be_several: bool) -> list[int]:
+    if axis is NONE:
+        return [*range(ndim)]
+    given: Any = axis if type(axis) is tuple and may_be_several else [axis]
+    numbers: list[Any] = [getattr(each, "constant", None) for each in given]
+    axes = {each % ndim for each in numbers if type(each) is int and -ndim <= each < ndim}
+    if not axes or len(axes) < len(numbers):
+        raise Unsupported("reduces along an axis that is not a constant, or is out of range")
+    return sorted(axes)
+
+
 def _fold(name: str, is_method: bool, w: Writer, a: Value, axis: Value = NONE) -> Value:
-    if axis is not NONE and type(getattr(axis, "constant", None)) is not int:
-        raise Unsupported("reduces along an axis that is not a constant")
-    return folds.fold(w, name, _tensor(w, _array_itself(a) if is_method else a), axis.constant)
+    x = _tensor(w, _array_itself(a) if is_method else a)
+    return folds.fold(w, name, x, _axes(axis, len(x.shape), not name.startswith("arg")))
+
+
+@_models(np.count_nonzero)
+def _count_nonzero(w: Writer, a: Value) -> Value:
+    total = _fold("sum", False, w, arrays.cast(w, _tensor(w, a), np.bool_))
+    return total._replace(type=type(np.count_nonzero([0])))  # It depends on NumPy's version.
 
 
 @_models(np.dot, np.matmul, "dot")
@@ -330,11 +413,15 @@ def _dot(w: Writer, a: Value, b: Value) -> Value:
 
 
 @_models(np.outer)
-def _outer(w: Writer, a: Value, b: Value) -> Value:
+def _outer(w: Writer, a: Value, b: Value, /) -> Value:
+    return outer(np.multiply, w, a, b)
+
+
+def outer(ufunc: np.ufunc, w: Writer, a: Value, b: Value, /) -> Value:
     x, y = (arrays.in_memory(w, _tensor(w, each)) for each in (a, b))
     if len(x.shape) != 1 or len(y.shape) != 1:
         raise Unsupported("takes the outer product of what are not vectors")
-    return arrays.apply(w, np.multiply, x.part([*x.shape, 1], [*x.strides, 0], x.data), y)
+    return arrays.apply(w, ufunc, x.part([*x.shape, 1], [*x.strides, 0], x.data), y)
 
 
 @_models(np.cross)
@@ -356,8 +443,8 @@ def _cross(w: Writer, a: Value, b: Value) -> Value:
 @_models(np.linalg.norm)
 def _norm(w: Writer, x: Value, *, axis: Value = NONE) -> Value:
     x = arrays.in_memory(w, _tensor(w, x))
-    if KINDS[x.element] != "f":
-        raise Unsupported("takes the norm of what are not real numbers")
+    if KINDS[x.element] != "f" or type(axis) is tuple:
+        raise Unsupported("takes the norm of what are not real vectors")
     return arrays.apply(w, np.sqrt, _fold("sum", False, w, arrays.apply(w, np.square, x), axis))
 
 
@@ -376,6 +463,30 @@ def _where(w: Writer, condition: Value, x: Value, y: Value) -> Tensor:
     return arrays.mapped(w, element, choose, *operands)
 
 
+@_models(np.clip)
+def _clip(w: Writer, a: Value, low: Value, high: Value, /) -> Value:
+    a, low, high = operands = [arrays.as_operand(w, x) for x in (a, low, high)]
+    kinds = [arrays.type_of(x) for x in operands]
+    element = np.result_type(DTYPES[kinds[0]], *(kind(0) for kind in kinds[1:])).type
+    if KINDS[element] not in "iuf":
+        raise Unsupported("clips what are not real numbers")
+
+    def clip(*given: Scalar) -> Scalar:
+        x, *bounds = (w.held(scalars.cast(w, each, element)) for each in given)
+        for ufunc, bound in zip((np.maximum, np.minimum), bounds, strict=True):
+            if KINDS[element] == "f":  # Which of two zeros it gives depends on NumPy's path.
+                signs = f"!__builtin_signbit({x.code}) != !__builtin_signbit({bound.code})"
+                w.stop_if(f"{x.code} == {bound.code} && {signs}", "clips a zero by another")
+            x = w.fixed(scalars.apply(w, ufunc, [x, bound]))
+        return x
+
+    if all(isinstance(x, Scalar) for x in operands):
+        return clip(*operands)
+    return arrays.mapped(w, element, clip, *operands)
+
+
+FUNCTIONS[np.real] = lambda w, x: attribute(w, x, "real")
+FUNCTIONS[np.imag] = lambda w, x: attribute(w, x, "imag")
 for _name in folds.NAMES:
     FUNCTIONS[getattr(np, _name)] = partial(_fold, _name, False)
     METHODS[_name] = partial(_fold, _name, True)
@@ -384,12 +495,19 @@ for _name, _number in (("zeros", 0.0), ("empty", 0.0), ("ones", 1.0)):
     FUNCTIONS[getattr(np, f"{_name}_like")] = partial(_filled_like, _number)
 
 
-def model_of(callee: object) -> Callable[..., Value] | None:
-    if type(callee) is np.ufunc and callee is not np.matmul:
-        if callee is not getattr(np, callee.__name__, None) or callee.nout > 1:
-            return None
+def is_elementwise(callee: Any) -> bool:
+    is_numpys = type(callee) is np.ufunc and callee is getattr(np, callee.__name__, None)
+    return is_numpys and callee.nout == 1 and not callee.signature
+
+
+def model_of(callee: Any) -> Callable[..., Value] | None:
+    if is_elementwise(callee):
         return partial(_call_ufunc, callee)
     return next((model for each, model in FUNCTIONS.items() if each is callee), None)
+
+
+def is_ufunc_model(model: object) -> bool:
+    return isinstance(model, partial) and model.func is _call_ufunc
 
 
 def _call_ufunc(ufunc: np.ufunc, w: Writer, *operands: Value) -> Value:

@@ -54,10 +54,10 @@ def _items_left(structure: Any, state: Any, first: int, count: int) -> Any:
 
 
 def _remainder(loop: Loop, depth: int) -> ast.stmt:
-    if isinstance(loop.node, ast.While):
-        return loop.node
-    remainder = copy.copy(loop.node)
-    remainder.iter = ast.copy_location(ast.Name(f"@items{depth}", ast.Load()), loop.node.iter)
+    """It shares no node with the rest of the present iteration, or one would be adapted twice."""
+    remainder = copy.deepcopy(loop.node)
+    if isinstance(remainder, ast.For):
+        remainder.iter = ast.copy_location(ast.Name(f"@items{depth}", ast.Load()), remainder.iter)
     return remainder
 
 

@@ -44,6 +44,9 @@ _CHECKED: dict[Any, str] = {np.add: "add", np.subtract: "sub", np.multiply: "mul
 _PASS_FAULTS_ON = {*_CHECKED, np.negative, np.absolute, np.square, np.sqrt}
 _NEVER_FAULT = {np.negative, np.positive, np.maximum, np.minimum, np.fmax, np.fmin, np.floor}
 _NEVER_FAULT |= {np.ceil, np.trunc, np.rint, np.copysign, np.conjugate}
+_SCALINGS = {np.degrees, np.rad2deg, np.radians, np.deg2rad}
+# Once their operands have been cast.
+_SYNONYMS: dict[np.ufunc, np.ufunc] = {np.fabs: np.absolute, np.float_power: np.power}
 _WORDS = re.compile(r"\b(?:(MATH|CMATH|HELPER)\((\w+)\)|[abc]\b|(?:K|U|WRAP|PAIR)(?=\())")
 
 
@@ -193,6 +196,20 @@ def _check_integers(w: Writer, ufunc: np.ufunc, operands: list[Scalar], is_opera
         w.fault_if(f"{a} == {least}" if is_signed else f"{a} != 0", OVERFLOW)
 
 
+def _check_special_values(
+    w: Writer, ufunc: np.ufunc, a: Scalar, b: Scalar, *, is_operator: bool
+) -> None:
+    """NumPy warns of some where no flag shows it, and has short cuts that treat others differently."""
+    if ufunc is np.logaddexp:
+        w.fault_if(f"__builtin_isunordered({a.code}, {b.code})", INVALID)
+    elif KINDS[a.type] == "c":
+        w.fault_if(f"!({b.code}.x > 0) && !{truth(w, a)}", INVALID)
+        w.stop_if(f"{is_not_finite(a)} | {is_not_finite(b)}", "has powers that are not finite")
+    elif b.constant in (None, 0.5) and not is_operator:
+        is_odd = f"__builtin_signbit({a.code}) && {a.code} == 2 * {a.code}"
+        w.stop_if(f"{b.code} == 0.5 && {is_odd}", "takes the root of -0.0 or -inf")
+
+
 def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool = False) -> Scalar:
     """A ufunc. Integer scalars warn of overflow only with an operator."""
     kinds = tuple(x.type for x in given)
@@ -204,15 +221,19 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
     *computed, result = resolve(ufunc, kinds)
     operands = [cast(w, x, to) for x, to in zip(given, computed, strict=True)]
     kind = computed[0]
+    if ufunc in _SCALINGS:  # NumPy works out the factor in the operand's precision.
+        factor = cast(w, literal(float(ufunc(kind(1)))), kind)
+        return apply(w, np.multiply, [operands[0], factor._replace(is_doubtful=False)])
+    ufunc = _SYNONYMS.get(ufunc, ufunc)
     for position, x in enumerate(operands):
         if ufunc not in _PASS_FAULTS_ON and not (ufunc is np.divide and position == 0):
             operands[position] = w.settled(x)
     if KINDS[kind] in "iu":
         operands = [w.fixed(x) for x in operands]
         _check_integers(w, ufunc, operands, is_operator)
-    if ufunc is np.power and KINDS[kind] == "c":  # No flag shows this.
-        a, b = operands = [w.fixed(x) for x in operands]
-        w.fault_if(f"!({b.code}.x > 0) && !{truth(w, a)}", INVALID)
+    if ufunc in (np.power, np.logaddexp) and KINDS[kind] in "fc":
+        operands = [w.fixed(x) for x in operands]
+        _check_special_values(w, ufunc, *operands, is_operator=is_operator)
     if ufunc is np.subtract and KINDS[kind] == "f":
         operands[1] = operands[1]._replace(code=f"HIDE({operands[1].code})")
     if ufunc is np.power and KINDS[kind] == "f":
@@ -277,7 +298,7 @@ def _on_floats(w: Writer, ufunc: np.ufunc, given: list[Scalar]) -> Scalar:
     if ufunc in (np.divide, np.floor_divide, np.remainder) and not operands[1].constant:
         operands[1] = w.fixed(operands[1])
         w.stop_if(f"{operands[1].code} == 0", "divides by zero")
-    result = apply(w, ufunc, operands)._replace(type=float, is_doubtful=False)
+    result = apply(w, ufunc, operands, is_operator=True)._replace(type=float, is_doubtful=False)
     return finite(w, result) if ufunc is np.power else result
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._accelerate import scopes, source
-from . import arrays, blocks, scalars
+from . import arrays, blocks, library, scalars
 from .expressions import Expressions
 from .frames import Frame, Level, Loop, Point, check_is_movable, kind_of, names_assigned
 from .values import (
@@ -99,7 +99,7 @@ class Statements(Expressions):
             return [self._prepare_item(self.value(target.value), self.key(target.slice), value)]
         if not isinstance(target, ast.Tuple | ast.List):
             raise Unsupported(f"assigns to {ast.unparse(target)}")
-        items = self._unpacked(value, len(target.elts))
+        items = self._unpacked(self.sequence(value), len(target.elts))
         return [
             act for pair in zip(target.elts, items, strict=True) for act in self._prepare(*pair)
         ]
@@ -122,8 +122,37 @@ class Statements(Expressions):
             raise Unsupported(f"unpacks {self.describe(value)} into {count} targets")
         return [*value]
 
+    def _has_view(self, value: Value) -> bool:
+        if isinstance(value, Mixed):
+            return any(self._has_view(each) for _, each in value.options)
+        items = self.sequence(value)
+        return any(map(self._has_view, items)) if type(items) is tuple else isinstance(items, View)
+
+    def _reads_memory(self, target: ast.expr) -> bool:
+        """To find its place."""
+        if not isinstance(target, ast.Subscript):
+            return any(isinstance(each, ast.Call | ast.Subscript) for each in ast.walk(target))
+        return self._reads_memory(target.value) or any(
+            isinstance(each, ast.Subscript | ast.Call)
+            or (isinstance(each, ast.Name | ast.Attribute) and self._has_view(self.value(each)))
+            for each in ast.walk(target.slice)
+        )
+
+    def _check_are_apart(self, targets: list[ast.expr], value: Value) -> None:
+        """All are prepared before any is assigned, so none may depend on an earlier one."""
+        names, has_stored = set(), False
+        for target in _flattened(targets):
+            if isinstance(target, ast.Name):
+                names.add(target.id)
+                continue
+            if any(getattr(each, "id", None) in names for each in ast.walk(target)) or (
+                has_stored and (self._has_view(value) or self._reads_memory(target))
+            ):
+                raise Unsupported("has targets that may depend on each other")
+            has_stored = True
+
     def assign(self, targets: list[ast.expr], value: Value) -> None:
-        _check_targets_are_apart(targets, value)
+        self._check_are_apart(targets, value)
         value = self.w.held(value) if len(targets) > 1 else value
         for act in [act for target in targets for act in self._prepare(target, value)]:
             act()
@@ -138,11 +167,10 @@ class Statements(Expressions):
 
     def _updated(self, op: ast.operator, present: Value, operand: Value) -> Value:
         result = self.operate(op, present, operand)
-        if isinstance(present, Tensor) and (
-            isinstance(op, ast.MatMult)
-            or not np.can_cast(DTYPES[result.element], DTYPES[present.element], "same_kind")
-        ):
-            raise Unsupported("updates an array with a result of another kind")
+        if isinstance(present, Tensor):
+            if isinstance(op, ast.MatMult):
+                raise Unsupported("has the operator @=")
+            _check_kind(result, present)
         return result
 
     def _AugAssign(self, node: ast.AugAssign) -> None:
@@ -224,10 +252,25 @@ class Statements(Expressions):
             )
         )
 
+    def _call_with_output(self, node: ast.Call) -> None:
+        if not library.is_ufunc_model(self._callee(node.func)[0]):
+            self.w.held(self.value(node))
+            return
+        result, out = (
+            self.value(ast.Call(node.func, node.args, [])),
+            self.value(node.keywords[0].value),
+        )
+        if not isinstance(out, View) or not isinstance(result, Tensor):
+            raise Unsupported(f"gives {ast.unparse(node.func)} an output of another kind")
+        _check_kind(result, out)
+        self._prepare_item(out, (), result)()
+
     def _Expr(self, node: ast.Expr) -> None:
         if self._is_rare_print(node):
             self.has_exit = True
             self._leave_to_python(node, "prints often")
+        elif isinstance(node.value, ast.Call) and [x.arg for x in node.value.keywords] == ["out"]:
+            self._call_with_output(node.value)
         else:
             self.w.held(self.value(node.value))
 
@@ -341,7 +384,7 @@ class Statements(Expressions):
 
     def _For(self, node: ast.For) -> None:
         end = _Exit(self.w.name("end"))
-        self.counted(node, self.value(node.iter), end)
+        self.counted(node, self.sequence(self.value(node.iter)), end)
         self.block(node.orelse)
         self._arrive(end)
 
@@ -444,6 +487,11 @@ class Statements(Expressions):
         self._arrive(end)
 
 
+def _check_kind(result: Tensor, out: Tensor) -> None:
+    if not np.can_cast(DTYPES[result.element], DTYPES[out.element], "same_kind"):
+        raise Unsupported("updates an array with a result of another kind")
+
+
 def _as_assignment(block: list[ast.stmt]) -> tuple[ast.Name, ast.expr] | None:
     match block:
         case [ast.Assign([ast.Name() as target], value)]:
@@ -470,23 +518,3 @@ def _lasting(types: Types | None) -> Types | None:
 def _flattened(targets: list[ast.expr]) -> Iterator[ast.expr]:
     for target in targets:
         yield from _flattened(target.elts) if isinstance(target, ast.Tuple | ast.List) else [target]
-
-
-def _has_array(value: Value) -> bool:
-    return isinstance(value, Tensor) or (type(value) is tuple and any(map(_has_array, value)))
-
-
-def _check_targets_are_apart(targets: list[ast.expr], value: Value) -> None:
-    """All are prepared before any is assigned, so none may depend on an earlier one."""
-    names, has_stored = set(), False
-    for target in _flattened(targets):
-        if isinstance(target, ast.Name):
-            names.add(target.id)
-            continue
-        inner = [*ast.walk(target)][1:]
-        reads_memory = _has_array(value) or any(
-            isinstance(x, ast.Subscript | ast.Call) for x in inner
-        )
-        if (has_stored and reads_memory) or any(getattr(x, "id", None) in names for x in inner):
-            raise Unsupported("has targets that may depend on each other")
-        has_stored = True

@@ -4,6 +4,8 @@ Compiling is what takes time. So a loop holds several cases, of which an argumen
 each case is run on several sets of values. `python -m loops.generated FIRST END` runs more seeds.
 """
 
+import copy
+import functools
 import linecache
 import math
 import random
@@ -52,13 +54,14 @@ UNARY = """(-{}) (+{}) (~{}) (not~{}) abs({}) int({}) float({}) bool({}) complex
     math.floor({}) math.ceil({}) math.sqrt({}) math.exp({}) math.log({}) math.sin({}) math.isnan({})
     math.fabs({}) np.sqrt({}) np.floor({}) np.rint({}) np.sign({}) np.abs({}) np.negative({})
     np.square({}) np.isfinite({}) np.logical_not({}) np.invert({}) ({}).real ({}).imag
-    clamp({}) twice({})""".split()
+    clamp({}) twice({}) np.fabs({}) np.degrees({}) math.isqrt({}) math.gcd({},12) np.clip({},0,5)
+    ({}).item() np.real({})""".split()
 UNARY = [each.replace("not~", "not ") for each in UNARY]
 OPERATORS = "+ - * + - * / // % << >> & | ^ == != < <= > >=".split()
 BINARY = """min max np.add np.subtract np.multiply np.floor_divide np.remainder np.fmod np.less
     np.logical_and np.logical_xor np.left_shift math.fmod math.atan2""".split()
 SLICES = "[:4] [2:6] [-4:] [3::-1] [1:9:2] [i:i+4] [i+1:i+5] [i:i+4] [j:j+4] [picks] [[0,i,-1,2]]"
-RAGGED = "[:i] [i:] [::-1] [j:i] [i::3] [i:j:-1] [:] [-i:]"
+RAGGED = "[:i] [i:] [::-1] [j:i] [i::3] [i:j:-1] [:] [-i:] [a_b1] [a_i1>2]"
 REDUCTIONS = "sum sum any all argmax argmin max min".split()
 
 
@@ -79,21 +82,28 @@ def number(rng, kind, is_wild):
     return kind(rng.choice([0, low, high, high - 1, high // 2 + 1, math.isqrt(high) + 1]))
 
 
-def arguments(seed, is_wild):
-    """Their types and layouts are always the same, so that one compiled loop serves them all."""
+@functools.cache
+def _values(seed, is_wild):
     rng, given = random.Random(seed), {}
     for code, dtype in zip(CODES, DTYPES, strict=True):
         given[f"a_{code}"] = np.array([number(rng, dtype.type, is_wild) for _ in range(LENGTH)])
         given[f"x_{code}"] = number(rng, dtype.type, is_wild)
-    given |= {f"x_{kind.__name__}": number(rng, kind, is_wild) for kind in (bool, int, float, complex)}
+    given |= {
+        f"x_{kind.__name__}": number(rng, kind, is_wild) for kind in (bool, int, float, complex)
+    }
     given["j"] = rng.randint(-LENGTH - 2, LENGTH + 2) if is_wild else rng.randint(0, 5)
     given["picks"] = np.array([rng.randint(-LENGTH, LENGTH - 1 + is_wild) for _ in range(4)])
-    given["alias_f8"] = given["a_f8"][rng.randint(0, 2) :]
-    given["alias_i4"] = given["a_i4"][::-1]
     given["m_f8"] = np.arange(30.0).reshape(5, 6) * rng.randint(1, 3) % 7
     given["m_i2"] = (np.arange(30, dtype="i2").reshape(6, 5) * rng.randint(1, 999)).T
+    given["weights"] = [number(rng, kind, is_wild) for kind in (float, int, np.float32)]
     given["whole"] = np.arange(36.0).reshape(6, 6) % 5  # Never written, so its products are exact.
     return given
+
+
+def arguments(seed, is_wild):
+    """Their types and layouts are always the same, so that one compiled loop serves them all."""
+    given = copy.deepcopy(_values(seed, is_wild))
+    return given | {"alias_f8": given["a_f8"][seed % 3 :], "alias_i4": given["a_i4"][::-1]}
 
 
 class Writer:
@@ -118,7 +128,14 @@ class Writer:
                 warnings.filterwarnings("ignore", ".* encountered in ")
                 try:
                     value = run(text, self.scope if run is eval else self.trial_scope())
-                except (TypeError, ValueError, ArithmeticError, LookupError, AttributeError, Warning):
+                except (
+                    TypeError,
+                    ValueError,
+                    ArithmeticError,
+                    LookupError,
+                    AttributeError,
+                    Warning,
+                ):
                     continue
             if accepts(value):
                 return text
@@ -133,7 +150,9 @@ class Writer:
 
     def index(self):
         i = self.pick(*self.counters)
-        return self.pick(i, i, i, f"{i} + 1", f"{i} - 2", f"-{i}", f"2 * {i}", "j", "-1", "a_u1[i] % 9")
+        return self.pick(
+            i, i, i, f"{i} + 1", f"{i} - 2", f"-{i}", f"2 * {i}", "j", "-1", "a_u1[i] % 9"
+        )
 
     def element(self):
         if self.rng.random() < 0.15:
@@ -171,8 +190,13 @@ class Writer:
             lambda: f"({self.real(0)} < {real()} <= {self.real(0)})",
             lambda: f"{self.pick('divmod', 'ratio')}({real()}, {self.real(0)})[{self.pick(0, -1)}]",
             lambda: f"({self.leaf()}, {self.leaf()})[{self.pick('i % 2', 'i % 3', 'j')}]",
-            lambda: f"{self.vector(depth - 1, self.pick(SLICES, RAGGED))}.{self.pick(*REDUCTIONS)}()",
+            lambda: (
+                f"{self.vector(depth - 1, self.pick(SLICES, RAGGED))}.{self.pick(*REDUCTIONS)}()"
+            ),
             lambda: self.pick("whole[i % 6, :j] @ whole[:j, 2]", "np.dot(a_i2[:i], a_u1[:i])"),
+            lambda: f"{self.pick('min', 'max', 'sum')}({self.vector(0, RAGGED)})",
+            lambda: self.pick("weights[j]", "max(weights[0], i)", "(i in (1, j))", "len(weights)"),
+            lambda: self.pick("m_f8[m_i2 > 9].sum()", "np.add.outer(a_i1, picks).max(axis=(1, 0))"),
             lambda: f"total({self.pick('a_i8', 'a_f4', 'a_u1')}, {self.index()})",
         ]
         return self.sensible(lambda: f"({self.pick(*forms)()})", lambda x: type(x) in TYPES)
@@ -183,6 +207,7 @@ class Writer:
         def view():
             name = self.pick(*(each for each in self.vectors if "_c" not in each))
             rows = ["m_f8[i % 5, :4]", "m_i2[1:, j]", "m_f8.T[2][:4]"] * (slices == SLICES)
+            rows += ["a_c8[i : i + 4].imag", "(a_c16[:4] - 1).real.copy()"] * (slices == SLICES)
             return self.pick(*[name + self.pick(*slices.split())] * 9, *rows)
 
         def inner():
@@ -192,7 +217,9 @@ class Writer:
             lambda: f"({inner()} {self.pick(*OPERATORS)} {inner()})",
             lambda: f"({inner()} {self.pick(*OPERATORS)} {self.real(0)})",
             lambda: f"({self.real(0)} {self.pick(*OPERATORS)} {inner()})",
-            lambda: self.pick("(-{})", "(~{})", "abs({})", "np.sqrt({})", "{}.copy()").format(inner()),
+            lambda: self.pick("(-{})", "(~{})", "abs({})", "np.sqrt({})", "{}.copy()").format(
+                inner()
+            ),
             lambda: f"{inner()}.astype(np.{self.pick(*DTYPES[:-2]).name})",
             lambda: f"np.where({inner()}, {inner()}, {self.real(0)})",
             lambda: f"np.array([{self.real(0)}, x_f4, {self.real(0)}, i])",
@@ -231,7 +258,11 @@ class Writer:
         def write():
             target = self.pick(*self.vectors) + self.pick(*SLICES.split())
             value = self.pick(self.vector(1), self.vector(0), self.real(1))
-            return f"{target} {self.pick('=', '=', '+=', '-=')} {value}"
+            return self.pick(
+                *[f"{target} {operator} {value}" for operator in ("=", "=", "+=", "-=")],
+                f"{self.pick(*self.vectors)}[a_b1] {self.pick('=', '*=')} {self.real(0)}",
+                f"np.subtract({self.vector(0)}, {value}, out={self.pick(*self.vectors)}[1:5])",
+            )
 
         return self.store(write)
 
@@ -272,7 +303,7 @@ class Writer:
             (f"for {k} in reversed(range(i)):", []),
             (f"for {k}, {x} in enumerate({a}[:i]):", [x]),
             (f"for {k}, ({x}, {y}) in enumerate(zip({a}[j:], {b}), -2):", [x, y]),
-            (f"for {k} in (1, i, -1):", []),
+            (f"for {k} in [1, i, -1]:", []),
             (f"{k} = 0\nwhile {k} < i:\n    {k} += 1", []),
         )
         self.counters.append(k)
@@ -289,7 +320,9 @@ class Writer:
         def write():
             to, a, b = (self.pick(*self.vectors, *["a_f8", "alias_f8"] * 4) for _ in range(3))
             at = self.pick(k, k, f"{k} - 1", f"{k} + j", f"17 - {k}")
-            value = f"{a}[{at if a == to else k}] {self.pick(*OPERATORS)} {self.pick(k, *self.scalars)}"
+            value = (
+                f"{a}[{at if a == to else k}] {self.pick(*OPERATORS)} {self.pick(k, *self.scalars)}"
+            )
             return f"{to}[{at}] {self.pick('=', '+=')} {value}" + f" - {b}[{k} + 1]" * (b != to)
 
         return f"for {k} in range({self.pick(17, 18, '1, 19')}):\n    {self.store(write)}"
@@ -309,7 +342,9 @@ class Writer:
             "for item, i in zip(m_i2, range(count)):",
             "while i < count - 1:\n    i += 1",
         )
-        loop = f"{head}\n{textwrap.indent(chr(10).join(bodies), '    ')}\nelse:\n    ending = 'else'"
+        loop = (
+            f"{head}\n{textwrap.indent(chr(10).join(bodies), '    ')}\nelse:\n    ending = 'else'"
+        )
         starts = {"i": "-1", "item": "None", "ending": "None", **self.starts}
         lines = [
             *(f"{name} = {start}" for name, start in starts.items()),
@@ -331,7 +366,9 @@ def define(text, filename):
 def run_trial(function, case, trial):
     """Where warnings are ignored, compiled code goes on through what Python would otherwise do."""
     given = arguments(case * TRIALS + trial, is_wild=trial > 1)
-    return outcome(function, [case, 5 + trial, [], *given.values()], ("always", "ignore")[trial % 2])
+    return outcome(
+        function, [case, 5 + trial, [], *given.values()], ("always", "ignore")[trial % 2]
+    )
 
 
 def check(seed):
@@ -348,15 +385,23 @@ def check(seed):
                 f"seed {seed}, case {case}, trial {trial}\n{_case_of(text, case)}\n"
                 f"{[*_differences(tuple(found), tuple(expected))][:3]}"
             )
-    return reasons_in(profile) or ["it was seldom entered"] * (len(loops_in(profile)) < CASES * TRIALS)
+    return reasons_in(profile) or ["it was seldom entered"] * (
+        len(loops_in(profile)) < CASES * TRIALS
+    )
 
 
 def _case_of(text, case):
-    return text.partition(f"if case == {case}:")[2].partition("if case ==")[0].partition("finally")[0]
+    return (
+        text.partition(f"if case == {case}:")[2].partition("if case ==")[0].partition("finally")[0]
+    )
 
 
 def _differences(found, expected, path=()):
-    if type(found) in (list, tuple) and type(found) is type(expected) and len(found) == len(expected):
+    if (
+        type(found) in (list, tuple)
+        and type(found) is type(expected)
+        and len(found) == len(expected)
+    ):
         for position, pair in enumerate(zip(found, expected, strict=True)):
             yield from _differences(*pair, (*path, position))
     elif found != expected:

@@ -114,6 +114,16 @@ def test_a_loop_ends_in_each_of_its_ways():
         check(run, lambda way=way: [np.arange(6), way], raises=way == 3)
 
 
+def test_a_return_from_an_inner_loop_that_python_is_finishing():
+    def run(a):
+        for i in range(3):
+            for j in range(4):
+                if 1 / a[j] < 0:
+                    return i, j
+
+    check(run, lambda: [np.array([1.0, 0, 2, -1])])
+
+
 def test_arrays_keep_their_identity_and_share_memory():
     def run(a, b, view):
         for i in range(5):

@@ -139,7 +139,7 @@ static bool fits(const vclpy_input *input, PyObject *object, vcl_word *words) {
     case VCLPY_SAME: return is_expected(object, input->expected);
     default:
         return is_expected((PyObject *)Py_TYPE(object), input->expected) &&
-               (input->form != VCLPY_TUPLE || PyTuple_GET_SIZE(object) == input->length);
+               (input->form != VCLPY_TUPLE || Py_SIZE(object) == input->length);
     }
 }
 
@@ -210,11 +210,11 @@ static PyObject *box_scalar(PyObject *type, const vcl_word *words) {
 }
 
 /* A temporary becomes one ndarray, so the variables that share it still do. */
-static PyArrayObject *array_of(vcl_block *block, PyArray_Descr *descr) {
+static PyArrayObject *array_of(vcl_block *block) {
     if (block->object)
         return block->object;
     PyArrayObject *array =
-        (PyArrayObject *)PyArray_SimpleNew((int)block->shape[0], block->shape + 1, descr->type_num);
+        (PyArrayObject *)PyArray_SimpleNew((int)block->shape[0], block->shape + 1, block->dtype);
     if (array)
         memcpy(PyArray_DATA(array), block->data, (size_t)PyArray_NBYTES(array));
     return block->object = array;
@@ -223,7 +223,7 @@ static PyArrayObject *array_of(vcl_block *block, PyArray_Descr *descr) {
 static PyObject *box_array(const vclpy_loop_type *type, const vcl_word *words) {
     PyArray_Descr *descr = (PyArray_Descr *)type->object;
     vcl_block *block = words[VCL_ARRAY_BLOCK].pointer;
-    PyArrayObject *whole = array_of(block, descr);
+    PyArrayObject *whole = array_of(block);
     long flags = words[VCL_ARRAY_FLAGS].integer;
     if (!whole || flags & VCL_ARRAY_IS_WHOLE)
         return Py_XNewRef(whole);
@@ -231,7 +231,7 @@ static PyObject *box_array(const vclpy_loop_type *type, const vcl_word *words) {
     for (int axis = 0; axis < type->number; axis++) {
         shape[axis] = words[VCL_ARRAY_SHAPE + axis].integer;
         strides[axis] =
-            words[VCL_ARRAY_SHAPE + type->number + axis].integer * PyArray_ITEMSIZE(whole);
+            words[VCL_ARRAY_SHAPE + type->number + axis].integer * PyDataType_ELSIZE(descr);
     }
     PyObject *view = PyArray_NewFromDescr(
         &PyArray_Type, (PyArray_Descr *)Py_NewRef(descr), type->number, shape, strides,

@@ -25,7 +25,7 @@ typedef enum {
 typedef struct {
     int step, parent, form, offset;
     PyObject *key, *expected;
-    int length; /* Of a tuple, or of an array's shape. */
+    int length; /* Of a tuple or a list, or of an array's shape. */
     int is_dense, is_written;
     int axis;                      /* Along which independent iterations write it; or -1. */
     int shape[VCL_LOOP_MOST_AXES]; /* -1 for any length. */
