@@ -22,6 +22,7 @@ typedef struct vcl_block {
 
 /* An array is passed as these words, then its shape, and then its strides in elements. */
 enum { VCL_ARRAY_BLOCK, VCL_ARRAY_DATA, VCL_ARRAY_FLAGS, VCL_ARRAY_SHAPE };
+/* The bits above these flags tell apart the expressions that make views. */
 enum { VCL_ARRAY_IS_WHOLE = 1, VCL_ARRAY_IS_WRITABLE = 2 };
 
 typedef enum {

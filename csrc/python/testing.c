@@ -19,7 +19,8 @@ static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignor
         (long long)vcl_node_count(), "storages", (long long)vcl_storage_count(), "assembled_pages",
         vcl_assembler_count_pages(), "broken_relays", (long long)vcl_relay_count_breaks(), "loans",
         (long long)vcl_threads_count_loans(), "plans_made", (long long)vcl_plans_made(),
-        "plan_bytes", (long long)vcl_plans_bytes(), "compiler_runs", vcl_compiler_count_runs(), "shared_loops", (long long)vclpy_shared_count_runs());
+        "plan_bytes", (long long)vcl_plans_bytes(), "compiler_runs", vcl_compiler_count_runs(),
+        "shared_loops", (long long)vclpy_shared_count_runs());
 }
 
 static PyObject *is_pending(PyObject *Py_UNUSED(module), PyObject *object) {

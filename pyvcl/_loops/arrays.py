@@ -23,6 +23,7 @@ from .values import (
     WRITABLE,
     Length,
     Listed,
+    Mixed,
     Scalar,
     Slice,
     Tensor,
@@ -125,27 +126,34 @@ def as_operand(w: Writer, x: Value) -> Value:
             raise Unsupported(f"computes with a {name_of(x)}")
         note_use(x)
         return x
-    items = [_as_item(w, each) for each in (x.items if isinstance(x, Listed) else x)]
+    given = x.items if isinstance(x, Listed) else x
+    items = [each if isinstance(each, Mixed) else as_operand(w, each) for each in given]
     if not items or len({len(getattr(each, "shape", ())) for each in items}) > 1:
         raise Unsupported("makes an array of an empty or uneven list")
-    element = np.result_type(*(DTYPES[type_of(each)] for each in items)).type
+    element = _common_element(items)
     shape = list(getattr(items[0], "shape", ()))
     for item in items[1:] if shape else ():
         shape = [same_length(w, a, b) for a, b in zip(shape, item.shape, strict=True)]
     result = allocate(w, element, [len(items), *shape])
     for position, item in enumerate(items):
         with each_index(w, shape) as indices:
-            value = w.settled(scalars.cast(w, item.at(indices) if shape else item, element))
+            value = item.at(indices) if shape else item
+            value = w.settled(w.dispatch(lambda each: scalars.cast(w, each, element), value))
             w.emit(f"{result.place([position, *indices])} = {value.code};")
     return Tensor(element, result.shape, result.at)
 
 
-def _as_item(w: Writer, x: Value) -> Value:
-    """Python's floats and NumPy's make the same array."""
-    options = [each for _, each in getattr(x, "options", ())]
-    if options and all(C_TYPES.get(getattr(each, "type", bool)) == "float64" for each in options):
-        return w.dispatch(lambda each: each._replace(type=np.float64), x)
-    return as_operand(w, x)
+def _common_element(items: list[Value]) -> type:
+    """It has to be the same whichever types the items have at the time."""
+    found = {np.dtype(bool)}
+    for item in items:
+        options = [x for _, x in item.options] if isinstance(item, Mixed) else [item]
+        if isinstance(item, Mixed) and not all(isinstance(x, Scalar) for x in options):
+            raise Unsupported("makes an array of items whose types change")
+        found = {np.promote_types(each, DTYPES[type_of(x)]) for each in found for x in options}
+    if len(found) > 1:
+        raise Unsupported("makes an array of items whose types change")
+    return found.pop().type
 
 
 def type_of(x: Value) -> type:

@@ -39,6 +39,7 @@ OPERATORS: dict[Callable[..., Any], np.ufunc] = {
 }
 _RELATIONS = {np.equal: "==", np.not_equal: "!=", np.less: "<", np.less_equal: "<="}
 _RELATIONS |= {np.greater: ">", np.greater_equal: ">="}
+_ORDERINGS = {np.less, np.less_equal, np.greater, np.greater_equal}
 _CHECKED: dict[Any, str] = {np.add: "add", np.subtract: "sub", np.multiply: "mul"}
 # An operand that is not finite makes these results so, and can be tested with them.
 _PASS_FAULTS_ON = {*_CHECKED, np.negative, np.absolute, np.square, np.sqrt}
@@ -234,6 +235,9 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
     if ufunc in (np.power, np.logaddexp) and KINDS[kind] in "fc":
         operands = [w.fixed(x) for x in operands]
         _check_special_values(w, ufunc, *operands, is_operator=is_operator)
+    if ufunc in _ORDERINGS and KINDS[kind] == "c":  # NumPy may warn of a NaN.
+        a, b = operands = [w.fixed(x) for x in operands]
+        w.fault_if(" | ".join(expression(w, "isnan", kind, [x]) for x in (a, b)), INVALID)
     if ufunc is np.subtract and KINDS[kind] == "f":
         operands[1] = operands[1]._replace(code=f"HIDE({operands[1].code})")
     if ufunc is np.power and KINDS[kind] == "f":

@@ -260,10 +260,14 @@ class Statements(Expressions):
             self.value(ast.Call(node.func, node.args, [])),
             self.value(node.keywords[0].value),
         )
-        if not isinstance(out, View) or not isinstance(result, Tensor):
-            raise Unsupported(f"gives {ast.unparse(node.func)} an output of another kind")
-        _check_kind(result, out)
-        self._prepare_item(out, (), result)()
+
+        def store(result: Value, out: Value) -> None:
+            if not isinstance(out, View) or not isinstance(result, Tensor):
+                raise Unsupported(f"gives {ast.unparse(node.func)} an output of another kind")
+            _check_kind(result, out)
+            self._prepare_item(out, (), result)()
+
+        self.w.dispatch(store, result, out, may_merge=False)
 
     def _Expr(self, node: ast.Expr) -> None:
         if self._is_rare_print(node):

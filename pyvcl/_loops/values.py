@@ -104,6 +104,7 @@ class View(Tensor):
         self.roots = roots
         self.input: Any = None  # If it is that input, or a view taken straight from it.
         self.is_input = False
+        self.is_new = False  # No variable has it yet.
 
     def place(self, indices: Sequence[Length]) -> str:
         terms = [f"{i} * {stride}" for i, stride in zip(indices, self.strides, strict=True)]
@@ -116,7 +117,7 @@ class View(Tensor):
     def part(self, shape: Sequence[Length], strides: Sequence[Length], data: str) -> "View":
         flags = f"({self.flags} & {WRITABLE})"
         view = View(self.element, shape, strides, data, self.block, flags, self.roots)
-        view.input = self.input
+        view.input, view.is_new = self.input, True
         return view
 
 
@@ -152,6 +153,8 @@ def literal(number: Any) -> Scalar:
         code = f"((complex128){{{literal(number.real).code}, {literal(number.imag).code}}})"
     elif kind is float:
         code = f"({number.hex().replace('inf', '__builtin_inf()').replace('nan', '(double)NAN')})"
+        if abs(number) > 1e38:  # A compiler that worked out an overflow would leave no flag of it.
+            code = f"({code} * one)"
     elif -(2**63) <= number < 2**63:
         code = f"({int(number)}L)" if number > -(2**63) else "((long)(1UL << 63))"
     else:

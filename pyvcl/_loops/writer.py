@@ -193,7 +193,8 @@ class Writer:
             lengths = [x if isinstance(x, int) else self.let("long", x) for x in value.shape]
             strides = [self.let("long", x) for x in value.strides]
             data = self.let(f"{C_TYPES[value.element]} *", value.data)
-            block, flags = self.let("vcl_block *", value.block), self.let("long", value.flags)
+            block, origin = self.let("vcl_block *", value.block), next(self._serials) * value.is_new
+            flags = self.let("long", f"{value.flags} | {origin} << 2")
             if value.is_input:
                 value.input.axes.add(None)
             return View(value.element, lengths, strides, data, block, flags, value.roots)

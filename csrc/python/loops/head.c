@@ -135,8 +135,9 @@ static bool give_up(vclpy_head *head, PyObject *reason) {
 static bool find_items(const vclpy_head *head, vclpy_cursor *cursor) {
     if (!cursor || cursor->items)
         return true;
-    PyObject *found = cursor->is_private ? VCLPY_ASK(items_of, "(OO)", head->statement, cursor->iterator)
-                                         : Py_BuildValue("Oi", Py_None, 0);
+    PyObject *found = cursor->is_private
+                          ? VCLPY_ASK(items_of, "(OO)", head->statement, cursor->iterator)
+                          : Py_BuildValue("Oi", Py_None, 0);
     long long length = 0;
     bool is_found = found && PyArg_ParseTuple(found, "OL", &cursor->items, &length);
     Py_XINCREF(cursor->items);
@@ -149,7 +150,8 @@ static bool find_items(const vclpy_head *head, vclpy_cursor *cursor) {
 static bool translate(vclpy_head *head, vclpy_cursor *cursor) {
     if (head->version_count == VCLPY_MOST_VERSIONS)
         return give_up(head, PyUnicode_FromString("its types keep changing"));
-    bool is_ready = vclpy_barrier(VCLPY_FINISH_ALL, VCLPY_NAME("a hot loop")) && find_items(head, cursor);
+    bool is_ready =
+        vclpy_barrier(VCLPY_FINISH_ALL, VCLPY_NAME("a hot loop")) && find_items(head, cursor);
     PyObject *variables = is_ready ? vclpy_frame_variables() : NULL;
     PyObject *program =
         variables ? VCLPY_ASK(translate_loop, "(OONOd)", head->statement, PyEval_GetFrame(),

@@ -242,20 +242,32 @@ static PyObject *box_array(const vclpy_loop_type *type, const vcl_word *words) {
     return view;
 }
 
-static PyObject *box_variable(const vclpy_bound *bound, const vcl_word *outputs, int number) {
+/* Variables that were given one view get one ndarray. `views` has those so far, by their words. */
+static PyObject *box_view(const vclpy_loop_type *type, const vcl_word *words, PyObject *views) {
+    Py_ssize_t bytes = (VCL_ARRAY_SHAPE + 2 * type->number) * (Py_ssize_t)sizeof *words;
+    PyObject *key = PyBytes_FromStringAndSize((const char *)words, bytes);
+    PyObject *view = key ? box_array(type, words) : NULL;
+    if (view)
+        Py_SETREF(view, Py_XNewRef(PyDict_SetDefault(views, key, view)));
+    Py_XDECREF(key);
+    return view;
+}
+
+static PyObject *box_variable(const vclpy_bound *bound, const vcl_word *outputs, int number,
+                              PyObject *views) {
     const vclpy_variable *variable = &bound->version->variables[number];
     const vcl_word *words = outputs + variable->offset;
     const vclpy_loop_type *type = &bound->version->types[words->integer];
     switch (type->form) {
     case VCLPY_SCALAR: return box_scalar(type->object, words + 1);
-    case VCLPY_ARRAY: return box_array(type, words + 1);
+    case VCLPY_ARRAY: return box_view(type, words + 1, views);
     case VCLPY_INPUT: return Py_NewRef(PyList_GET_ITEM(bound->objects, type->number));
     case VCLPY_SAME: return Py_NewRef(type->object);
     default: break;
     }
     PyObject *tuple = PyTuple_New(type->number);
     for (int i = 0; tuple && i < type->number; i++) {
-        PyTuple_SET_ITEM(tuple, i, box_variable(bound, outputs, variable->first_member + i));
+        PyTuple_SET_ITEM(tuple, i, box_variable(bound, outputs, variable->first_member + i, views));
         if (!PyTuple_GET_ITEM(tuple, i))
             Py_CLEAR(tuple);
     }
@@ -275,17 +287,19 @@ static bool is_as_on_entry(const vclpy_bound *bound, PyObject *name, PyObject *v
 
 bool vclpy_box(const vclpy_bound *bound, const vcl_word *outputs, bool boxes_all,
                PyObject *values) {
-    bool is_done = true;
+    PyObject *views = PyDict_New();
+    bool is_done = views != NULL;
     for (int i = 0; is_done && i < bound->version->variable_count; i++) {
         const vclpy_variable *variable = &bound->version->variables[i];
         if (!outputs[variable->offset].integer || (variable->name == Py_None && !boxes_all))
             continue;
-        PyObject *number = PyLong_FromLong(i), *value = box_variable(bound, outputs, i);
+        PyObject *number = PyLong_FromLong(i), *value = box_variable(bound, outputs, i, views);
         is_done = number && value &&
                   (is_as_on_entry(bound, variable->name, value) ||
                    PyDict_SetItem(values, number, value) == 0);
         Py_XDECREF(number);
         Py_XDECREF(value);
     }
+    Py_XDECREF(views);
     return is_done;
 }
