@@ -5,6 +5,7 @@ rule for overlap, and lets Python take the statement again if a check fails.
 """
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -42,11 +43,11 @@ _MOST_ON_STACK = 64
 
 def count_of(w: Writer, shape: Sequence[Length]) -> Length:
     """Stops if there are too many."""
+    if w.block:  # It would go on past a failed check of their shapes.
+        raise Unsupported("has arrays in a block")
     known = [each for each in shape if isinstance(each, int)]
     if len(known) == len(shape) and math.prod(known) <= _MOST_ON_STACK:
         return math.prod(known)
-    if w.block:
-        raise Unsupported("has arrays in a block")
     factor = "(double)" if len(shape) > 1 else ""
     test = f"{factor}{' * '.join(map(str, shape))} > {MOST_ELEMENTS}"
     w.stop_if(test, "works on large arrays", is_final=True)
@@ -102,7 +103,7 @@ def materialise(w: Writer, x: Tensor) -> View:
     """For a variable. It is in C order, so NumPy's result has to be too."""
     for view in x.views:
         axes = [(n, s) for n, s in zip(view.shape, view.strides, strict=True) if n != 1]
-        for (_, outer), (_, inner) in zip(axes, axes[1:], strict=False):
+        for (_, outer), (_, inner) in itertools.pairwise(axes):
             test = f"__builtin_labs({outer}) < __builtin_labs({inner})"
             w.stop_if(test, "keeps an array that is not in C order")
     return computed(w, x, may_last=True)
@@ -127,7 +128,9 @@ def as_operand(w: Writer, x: Value) -> Value:
         note_use(x)
         return x
     given = x.items if isinstance(x, Listed) else x
-    items = [each if isinstance(each, Mixed) else as_operand(w, each) for each in given]
+    items: list[Value] = [
+        each if isinstance(each, Mixed) else as_operand(w, each) for each in given
+    ]
     if not items or len({len(getattr(each, "shape", ())) for each in items}) > 1:
         raise Unsupported("makes an array of an empty or uneven list")
     element = _common_element(items)
@@ -157,7 +160,7 @@ def _common_element(items: list[Value]) -> type:
 
 
 def type_of(x: Value) -> type:
-    return x.element if isinstance(x, Tensor) else x.type  # type: ignore[no-any-return]
+    return x.element if isinstance(x, Tensor) else x.type
 
 
 # Elementwise
@@ -350,7 +353,8 @@ def select(w: Writer, x: Tensor, key: Value) -> tuple[View, View | None, int]:
     if len(shape) > MOST_AXES or (w.block and shape):
         raise Unsupported(f"has an array of {len(shape)} dimensions")
     data = w.let(f"{C_TYPES[view.element]} *", f"{view.data} + ({' + '.join(offsets)})")
-    return view.part(shape, strides, data), *(picks[0] if picks else (None, 0))
+    picked, along = picks[0] if picks else (None, 0)
+    return view.part(shape, strides, data), picked, along
 
 
 def _located(at: Sequence[str], offsets: View | None, axis: int) -> Sequence[str]:

@@ -2,7 +2,7 @@
 
 A branch out of a loop prevents that. So a block's indices are checked at its two ends, its other
 checks are only collected, and it saves what it overwrites. If any check has failed it is undone.
-Otherwise only its last iteration is, which the ordinary code then takes, leaving the variables right.
+Otherwise only its last iteration is: the ordinary code takes that, and leaves the variables right.
 """
 
 import ast

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import arrays, library, scalars
+from . import arrays, library, numpy_library, scalars
 from .frames import Frame, kind_of
 from .inputs import GLOBAL, ITEM, LOCAL, Inputs
 from .values import (
@@ -321,17 +321,17 @@ class Expressions:
                     raise Unsupported(f"calls the method {node.attr}")
                 return library.METHODS[node.attr], [owner]
             given = self.inputs.object_of(owner)
-            if node.attr == "outer" and library.is_elementwise(given) and given.nin == 2:
-                return partial(library.outer, given), []
+            if node.attr == "outer" and numpy_library.is_elementwise(given) and given.nin == 2:
+                return partial(numpy_library.outer, given), []
             if isinstance(given, list | dict | set | str):
                 raise Unsupported(f"calls the method {node.attr} of {self.describe(owner)}")
             callee = self._attribute(owner, node.attr)
         else:
             callee = self.value(node)
-        first = []
+        first: list[Value] = []
         while isinstance(callee, Known):
             given = self.inputs.object_of(callee)
-            if model := library.model_of(given):
+            if model := numpy_library.model_of(given):
                 return model, first
             if type(given) is types.FunctionType:
                 return callee, first
@@ -347,7 +347,7 @@ class Expressions:
     def _Call(self, node: ast.Call) -> Value:
         callee, given = self._callee(node.func)
         given += map(self.value, node.args)
-        named = {each.arg: self.value(each.value) for each in node.keywords}
+        named: dict[Any, Value] = {each.arg: self.value(each.value) for each in node.keywords}
         if isinstance(callee, Known):
             return self.inline(node, callee, given, named)
         if callee in (library.FUNCTIONS[each] for each in (len, min, max, enumerate, zip)):

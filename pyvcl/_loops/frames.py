@@ -10,7 +10,6 @@ from .inputs import Input
 from .values import Known, Unsupported, Value
 from .writer import Variable
 
-
 INSPECTING = {"locals", "vars", "eval", "exec", "dir"}
 # These suspend a frame, capture its variables, or bind them other than by assignment.
 _TIED: tuple[type, ...] = ast.Yield, ast.YieldFrom, ast.Await, ast.AsyncFor, ast.AsyncWith

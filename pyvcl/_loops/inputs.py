@@ -28,7 +28,7 @@ SCALAR, ARRAY, RANGE, TUPLE, SAME, INSTANCE, INPUT = range(7)  # vclpy_form
 # An axis this short is taken to keep its length, as a vector in space does.
 _SHORT_AXIS = 4
 _LONGEST_TUPLE = 16
-_ORDINARY = [each.__getattribute__ for each in (object, types.ModuleType, type, tuple)]
+_ORDINARY: list[Any] = [each.__getattribute__ for each in (object, types.ModuleType, type, tuple)]
 _ORDINARY += [types.SimpleNamespace.__getattribute__, types.MethodType.__getattribute__]
 _STORED = ("member_descriptor", "_tuplegetter", "function", "staticmethod", "Accelerated")
 
@@ -141,7 +141,7 @@ class Inputs:
         flags, *axes = (self._word("long") for _ in range(1 + 2 * given.ndim))
         shape = [name if n < 0 else n for n, name in zip(own.shape, axes, strict=False)]
         strides = [*axes[given.ndim : -1], 1 if own.is_dense else axes[-1]]
-        view = View(element, shape, strides, data, block, flags, {own})  # type: ignore[arg-type]
+        view = View(element, shape, strides, data, block, flags, {own})
         view.input, view.is_input = own, True
         return view
 

@@ -15,7 +15,7 @@ def _count_references(sources: tuple[Any, ...]) -> int:
 
 
 def _is_shared(sources: tuple[Any, ...]) -> bool:
-    """The iterators are replaced, so nothing else may hold them. `zip` shows its own tuple, or a copy."""
+    """The iterators are replaced, so nothing else may hold them."""
     private = [iter(range(0))]
     return bool(sources) and _count_references(sources) > _count_references(tuple(private))
 
@@ -59,4 +59,4 @@ def _is_whole(items: Any) -> bool:
 def iterate_from(items: Any, position: int) -> Iterator[Any]:
     if type(items) is tuple:
         return zip(*(iterate_from(each, position) for each in items), strict=False)
-    return iter(items[position:])
+    return iter(items[position:])  # type: ignore[no-any-return]

@@ -61,7 +61,8 @@ def _helpers(function: str, kind: type) -> str:
     suffix = "f" * (part == "float32")
     if function:
         number = f"{'float' if suffix else 'double'} _Complex"
-        body = f"union {{ {name} parts; {number} z; }} u = {{a}}; u.z = __builtin_c{function}{suffix}(u.z);"
+        body = f"union {{ {name} parts; {number} z; }} u = {{a}};"
+        body += f" u.z = __builtin_c{function}{suffix}(u.z);"
         return f"static inline {name} c{function}_{name}({name} a) {{ {body} return u.parts; }}\n"
     words = {
         "T": name,
@@ -137,7 +138,8 @@ class Program:
         self._codes: dict[tuple[int, int], CodeType] = {}
         self.is_independent = is_independent
 
-        rows, outputs, words = [], [], 0
+        rows, words = [], 0
+        outputs: list[str] = []
         for variable in variables:
             is_own = top.variables.get(variable.name or "") is variable
             first = self._numbers[variable.members[0]] if variable.members else 0

@@ -102,8 +102,8 @@ def compile_rest(point: Point, has_callee: bool) -> CodeType:
     module = ast.Module(copy.deepcopy(_statements(point, is_outermost, has_callee)), [])
     body = _Adapter(is_outermost).visit(module).body
     if is_outermost:
-        text = f"for once_ in (0,):\n    body_\nelse:\n    return {GOES_ON}, None\nreturn {BROKE}, None"
-        body = _code(text, place, body=body)
+        text = f"for once_ in (0,):\n    body_\nelse:\n    return {GOES_ON}, None\n"
+        body = _code(f"{text}return {BROKE}, None", place, body=body)
     used = {each.id for each in ast.walk(module) if isinstance(each, ast.Name)}
     start = []
     for name in sorted(used):

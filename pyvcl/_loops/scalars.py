@@ -37,9 +37,8 @@ OPERATORS: dict[Callable[..., Any], np.ufunc] = {
     operator.gt: np.greater,
     operator.ge: np.greater_equal,
 }
-_RELATIONS = {np.equal: "==", np.not_equal: "!=", np.less: "<", np.less_equal: "<="}
-_RELATIONS |= {np.greater: ">", np.greater_equal: ">="}
-_ORDERINGS = {np.less, np.less_equal, np.greater, np.greater_equal}
+_ORDERINGS = {np.less: "<", np.less_equal: "<=", np.greater: ">", np.greater_equal: ">="}
+_RELATIONS: dict[Any, str] = {np.equal: "==", np.not_equal: "!=", **_ORDERINGS}
 _CHECKED: dict[Any, str] = {np.add: "add", np.subtract: "sub", np.multiply: "mul"}
 # An operand that is not finite makes these results so, and can be tested with them.
 _PASS_FAULTS_ON = {*_CHECKED, np.negative, np.absolute, np.square, np.sqrt}
@@ -101,7 +100,8 @@ def _check_range(w: Writer, x: Scalar, to: type) -> None:
     elif np.can_cast(DTYPES[x.type], DTYPES[to]):
         test = ""
     else:
-        test = f"({C_TYPES[to]}){x.code} != {x.code} || (({C_TYPES[to]}){x.code} < 0) != ({x.code} < 0)"
+        converted = f"({C_TYPES[to]}){x.code}"
+        test = f"{converted} != {x.code} || ({converted} < 0) != ({x.code} < 0)"
     if test:
         w.stop_if(test, f"has a number that {DTYPES[to].name} cannot hold")
 
@@ -200,7 +200,7 @@ def _check_integers(w: Writer, ufunc: np.ufunc, operands: list[Scalar], is_opera
 def _check_special_values(
     w: Writer, ufunc: np.ufunc, a: Scalar, b: Scalar, *, is_operator: bool
 ) -> None:
-    """NumPy warns of some where no flag shows it, and has short cuts that treat others differently."""
+    """NumPy warns of some where no flag shows it, and has short cuts that change others."""
     if ufunc is np.logaddexp:
         w.fault_if(f"__builtin_isunordered({a.code}, {b.code})", INVALID)
     elif KINDS[a.type] == "c":

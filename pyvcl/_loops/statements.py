@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._accelerate import scopes, source
-from . import arrays, blocks, library, scalars
+from . import arrays, blocks, numpy_library, scalars
 from .expressions import Expressions
 from .frames import Frame, Level, Loop, Point, check_is_movable, kind_of, names_assigned
 from .values import (
@@ -253,7 +253,7 @@ class Statements(Expressions):
         )
 
     def _call_with_output(self, node: ast.Call) -> None:
-        if not library.is_ufunc_model(self._callee(node.func)[0]):
+        if not numpy_library.is_ufunc_model(self._callee(node.func)[0]):
             self.w.held(self.value(node))
             return
         result, out = (
@@ -439,6 +439,10 @@ class Statements(Expressions):
             and (defaults := self.inputs.attribute(function, "__defaults__")) is not NONE
         ):
             arguments = dict(zip(positional[::-1], defaults[::-1], strict=False)) | arguments
+        for name in (each for each in names[len(positional) :] if each not in arguments):
+            arguments[name] = self.get_item(
+                self.inputs.attribute(function, "__kwdefaults__"), Known(name)
+            )
         if not is_sound or len(arguments) < len(names):
             raise Unsupported(f"passes {code.co_name} other arguments")
         return arguments

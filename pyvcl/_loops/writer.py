@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from .values import (
@@ -321,7 +322,7 @@ class Writer:
                 del self.lines[count:]
                 self.stop(str(failure))
 
-        result = self.choose([(test, lambda x=x: attempt(x)) for test, x in cases])  # type: ignore[misc]
+        result = self.choose([(test, partial(attempt, x)) for test, x in cases])
         if len(failures) == len(cases):
             raise failures[0]
         return result

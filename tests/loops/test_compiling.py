@@ -147,7 +147,7 @@ def test_loops_in_a_notebook_are_compiled():
         from loops.watch import eagerly, loops_in
 
         shell = InteractiveShell.instance()
-        for cell in "%load_ext pyvcl", "%pyvcl on", "def share(x):\\n    return 12 // x\\ntotal = 0":
+        for cell in "%load_ext pyvcl", "%pyvcl on", "total = 0", "def share(x): return 12 // x":
             shell.run_cell(cell, store_history=True)
         with eagerly(), vcl.profile() as profile:
             result = shell.run_cell("for i in range(-3, 3):\\n    total += share(i)", True)

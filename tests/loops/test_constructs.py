@@ -11,9 +11,9 @@ from .generated import define
 from .watch import eagerly, loops_in, outcome, reasons_in
 
 HELPERS = """
-def scaled(x, by=2, *, plus):
+def scaled(x, by=2, *, plus, minus=1):
     x *= by
-    return x + plus
+    return x + plus - minus
 
 def split(x):
     head = x[:2] * 1

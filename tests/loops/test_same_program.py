@@ -155,6 +155,16 @@ def test_a_block_of_iterations_is_undone_when_one_fails():
     check(run, lambda: make(700), action="ignore", raises=True)
 
 
+def test_a_temporary_array_in_a_loop_that_fails_late():
+    def run(out, b, vector):
+        for i in range(len(out)):
+            scaled = vector * i
+            scaled[0] = 1 / b[i]
+            out[i] = scaled[0] + scaled[1]
+
+    check(run, lambda: [np.zeros(99), np.arange(99.0) - 50, np.ones(3)])
+
+
 # Warnings
 
 
@@ -173,6 +183,15 @@ def operands():
 def test_warnings_follow_the_filters(action):
     entries = check(divide, operands, action=action, raises=action == "error")
     assert entries <= {"always": 41, "default": 3}.get(action, 1)
+
+
+def test_a_fault_that_a_c_compiler_could_work_out_still_warns():
+    def run(out, z):
+        for i in range(3):
+            out[i] = 1e300
+            out[i] = np.logaddexp(z[0].real, 1.0) + (z[0] < z[:1]).sum() + (z[1] ** -1).real
+
+    check(run, lambda: [np.zeros(3, "f4"), np.array([np.nan, 0j])])
 
 
 def test_errstate_is_obeyed():
@@ -406,4 +425,5 @@ def test_a_loop_sees_what_the_engine_still_owes():
             a[i] = a[i - 1] + b[i]
         return b, c, a * 2
 
-    check(run, lambda: [np.arange(100_000.0)])
+    for _ in range(2):  # The second time, no translation finishes everything first.
+        check(run, lambda: [np.arange(100_000.0)])
