@@ -86,7 +86,7 @@ def _is_a_half(x: Value) -> bool:
 
 def truth(w: Writer, x: Value) -> str:
     if x is NONE or type(x) is tuple:
-        return str(int(x is not NONE and len(x) > 0))
+        return str(int(x is not NONE and x != ()))
     return scalars.truth(w, need_scalar(x, "biufc"))
 
 

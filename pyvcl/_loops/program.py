@@ -39,7 +39,8 @@ _FUNCTION = """
 vcl_loop_status entry(vcl_loop_run *run) {{
 long position = run->position, fuel = FUEL;
 int is_due = 0;
-double const one = (volatile double){{1}};
+volatile double hidden_one = 1;
+double const one = hidden_one;
 vcl_loop_status status = VCL_LOOP_ENDED;
 {body}
 goto leave;
