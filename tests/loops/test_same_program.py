@@ -189,6 +189,7 @@ def test_a_fault_that_a_c_compiler_could_work_out_still_warns():
     def run(out, z):
         for i in range(3):
             out[i] = 1e300
+            out[i] = 2 / (out[i] < 0)
             out[i] = np.logaddexp(z[0].real, 1.0) + (z[0] < z[:1]).sum() + (z[1] ** -1).real
 
     check(run, lambda: [np.zeros(3, "f4"), np.array([np.nan, 0j])])
