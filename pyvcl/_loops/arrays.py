@@ -294,6 +294,8 @@ def _terms_of(w: Writer, view: View, key: Value) -> list[Value]:
         or (dots and all(isinstance(x, Scalar) for x in terms[1:]) and not missing)
     ):
         raise Unsupported("has too many indices")
+    if dots and not missing and any(isinstance(x, View) for x in terms):
+        raise Unsupported("has an index array beside an empty ellipsis")  # It moves the axis.
     at = dots[0] if dots else len(terms)
     terms[at : at + 1] = [Slice(NONE, NONE, NONE)] * missing
     if dots and not any(x is NONE or isinstance(x, Slice) for x in terms):

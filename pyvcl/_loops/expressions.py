@@ -294,6 +294,8 @@ class Expressions:
             given = self.inputs.object_of(owner)
             if (type(given) is dict and constant in given) and owner.number is not None:
                 return self.inputs.add(ITEM, owner, constant, given[constant])
+        if type(owner) is tuple and isinstance(key, Slice) and all(map(_is_fixed_bound, key)):
+            return self.w.held(owner)[slice(*(each.constant for each in key))]
         owner = self.sequence(owner)
         if type(owner) is not tuple or not owner or not isinstance(key, Scalar):
             raise Unsupported(f"takes an item of {self.describe(owner)}")
@@ -367,6 +369,10 @@ class Expressions:
         if callee is library.FUNCTIONS[range]:
             given = [self.w.dispatch(partial(scalars.index, self.w), x) for x in given]
         return self.w.dispatch(call, *given, *named.values())
+
+
+def _is_fixed_bound(x: Value) -> bool:
+    return x is NONE or (isinstance(x, Scalar) and type(x.constant) is x.type is int)
 
 
 def _as_unsigned(x: Value) -> Value:

@@ -116,7 +116,9 @@ def _zip(w: Writer, first: Value, *others: Value, strict: Value = NONE) -> Zippe
 
 @models(enumerate)
 def _enumerate(w: Writer, iterable: Value, start: Value = None) -> Zipped:
-    return Zipped([make_range(w, start or literal(0), literal(2**62)), iterable])
+    counts = make_range(w, start or literal(0), literal(2**62))
+    w.stop_if(f"{counts.start.code} > {2**61}", "counts from a huge number")
+    return Zipped([counts, iterable])
 
 
 @models(reversed)

@@ -37,7 +37,7 @@ CASES = {
         r = A[i:i]; s = A[:, 9:]; t = A[-9:9:2, i:-9:-1]; u = frozen[i]
         r = Z.real; s = Z[i].imag; s[0] = i; t = Z * 2; u = t.imag[::-1]
         r, s = A[:2]; r[i] = s[i]; (t, u), v = (r, s), A
-        r = np.flip(A[i, :i]); s = len(r), r.shape, A.size, T.ndim
+        r = np.flip(A[i, :i]); s = len(r), T.shape[1:], A.size, T.ndim
         for r in T[1]: r[0] += i
         for r, s in zip(A.T, F): r += s
     """,

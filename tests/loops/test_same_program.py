@@ -285,6 +285,16 @@ def test_an_iterator_that_is_held_elsewhere_is_advanced():
     assert len(loops_in(profile)) == 1 and len(reasons_in(profile)) == 2
 
 
+def test_enumerate_counts_from_any_number():
+    def run(start):
+        for _ in range(2):
+            for k, _ in enumerate(range(3), start):
+                last = k
+        return last
+
+    check(run, lambda: [2**62 - 1])
+
+
 def test_a_strict_zip_raises_after_the_shorter_sequence():
     def run(out, b):
         for i, x in zip(range(3), b, strict=True):
