@@ -48,13 +48,14 @@ format: $(VENV)/.extra-lint ## Format all code
 	$(BIN)/ruff format .
 	clang-format -i $(C_FILES)
 
-# CPython never frees some memory, so leaks are found by the tests' counters instead.
+# CPython never frees some memory, so leaks are found by the tests' counters instead. The tests' CC
+# instruments the compiled loops too.
 sanitize: $(VENV)/.extra-test ## Run the core, loop and memory tests under AddressSanitizer and UBSan
 	PYVCL_BUILD_DIR=build/sanitize/objects CFLAGS='-O1 -g1 $(SANITIZERS)' \
 		$(BIN)/python setup.py -q build --build-lib build/sanitize
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:verify_asan_link_order=0 \
-	UBSAN_OPTIONS=print_stacktrace=1 \
+	UBSAN_OPTIONS=print_stacktrace=1 CC='env -u LD_PRELOAD $(CC) -fsanitize=address' \
 		$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal --capture=sys \
 		-o pythonpath='build/sanitize tests .' tests/core tests/loops $(MEMORY_TESTS) $(ARGS)
 

@@ -113,5 +113,36 @@ beside(assigning_too, lambda: os.kill(os.getpid(), signal.SIGUSR1))
 """
 
 
+UNEVEN = """
+import signal, numpy as np, pyvcl as vcl
+
+vcl._core.compile_loops_eagerly(True)
+
+@vcl.accelerate
+def count(out, lengths):
+    for i in range(len(out)):
+        state = 1
+        for _ in range(lengths[i]):
+            state = state * 75 % 65537
+        out[i] = state
+
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+count(np.zeros(16), np.full(16, 10**6))
+for endless in (3, 9, 15):
+    lengths = np.full(16, 10**6)
+    lengths[endless] = 2**60
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        count(np.zeros(16), lengths)
+    except KeyboardInterrupt:
+        continue
+    raise AssertionError
+"""
+
+
+def test_ctrl_c_reaches_an_iteration_on_any_thread():
+    run_python(UNEVEN)
+
+
 def test_ctrl_c_handlers_and_other_threads_get_their_turn():
     run_python(ENDLESS)

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/numeric.h"
 #include "base/threads.h"
 #include "device/hooks.h"
@@ -11,6 +12,7 @@
 enum { PIECES_PER_THREAD = 8, MOST_PIECES = 256, MOST_SAVED_BYTES = 32 << 20 };
 /* Work that pays for waking threads; and the most that may have to be done again. */
 static const double LEAST_SECONDS = 200e-6, MOST_SECONDS = 0.1;
+static const double SPINNING_SECONDS = 1e-3;
 /* Saving a byte, which may take a quarter of the time of computing it. */
 static const double SECONDS_PER_BYTE = 4 / 10e9;
 
@@ -107,15 +109,32 @@ static void restore(PyObject *saved) {
     PyErr_Restore(type, value, traceback);
 }
 
+typedef struct {
+    vclpy_loop_call *calls[MOST_PIECES];
+    int count;
+    atomic_int begun, ended;
+} round_of_work;
+
+/* Only the caller can handle signals, so it goes on doing that until the others have ended. */
 static void run_piece(void *context, int64_t piece, int thread) {
-    vclpy_loop_call *call = ((vclpy_loop_call **)context)[piece];
+    round_of_work *work = context;
+    vclpy_loop_call *call = work->calls[piece];
+    work->begun++;
     if (!call->watch->is_over)
         vclpy_loop_call_run(call, thread == 0);
+    work->ended++;
+    double start = vcl_clock_seconds();
+    while (thread == 0 && work->begun == work->count && work->ended < work->count) {
+        call->run.poll(&call->run);
+        if (vcl_clock_seconds() > start + SPINNING_SECONDS)
+            nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    }
 }
 
 bool vclpy_shared_run(const vclpy_bound *bound, int64_t first, int64_t end, PyObject *values,
                       bool *is_done) {
-    vclpy_loop_call *calls[MOST_PIECES];
+    round_of_work work = {0};
+    vclpy_loop_call **calls = work.calls;
     vclpy_watch watch = {0};
     int threads = count_threads(), made = 0;
     int64_t length = end - first;
@@ -128,7 +147,8 @@ bool vclpy_shared_run(const vclpy_bound *bound, int64_t first, int64_t end, PyOb
     if (made == pieces) {
         runs++;
         watch.saved = PyEval_SaveThread();
-        vcl_threads_run(run_piece, (void *)calls, pieces, threads, false);
+        work.count = pieces;
+        vcl_threads_run(run_piece, &work, pieces, threads, false);
         vclpy_watch_end(&watch);
         if (watch.is_over)
             restore(saved);
