@@ -33,9 +33,11 @@ if _typing.TYPE_CHECKING:
     from ._functions.dtypes import *  # noqa: F403
     from ._functions.einsum import *  # noqa: F403
     from ._functions.elementwise import *  # noqa: F403
+    from ._functions.histograms import *  # noqa: F403
     from ._functions.joining import *  # noqa: F403
     from ._functions.nan_statistics import *  # noqa: F403
     from ._functions.products import *  # noqa: F403
+    from ._functions.quantiles import *  # noqa: F403
     from ._functions.searching import *  # noqa: F403
     from ._functions.sorting import *  # noqa: F403
     from ._functions.statistics import *  # noqa: F403
@@ -83,7 +85,7 @@ _LAZY = {"explain": "_explain", "fft": "fft", "tune": "_tune.kernels"}
 _LAZY |= dict.fromkeys(("HostKernel", "Image", "Kernel"), "_kernels")
 
 # xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.
-_FOR_XARRAY = ("lib", "quantile")
+_FOR_XARRAY = ("lib",)
 
 
 def __getattr__(name: str) -> _typing.Any:

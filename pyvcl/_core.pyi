@@ -314,6 +314,19 @@ def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...
 def sort(x: Array, positions: bool, stable: bool, /) -> Array:
     """Sorts along the last axis: ascending, with NaN last."""
 
+def tally(
+    reduction: str, positions: Array, values: Operand, start: Array, bins: int, wraps: bool, /
+) -> tuple[Array, int]:
+    """The bins after the "sum", "min" or "max" of each value into the one at its position, and the
+    highest position. That is -1 if they are not to be used; see ir/kinds/statistics.h."""
+
+def place(x: Array, edges: Operand, are_even: bool, /) -> Array:
+    """The int32 bin of each element, as a vector. What is in none gets the number of bins."""
+
+def select_ranks(rows: Array, ranks: Operand, spreads_nan: bool, /) -> Array:
+    """As float64, what sorting each row would put at its ascending ranks, or at shared ones."""
+
+def fold_segments(reduction: str, x: Array, starts: Array, /) -> Array: ...
 def compute(*arrays: Any) -> None:
     """The public function."""
 

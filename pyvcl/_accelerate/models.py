@@ -118,8 +118,8 @@ _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shap
 # Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
 _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
 # Without an `out`, these are known not to write, though they are NumPy's to run.
-_ONLY_READ = """argpartition array array2string bincount convolve corrcoef correlate cov digitize
-    histogram histogram2d interp isscalar kron polyfit polyval"""
+_ONLY_READ = """argpartition array array2string convolve corrcoef correlate cov digitize
+    interp isscalar kron polyfit polyval"""
 _METHODS = """all any argmax argmin argsort astype clip conj conjugate copy cumprod cumsum diagonal
     dot fill flatten item max mean min prod ravel repeat reshape round searchsorted sort squeeze std
     sum swapaxes take trace transpose var"""
@@ -211,6 +211,27 @@ def _copyto(dst: Any, src: Any, *args: Any, **options: Any) -> Any:
     return np.copyto(dst, src, *args, **options)
 
 
+def _with_margins(function: Any, density_at: int) -> Callable[..., Any]:
+    """Unless it is a density, NumPy's histogram is a view that leaves out bins for outliers."""
+
+    def histogram(*args: Any, **options: Any) -> Any:
+        result = dispatch.NATIVE[function](*args, **options)
+        is_density = args[density_at] if len(args) > density_at else options.get("density")
+        if result is NotImplemented:
+            return result
+        totals, *edges = result
+        bins = args[2] if len(args) > 2 else options.get("bins")
+        if len(edges) == 2 and type(bins) in (list, tuple) and len(bins) > 2:
+            edges = [np.array(bins)] * 2  # One array serves both axes.
+        if is_density:
+            return totals, *edges
+        view = np.zeros([n + 2 for n in totals.shape])[(slice(1, -1),) * totals.ndim]
+        view[...] = np.array(totals)
+        return view, *edges
+
+    return histogram
+
+
 def _add_numpy() -> None:
     for name in "arange empty eye full linspace ones zeros".split():
         substitute = _making(getattr(creation, name))
@@ -230,9 +251,12 @@ def _add_numpy() -> None:
     limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
     limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat}
+    limited |= {np.histogram2d: _with_margins(np.histogram2d, 4)}
+    limited |= {np.histogramdd: _with_margins(np.histogramdd, 3)}
     for function, substitute in limited.items():
         MODELS[function] = _native_model(function, substitute, substitute)
-    _add(Model("numpy", "w"), np.ufunc, "at reduceat")
+    _add(Model("numpy", "rwr", native=True), np.ufunc, "at")
+    _add(Model("numpy", "rrrrrw", native=True), np.ufunc, "reduceat")
     for name, sizing in (("reduce", "broadcast"), ("accumulate", "broadcast"), ("outer", "outer")):
         model = Model("numpy", "rrrrw", native=True, sizing=sizing, warns=True, takes_memmap=True)
         _add(model, np.ufunc, name)

@@ -20,6 +20,7 @@ from .._functions.common import (
     select,
     store,
 )
+from .._functions.groups import fold_at, fold_segments
 from .._functions.products import matmul, vecdot
 from .._functions.statistics import running
 from .fallback import fall_back
@@ -233,6 +234,8 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "reduce": Function(_reduce),
     "accumulate": Function(_accumulate),
     "outer": Function(_outer),
+    "at": Function(fold_at),
+    "reduceat": Function(fold_segments),
 }
 
 

@@ -1,4 +1,5 @@
 #include "backends/host/host.h"
+#include "backends/host/statistics/workers.h"
 #include "device/registry.h"
 #include "ir/kinds/kinds.h"
 
@@ -10,4 +11,5 @@ void vcl_host_register(void) {
     vcl_registry_add_device(vcl_host_device());
     vcl_registry_add_worker(vcl_host_worker());
     vcl_registry_add_worker(&nonzero);
+    vcl_host_register_statistics();
 }

@@ -1,0 +1,255 @@
+"""Counts and sums by bin. NumPy makes the edges, and only comparisons with them place an element."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._core import Array, Unsupported, plain
+from .._numpy.registry import implements
+from .common import NumpyArray, Operand, cast, common_pin, flat, minimum, select
+
+# NumPy never touches the bins that stay empty, so it is the quicker if most do.
+_MOST_BINS_PER_ELEMENT = 4
+_FEW_BINS = 1 << 17
+_SAMPLES = 256
+_EXACT_INTEGERS = 2**53
+_NUMBERS = (int, float, np.integer, np.floating)
+
+
+def _real(a: Operand, kinds: str = "iuf") -> Array:
+    x = plain(a)
+    if x.dtype.kind not in kinds or x.size == 0:
+        raise Unsupported
+    return x
+
+
+def _tally(positions: Array, weights: Array | None, bins: int) -> tuple[Array, int]:
+    if bins > _FEW_BINS + _MOST_BINS_PER_ELEMENT * positions.size:
+        raise Unsupported
+    zero = _core.asarray(0 if weights is None else 0.0)
+    return _core.tally("sum", positions, 1 if weights is None else weights, zero, bins, False)
+
+
+def _totals(positions: Array, weights: Array | None, bins: int) -> tuple[Array, int]:
+    totals, highest = _tally(positions, weights, bins)
+    if highest < 0:
+        raise Unsupported
+    return totals, highest
+
+
+def _weights_for(shape: tuple[int, ...], weights: Operand, kinds: str = "biuf") -> Array | None:
+    found = None if weights is None else _real(weights, kinds)
+    if found is not None and found.shape != shape:
+        raise Unsupported
+    return found
+
+
+@implements("bincount")
+def bincount(x: Operand, /, weights: Operand = None, minlength: int = 0) -> Array:
+    """How often each non-negative integer occurs, or the sum of its weights."""
+    positions = _real(x, "biu")
+    if positions.ndim != 1 or positions.dtype == np.uint64:
+        raise Unsupported
+    if not (type(minlength) is int or isinstance(minlength, np.integer)) or minlength < 0:
+        raise Unsupported
+    least, values = int(minlength), _weights_for(positions.shape, weights)
+    # A guess at the number of bins usually spares the pass that would find it.
+    totals, highest = _tally(positions, values, least) if least else (positions, -1)
+    if highest < 0:
+        most = int(positions[:: -(positions.size // _SAMPLES | 1)].max())
+        totals, highest = _tally(positions, values, max(most + most // 32 + 16, least, 1))
+    if highest < 0:
+        totals, highest = _totals(positions, values, max(int(positions.max()) + 1, least, 1))
+    return totals[: max(highest + 1, least)].copy()
+
+
+def _by_numpy(function: Callable[..., Any], *args: Any) -> Any:
+    """For work on the edges. If it would raise or warn, NumPy makes the whole call."""
+    try:
+        with np.errstate(all="raise"):
+            return function(*args)
+    except (ArithmeticError, TypeError, ValueError):
+        raise Unsupported from None
+
+
+def _extremes(x: Array, limits: Any) -> NumpyArray:
+    """Stands in for `x` when NumPy makes edges."""
+    if limits is None:
+        low, high = x.min(), x.max()
+        _core.compute(low, high)
+        return np.array([low.item(), high.item()], x.dtype)
+    if type(limits) not in (tuple, list) or not all(isinstance(n, _NUMBERS) for n in limits):
+        raise Unsupported
+    return np.zeros(1, x.dtype)
+
+
+def _checked(edges: NumpyArray) -> NumpyArray:
+    """Declines those for which comparing in float64 is not what NumPy does."""
+    if edges.ndim != 1 or edges.size < 2 or edges.dtype.kind not in "iuf":
+        raise Unsupported
+    if edges.dtype not in _core.DTYPES or not (edges[:-1] <= edges[1:]).all():
+        raise Unsupported
+    if edges.dtype.kind != "f" and max(-int(edges[0]), int(edges[-1])) >= _EXACT_INTEGERS:
+        raise Unsupported
+    return edges
+
+
+def _given_edges(bins: Any) -> NumpyArray:
+    if type(bins) not in (Array, np.ndarray, list, tuple, range):
+        raise Unsupported
+    return _checked(_by_numpy(np.array, bins))
+
+
+def _are_well_apart(edges: NumpyArray) -> bool:
+    """Whether, for edges meant to be even, arithmetic finds a bin to within one."""
+    low, high, limits = float(edges[0]), float(edges[-1]), np.finfo(edges.dtype)
+    largest = max(-low, high, float(limits.tiny) * 2**60)
+    is_wide = (high - low) / (edges.size - 1) > 8 * float(limits.eps) * largest
+    return is_wide and largest < float(limits.max) / 4
+
+
+def _places(x: Array, edges: NumpyArray, are_even: bool) -> Array:
+    """The bin of each element of a vector. What is in none gets the number of bins."""
+    if x._is_for_host:
+        return _core.place(x, edges, are_even)
+    ours, bins = _core.asarray(edges, copy=True), edges.size - 1
+    found = minimum(_core.searchsorted(ours, x, True), bins) - 1
+    return select((x >= edges[0]) & (x <= edges[-1]), found, bins).astype(np.int32)
+
+
+def _is_count(bins: Any) -> bool:
+    return type(bins) is int or isinstance(bins, np.integer)
+
+
+def _edges_result(bins: Any, edges: NumpyArray, pin: str) -> Any:
+    """NumPy gives back the very array that it was given."""
+    return (
+        bins if type(bins) in (Array, np.ndarray) else _core.asarray(edges, device=pin, copy=True)
+    )
+
+
+def _density(counts: NumpyArray, edges: NumpyArray) -> Any:
+    return counts / np.diff(edges).astype(np.float64) / counts.sum()
+
+
+@implements("histogram")
+def histogram(
+    a: Operand, bins: Any = 10, range: Any = None, density: Any = None, weights: Operand = None
+) -> tuple[Array, Array]:
+    """The number of elements in each bin, or the sum of their weights; and the bins' edges."""
+    x, are_even = _real(a), _is_count(bins)
+    values = _weights_for(x.shape, weights, "f")
+    if are_even and bins <= _FEW_BINS + x.size:
+        edges = _checked(_by_numpy(np.histogram_bin_edges, _extremes(x, range), bins, range))
+        is_exact = x.dtype.kind == "f" or max(-edges[0], edges[-1]) < _EXACT_INTEGERS
+        if not (is_exact and _are_well_apart(edges)):
+            raise Unsupported
+    elif values is None:
+        edges = _given_edges(bins)
+    else:  # NumPy takes differences of a running sum, whose errors are not those of ours.
+        raise Unsupported
+    totals = _totals(_places(flat(x), edges, are_even), values, edges.size)[0][:-1]
+    pin = totals._device_id
+    if values is None and not density:
+        return totals.copy(), _edges_result(bins, edges, pin)
+    counts = np.array(totals)
+    if values is not None:
+        counts = _by_numpy(counts.astype, values.dtype)
+        if not np.isfinite(counts).all():
+            raise Unsupported
+    result = _by_numpy(_density, counts, edges) if density else counts
+    return _core.asarray(result, device=pin, copy=True), _edges_result(bins, edges, pin)
+
+
+def _even_edges(extremes: NumpyArray, bins: Any, limits: Any) -> Any:
+    """As `histogramdd` makes them, whose dtype is not always that of `histogram`'s."""
+    low, high = extremes if limits is None else limits
+    if bins < 1 or not (low <= high and math.isfinite(low) and math.isfinite(high)):
+        raise Unsupported
+    if low == high:
+        low, high = low - 0.5, high + 0.5
+    return np.linspace(low, high, int(bins) + 1)
+
+
+def _grid_density(totals: NumpyArray, edges: list[NumpyArray]) -> Any:
+    result = totals
+    for axis, each in enumerate(edges):
+        result = result / np.diff(each).reshape((-1,) + (1,) * (len(edges) - 1 - axis))
+    return result / totals.sum()
+
+
+def _grid(
+    columns: list[Array], bins: Any, limits: Any, density: Any, weights: Operand
+) -> tuple[Array, list[Array]]:
+    bins = [bins] * len(columns) if _is_count(bins) else bins
+    limits = [None] * len(columns) if limits is None else limits
+    for each in (bins, limits):
+        if type(each) not in (list, tuple) or len(each) != len(columns):
+            raise Unsupported
+    values = _weights_for(columns[0].shape, weights)
+    all_edges, position, size = [], None, 1
+    for x, own, own_limits in zip(columns, bins, limits, strict=True):
+        if _is_count(own) and own <= _FEW_BINS:
+            edges = _checked(_by_numpy(_even_edges, _extremes(x, own_limits), own, own_limits))
+        else:
+            edges = _given_edges(own)
+            _by_numpy(np.diff, edges)
+        size *= edges.size
+        if size >= 2**31:
+            raise Unsupported
+        places = _places(x, edges, _is_count(own) and _are_well_apart(edges))
+        position = places if position is None else position * edges.size + places
+        all_edges.append(edges)
+    assert position is not None
+    totals = _totals(position, values, size)[0].reshape([edges.size for edges in all_edges])
+    result = totals[(slice(-1),) * len(columns)].astype(np.float64)
+    pin = result._device_id
+    if density:
+        scaled = _by_numpy(_grid_density, np.array(result), all_edges)
+        result = _core.asarray(scaled, device=pin, copy=True)
+    return result, [_edges_result(*pair, pin) for pair in zip(bins, all_edges, strict=True)]
+
+
+def _columns(sample: Operand) -> list[Array]:
+    if type(sample) not in (list, tuple):
+        x = _real(sample)
+        if x.ndim not in (1, 2) or (x.ndim == 2 and x.shape[1] > _core.MAX_DIMS):
+            raise Unsupported
+        return [x] if x.ndim == 1 else list(x.T)
+    if not 0 < len(sample) <= _core.MAX_DIMS:
+        raise Unsupported
+    columns = [_real(each) for each in sample]
+    if any(x.ndim != 1 or x.shape != columns[0].shape for x in columns):
+        raise Unsupported
+    common_pin(columns)
+    dtype = np.result_type(*[x.dtype for x in columns])
+    return [cast(x, dtype) for x in columns]
+
+
+@implements("histogramdd")
+def histogramdd(
+    sample: Operand, bins: Any = 10, range: Any = None, density: Any = None, weights: Operand = None
+) -> tuple[Array, list[Array]]:
+    """A histogram of points with several coordinates, and the edges along each."""
+    return _grid(_columns(sample), bins, range, density, weights)
+
+
+@implements("histogram2d")
+def histogram2d(
+    x: Operand,
+    y: Operand,
+    bins: Any = 10,
+    range: Any = None,
+    density: Any = None,
+    weights: Operand = None,
+) -> tuple[Array, Array, Array]:
+    """A histogram of points in a plane, and the edges along each axis."""
+    is_sequence = type(bins) in (list, tuple) or (type(bins) in (Array, np.ndarray) and bins.ndim)
+    if is_sequence and len(bins) > 2:
+        shared = bins if type(bins) in (Array, np.ndarray) else plain(_given_edges(bins)).copy()
+        bins = [shared, shared]
+    totals, edges = _grid(_columns((x, y)), bins, range, density, weights)
+    return totals, edges[0], edges[1]

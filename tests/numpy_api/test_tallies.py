@@ -1,0 +1,187 @@
+"""bincount, histograms, ufunc.at and reduceat, against NumPy."""
+
+import numpy as np
+import pytest
+
+import pyvcl as vcl
+from accelerate.compare import check
+from support import assert_like_numpy, assert_same, sample
+
+N = 140_003  # Enough for several pieces.
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(5)
+
+
+@pytest.fixture
+def native(monkeypatch):
+    monkeypatch.setenv("PYVCL_FALLBACK", "error")
+
+
+def halves(rng, shape, dtype="float64"):
+    """Their sums are exact in any order."""
+    return (rng.integers(-8, 9, shape) / 2).astype(dtype)
+
+
+@pytest.mark.usefixtures("device", "native")
+@pytest.mark.parametrize("bins", [1, 100, 9000, 3 * N])
+def test_bincount_counts_and_adds(rng, bins):
+    positions, weights = rng.integers(0, bins, N), halves(rng, N)
+    for least in (0, 7, bins + 3):
+        assert_like_numpy(lambda xp, k, n=least: xp.bincount(k, minlength=n), positions)
+        assert_like_numpy(lambda xp, k, w, n=least: xp.bincount(k, w, n), positions, weights)
+
+
+@pytest.mark.usefixtures("host", "native")
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "uint32"])
+def test_bincount_takes_any_integers_in_any_layout(rng, dtype):
+    positions, weights = rng.integers(0, 99, N).astype(dtype), halves(rng, N, "float32")
+    weights[[5, 9]] = np.nan, np.inf
+    assert_like_numpy(lambda xp, k, w: xp.bincount(k[::-2], w[::2]), positions, weights)
+    assert_like_numpy(lambda xp, k: xp.bincount(k[:1], k[:1]), positions)
+
+
+@pytest.mark.usefixtures("device", "native")
+def test_bincount_finds_a_position_that_its_sample_missed():
+    positions = np.zeros(N, int)
+    positions[12_345] = 70_000
+    assert_like_numpy(lambda xp, k: xp.bincount(k), positions)
+
+
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize("bins", [50, 70_000, 400_000])
+def test_sums_have_the_same_bits_on_any_number_of_threads(rng, bins):
+    positions, weights = rng.integers(0, bins, 600_000), rng.standard_normal(600_000)
+    results = []
+    for threads in (1, 2, 7):
+        with vcl.use(threads=threads):
+            results.append(np.array(vcl.bincount(positions, weights)))
+    assert_same(results[1:], results[:1] * 2)
+    assert_same(results[0], np.bincount(positions, weights), atol=1e-10)
+
+
+@pytest.mark.usefixtures("native")
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int16"])
+def test_elements_at_and_beside_edges_fall_in_numpys_bins(rng, device, dtype):
+    for _ in range(30 if device == "host" else 2):
+        low, high = sorted((rng.standard_normal(2) * 100).tolist())
+        bins = int(rng.integers(1, 300))
+        edges = np.histogram_bin_edges(np.zeros(1, dtype), bins, (low, high))
+        near = [edges, np.nextafter(edges, 1000), np.nextafter(edges, -1000)]
+        x = np.concatenate([*near, rng.standard_normal(3000) * 100]).astype(dtype)
+        assert_same(vcl.histogram(x, bins), np.histogram(x, bins))
+        if x.dtype.kind == "f":
+            x[-3:] = np.nan, np.inf, -np.inf
+        assert_same(vcl.histogram(x, bins, (low, high)), np.histogram(x, bins, (low, high)))
+        uneven = np.sort(rng.choice(edges, 9))
+        assert_same(vcl.histogram(x, uneven), np.histogram(x, uneven))
+
+
+@pytest.mark.usefixtures("device", "native")
+def test_histograms_take_weights_densities_and_several_axes(rng):
+    points, weights = rng.standard_normal((N, 3)), halves(rng, N)
+    for call in (
+        lambda xp, p, w: xp.histogram(p[:, 0], 40, (-1, 2), weights=w),
+        lambda xp, p, w: xp.histogram(p, [-np.inf, 0, 1, 1, np.inf]),
+        lambda xp, p, w: xp.histogram(p.T, 17, density=True),
+        lambda xp, p, w: xp.histogram2d(p[:, 0], w, (5, 16), weights=w),
+        lambda xp, p, w: xp.histogram2d(p[:, 0], w, [-2, 0, 0.5, 4], density=True),
+        lambda xp, p, w: xp.histogramdd(p, (3, [0, 1, 2], 4), [(0, 1), None, (2, 2)]),
+    ):
+        assert_like_numpy(call, points, weights)
+
+
+@pytest.mark.usefixtures("host", "native")
+@pytest.mark.parametrize("ufunc", [np.add, np.subtract, np.minimum, np.maximum])
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
+def test_at_folds_every_repeated_index(rng, ufunc, dtype):
+    for bins in (3, 5000, N):
+        arrays = halves(rng, bins, dtype), rng.integers(-bins, bins, N), halves(rng, N, dtype)
+        assert_like_numpy(lambda _, a, i, b: ufunc.at(a[::-1], i, b), *arrays)
+        assert_like_numpy(lambda _, a, i, b: ufunc.at(a, i, 3), *arrays)
+
+
+@pytest.mark.usefixtures("device", "native")
+def test_at_takes_rows_and_several_indices(rng):
+    arrays = halves(rng, (40, 3)), rng.integers(-3, 3, 5000), halves(rng, (5000, 3))
+    assert_like_numpy(lambda _, a, i, b: np.add.at(a, i * 9, b), *arrays)
+    assert_like_numpy(lambda _, a, i, b: np.add.at(a, i, b[0]), *arrays)
+    assert_like_numpy(lambda _, a, i, b: np.maximum.at(a.T, (i, i[::-1]), b[:, 1]), *arrays)
+
+
+@pytest.mark.usefixtures("device", "native")
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+def test_reduceat_folds_segments_of_any_length(rng, dtype):
+    x = sample(rng, N, dtype) if dtype == "int32" else halves(rng, N)
+    x[:4] = -0.0
+    starts = np.concatenate([[0, 3, 9, 9, 2], np.sort(rng.integers(50_000, N, 4000))])
+    for ufunc in (np.add, np.minimum, np.maximum):
+        expected = ufunc.reduceat(x, starts)
+        result = ufunc.reduceat(vcl.asarray(x), starts)
+        assert_same(*((result, expected) if ufunc is np.add else (result + 0, expected + 0)))
+
+
+def positions():
+    return np.arange(N) * 7 % 23
+
+
+def values():
+    return positions() / 2 - 3
+
+
+def bins():
+    return np.ones(23)
+
+
+def changed(make, value):
+    def changed():
+        x = make()
+        x[N - 9] = value
+        return x
+
+    return changed
+
+
+def deposit(a, i, b):
+    before = a * 2
+    np.add.at(a, i, b)
+    np.maximum.at(a, i, b * 3)
+    return before, np.bincount(i, b + 1), np.add.reduceat(b, i[:50])
+
+
+def histograms(x):
+    edges = np.linspace(-1, 5, 9)
+    return (
+        np.histogram(x * 2, 12),
+        np.histogram(x, edges),
+        edges,
+        np.histogram2d(x, x[::-1], edges),
+        np.histogram2d(x, x[::-1], [0, 1, 3]),
+        np.histogramdd([x, x * x], 4, density=True),
+    )
+
+
+@pytest.mark.usefixtures("device")
+def test_accelerated_code_is_the_same_program():
+    check(deposit, bins, positions, values)
+    check(histograms, values)
+
+
+@pytest.mark.usefixtures("host")
+def test_bad_indices_and_faults_are_numpys():
+    for index in (23, -24, -1, 2**62):
+        check(deposit, bins, changed(positions, index), values, native=False, raises=True)
+    check(deposit, bins, positions, changed(values, np.nan), native=False)
+    check(lambda a, i: np.add.at(a, i, 1e308), bins, positions, native=False)
+    check(lambda a, i: np.add.at(a, i, i * 1e306), bins, positions, native=False)
+    check(histograms, changed(values, np.inf), native=False, raises=True)
+    check(lambda x: np.histogram(x, 3, (50, 60), True), values, native=False)
+
+
+@pytest.mark.usefixtures("device")
+def test_empty_inputs_give_numpys_results():
+    none = np.zeros(0, int)
+    assert_like_numpy(lambda xp, k: (xp.bincount(k, minlength=2), xp.histogram(k)), none)
+    assert_like_numpy(lambda _, a, k: (np.add.at(a, k, 1), np.add.reduceat(a, k))[1], bins(), none)
