@@ -320,7 +320,7 @@ def tally(
     """The bins after the "sum", "min" or "max" of each value into the one at its position, and the
     highest position. That is -1 if they are not to be used; see ir/kinds/statistics.h."""
 
-def place(x: Array, edges: Operand, are_even: bool, /) -> Array:
+def place(x: Array, edges: Operand, /) -> Array:
     """The int32 bin of each element, as a vector. What is in none gets the number of bins."""
 
 def select_ranks(rows: Array, ranks: Operand, spreads_nan: bool, /) -> Array:

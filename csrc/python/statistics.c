@@ -57,14 +57,12 @@ static PyObject *tally(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static PyObject *place(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *elements, *edges;
-    int are_even;
     vclpy_operand in[2];
     vcl_array result;
-    if (!PyArg_ParseTuple(args, "OOp", &elements, &edges, &are_even))
+    if (!PyArg_ParseTuple(args, "OO", &elements, &edges))
         return NULL;
-    return finish(read_two(elements, edges, in)
-                      ? vcl_place(in[0].array, in[1].array, are_even, &result)
-                      : VCL_RAISED,
+    return finish(read_two(elements, edges, in) ? vcl_place(in[0].array, in[1].array, &result)
+                                                : VCL_RAISED,
                   &result, in);
 }
 

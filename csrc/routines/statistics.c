@@ -61,13 +61,16 @@ static vcl_status record_vector(vcl_sketch *sketch, int64_t first, int64_t secon
     return VCL_OK;
 }
 
+static bool is_foldable(vcl_dtype dtype) {
+    return vcl_dtype_size(dtype) >= 4 && vcl_dtype_is(dtype, VCL_KIND_SIGNED | VCL_KIND_REAL);
+}
+
 vcl_status vcl_tally(int option, const vcl_array *positions, const vcl_array *values,
                      const vcl_array *start, int64_t bins, vcl_array *result, vcl_array *highest) {
     int64_t length = vcl_array_size(positions);
     bool has_values = vcl_array_size(values) != 1, has_starts = vcl_array_size(start) != 1;
     if (bins < 1 || (has_values && vcl_array_size(values) != length) ||
-        (has_starts && vcl_array_size(start) != bins) || vcl_dtype_size(start->dtype) < 4 ||
-        !vcl_dtype_is(start->dtype, VCL_KIND_SIGNED | VCL_KIND_REAL))
+        (has_starts && vcl_array_size(start) != bins) || !is_foldable(start->dtype))
         return vcl_fail(VCL_VALUE_ERROR, "the values or the bins do not suit a tally");
     VCL_TRY(vcl_layout_check_size(&(vcl_layout){.ndim = 2, .shape = {bins, length}}, 16));
     const operand operands[] = {{positions, positions->dtype, {0, 1}},
@@ -78,14 +81,13 @@ vcl_status vcl_tally(int option, const vcl_array *positions, const vcl_array *va
     return record_vector(&sketch, bins, length, 0, operands, 3, result, highest);
 }
 
-vcl_status vcl_place(const vcl_array *elements, const vcl_array *edges, bool are_even,
-                     vcl_array *result) {
+vcl_status vcl_place(const vcl_array *elements, const vcl_array *edges, vcl_array *result) {
     int64_t count = vcl_array_size(edges);
-    if (count < 2 || count > INT32_MAX)
+    if (count < 2 || count >= INT32_MAX)
         return vcl_fail(VCL_VALUE_ERROR, "there are too few edges, or too many");
     const operand operands[] = {{elements, elements->dtype, {0, 1}}, {edges, VCL_FLOAT64, {1, 0}}};
     vcl_sketch sketch;
-    vcl_sketch_begin_call(&sketch, &vcl_place_kind, are_even, VCL_INT32);
+    vcl_sketch_begin_call(&sketch, &vcl_place_kind, 0, VCL_INT32);
     return record_vector(&sketch, count, vcl_array_size(elements), 1, operands, 2, result, NULL);
 }
 
@@ -102,6 +104,7 @@ vcl_status vcl_select(const vcl_array *rows, const vcl_array *ranks, bool spread
     sketch.domain = (vcl_layout){
         .ndim = 3, .shape = {shape[0], wanted[1], shape[1]}, .strides = {wanted[1], 1, 0}};
     sketch.reduced = 1U << 2;
+    sketch.computed = VCL_INT64; /* It only counts, so its bits are NumPy's. */
     VCL_TRY(record(&sketch, operands, 2, result, NULL));
     result->layout.ndim = 2;
     return VCL_OK;
@@ -109,9 +112,9 @@ vcl_status vcl_select(const vcl_array *rows, const vcl_array *ranks, bool spread
 
 vcl_status vcl_fold_segments(vcl_reduction reduction, const vcl_array *elements,
                              const vcl_array *starts, vcl_array *result) {
-    if (reduction == VCL_REDUCE_SUM && vcl_dtype_size(elements->dtype) < 8 &&
-        elements->dtype != VCL_FLOAT32)
-        return vcl_fail(VCL_VALUE_ERROR, "narrow integers have to be widened to be added");
+    if (!is_foldable(elements->dtype) ||
+        (reduction == VCL_REDUCE_SUM && elements->dtype == VCL_INT32))
+        return vcl_fail(VCL_VALUE_ERROR, "such elements have to be widened to be folded");
     const operand operands[] = {{elements, elements->dtype, {0, 1}}, {starts, VCL_INT64, {1, 0}}};
     vcl_sketch sketch;
     vcl_sketch_begin_call(&sketch, &vcl_segments_kind, reduction, elements->dtype);

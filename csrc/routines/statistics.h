@@ -4,12 +4,11 @@
 
 #include "graph/array.h"
 
-/* `values` and `start` may have one element that stands for all. The bins have the dtype of `start`:
- * a signed or real one of 32 or 64 bits. */
+/* `values` and `start` may have one element that stands for all. The bins have the dtype of
+ * `start`: a signed or real one of 32 or 64 bits. */
 vcl_status vcl_tally(int option, const vcl_array *positions, const vcl_array *values,
                      const vcl_array *start, int64_t bins, vcl_array *result, vcl_array *highest);
-vcl_status vcl_place(const vcl_array *elements, const vcl_array *edges, bool are_even,
-                     vcl_array *result);
+vcl_status vcl_place(const vcl_array *elements, const vcl_array *edges, vcl_array *result);
 /* Both are matrices; `ranks` may have one row that stands for all. */
 vcl_status vcl_select(const vcl_array *rows, const vcl_array *ranks, bool spreads_nan,
                       vcl_array *result);

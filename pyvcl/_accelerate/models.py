@@ -211,6 +211,12 @@ def _copyto(dst: Any, src: Any, *args: Any, **options: Any) -> Any:
     return np.copyto(dst, src, *args, **options)
 
 
+def _reduceat(ufunc: np.ufunc, a: Any, *args: Any, **options: Any) -> Any:
+    """Ours gains only by its threads."""
+    is_long = type(a) is Array and a.size >= 1 << 19
+    return ufunc.reduceat(a, *args, **options) if is_long else NotImplemented
+
+
 def _with_margins(function: Any, density_at: int) -> Callable[..., Any]:
     """Unless it is a density, NumPy's histogram is a view that leaves out bins for outliers."""
 
@@ -256,7 +262,7 @@ def _add_numpy() -> None:
     for function, substitute in limited.items():
         MODELS[function] = _native_model(function, substitute, substitute)
     _add(Model("numpy", "rwr", native=True), np.ufunc, "at")
-    _add(Model("numpy", "rrrrrw", native=True), np.ufunc, "reduceat")
+    _add(Model("numpy", "rrrrrw", native=True, substitute=_reduceat), np.ufunc, "reduceat")
     for name, sizing in (("reduce", "broadcast"), ("accumulate", "broadcast"), ("outer", "outer")):
         model = Model("numpy", "rrrrw", native=True, sizing=sizing, warns=True, takes_memmap=True)
         _add(model, np.ufunc, name)

@@ -104,17 +104,27 @@ def _given_edges(bins: Any) -> NumpyArray:
 
 
 def _are_well_apart(edges: NumpyArray) -> bool:
-    """Whether, for edges meant to be even, arithmetic finds a bin to within one."""
+    """Whether NumPy's guess at an even bin is within one of it, which is all that it corrects."""
     low, high, limits = float(edges[0]), float(edges[-1]), np.finfo(edges.dtype)
     largest = max(-low, high, float(limits.tiny) * 2**60)
     is_wide = (high - low) / (edges.size - 1) > 8 * float(limits.eps) * largest
     return is_wide and largest < float(limits.max) / 4
 
 
-def _places(x: Array, edges: NumpyArray, are_even: bool) -> Array:
+def _ends_agree(x: Array, edges: NumpyArray, limits: Any) -> bool:
+    """Whether comparing elements with the limits, as NumPy does, is comparing with the edges."""
+    if x.dtype.kind != "f" and max(-edges[0], edges[-1]) >= _EXACT_INTEGERS:
+        return False
+    kinds = set() if limits is None else set(map(type, limits))
+    if x.dtype == np.float32:
+        return kinds <= {int, float, np.float32} or kinds == {np.float64}
+    return kinds <= {int, float, np.int64, np.float64} or kinds == {x.dtype.type}
+
+
+def _places(x: Array, edges: NumpyArray) -> Array:
     """The bin of each element of a vector. What is in none gets the number of bins."""
     if x._is_for_host:
-        return _core.place(x, edges, are_even)
+        return _core.place(x, edges)
     ours, bins = _core.asarray(edges, copy=True), edges.size - 1
     found = minimum(_core.searchsorted(ours, x, True), bins) - 1
     return select((x >= edges[0]) & (x <= edges[-1]), found, bins).astype(np.int32)
@@ -140,18 +150,17 @@ def histogram(
     a: Operand, bins: Any = 10, range: Any = None, density: Any = None, weights: Operand = None
 ) -> tuple[Array, Array]:
     """The number of elements in each bin, or the sum of their weights; and the bins' edges."""
-    x, are_even = _real(a), _is_count(bins)
+    x = _real(a)
     values = _weights_for(x.shape, weights, "f")
-    if are_even and bins <= _FEW_BINS + x.size:
+    if _is_count(bins) and bins <= _FEW_BINS + x.size:
         edges = _checked(_by_numpy(np.histogram_bin_edges, _extremes(x, range), bins, range))
-        is_exact = x.dtype.kind == "f" or max(-edges[0], edges[-1]) < _EXACT_INTEGERS
-        if not (is_exact and _are_well_apart(edges)):
+        if not (_are_well_apart(edges) and _ends_agree(x, edges, range)):
             raise Unsupported
     elif values is None:
         edges = _given_edges(bins)
     else:  # NumPy takes differences of a running sum, whose errors are not those of ours.
         raise Unsupported
-    totals = _totals(_places(flat(x), edges, are_even), values, edges.size)[0][:-1]
+    totals = _totals(_places(flat(x), edges), values, edges.size)[0][:-1]
     pin = totals._device_id
     if values is None and not density:
         return totals.copy(), _edges_result(bins, edges, pin)
@@ -200,7 +209,7 @@ def _grid(
         size *= edges.size
         if size >= 2**31:
             raise Unsupported
-        places = _places(x, edges, _is_count(own) and _are_well_apart(edges))
+        places = _places(x, edges)
         position = places if position is None else position * edges.size + places
         all_edges.append(edges)
     assert position is not None

@@ -83,9 +83,10 @@ def _without_faults(function: Callable[..., NumpyArray], *args: Any) -> NumpyArr
         raise Unsupported from None
 
 
-def _middle(pairs: NumpyArray, is_odd: NumpyArray) -> Any:
+def _middle(pairs: NumpyArray) -> Any:
     low, high = pairs.astype(pairs.dtype if pairs.dtype.kind == "f" else np.float64, copy=False).T
-    return np.where(is_odd, low, (low + high) / 2) + _sum_of_negative_zero()
+    # An odd count has one element twice, and halving its double is exact unless that overflows.
+    return (low + high) / 2 + _sum_of_negative_zero()
 
 
 @cache
@@ -95,9 +96,8 @@ def _sum_of_negative_zero() -> float:
 
 
 def _median(rows: _Rows) -> Array:
-    counts = rows.counts
-    pairs = rows.at((counts - np.array([1, 0])) // 2)
-    return rows.result(_without_faults(_middle, pairs, counts[:, 0] % 2 == 1).reshape(rows.shape))
+    pairs = rows.at((rows.counts - np.array([1, 0])) // 2)
+    return rows.result(_without_faults(_middle, pairs).reshape(rows.shape))
 
 
 def _check_writes(out: Any, overwrite_input: Any) -> None:

@@ -55,7 +55,17 @@ def test_a_lone_fraction_gives_numpys_type(dtype):
             compare("nanpercentile", x.reshape(5, -1), q, 1, method=method)
 
 
-@pytest.mark.usefixtures("device", "native")
+@pytest.mark.usefixtures("native")
+def test_a_device_sorts(opencl):
+    x = np.random.default_rng(1).standard_normal((60, 40))
+    x[3, :5], x[4, 7] = np.nan, np.inf
+    with vcl.use(device=opencl), vcl.profile() as profile:
+        compare("median", x, 1)
+        compare("nanquantile", x, [0.3, 0.1], 1)
+    assert {task.device for task in profile.tasks if task.kind == "sort"} == {opencl}
+
+
+@pytest.mark.usefixtures("host", "native")
 @pytest.mark.parametrize("axis", [None, 0, -1, (0, 2)])
 def test_nan_spreads_or_is_left_out_along_any_axes(axis):
     rng = np.random.default_rng(4)

@@ -148,6 +148,26 @@ if hasattr(np, "unstack"):
         )
         STATISTICS += f"np.{name}(a, axis=ax, out=out, include_initial=yes)\n"
 
+STATISTICS += """
+np.bincount(lines.ravel(), minlength=k)
+np.bincount(abs(lines.ravel()), e.ravel())
+np.histogram(a, n, (k, t), yes)
+np.histogram(a, 7, None, yes, e)
+np.histogram(a, np.sort(v), density=yes)
+np.histogram2d(a.ravel(), e.ravel(), (n, [k, 1, 2]), density=yes)  # strides
+np.histogramdd(triples, n, density=yes)  # strides
+numpy.add.at(a, j, s); a  # error
+numpy.maximum.at(a, (j, g), k); a  # error
+numpy.subtract.at(a, along.nonzero()[0], b); a  # error
+numpy.add.reduceat(v, abs(i))
+numpy.minimum.reduceat(a, j, ax)
+np.median(a, axs, keepdims=yes)
+np.nanmedian(a, axs, keepdims=yes)
+np.quantile(a, s, axs, keepdims=yes)
+np.percentile(a, [70, k], axs, method='nearest' if yes else 'linear')
+np.nanquantile(a, [0.3, 1], axs, keepdims=yes)
+np.nanpercentile(a, s, axs, method='lower' if yes else 'midpoint')
+"""
 PRODUCTS = """
 a @ p ;; np.matmul(a, p) ;; np.matmul(a, p, out) ;; np.linalg.matmul(a, p)
 a[...].mT @ e

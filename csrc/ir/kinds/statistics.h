@@ -16,7 +16,7 @@ enum { VCL_TALLY_WRAPS = 16 };
 
 /* Over (edges, length). Writes the int32 bin of each element of access 0, among the ascending
  * float64 edges of access 1. The last bin includes its upper edge. What is in no bin gets the
- * position after the last. The option says that the edges are likely to be evenly spaced. */
+ * position after the last. */
 extern const vcl_kind vcl_place_kind;
 
 /* Over (rows, ranks, length). Writes, as float64, the elements that sorting each row of access 0

@@ -10,7 +10,8 @@
 #include "base/alloc.h"
 
 enum {
-    SHORT_RUN = 6,
+    SHORT_RUN = 8,
+    TINY_ROW = 16,
     LONG_ROW = 4096,
     MOST_SAMPLES = 16384,
     MOST_PASSES = 8,
@@ -34,16 +35,14 @@ static double greater(double a, double b) {
     return a > b ? a : b;
 }
 
-static void sort_short(double *v, int64_t count) {
-    for (int64_t i = 1; i < count; i++) {
-        double moving = v[i];
-        for (int64_t k = 0; k < i; k++) {
-            double other = v[k];
-            v[k] = lesser(moving, other);
-            moving = greater(other, moving);
-        }
-        v[i] = moving;
+/* Adds an element to `count` sorted ones, without branches. */
+static void insert(double *v, int64_t count, double moving) {
+    for (int64_t i = 0; i < count; i++) {
+        double other = v[i];
+        v[i] = lesser(moving, other);
+        moving = greater(moving, other);
     }
+    v[count] = moving;
 }
 
 /* Moves to the front what is below the pivot, or no greater. It swaps always, to need no branch. */
@@ -94,8 +93,8 @@ static void arrange(double *v, int64_t first, int64_t end, wanted w, uint64_t *s
         w.ranks += before;
         w.count -= before;
     }
-    if (w.count > 0)
-        sort_short(v + first, end - first);
+    for (int64_t i = 1; w.count > 0 && i < end - first; i++)
+        insert(v + first, i, v[first + i]);
 }
 
 /* Sifting */
@@ -179,7 +178,8 @@ static void choose_bounds(sieve *s, int64_t least, int64_t most, uint64_t *state
 
 static bool has_caught(counts found, const int64_t *ranks, int64_t count) {
     count = count_below(ranks, count, found.numbers);
-    return count == 0 || (ranks[0] >= found.below && ranks[count - 1] < found.below + found.between);
+    return count == 0 ||
+           (ranks[0] >= found.below && ranks[count - 1] < found.below + found.between);
 }
 
 /* False, with nothing written, if the row has a NaN that is to be every result. */
@@ -227,6 +227,20 @@ static int64_t count_near(const int64_t *ranks, int64_t count, int64_t length) {
     return near;
 }
 
+/* Sifting and partitioning would cost such a row more than sorting it. False if it has a NaN. */
+static bool select_tiny(const sieve *s, const int64_t *ranks, int64_t count, double *results) {
+    double converted[TINY_ROW], sorted[TINY_ROW];
+    const double *x = vcl_elements_read(s->row, 0, s->length, VCL_FLOAT64, converted);
+    for (int64_t i = 0; i < s->length; i++) {
+        if (isnan(x[i]))
+            return false;
+        insert(sorted, i, x[i]);
+    }
+    for (int64_t i = 0; i < count; i++)
+        results[i] = (uint64_t)ranks[i] < (uint64_t)s->length ? sorted[ranks[i]] : NAN;
+    return true;
+}
+
 static void select_rows(void *context, int64_t piece, int thread) {
     const selection *all = context;
     const vcl_task *task = all->task;
@@ -243,7 +257,7 @@ static void select_rows(void *context, int64_t piece, int thread) {
         double *results = all->results + row * count;
         uint64_t state = (uint64_t)row + 1;
         s.row.first = vcl_elements_at(all->rows, row * s.length);
-        int64_t done = 0;
+        int64_t done = s.length <= TINY_ROW && select_tiny(&s, ranks, count, results) ? count : 0;
         for (int64_t near; done < count; done += near) {
             near = count_near(ranks + done, count - done, s.length);
             if (!select_near(&s, ranks + done, near, task->option, results + done, &state))

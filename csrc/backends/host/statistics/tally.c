@@ -16,7 +16,7 @@
 enum {
     MOST_PIECES = 64,
     LEAST_PIECE = 1 << 15,
-    VALUES_PER_BIN = 4,   /* With fewer in a piece, clearing and joining its bins cost too much. */
+    VALUES_PER_BIN = 4,    /* With fewer in a piece, clearing and joining its bins cost too much. */
     CACHED_BINS = 1 << 16, /* With fewer, picking out a range costs as much as folding it. */
     LINE_BYTES = 128,
     FAULTS = FE_OVERFLOW | FE_INVALID,
@@ -127,7 +127,7 @@ static void wrap(uint64_t *to, const uint64_t *from, int64_t count, uint64_t bin
 
 /* One comparison in the loop serves both to check the positions and to find the highest. */
 static bool fold_block(const tally *t, share *own, const uint64_t *positions, const char *values,
-                     int64_t count) {
+                       int64_t count) {
     int size = vcl_dtype_size(t->result.dtype);
     block wrapped;
     for (int64_t done = 0;;) {
@@ -200,7 +200,7 @@ static bool fold_piece(tally *t, share *own, int64_t piece) {
         if (atomic_load_explicit(&t->has_failed, memory_order_relaxed) ||
             (t->refuses_nan && has_nan(values, dtype, count)) ||
             !(t->ranges > 1 ? fold_range(t, own, positions, values, count)
- : fold_block(t, own, positions, values, count)))
+                            : fold_block(t, own, positions, values, count)))
             return false;
     }
     return true;

@@ -23,9 +23,9 @@ typedef struct {
 static inline vcl_elements vcl_elements_of(const vcl_task *task, const vcl_memory *memory,
                                            int slot) {
     const vcl_access *access = &task->accesses[slot];
-    return (vcl_elements){
-        (char *)memory[access->buffer] + access->offset * vcl_dtype_size(access->dtype),
-        access->dtype};
+    return (vcl_elements){(char *)memory[access->buffer] +
+                              access->offset * vcl_dtype_size(access->dtype),
+                          access->dtype};
 }
 
 static inline void *vcl_elements_at(vcl_elements elements, int64_t position) {
