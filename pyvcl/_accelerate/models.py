@@ -226,7 +226,7 @@ def _with_margins(function: Any, density_at: int) -> Callable[..., Any]:
         if result is NotImplemented:
             return result
         totals, *edges = result
-        bins = args[2] if len(args) > 2 else options.get("bins")
+        bins: Any = args[2] if len(args) > 2 else options.get("bins")
         if len(edges) == 2 and type(bins) in (list, tuple) and len(bins) > 2:
             edges = [np.array(bins)] * 2  # One array serves both axes.
         if is_density:

@@ -28,10 +28,10 @@ def _integers(indices: Operand) -> Array:
 
 def _values_for(dtype: DType, values: Operand) -> Array:
     """Declines those with which NumPy would compute in another type than the target's."""
-    if type(values) in (int, float) and (type(values) is int or dtype.kind == "f"):
-        # A wider loop rounds one sum or extreme of such numbers to the same result.
-        if abs(values) < 2**31 and dtype.type(values).item() == values:
-            return _core.asarray(values, dtype)
+    is_number = type(values) is int or (type(values) is float and dtype.kind == "f")
+    # A wider loop rounds one sum or extreme of such numbers to the same result.
+    if is_number and abs(values) < 2**31 and dtype.type(values).item() == values:
+        return _core.asarray(values, dtype)
     x = plain(values)
     if not np.can_cast(x.dtype, dtype):
         raise Unsupported
@@ -71,15 +71,13 @@ def fold_at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand, /) -> None:
         if len(picks) > 1:
             shape = np.broadcast_shapes(*[pick.shape for pick in picks])
         shape += a.shape[len(picks) :]
+        if not values.ndim <= len(shape) <= _core.MAX_DIMS:
+            raise Unsupported
         if values.ndim and values.shape != shape:
-            if values.ndim > len(shape):
-                raise Unsupported
             values = _core.broadcast_to(values, shape)
     except ValueError:
         raise Unsupported from None
     if a.size > _FEW_ELEMENTS + _MOST_ELEMENTS_PER_VALUE * math.prod(shape):
-        raise Unsupported
-    if len(shape) > _core.MAX_DIMS:
         raise Unsupported
     if ufunc is np.subtract:
         values = -cast(values, a.dtype)

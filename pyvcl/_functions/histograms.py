@@ -1,4 +1,4 @@
-"""Counts and sums by bin. NumPy makes the edges, and only comparisons with them place an element."""
+"""Counts and sums by bin. NumPy makes the edges, and they alone decide where an element falls."""
 
 import math
 from collections.abc import Callable

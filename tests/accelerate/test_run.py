@@ -164,10 +164,12 @@ def test_own_modules_named_packages_and_callbacks_are_reached(run):
 
 
 def test_the_report_comes_after_a_failure_too(run):
-    script = WORK + "np.median(u)\nraise SystemExit(4)"
+    script = WORK + "np.partition(u, 1)\nraise SystemExit(4)"
     status, _, errors = run("--report", "work.py", files={"work.py": script})
     assert status == 4 and errors.startswith("pyvcl: ")
-    assert any("work.py:8" in row and "left to NumPy: median" in row for row in errors.splitlines())
+    assert any(
+        "work.py:8" in row and "left to NumPy: partition" in row for row in errors.splitlines()
+    )
 
 
 def test_a_module_beside_the_script_comes_before_a_standard_one(run):

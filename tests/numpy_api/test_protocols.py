@@ -41,16 +41,16 @@ m.shape = (3, -1); m ;; t.transpose(2, 0, 1)[::-1].ravel('K') ;; f.ravel('A') ;;
 """)
 
 HANDED_OVER = lines("""
-np.median(m) ;; np.percentile(m, [10, 90], axis=0) ;; np.histogram(v, 5)
-np.interp(w, np.sort(v), v) ;; np.cov(m.T) ;; np.bincount(k)
+np.partition(v, 1) ;; np.percentile(m, [10, 90], 0, method='hazen') ;; np.histogram(v, 'auto')
+np.interp(w, np.sort(v), v) ;; np.cov(m.T)
 np.linalg.svd(s) ;; np.linalg.solve(s, w) ;; np.linalg.norm(s, 2) ;; np.linalg.lstsq(m, m[:, 0])[0]
 np.fft.rfft(m) ;; np.fft.fft(m, out=z)
 np.putmask(m, b, w) ;; np.place(m, b, [1, 2]) ;; np.nan_to_num(n, copy=False)
-np.median(m, 0, out=w) ;; np.add.at(w, k, 1)
+np.median(m, 0, out=w) ;; np.multiply.at(w, k, 2)
 np.rot90(m).fill(1) ;; np.hsplit(m, 2)[1].fill(2) ;; r = np.rollaxis(t, 2); r += 1; r
 r = np.rot90(m); m[0] = 5; r
 y = m * 2; np.place(m, b, 0); y ;; np.gcd(i, 6) ;; np.modf(m)
-np.frexp(m, out=(f, i.astype('int32'))) ;; np.add.reduceat(v, [0, 4])
+np.frexp(m, out=(f, i.astype('int32'))) ;; np.multiply.reduceat(v, [0, 4])
 np.subtract.reduce(m) ;; np.unique(i, axis=0) ;; np.pad(m, 1, 'mean') ;; np.block([[m, m]])
 np.apply_along_axis(np.sum, 0, m)
 np.einsum(m, [0, 1], [1]) ;; np.dot(2, m) ;; np.kron(w, s) ;; m.partition(2)
@@ -134,17 +134,17 @@ def test_wrapping_types_get_their_turn():
 def test_the_fallback_policy(monkeypatch):
     x = vcl.arange(5.0)
     monkeypatch.setenv("PYVCL_FALLBACK", "warn")
-    with pytest.warns(RuntimeWarning, match="median") as caught:
-        assert np.median(x) == 2
+    with pytest.warns(RuntimeWarning, match="partition") as caught:
+        assert np.partition(x, 2)[2] == 2
     assert [warning.filename for warning in caught] == [__file__]
     monkeypatch.setenv("PYVCL_FALLBACK", "error")
-    for call in (lambda: np.add.at(x, [0], 1), lambda: vcl.fft.fft(x), lambda: x.partition(1)):
+    for call in (lambda: np.fmax.at(x, [0], 1), lambda: vcl.fft.fft(x), lambda: x.partition(1)):
         with pytest.raises(RuntimeError, match="handed to NumPy"):
             call()
     assert x.tolist() == [0, 1, 2, 3, 4]
     monkeypatch.setenv("PYVCL_FALLBACK", "never")
     with pytest.raises(ValueError, match="allow, warn or error"):
-        np.median(x)
+        np.partition(x, 2)
 
 
 def test_numpy_issues_no_floating_point_warnings_for_us():

@@ -5,7 +5,7 @@ import pytest
 
 import pyvcl as vcl
 from accelerate.compare import check
-from opencl_programs import forced
+from pyvcl._tune.kernels import forced
 from support import assert_like_numpy, assert_same, sample
 
 N = 140_003  # Enough for several pieces.
