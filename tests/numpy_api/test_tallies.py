@@ -109,7 +109,7 @@ def test_histograms_take_weights_densities_and_several_axes(rng, device):
 @pytest.mark.parametrize("ufunc", [np.add, np.subtract, np.minimum, np.maximum])
 @pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
 def test_at_folds_every_repeated_index(rng, ufunc, dtype):
-    for bins in (3, 5000, N):
+    for bins in (3, 5000, 2 * N):
         arrays = halves(rng, bins, dtype), rng.integers(-bins, bins, N), halves(rng, N, dtype)
         assert_like_numpy(lambda _, a, i, b: ufunc.at(a[::-1], i, b), *arrays)
         assert_like_numpy(lambda _, a, i, b: ufunc.at(a, i, 3), *arrays)

@@ -16,8 +16,8 @@
 enum {
     MOST_PIECES = 64,
     LEAST_PIECE = 1 << 15,
-    VALUES_PER_BIN = 4,    /* With fewer in a piece, clearing and joining its bins cost too much. */
-    CACHED_BINS = 1 << 16, /* With fewer, picking out a range costs as much as folding it. */
+    VALUES_PER_BIN = 2,    /* With fewer in a piece, clearing and joining its bins cost too much. */
+    CACHED_BINS = 1 << 18, /* With fewer, picking out a range costs as much as folding it. */
     LINE_BYTES = 128,
     FAULTS = FE_OVERFLOW | FE_INVALID,
 };
@@ -167,6 +167,8 @@ static bool fold_range(const tally *t, share *own, const uint64_t *positions, co
     if (highest >= (uint64_t)t->bins)
         return false;
     own->limit = highest >= own->limit ? highest + 1 : own->limit;
+    for (int64_t i = 0; i < found; i++)
+        __builtin_prefetch(own->bins + (places.wide[i] << (2 + is_wide)), 1);
     t->fold->scatter(own->bins, places.wide, &picked, found, own->limit);
     return true;
 }
@@ -245,7 +247,7 @@ static int64_t count_pieces(const tally *t, int64_t most) {
     /* The first cut lets a second thread work, and so is worth more than the others. */
     while (pieces < most && t->length / (2 * pieces) >= least) {
         pieces *= 2;
-        least = vcl_max(least, 4 * t->bins * VALUES_PER_BIN);
+        least = vcl_max(least, 8 * t->bins * VALUES_PER_BIN);
     }
     return pieces;
 }
