@@ -2,7 +2,7 @@
 #include "backends/host/program.h"
 #include "base/numeric.h"
 
-enum { UNPLACED = -1 };
+enum { UNPLACED = -1, CACHE_LINE = 64 };
 
 /* Registers that come and go share slots of one size. The slot freed last is taken first, while it
  * is still in the L1 cache. */
@@ -92,6 +92,8 @@ void vcl_program_place_registers(vcl_program *program) {
         for (int k = 0; k < all.count; k++)
             note_use(&a, all.values[k], i);
     }
+    /* Slots a whole page apart would compete for the same few lines of the L1 cache. */
+    a.slot_bytes |= CACHE_LINE;
     program->register_bytes = 0;
     for (int i = 0; i < program->instruction_count; i++)
         place_operands(&a, i);
