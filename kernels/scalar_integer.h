@@ -64,3 +64,26 @@ static inline T HELPER(left_shift)(T a, T b) {
 static inline T HELPER(right_shift)(T a, T b) {
     return U(b) < U(K(8 * sizeof(T))) ? (T)(a >> b) : a < K(0) ? K(-1) : K(0);
 }
+
+static inline unsigned long HELPER(magnitude)(T a) {
+    return a < K(0) ? 0UL - (unsigned long)a : (unsigned long)a;
+}
+
+static inline unsigned long HELPER(common_divisor)(T a, T b) {
+    unsigned long divisor = HELPER(magnitude)(a), rest = HELPER(magnitude)(b);
+    while (rest) {
+        unsigned long next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return divisor;
+}
+
+static inline T HELPER(gcd)(T a, T b) {
+    return WRAP(HELPER(common_divisor)(a, b));
+}
+
+static inline T HELPER(lcm)(T a, T b) {
+    unsigned long divisor = HELPER(common_divisor)(a, b);
+    return divisor ? WRAP(HELPER(magnitude)(a) / divisor * HELPER(magnitude)(b)) : K(0);
+}

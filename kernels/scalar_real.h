@@ -45,6 +45,25 @@ static inline T HELPER(logaddexp)(T a, T b) {
     return (a > b ? a : b) + MATH(log1p)(MATH(exp)(-gap));
 }
 
+static inline T HELPER(logaddexp2)(T a, T b) {
+    T gap = a == b ? K(0) : MATH(fabs)(a - b);
+    if (gap != gap)
+        return gap;
+    /* log2(e), as three float32s, since a device may have no wider constants. */
+    T factor = K(0x1.715476p0f) + (K(0x1.4ae0cp-26f) + K(-0x1.e88830p-52f));
+    return (a > b ? a : b) + (a == b ? K(1) : factor * MATH(log1p)(MATH(exp2)(-gap)));
+}
+
+/* `a` times two to the whole number `b`. */
+static inline T HELPER(scale)(T a, T b) {
+    return MATH(ldexp)(a, (int)MATH(fmin)(MATH(fmax)(b, K(-4096)), K(4096)));
+}
+
+/* frexp's, which is zero for a number that has none. */
+static inline T HELPER(exponent)(T a) {
+    return a != K(0) && MATH(fabs)(a) < K(INFINITY) ? MATH(logb)(a) + K(1) : K(0);
+}
+
 /* C leaves an out-of-range cast undefined. These give what NumPy gives on x86-64, whose
  * instructions answer with the lowest signed value. A cast to a type of one or two bytes keeps the
  * low bits of to_int32, and a cast to uint32 those of to_int64. */

@@ -29,14 +29,20 @@ from ._profile import profile
 if _typing.TYPE_CHECKING:
     from . import fft
     from ._explain import explain
+    from ._functions.arranging import *  # noqa: F403
     from ._functions.creation import *  # noqa: F403
     from ._functions.dtypes import *  # noqa: F403
     from ._functions.einsum import *  # noqa: F403
     from ._functions.elementwise import *  # noqa: F403
+    from ._functions.floats import *  # noqa: F403
+    from ._functions.indices import *  # noqa: F403
     from ._functions.joining import *  # noqa: F403
     from ._functions.nan_statistics import *  # noqa: F403
+    from ._functions.polynomials import *  # noqa: F403
     from ._functions.products import *  # noqa: F403
     from ._functions.searching import *  # noqa: F403
+    from ._functions.sets import *  # noqa: F403
+    from ._functions.signals import *  # noqa: F403
     from ._functions.sorting import *  # noqa: F403
     from ._functions.statistics import *  # noqa: F403
     from ._functions.views import *  # noqa: F403

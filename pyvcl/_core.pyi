@@ -173,6 +173,8 @@ class Elementwise:
 
 # By the `name` column.
 elementwise: dict[str, Elementwise]
+# The rows for which NumPy has no ufunc.
+special: dict[str, Elementwise]
 
 @final
 class Function:
@@ -308,6 +310,15 @@ def ordered_as_ufunc(x: Array, /, *operands: Operand) -> Array:
 
 def matmul(a: Operand, b: Operand, /) -> Array:
     """numpy.matmul, with vectors and broadcast batches."""
+
+def interp(x: Array, xp: Array, fp: Array, /) -> Array:
+    """numpy.interp, for two or more knots that are known to ascend."""
+
+def correlate(a: Array, taps: Array, leads: bool, count: int, /) -> Array:
+    """See vcl_correlate."""
+
+def factor_matrices(option: int, matrices: Array, sides: Array, /) -> Array:
+    """See vcl_factor_matrices."""
 
 def flatnonzero(x: Array, /) -> Array: ...
 def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...

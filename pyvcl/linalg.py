@@ -1,6 +1,7 @@
 """The array API standard's linear algebra extension, and NumPy's `norm`.
 
-Products and norms run on any device. Factorisations go to NumPy's LAPACK on the host.
+Products and norms run on any device, as do `solve`, `inv`, `det` and `cholesky` of batches of
+small matrices. Other factorisations go to NumPy's LAPACK on the host.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ from ._core import Array
 from ._functions.common import Operand
 from ._numpy import ufuncs as _ufuncs  # noqa: F401  # It registers `matmul` and `vecdot`.
 from ._numpy.fallback import fall_back
-from ._numpy.registry import EXPORTS
+from ._numpy.registry import EXPORTS, NATIVE
 
 if TYPE_CHECKING:
     from ._functions.linear_algebra import *  # noqa: F403
@@ -37,18 +38,23 @@ def _lapack_array(name: str, x: Operand, *args: Any, **kwargs: Any) -> Array:
     return _lapack(name, x, *args, **kwargs)  # type: ignore[no-any-return]
 
 
+def _ours_or_lapack(name: str, *args: Any, **kwargs: Any) -> Array:
+    result = NATIVE[getattr(np.linalg, name)](*args, **kwargs)
+    return _lapack_array(name, *args, **kwargs) if result is NotImplemented else result
+
+
 def _complex(x: Array) -> Array:
     return x.astype(np.result_type(x.dtype, np.complex64), copy=False)
 
 
 def cholesky(x: Operand, /, *, upper: bool = False) -> Array:
     """The Cholesky factor of each Hermitian, positive-definite matrix."""
-    return _lapack_array("cholesky", x, upper=upper)
+    return _ours_or_lapack("cholesky", x, upper=upper)
 
 
 def det(x: Operand, /) -> Array:
     """The determinant of each matrix."""
-    return _lapack_array("det", x)
+    return _ours_or_lapack("det", x)
 
 
 def eig(x: Operand, /) -> Any:
@@ -74,7 +80,7 @@ def eigvalsh(x: Operand, /, UPLO: str = "L") -> Array:
 
 def inv(x: Operand, /) -> Array:
     """The inverse of each matrix."""
-    return _lapack_array("inv", x)
+    return _ours_or_lapack("inv", x)
 
 
 def matrix_rank(
@@ -105,7 +111,7 @@ def slogdet(x: Operand, /) -> Any:
 
 def solve(x1: Operand, x2: Operand, /) -> Array:
     """The solution of `x1 @ result == x2`."""
-    return _lapack_array("solve", x1, x2)
+    return _ours_or_lapack("solve", x1, x2)
 
 
 def svd(

@@ -21,7 +21,7 @@ int vcl_numpy_release;
 /* NumPy refuses these on bool, where it would otherwise compute in int8. */
 static bool refuses_bool(vcl_op op) {
     return op == VCL_OP_SUBTRACT || op == VCL_OP_NEGATIVE || op == VCL_OP_POSITIVE ||
-           op == VCL_OP_SIGN;
+           op == VCL_OP_SIGN || op == VCL_OP_GCD || op == VCL_OP_LCM;
 }
 
 vcl_status vcl_op_resolve(vcl_op op, vcl_dtype common, vcl_dtype *computed) {
@@ -58,7 +58,7 @@ bool vcl_op_can_fault(vcl_op op, vcl_dtype computed) {
     case VCL_OP_MULTIPLY:
     case VCL_OP_SQUARE: return is_floating;
     /* The other cheap ones only move, compare or round their operands. */
-    default: return is_floating && vcl_ops[op].cost > 2;
+    default: return is_floating && vcl_ops[op].cost > 2 && vcl_op_is_a_ufunc(op);
     }
 }
 

@@ -68,6 +68,10 @@ const char *vcl_op_expression(vcl_op op, vcl_dtype computed);
 bool vcl_op_can_fault(vcl_op op, vcl_dtype computed);
 bool vcl_cast_can_fault(vcl_dtype from, vcl_dtype to);
 
+static inline bool vcl_op_is_a_ufunc(vcl_op op) {
+    return op < VCL_OP_ERF;
+}
+
 static inline bool vcl_op_is_comparison(vcl_op op) {
     return op >= VCL_OP_EQUAL && op <= VCL_OP_GREATER_EQUAL;
 }

@@ -190,17 +190,25 @@ static bool add_function(PyObject *table, PyTypeObject *type, vcl_op op) {
 
 bool vclpy_add_elementwise(PyObject *module) {
     PyTypeObject *type = make_elementwise_type();
-    PyObject *table = PyDict_New(), *numpy = PyImport_ImportModule("numpy");
-    bool added = type && table && numpy && vclpy_find_shortcuts(numpy) &&
+    PyObject *table = PyDict_New(), *special = PyDict_New(),
+             *numpy = PyImport_ImportModule("numpy");
+    bool added = type && table && special && numpy && vclpy_find_shortcuts(numpy) &&
                  PyModule_AddType(module, type) == 0 &&
-                 PyModule_AddObjectRef(module, "elementwise", table) == 0;
+                 PyModule_AddObjectRef(module, "elementwise", table) == 0 &&
+                 PyModule_AddObjectRef(module, "special", special) == 0;
     for (int op = 0; added && op <= VCLPY_MATMUL; op++) {
         bool is_row = op < VCL_OP_COUNT;
+        if (is_row && !vcl_op_is_a_ufunc(op)) {
+            ufuncs[op] = Py_NewRef(Py_Ellipsis); /* It equals no callable. */
+            added = add_function(special, type, op);
+            continue;
+        }
         ufuncs[op] = PyObject_GetAttrString(numpy, is_row ? vcl_ops[op].numpy_name : "matmul");
         added = ufuncs[op] && (!is_row || add_function(table, type, op));
     }
     Py_XDECREF(type);
     Py_XDECREF(table);
+    Py_XDECREF(special);
     Py_XDECREF(numpy);
     return added;
 }

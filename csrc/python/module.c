@@ -4,6 +4,7 @@
 #include "python/arguments.h"
 #include "python/lease.h"
 #include "python/loops/head.h"
+#include "python/numerics.h"
 
 static bool find_numpy_release(void) {
     PyObject *numpy = PyImport_ImportModule("numpy");
@@ -33,6 +34,7 @@ static bool add_functions(PyObject *module) {
         vclpy_dispatch_functions, vclpy_accelerate_functions, vclpy_device_functions,
         vclpy_handover_functions, vclpy_testing_functions,    vclpy_tuning_functions,
         vclpy_chooser_functions,  vclpy_driver_functions,     vclpy_loop_functions,
+        vclpy_numerics_functions,
     };
     for (int i = 0; i < VCL_COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)

@@ -39,6 +39,7 @@ from .. import _core, explain
 from .._core import Array, Model
 from .._functions import creation, joining
 from .._numpy import dispatch
+from . import special
 
 MODELS: dict[object, Model] = {}
 
@@ -117,6 +118,10 @@ _TAKE_MEMMAP = "all amax amin any argmax argmin max mean min prod std sum var wh
 _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shape"}
 # Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
 _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
+_WRITE_FIRST += " place"
+_WARN += " corrcoef cov ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap"
+_GROW["kron"] = "outer"
+_NOT_NATIVE += " unravel_index"  # NumPy's are views of one array.
 # Without an `out`, these are known not to write, though they are NumPy's to run.
 _ONLY_READ = """argpartition array array2string bincount convolve corrcoef correlate cov digitize
     histogram histogram2d interp isscalar kron polyfit polyval"""
@@ -245,6 +250,8 @@ def _add_numpy() -> None:
 def _ufunc_model(ufunc: np.ufunc) -> Model | None:
     if all("O" in loop for loop in ufunc.types):  # It calls Python.
         return None
+    if model := special.model_of(ufunc):
+        return model
     is_a_row = any(ufunc is getattr(np, each.numpy_name) for each in _core.elementwise.values())
     return Model(
         "numpy",

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Array, Function, Unsupported, plain
+from .._functions import floats
 from .._functions.common import (
     DTYPES,
     PYTHON_SCALARS,
@@ -58,8 +59,10 @@ _ELEMENTWISE: dict[Any, Callable[..., Any]] = {
     np.float_power: _ROWS[np.power],
     np.heaviside: _heaviside,
     np.divmod: _divmod,
+    **floats.UFUNCS,
 }
 _OTHER_NAMES: dict[Any, list[str]] = {np.remainder: ["mod"], np.divide: ["true_divide"]}
+_OTHER_NAMES[np.invert] = ["bitwise_not"]
 
 _REALS = frozenset(dtype for dtype in DTYPES if dtype.kind == "f")
 _OUR_TYPES = frozenset({Array, type(None), *PYTHON_SCALARS})

@@ -13,7 +13,7 @@ OPENCL_ULPS = {"tan": 5, "tanh": 5, "atan": 5, "atanh": 5, "atan2": 6, "pow": 16
 FLUSHES = "PYVCL_TEST_FLUSHES" in os.environ
 
 APPROXIMATE = set(
-    "pow cbrt hypot exp exp2 expm1 log log1p log2 log10 logaddexp "
+    "pow cbrt hypot exp exp2 expm1 log log1p log2 log10 logaddexp logaddexp2 "
     "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh".split()
 )
 ROUNDED_IF_COMPLEX = APPROXIMATE | set("multiply divide square reciprocal sqrt abs sign".split())
@@ -138,7 +138,7 @@ class Expectation:
             return (
                 wrong_parts(ours, expected, 16 * eps) if self.name in ROUNDED_IF_COMPLEX else None
             )
-        if self.name == "logaddexp":  # Near its zero the two terms cancel, in NumPy too.
+        if self.name.startswith("logaddexp"):  # Near zero the two terms cancel, in NumPy too.
             return wrong_parts(ours, expected, 4 * eps)
         if self.name in APPROXIMATE:
             ulps = HOST_ULPS if device == "host" else OPENCL_ULPS.get(self.name, HOST_ULPS)

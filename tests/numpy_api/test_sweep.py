@@ -12,6 +12,7 @@ from pyvcl._array import methods
 from pyvcl._core import NUMPY_RELEASE
 from pyvcl._numpy import dispatch, ufuncs
 
+from .composed_cases import COMPOSED
 from .expressions import lines
 from .sweep import check
 
@@ -229,7 +230,7 @@ for name in (ufunc.__name__ for ufunc in ufuncs._REDUCTIONS):
 
 CASES = lines(
     CREATION + VIEWS + JOINING + ELEMENTWISE + SEARCHING + WRITING + STATISTICS + PRODUCTS
-    + INDEXING + OPERATORS + UFUNCS
+    + INDEXING + OPERATORS + UFUNCS + COMPOSED
 )  # fmt: skip
 
 # Extremes of reversed axes into an output, and comparisons with an integer beyond the dtype.

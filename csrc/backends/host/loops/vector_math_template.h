@@ -32,7 +32,9 @@
     X(TANH, tanh, plain, WITHIN(20, 20))                                                           \
     X(ASINH, asinh, plain, WITHIN(LARGEST, LARGEST))                                               \
     X(ACOSH, acosh, plain, 1, LARGEST, 1, LARGEST)                                                 \
-    X(ATANH, atanh, plain, WITHIN(1, 1))
+    X(ATANH, atanh, plain, WITHIN(1, 1))                                                           \
+    X(ERF, erf, plain, WITHIN(LARGEST, LARGEST))                                                   \
+    X(ERFC, erfc, plain, -LARGEST, BY_SIZE(9, 26.5), -LARGEST, BY_SIZE(10.1, 27.3))
 
 #define VECTOR TYPED(vector)
 #define LANES ((int)(VECTOR_BYTES / sizeof(T)))
