@@ -72,7 +72,7 @@ static inline unsigned long HELPER(magnitude)(T a) {
 static inline unsigned long HELPER(common_divisor)(T a, T b) {
     unsigned long divisor = HELPER(magnitude)(a), rest = HELPER(magnitude)(b);
     while (rest) {
-        unsigned long next = divisor % rest;
+        unsigned long next = U(divisor) % U(rest);
         divisor = rest;
         rest = next;
     }
@@ -85,5 +85,5 @@ static inline T HELPER(gcd)(T a, T b) {
 
 static inline T HELPER(lcm)(T a, T b) {
     unsigned long divisor = HELPER(common_divisor)(a, b);
-    return divisor ? WRAP(HELPER(magnitude)(a) / divisor * HELPER(magnitude)(b)) : K(0);
+    return divisor ? WRAP(U(HELPER(magnitude)(a)) / U(divisor) * HELPER(magnitude)(b)) : K(0);
 }

@@ -119,7 +119,9 @@ _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shap
 # Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
 _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
 _WRITE_FIRST += " place"
-_WARN += " corrcoef cov ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap"
+_WARN += " corrcoef cov ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap vander"
+_ONLY_ON_DEVICE += """ block delete diagflat frexp insert iscomplex ix_ ldexp lexsort packbits
+    resize sort_complex spacing trim_zeros unpackbits"""
 _GROW["kron"] = "outer"
 _NOT_NATIVE += " unravel_index"  # NumPy's are views of one array.
 # Without an `out`, these are known not to write, though they are NumPy's to run.
@@ -258,6 +260,7 @@ def _ufunc_model(ufunc: np.ufunc) -> Model | None:
         "r" * min(ufunc.nin, 6) + "w",
         # Ours is two operations, whose warnings would not name it.
         native=ufunc is getattr(np, ufunc.__name__, None) and ufunc is not np.divmod,
+        only_on_device=ufunc.__name__ in _ONLY_ON_DEVICE.split(),
         warns=is_a_row,
         writes_all=True,
         takes_memmap=True,

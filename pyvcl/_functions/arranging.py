@@ -26,7 +26,7 @@ from .common import (
     is_fortran,
     promoted_dtype,
 )
-from .creation import diag
+from .creation import diag, eye, linspace
 from .joining import tile
 from .views import at_least, flip, moveaxis, split
 
@@ -238,6 +238,28 @@ def resize(a: Operand, new_shape: Shape) -> Array:
 def diagflat(v: Operand, k: int = 0) -> Array:
     """A matrix with the elements of `v` on its `k`th diagonal."""
     return diag(flat(plain(v)), k)
+
+
+@exports("identity")
+def identity(n: int, dtype: DTypeLike = None, *, device: Any = None) -> Array:
+    """The identity matrix with `n` rows."""
+    return eye(n, dtype=np.float64 if dtype is None else dtype, device=device)
+
+
+@exports("logspace")
+def logspace(
+    start: Operand,
+    stop: Operand,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    *,
+    device: Any = None,
+) -> Array:
+    """`num` values from `base ** start` to `base ** stop`, with evenly spaced exponents."""
+    if type(base) not in (int, float):
+        raise Unsupported
+    return base ** linspace(start, stop, num, endpoint, device=device)  # type: ignore[no-any-return]
 
 
 def _dense(a: Operand, dtype: DTypeLike, order: str) -> Array:

@@ -5,9 +5,20 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._core import NUMPY_RELEASE, Array, Unsupported, plain
+from .._core import NUMPY_RELEASE, Array, Unsupported, iota, plain
 from .._numpy.registry import implements
-from .common import Operand, as_scalar, cast, maximum, minimum, select, store
+from .common import (
+    Operand,
+    as_scalar,
+    cast,
+    flat,
+    in_c_order,
+    integer,
+    maximum,
+    minimum,
+    select,
+    store,
+)
 
 _copysign = _core.elementwise["copysign"]
 _nextafter = _core.elementwise["nextafter"]
@@ -82,6 +93,39 @@ def fix(x: Operand, out: Any = None) -> Array:
     if NUMPY_RELEASE >= 5 or out is not None:  # NumPy warns that it is deprecated.
         raise Unsupported
     return _trunc(_real(x))
+
+
+def _bit_places(x: Array, axis: Any, bitorder: Any) -> Array:
+    """How far up each bit of a byte lies."""
+    if x.size == 0 or bitorder not in ("big", "little"):
+        raise Unsupported
+    if axis is not None and (x.ndim != 1 or integer(axis) not in (0, -1)):
+        raise Unsupported
+    places = cast(iota(8, None), np.uint8)
+    return 7 - places if bitorder == "big" else places
+
+
+@implements("packbits")
+def packbits(a: Operand, /, axis: int | None = None, bitorder: str = "big") -> Array:
+    """The truth of each eight elements as the bits of a byte."""
+    x = plain(a)
+    places = _bit_places(x, axis, bitorder)
+    if x.dtype.kind not in "biu":
+        raise Unsupported
+    bits = _core.concat([flat(x) != 0, _core.full(-x.size % 8, False, np.bool_, None)], 0)
+    return (cast(bits, np.uint8).reshape(-1, 8) << places).sum(1, np.uint8)
+
+
+@implements("unpackbits")
+def unpackbits(
+    a: Operand, /, axis: int | None = None, count: int | None = None, bitorder: str = "big"
+) -> Array:
+    """The bits of each byte, as eight elements."""
+    x = plain(a)
+    places = _bit_places(x, axis, bitorder)
+    if x.dtype != np.uint8 or count is not None:
+        raise Unsupported
+    return flat(in_c_order(flat(x)[:, None] >> places & 1))
 
 
 # The ufuncs. Their operands have the dtypes of NumPy's loop.

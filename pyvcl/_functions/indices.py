@@ -137,7 +137,9 @@ def unravel_index(indices: Operand, shape: Shape, order: str = "C") -> tuple[Arr
 
 
 @implements("ravel_multi_index")
-def ravel_multi_index(multi_index: Any, dims: Shape, mode: Any = "raise", order: str = "C") -> Array:
+def ravel_multi_index(
+    multi_index: Any, dims: Shape, mode: Any = "raise", order: str = "C"
+) -> Array:
     """The positions in the flattened array, for an index on each axis of the shape `dims`."""
     lengths, given = _lengths(dims), each_of(multi_index)
     modes = mode if type(mode) in (list, tuple) else [mode] * len(lengths)

@@ -44,6 +44,8 @@ def _factor(option: int, function: Callable[..., Any], *operands: Array) -> Arra
         result = cast(result, np.float32)
     if doubts.any():
         places = _core.flatnonzero(doubts)
+        if 4 * places.size > doubts.size:
+            raise Unsupported
         result[places] = _by_lapack(function, [x[places] for x in batches])
     return result.reshape(operands[0].shape[:-2] + result.shape[1:])
 

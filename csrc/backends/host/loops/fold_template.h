@@ -102,14 +102,62 @@ static inline int TYPED(sorts_before)(T a, T b) {
 #endif
 }
 
-/* Searches for several keys in step and without branches, so that their cache misses overlap. */
-static inline void TYPED(search)(int64_t *places, const T *keys, int64_t count,
-                                 const vcl_table *table, bool after_equals) {
-    enum { GROUP = 16 };
+#define SEARCH_GROUP 16
+#define PRECEDES(element, key) (after_equals ? (element) <= (key) : (element) < (key))
+
+#if KIND == KIND_COMPLEX
+static inline bool TYPED(search_numbers)(int64_t *low UNUSED, const T *keys UNUSED,
+                                         const vcl_table *table UNUSED, int64_t guess UNUSED,
+                                         bool after_equals UNUSED) {
+    return false;
+}
+#else
+/* A whole group with plain comparisons, unless a key is NaN. Keys that come in order mostly share
+ * the place of the one before, which is the guess. */
+__attribute__((always_inline)) static inline bool TYPED(search_numbers)(int64_t *low, const T *keys,
+                                                                        const vcl_table *table,
+                                                                        int64_t guess,
+                                                                        bool after_equals) {
     const T *sorted = (const T *)table->start;
-    for (int64_t done = 0; done < count; done += GROUP) {
-        int64_t low[GROUP] = {0}, group = vcl_min(GROUP, count - done);
-        for (int64_t left = table->count; left > 0; left /= 2) {
+    T least = keys[0], most = keys[0];
+    bool has_nan = false;
+    for (int i = 0; i < SEARCH_GROUP; i++) {
+        least = keys[i] < least ? keys[i] : least;
+        most = keys[i] > most ? keys[i] : most;
+        has_nan |= TYPED(scalar_ISNAN)(keys[i]);
+    }
+    if (has_nan)
+        return false;
+    bool is_right = (guess == 0 || PRECEDES(sorted[guess - 1], least)) &&
+                    (guess == table->count || !PRECEDES(sorted[guess], most));
+    for (int i = 0; i < SEARCH_GROUP; i++)
+        low[i] = is_right ? guess : 0;
+    for (int64_t left = is_right ? 0 : table->count; left > 0; left /= 2) {
+        int64_t skipped = left - left / 2;
+        const T *probes = sorted + skipped - 1;
+#pragma GCC unroll 4
+        for (int i = 0; i < SEARCH_GROUP; i++) {
+            int64_t place = low[i] + (-(int64_t)PRECEDES(probes[low[i]], keys[i]) & skipped);
+            __asm__("" : "+r"(place)); /* Vectors would have to gather, which is slower. */
+            low[i] = place;
+        }
+    }
+    return true;
+}
+#endif
+
+/* Searches for several keys in step and without branches, so that their cache misses overlap. */
+__attribute__((always_inline)) static inline void TYPED(search)(int64_t *places, const T *keys,
+                                                                int64_t count,
+                                                                const vcl_table *table,
+                                                                bool after_equals) {
+    const T *sorted = (const T *)table->start;
+    for (int64_t done = 0; done < count; done += SEARCH_GROUP) {
+        int64_t low[SEARCH_GROUP] = {0}, group = vcl_min(SEARCH_GROUP, count - done);
+        bool is_found = group == SEARCH_GROUP &&
+                        TYPED(search_numbers)(low, keys + done, table, done ? places[done - 1] : 0,
+                                              after_equals);
+        for (int64_t left = is_found ? 0 : table->count; left > 0; left /= 2) {
             int64_t skipped = left - left / 2;
 #pragma GCC unroll 1
             for (int64_t i = 0; i < group; i++) {
