@@ -120,8 +120,8 @@ _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shap
 _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
 _WRITE_FIRST += " place"
 _WARN += " corrcoef cov ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap vander"
-_ONLY_ON_DEVICE += """ block delete diagflat frexp insert iscomplex ix_ ldexp lexsort packbits
-    resize sort_complex spacing trim_zeros unpackbits"""
+_ONLY_ON_DEVICE += """ block delete diagflat ediff1d frexp gcd insert iscomplex ix_ lcm ldexp
+    lexsort packbits resize sort_complex spacing trim_zeros unpackbits"""
 _GROW["kron"] = "outer"
 _NOT_NATIVE += " unravel_index"  # NumPy's are views of one array.
 # Without an `out`, these are known not to write, though they are NumPy's to run.

@@ -82,7 +82,7 @@ def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
 
 def _slide(a: Array, taps: Array, mode: Any, leads: bool) -> Array:
     counts = {"valid": a.size - taps.size + 1, "same": a.size, "full": a.size + taps.size - 1}
-    dtype = promoted_dtype(a, taps)
+    dtype = a.dtype if a.dtype is taps.dtype else promoted_dtype(a, taps)
     if type(mode) is not str or mode not in counts or dtype.kind == "b" or taps.size == 0:
         raise Unsupported
     count = counts[mode]
@@ -199,7 +199,7 @@ def ediff1d(ary: Operand, to_end: Operand = None, to_begin: Operand = None) -> A
     pieces = [flat(plain(piece)) for piece in pieces if piece is not None]
     if not all(np.can_cast(piece.dtype, x.dtype) for piece in pieces):
         raise Unsupported
-    return pieces[0] if len(pieces) == 1 else _core.concat(pieces, 0)  # type: ignore[no-any-return]
+    return pieces[0] if len(pieces) == 1 else _core.concat(pieces, 0)
 
 
 @implements("unwrap")
