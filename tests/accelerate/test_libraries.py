@@ -60,7 +60,7 @@ def test_scipy_calls_back_and_solves():
 
         best = optimize.minimize(loss, np.zeros(2), jac=True, method="L-BFGS-B").x
         matrix = (a * 0 + 2).max() * sparse.eye_array(N, format="csc")
-        return best, linalg.splu(matrix).solve(a * 2), matrix @ (a - 1), special.erf(a / 4) * 2
+        return best, linalg.splu(matrix).solve(a * 2), matrix @ (a - 1), special.j0(a / 4) * 2
 
     check(body, numbers)
 

@@ -42,18 +42,18 @@ m.shape = (3, -1); m ;; t.transpose(2, 0, 1)[::-1].ravel('K') ;; f.ravel('A') ;;
 
 HANDED_OVER = lines("""
 np.median(m) ;; np.percentile(m, [10, 90], axis=0) ;; np.histogram(v, 5)
-np.interp(w, np.sort(v), v) ;; np.cov(m.T) ;; np.bincount(k)
+np.interp(w, v, v, period=2) ;; np.cov(m.T, dtype=float) ;; np.bincount(k)
 np.linalg.svd(s) ;; np.linalg.solve(s, w) ;; np.linalg.norm(s, 2) ;; np.linalg.lstsq(m, m[:, 0])[0]
 np.fft.rfft(m) ;; np.fft.fft(m, out=z)
-np.putmask(m, b, w) ;; np.place(m, b, [1, 2]) ;; np.nan_to_num(n, copy=False)
+np.putmask(m, b, w) ;; np.place(m, b.ravel(), [1, 2]) ;; np.nan_to_num(n, copy=False)
 np.median(m, 0, out=w) ;; np.add.at(w, k, 1)
-np.rot90(m).fill(1) ;; np.hsplit(m, 2)[1].fill(2) ;; r = np.rollaxis(t, 2); r += 1; r
-r = np.rot90(m); m[0] = 5; r
-y = m * 2; np.place(m, b, 0); y ;; np.gcd(i, 6) ;; np.modf(m)
+np.rot90(m, 1.0).fill(1) ;; np.hsplit(m, 2.0)[1].fill(2) ;; r = np.rollaxis(t, 2, False); r += 1; r
+r = np.rot90(m, 1.0); m[0] = 5; r
+y = m * 2; np.place(m, b.ravel(), 0); y ;; np.gcd.reduce(i) ;; np.modf(m, order='F')
 np.frexp(m, out=(f, i.astype('int32'))) ;; np.add.reduceat(v, [0, 4])
-np.subtract.reduce(m) ;; np.unique(i, axis=0) ;; np.pad(m, 1, 'mean') ;; np.block([[m, m]])
+np.subtract.reduce(m) ;; np.unique(i, axis=0) ;; np.pad(m, 1, 'mean') ;; np.block(m)
 np.apply_along_axis(np.sum, 0, m)
-np.einsum(m, [0, 1], [1]) ;; np.dot(2, m) ;; np.kron(w, s) ;; m.partition(2)
+np.einsum(m, [0, 1], [1]) ;; np.dot(2, m) ;; np.kron(2, s) ;; m.partition(2)
 k.choose(w) ;; np.shares_memory(m, m[1:])
 """)
 
@@ -75,8 +75,8 @@ class TestAgainstNumpy:
 
 def test_numpy_writes_reach_an_array_on_a_device(opencl):
     x = vcl.asarray(np.arange(6.0), device=opencl) * 2
-    np.place(x, x > 5, -1)
-    rotated = np.rot90(x.reshape(2, 3))
+    np.place(x, x[None] > 5, -1)
+    rotated = np.rot90(x.reshape(2, 3), 1.0)
     assert rotated.device == np.median(x).device == opencl
     assert_same(x * 2, np.array([0.0, 4, 8, -2, -2, -2]))
     with pytest.raises(ValueError, match=f"host.*{opencl}|{opencl}.*host"):
@@ -86,7 +86,7 @@ def test_numpy_writes_reach_an_array_on_a_device(opencl):
 @pytest.mark.usefixtures("host")
 def test_arrays_are_lazy_again_after_a_call_to_numpy(rng):
     x = vcl.asarray(rng.random((100, 100)))
-    for result in (np.linalg.inv(x), np.kron(x[:10], x[:2]), np.rot90(x), np.cov(x), x):
+    for result in (np.linalg.inv(x), np.kron(2, x), np.rot90(x, 1.0), np.cov(x, dtype=float), x):
         assert vcl._core.is_pending(result + 1)
 
 
