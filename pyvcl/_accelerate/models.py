@@ -123,7 +123,7 @@ _WARN += " corrcoef cov ediff1d kron polyadd polyder polyint polysub polyval sin
 _ONLY_ON_DEVICE += """ block delete diagflat ediff1d frexp gcd insert iscomplex ix_ lcm ldexp
     lexsort packbits resize sort_complex spacing trim_zeros unpackbits"""
 _GROW["kron"] = "outer"
-_NOT_NATIVE += " unravel_index"  # NumPy's are views of one array.
+_NOT_NATIVE += " diag_indices_from unravel_index"  # NumPy's results share one array.
 # Without an `out`, these are known not to write, though they are NumPy's to run.
 _ONLY_READ = """argpartition array array2string bincount convolve corrcoef correlate cov digitize
     histogram histogram2d interp isscalar kron polyfit polyval"""

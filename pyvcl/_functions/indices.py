@@ -85,6 +85,8 @@ def place(arr: Any, mask: Operand, vals: Operand) -> None:
         raise Unsupported
     chosen, values = cast(chosen, np.bool_), cast(values, x.dtype)
     if values.size > 1:
+        if type(vals) not in (list, tuple):  # It may overlap `arr`, which NumPy reads as it writes.
+            raise Unsupported
         values = values[iota(int(chosen.sum()), None) % values.size]
     x[chosen] = values
 

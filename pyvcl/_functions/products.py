@@ -124,6 +124,28 @@ def vecdot(x1: Operand, x2: Operand, /, out: Any = None, *, axis: int = -1) -> A
     return store(result, out, "same_kind")
 
 
+def _with_vectors(matrices: Array, vectors: Array) -> Array:
+    if matrices.ndim < 2 or vectors.ndim < 1 or matrices.shape[-1] != vectors.shape[-1]:
+        raise Unsupported
+    if max(matrices.ndim - 2, vectors.ndim - 1) > 1:  # NumPy's result follows the batch's order.
+        raise Unsupported
+    if matrices.ndim == 2 and vectors.ndim == 1:
+        return _core.matmul(matrices, vectors)
+    product = _core.matmul(matrices, vectors[..., None])
+    return in_c_order(product.reshape(product.shape[:-1]))
+
+
+def matvec(x1: Operand, x2: Operand, /) -> Array:
+    """Each matrix of `x1` times each vector of `x2`."""
+    return _with_vectors(plain(x1), plain(x2))
+
+
+def vecmat(x1: Operand, x2: Operand, /) -> Array:
+    """Each vector of `x1`, conjugated, times each matrix of `x2`."""
+    matrices = plain(x2)
+    return _with_vectors(matrices.mT if matrices.ndim > 1 else matrices, conjugated(plain(x1)))
+
+
 @implements("outer")
 def outer(a: Operand, b: Operand, out: Any = None) -> Array:
     """The product of each element of `a` with each of `b`, as a matrix."""

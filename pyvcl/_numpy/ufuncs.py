@@ -21,7 +21,7 @@ from .._functions.common import (
     select,
     store,
 )
-from .._functions.products import matmul, vecdot
+from .._functions.products import matmul, matvec, vecdot, vecmat
 from .._functions.statistics import running
 from .fallback import fall_back
 from .registry import exports, publish
@@ -63,6 +63,9 @@ _ELEMENTWISE: dict[Any, Callable[..., Any]] = {
 }
 _OTHER_NAMES: dict[Any, list[str]] = {np.remainder: ["mod"], np.divide: ["true_divide"]}
 _OTHER_NAMES[np.invert] = ["bitwise_not"]
+
+# NumPy has these from 2.2 on.
+_VECTOR_PRODUCTS = {getattr(np, f.__name__, None): f for f in (matvec, vecmat)}
 
 _REALS = frozenset(dtype for dtype in DTYPES if dtype.kind == "f")
 _OUR_TYPES = frozenset({Array, type(None), *PYTHON_SCALARS})
@@ -155,6 +158,9 @@ def _call(
         if others.keys() - {"axis"}:
             raise Unsupported
         return vecdot(inputs[0], inputs[1], out[0], **others)
+    is_plain = out[0] is None and dtype is None and where is True and casting == "same_kind"
+    if is_plain and not others and ufunc in _VECTOR_PRODUCTS:
+        return _VECTOR_PRODUCTS[ufunc](*inputs)
     function, target = _ELEMENTWISE.get(ufunc), out[0]
     if function is None or others or casting not in ("safe", "same_kind", "unsafe"):
         return NotImplemented
@@ -287,3 +293,5 @@ for _ufunc in _ELEMENTWISE:
     _export(_ufunc)
 exports("matmul", otherwise=partial(_call_in_full, np.matmul))(matmul)
 exports("vecdot", otherwise=partial(_call_in_full, np.vecdot))(vecdot)
+exports("matvec")(matvec)
+exports("vecmat")(vecmat)
