@@ -22,6 +22,7 @@ from .common import (
     in_c_order,
     int_tuple,
     integer,
+    is_contiguous,
     promoted_dtype,
     select,
     weak,
@@ -126,7 +127,8 @@ def unravel_index(indices: Operand, shape: Shape, order: str = "C") -> tuple[Arr
     turn = _slowest_first(order)
     lengths = _lengths(shape)[turn]
     rest, parts = _positions(indices, math.prod(lengths), "raise"), []
-    if rest.ndim == _core.MAX_DIMS:
+    # For indices in any other memory order, that of the results depends on NumPy's release.
+    if rest.ndim == _core.MAX_DIMS or (rest.ndim > 1 and not is_contiguous(plain(indices), "C")):
         raise Unsupported
     for length in lengths[:0:-1]:
         outer = rest // length

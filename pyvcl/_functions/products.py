@@ -130,6 +130,8 @@ def _with_vectors(matrices: Array, vectors: Array) -> Array:
     if max(matrices.ndim - 2, vectors.ndim - 1) > 1:  # NumPy's result follows the batch's order.
         raise Unsupported
     if matrices.ndim == 2 and vectors.ndim == 1:
+        if matrices._is_for_host and vectors._is_for_host:  # NumPy calls the same BLAS sooner.
+            raise Unsupported
         return _core.matmul(matrices, vectors)
     product = _core.matmul(matrices, vectors[..., None])
     return in_c_order(product.reshape(product.shape[:-1]))

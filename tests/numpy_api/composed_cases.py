@@ -21,7 +21,8 @@ np.delete(a, k, ax) ;; np.delete(a, slice(n, k)) ;; np.delete(a, i, ax) ;; np.de
 np.resize(a, (n, 7)) ;; np.diagflat(j, k)
 xp.ascontiguousarray(a), xp.asfortranarray(a, 'complex128')
 np.choose(m, [a, b]) ;; np.choose(lines, (a, s, c), mode='wrap' if yes else 'clip')
-np.choose(abs(i), v) ;; np.extract(m, a) ;; np.place(a, m, [1, 0, 3] if yes else s) ;; np.ix_(along, v)
+np.choose(abs(i), v)
+np.extract(m, a) ;; np.place(a, m, [1, 0, 3] if yes else s) ;; np.ix_(along, v)
 np.unravel_index(abs(i), (5, 4, 6), o)  # dense
 np.ravel_multi_index((m, w), (2, 3), order=o)
 np.ravel_multi_index((j, g, 1), (3, 4, 2), ('wrap', 'clip', 'raise'))
@@ -38,7 +39,8 @@ xp.identity(n, d) ;; xp.logspace(k, 2, 5, yes, 2 + int(n))
 np.modf(a) ;; np.frexp(a) ;; np.ldexp(a, lines) ;; np.ldexp(a, k) ;; np.spacing(a)
 np.bitwise_count(a) ;; np.gcd(a, b) ;; np.lcm(a, s) ;; np.logaddexp2(a, b)
 np.linalg.inv(square) ;; np.linalg.det(square) ;; np.linalg.solve(square, square[..., :1, :].mT)
-np.linalg.solve(square, v) ;; np.linalg.cholesky(square + 9 * numpy.eye(shape[-1]), upper=yes)
+np.linalg.solve(square, v)
+np.linalg.cholesky(square + 9 * numpy.eye(square.shape[-1]), upper=yes)
 """
 if hasattr(np, "matvec"):
     COMPOSED += "np.matvec(a, p.T) ;; np.matvec(a, e[..., 0, :]) ;; np.vecmat(e[..., 0], a)"

@@ -5,6 +5,7 @@ import pytest
 
 import pyvcl as vcl
 from accelerate.compare import N, check, numbers
+from pyvcl import _core
 from support import assert_same, need_module
 
 ODD = [np.nan, np.inf, -np.inf, 0.0, -0.0]
@@ -224,3 +225,20 @@ def test_large_blocks_have_numpys_memory_order(order, host):
     ours, expected = np.block([[x, y], [y, x]]), np.block([[a, b], [b, a]])
     assert_same(ours, expected)
     assert ours.strides == expected.strides
+
+
+def test_bits_depend_on_neither_the_threads_nor_the_instruction_set(host, rng):
+    x, a = rng.normal(size=N), batch(rng, 5, 3001)
+
+    def results():
+        curve = natively(np.interp, x, np.linspace(-2, 2, 99), x[:99])
+        return curve, natively(np.convolve, x, x[:9]), natively(np.linalg.inv, a)
+
+    expected, best = results(), _core.simd_level()
+    _core.simd_level("baseline")
+    try:
+        with vcl.use(threads=1):
+            for ours, theirs in zip(results(), expected, strict=True):
+                assert_same(ours, theirs)
+    finally:
+        _core.simd_level(best)
