@@ -22,7 +22,7 @@ from .common import (
     in_c_order,
     int_tuple,
     integer,
-    is_contiguous,
+    memory_order,
     promoted_dtype,
     select,
     weak,
@@ -127,16 +127,17 @@ def unravel_index(indices: Operand, shape: Shape, order: str = "C") -> tuple[Arr
     turn = _slowest_first(order)
     lengths = _lengths(shape)[turn]
     rest, parts = _positions(indices, math.prod(lengths), "raise"), []
-    # For indices in any other memory order, that of the results depends on NumPy's release.
-    if rest.ndim == _core.MAX_DIMS or (rest.ndim > 1 and not is_contiguous(plain(indices), "C")):
+    if rest.ndim == _core.MAX_DIMS:
         raise Unsupported
     for length in lengths[:0:-1]:
         outer = rest // length
         parts.append(rest - outer * length)
         rest = outer
     parts = [rest, *parts[::-1]][turn]
-    # As in NumPy, they are the columns of one array.
-    joined = in_c_order(_core.concat([x[..., None] for x in parts], -1))
+    # As in NumPy, they are the columns of one array, whose rows are in a ufunc's order.
+    axes = memory_order(_core.ordered_as_ufunc(rest, plain(indices)))
+    joined = in_c_order(_core.concat([x.transpose(axes)[..., None] for x in parts], -1))
+    joined = joined.transpose([*map(axes.index, range(len(axes))), len(axes)])
     return tuple(as_scalar(joined[..., axis]) for axis in range(len(lengths)))
 
 
