@@ -314,6 +314,12 @@ def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...
 def sort(x: Array, positions: bool, stable: bool, /) -> Array:
     """Sorts along the last axis: ascending, with NaN last."""
 
+def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
+    """Gives the host its worker for `fourier`, if the ufuncs have the loops that it needs."""
+
+def fourier(x: Array, axis: int, length: int, option: int, /) -> Array:
+    """Transforms one axis, as csrc/ir/fourier.h says, and gives C order."""
+
 def compute(*arrays: Any) -> None:
     """The public function."""
 

@@ -1,7 +1,4 @@
-"""The array API standard's Fourier transform extension.
-
-The transforms go to NumPy on the host. Frequencies and shifts run on any device.
-"""
+"""NumPy's `fft`, which takes in the array API standard's extension of that name."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,44 +6,19 @@ from typing import Any
 import numpy as np
 
 from ._core import Array, Unsupported, iota, plain
+from ._functions import fourier
 from ._functions.common import Axes, DTypeLike, Operand, axis_index, held_dtype, int_tuple, select
 from ._functions.creation import narrowed
 from ._functions.joining import roll
-from ._numpy.fallback import fall_back
-from ._numpy.registry import EXPORTS, implements
+from ._numpy.registry import EXPORTS, implements, publish
 
-__all__ = [
-    "fft", "fftfreq", "fftn", "hfft", "ifft", "ifftn", "ihfft", "irfft", "irfftn", "rfft",
-    "rfftfreq", "rfftn",
-]  # fmt: skip
+__all__ = ["fftfreq", "rfftfreq"]
 
 
-def _transform(name: str, x: Operand, size: Any, axes: Any, norm: Any, out: Any) -> Array:
-    args = (x, size, axes, norm)
-    return fall_back(f"fft.{name}", getattr(np.fft, name), args, {"out": out}, 0)  # type: ignore[no-any-return]
+def _with_standard_axes(name: str) -> None:
+    """Given `s` alone, the standard takes the last axes. NumPy does too, but warns."""
+    numpys = EXPORTS["fft"][name]
 
-
-def _named(function: Callable[..., Array], name: str) -> Callable[..., Array]:
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"numpy.fft.{name}, computed on the host."
-    return function
-
-
-def _along_one_axis(name: str) -> Callable[..., Array]:
-    def transform(
-        x: Operand,
-        /,
-        n: int | None = None,
-        axis: int = -1,
-        norm: str | None = "backward",
-        out: Any = None,
-    ) -> Array:
-        return _transform(name, x, n, axis, norm, out)
-
-    return _named(transform, name)
-
-
-def _along_many_axes(name: str) -> Callable[..., Array]:
     def transform(
         x: Operand,
         /,
@@ -54,24 +26,17 @@ def _along_many_axes(name: str) -> Callable[..., Array]:
         axes: Sequence[int] | None = None,
         norm: str | None = "backward",
         out: Any = None,
-    ) -> Array:
+    ) -> Any:
         if s is not None and axes is None:
             axes = range(-len(s), 0)
-        return _transform(name, x, s, axes, norm, out)
+        return numpys(x, s, axes, norm, out)
 
-    return _named(transform, name)
+    transform.__doc__ = getattr(fourier, name).__doc__
+    publish(transform, f"fft.{name}")
 
 
-fft = _along_one_axis("fft")
-ifft = _along_one_axis("ifft")
-rfft = _along_one_axis("rfft")
-irfft = _along_one_axis("irfft")
-hfft = _along_one_axis("hfft")
-ihfft = _along_one_axis("ihfft")
-fftn = _along_many_axes("fftn")
-ifftn = _along_many_axes("ifftn")
-rfftn = _along_many_axes("rfftn")
-irfftn = _along_many_axes("irfftn")
+for _name in ("fftn", "ifftn", "rfftn", "irfftn"):
+    _with_standard_axes(_name)
 
 
 def _frequencies(

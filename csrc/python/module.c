@@ -27,12 +27,15 @@ static bool add_constants(PyObject *module) {
     return added;
 }
 
+extern PyMethodDef vclpy_fourier_functions[];
+
 static bool add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
         vclpy_routine_functions,  vclpy_reduction_functions,  vclpy_exchange_functions,
         vclpy_dispatch_functions, vclpy_accelerate_functions, vclpy_device_functions,
         vclpy_handover_functions, vclpy_testing_functions,    vclpy_tuning_functions,
         vclpy_chooser_functions,  vclpy_driver_functions,     vclpy_loop_functions,
+        vclpy_fourier_functions,
     };
     for (int i = 0; i < VCL_COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)

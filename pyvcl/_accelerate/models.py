@@ -4,6 +4,7 @@ A model's `uses` has a letter for each argument, a method's `self` first and the
 
     k  the callable only keeps it      r  it reads all that is inside
     i  it takes out the items          w  it may also write the arrays there
+    o  unless it is False, the call may overwrite the others, and is foreign
 
 Such a call needs no barrier, unless an argument turns out to hold an object of another kind.
 Models of the action "numpy" also say whether, and how, the engine can do the work:
@@ -263,21 +264,27 @@ def _lacking(uses: str) -> Model:
     return Model("numpy", uses)
 
 
+def _fourier() -> Any:
+    from . import fourier  # numpy.fft is slow to import.
+
+    return fourier
+
+
 def _numpy_model(callee: Any, module: str) -> Model | None:
     """For one of NumPy's own functions or methods."""
     name = callee.__name__
     if name in _FOREIGN.split() or name.startswith("_"):
         return None
+    if module.startswith("numpy.fft"):
+        return _fourier().numpy_model(callee, _uses_of(callee, callee))
     if callee in dispatch.NATIVE and name not in _NOT_NATIVE.split():
         return _native_model(callee, callee)
-    if name in ("fftshift", "ifftshift"):
-        return Model("numpy", native=True)
     if module.startswith("numpy.random"):
         generators = sys.modules["numpy.random"]
         INERT_TYPES.update((generators.Generator, generators.RandomState))
         has_out = name == "random" or name.startswith("standard_")
         return _lacking("w" if name in ("shuffle", "permuted") else "rrrw" if has_out else "r")
-    if module.startswith(("numpy.fft", "numpy.linalg")) or name in _ONLY_READ.split():
+    if module.startswith("numpy.linalg") or name in _ONLY_READ.split():
         return _lacking(_uses_of(callee, callee))
     is_public = getattr(np, name, None) is callee or hasattr(callee, "__objclass__")
     return _lacking("w") if is_public else None
@@ -304,6 +311,8 @@ def classify(callee: Any) -> Model | None:
         model = _ufunc_model(callee)
     elif is_function(callee):
         model = _function_model(callee)
+    elif kind.__name__ == "_Function" and "scipy.fft" in sys.modules:
+        return _fourier().scipy_model(callee)  # type: ignore[no-any-return]
     else:
         return _class_model(callee) if kind is type else None
     if model is not None:

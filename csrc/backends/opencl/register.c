@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "backends/opencl/drivers/pocl.h"
+#include "backends/opencl/fourier/worker.h"
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/products/products.h"
 #include "base/numeric.h"
@@ -75,6 +76,7 @@ void vcl_opencl_register_device(vcl_device *device) {
         worker->kind = kinds[i];
         vcl_registry_add_worker(worker);
     }
+    vcl_cl_fourier_register(device);
     vcl_cl_products_register(vcl_cl_device_of(device), packages);
     vcl_registry_add_device(device);
 }

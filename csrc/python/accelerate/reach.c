@@ -109,11 +109,17 @@ void vclpy_reach_add(vclpy_reach *reach, PyObject *object, vclpy_use use) {
 /* Keywords are used as the first argument is, but NumPy writes to `out`. */
 void vclpy_reach_add_call(vclpy_reach *reach, const vclpy_call *call, const char *uses) {
     vclpy_use of_keywords = uses[0] == VCLPY_ITERATES ? VCLPY_READS : uses[0];
-    for (Py_ssize_t i = 0; i < call->count; i++, uses += uses[1] != '\0')
-        add(reach, call->args[i], *uses, 0);
+    for (Py_ssize_t i = 0; i < call->count; i++, uses += uses[1] != '\0') {
+        if (*uses == VCLPY_OVERWRITES)
+            reach->is_foreign |= call->args[i] != Py_False;
+        else
+            add(reach, call->args[i], *uses, 0);
+    }
     for (Py_ssize_t i = call->count; i < vclpy_call_length(call); i++) {
         PyObject *name = PyTuple_GET_ITEM(call->keywords, i - call->count);
         bool is_out = PyUnicode_CompareWithASCIIString(name, "out") == 0;
+        reach->is_foreign |= call->args[i] != Py_False &&
+                             PyUnicode_CompareWithASCIIString(name, "overwrite_x") == 0;
         add(reach, call->args[i], is_out && of_keywords != VCLPY_KEEPS ? VCLPY_WRITES : of_keywords,
             0);
     }

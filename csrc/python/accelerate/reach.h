@@ -13,6 +13,7 @@ typedef enum {
     VCLPY_ITERATES = 'i', /* It takes out items, and only keeps those. */
     VCLPY_READS = 'r',    /* It looks at all that is inside. */
     VCLPY_WRITES = 'w',   /* It may also write the arrays there. */
+    VCLPY_OVERWRITES = 'o', /* A flag that lets the call overwrite its other arguments. */
 } vclpy_use;
 
 enum { VCLPY_MOST_REACHED = 64 };

@@ -1,0 +1,133 @@
+"""Models of `np.fft`, and of the functions of `scipy.fft` that have the same names.
+
+SciPy's differ from NumPy's in giving C order, keeping float32 throughout, and making the transform
+of real values exactly symmetric.
+"""
+
+import math
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from .. import _core
+from .._compat import scipy_fft_backend
+from .._core import Array, Model, Unsupported
+from .._functions.common import along, in_c_order, inexact
+from .._functions.fourier import (
+    FORWARD,
+    HALF,
+    INVERSE,
+    Norm,
+    Step,
+    along_axis,
+    many_steps_of,
+    scales_of,
+    steps_of,
+)
+from .._numpy.registry import NATIVE
+
+import_module("pyvcl.fft")  # It registers the shifts.
+
+_FORMS = {"fft": FORWARD, "ifft": INVERSE, "rfft": HALF, "irfft": HALF | INVERSE}
+_HERMITIAN = {"hfft": HALF | INVERSE, "ihfft": HALF}
+_NAMES = {name + end for name in _FORMS for end in ("", "2", "n")} | {*_HERMITIAN}
+# SciPy keeps its plans, and we cannot. On the host, only threads and many lines make up for that.
+_LEAST_LINES, _LEAST_POINTS = 16, 1 << 17
+
+_conjugate = _core.elementwise["conj"]
+
+
+def numpy_model(callee: Any, uses: str) -> Model:
+    return Model("numpy", uses, native=callee in NATIVE, warns=True, writes_all=True)
+
+
+def scipy_model(callee: Any) -> Model | None:
+    """It holds only for now, since another backend may be set at any time."""
+    name = getattr(callee, "__name__", "")
+    is_known = name in _NAMES and getattr(sys.modules["scipy.fft"], name, None) is callee
+    return _scipy_model(name) if is_known and scipy_fft_backend.is_scipys_own() else None
+
+
+@cache
+def _scipy_model(name: str) -> Model:
+    substitute = _along_many(name) if name[-1] in "2n" else _along_one(name)
+    return Model("numpy", "rrrror", native=True, warns=True, substitute=substitute)
+
+
+def _along_one(name: str) -> Callable[..., Array]:
+    form = (_FORMS | _HERMITIAN)[name]
+
+    def transform(
+        x: Any,
+        n: Any = None,
+        axis: Any = -1,
+        norm: Norm = None,
+        overwrite_x: bool = False,
+        workers: Any = None,
+    ) -> Array:
+        steps = steps_of(_checked(x, workers), (n,), (axis,), form)
+        scale = scales_of(norm)[name[0] == "i"]
+        result = _transform(_conjugate(inexact(x)) if name == "hfft" else x, steps, form, scale)
+        return _conjugate(result) if name == "ihfft" else result
+
+    return transform
+
+
+def _along_many(name: str) -> Callable[..., Array]:
+    form = _FORMS[name[:-1]]
+
+    def transform(
+        x: Any,
+        s: Any = None,
+        axes: Any = (-2, -1) if name[-1] == "2" else None,
+        norm: Norm = None,
+        overwrite_x: bool = False,
+        workers: Any = None,
+    ) -> Array:
+        if axes is None and type(s) in (tuple, list):
+            axes = range(-len(s), 0)
+        steps = many_steps_of(_checked(x, workers), s, axes, form)
+        return _transform(x, steps, form, scales_of(norm)[form & INVERSE])
+
+    return transform
+
+
+def _checked(x: Any, workers: Any) -> Array:
+    is_valid = workers is None or (type(workers) is int and (0 < workers < 2**31 or workers == -1))
+    if type(x) is not Array or not is_valid:
+        raise Unsupported("expected an array and a plain number of workers")
+    return x
+
+
+def _transform(x: Array, steps: list[Step], form: int, scale: int) -> Array:
+    *others, last = steps
+    lengths = [dict(steps).get(axis, length) for axis, length in enumerate(x.shape)]
+    least = max(_LEAST_POINTS, _LEAST_LINES * max(length for _, length in steps))
+    if math.prod(lengths) < least and x._is_for_host:
+        raise Unsupported("SciPy's is as quick")
+    if form == HALF | INVERSE:
+        if x.shape[last[0]] > last[1] // 2 + 1:
+            x = along(x, last[0], slice(last[1] // 2 + 1))
+        for step in others:
+            x = along_axis(x, step, INVERSE | scale)
+        return along_axis(x, last, form | scale)
+    is_real = x.dtype.kind != "c"
+    x = along_axis(x, last, (HALF if is_real else form) | scale)
+    for step in others:
+        x = along_axis(x, step, (FORWARD if is_real else form) | scale)
+    if not is_real or form == HALF:
+        return x
+    return _completed(_conjugate(x) if form == INVERSE else x, steps)
+
+
+def _completed(half: Array, steps: list[Step]) -> Array:
+    """A whole spectrum. Each negative frequency has the conjugate of the opposite one's value."""
+    *others, (axis, length) = steps
+    if length <= 2:
+        return half
+    rest = along(half, axis, slice((length - 1) // 2, 0, -1))
+    for other, _ in others:
+        rest = _core.roll(along(rest, other, slice(None, None, -1)), 1, other)
+    return in_c_order(_core.concat((half, _conjugate(rest)), axis))
