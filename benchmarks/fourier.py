@@ -60,7 +60,7 @@ def main() -> None:
         x = rng.standard_normal(shape).astype(dtype)
         functions = getattr(np.fft, name), partial(getattr(scipy.fft, name), workers=workers)
         runs = [partial(way, each, x) for each in functions for way in (call, accelerated)]
-        print(f"{label:40}" + "".join(f"{each:9.3f}" for each in best_milliseconds([*runs])))
+        print(f"{label:40}" + "".join(f"{each:9.3f}" for each in best_milliseconds(runs)))
 
 
 if __name__ == "__main__":

@@ -52,9 +52,9 @@ T chirp(global const T *table, uint k, uint points) {
     BUTTERFLY2(a, c) BUTTERFLY2(b, d) d = times_minus_i(d);                                        \
     BUTTERFLY2(a, b) BUTTERFLY2(c, d)
 
-#define GET(q) tile[AT(first + (q) * gap)]
+#define GET(q) tile[AT(first + (q)*gap)]
 /* A product with 1 would make NaN of an infinity. */
-#define PUT(q, value) GET(q) = turn ? times(value, roots[(q) * turn]) : (value)
+#define PUT(q, value) GET(q) = turn ? times(value, roots[(q)*turn]) : (value)
 #define BUTTERFLY_PARAMETERS local T *tile, uint first, uint gap, global const T *roots, uint turn
 
 void butterfly2(BUTTERFLY_PARAMETERS) {
@@ -74,12 +74,11 @@ void butterfly8(BUTTERFLY_PARAMETERS, uint unit) {
     T a = GET(0), b = GET(1), c = GET(2), d = GET(3);
     T e = GET(4), f = GET(5), g = GET(6), h = GET(7);
     R diagonal = roots[unit].x;
-    BUTTERFLY2(a, e) BUTTERFLY2(b, f) BUTTERFLY2(c, g) BUTTERFLY2(d, h)
-    f = (f + times_minus_i(f)) * diagonal;
+    BUTTERFLY2(a, e)
+    BUTTERFLY2(b, f) BUTTERFLY2(c, g) BUTTERFLY2(d, h) f = (f + times_minus_i(f)) * diagonal;
     g = times_minus_i(g);
     h = (times_minus_i(h) - h) * diagonal;
-    BUTTERFLY4(a, b, c, d) BUTTERFLY4(e, f, g, h)
-    GET(0) = a;
+    BUTTERFLY4(a, b, c, d) BUTTERFLY4(e, f, g, h) GET(0) = a;
     PUT(1, e), PUT(2, c), PUT(3, g), PUT(4, b), PUT(5, f), PUT(6, d), PUT(7, h);
 }
 

@@ -28,8 +28,8 @@ typedef struct {
     /* A line has `length` points, which lie `spread` apart. Earlier passes have made transforms of
      * `done` points. */
     uint32_t length, spread, done;
-    uint32_t points; /* Of the user's transform. */
-    uint32_t kept;   /* Later results are not stored. */
+    uint32_t points;     /* Of the user's transform. */
+    uint32_t kept;       /* Later results are not stored. */
     uint32_t width_bits; /* A group takes 1 << width_bits lines. */
     uint32_t actions, unused;
 } fourier_pass;

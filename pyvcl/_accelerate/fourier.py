@@ -14,7 +14,7 @@ from typing import Any
 from .. import _core
 from .._compat import scipy_fft_backend
 from .._core import Array, Model, Unsupported
-from .._functions.common import along, in_c_order, inexact
+from .._functions.common import along, in_c_order
 from .._functions.fourier import (
     FORWARD,
     HALF,
@@ -69,7 +69,7 @@ def _along_one(name: str) -> Callable[..., Array]:
     ) -> Array:
         steps = steps_of(_checked(x, workers), (n,), (axis,), form)
         scale = scales_of(norm)[name[0] == "i"]
-        result = _transform(_conjugate(inexact(x)) if name == "hfft" else x, steps, form, scale)
+        result = _transform(_conjugate(x) if name == "hfft" else x, steps, form, scale)
         return _conjugate(result) if name == "ihfft" else result
 
     return transform

@@ -158,7 +158,7 @@ def hfft(
 ) -> Array:
     """The real transform of a signal with Hermitian symmetry, given its first half."""
     _refuse(out)
-    return _one(_conjugate(inexact(plain(a))), n, axis, HALF | INVERSE, scales_of(norm)[0])
+    return _one(_conjugate(plain(a)), n, axis, HALF | INVERSE, scales_of(norm)[0])
 
 
 @implements("fft.ihfft")

@@ -56,6 +56,22 @@ def test_numpy_errstate():
     assert numpy_errstate.ERROR_STATE.get() is before
 
 
+def test_numpy_pocketfft():
+    from pyvcl._compat import numpy_pocketfft
+
+    ufuncs = numpy_pocketfft.find_ufuncs()
+    assert len(ufuncs) == 5 and vcl._core.use_fourier_loops(*ufuncs)
+
+
+def test_scipy_fft_backend():
+    from pyvcl._compat import scipy_fft_backend
+
+    fft = need_module("scipy.fft")
+    assert type(fft.fft).__name__ == "_Function" and scipy_fft_backend.is_scipys_own()
+    with fft.skip_backend("scipy"):
+        assert not scipy_fft_backend.is_scipys_own()
+
+
 def test_pandas(monkeypatch):
     """Each function that is told a type still asks for `_typ`, and believes the answer."""
     pd = need_module("pandas")

@@ -44,7 +44,7 @@ HANDED_OVER = lines("""
 np.median(m) ;; np.percentile(m, [10, 90], axis=0) ;; np.histogram(v, 5)
 np.interp(w, np.sort(v), v) ;; np.cov(m.T) ;; np.bincount(k)
 np.linalg.svd(s) ;; np.linalg.solve(s, w) ;; np.linalg.norm(s, 2) ;; np.linalg.lstsq(m, m[:, 0])[0]
-np.fft.rfft(m) ;; np.fft.fft(m, out=z)
+np.fft.fftn(m, axes=(0, 0)) ;; np.fft.fftn(m, axes=(1, 1), out=z)
 np.putmask(m, b, w) ;; np.place(m, b, [1, 2]) ;; np.nan_to_num(n, copy=False)
 np.median(m, 0, out=w) ;; np.add.at(w, k, 1)
 np.rot90(m).fill(1) ;; np.hsplit(m, 2)[1].fill(2) ;; r = np.rollaxis(t, 2); r += 1; r
@@ -138,7 +138,11 @@ def test_the_fallback_policy(monkeypatch):
         assert np.median(x) == 2
     assert [warning.filename for warning in caught] == [__file__]
     monkeypatch.setenv("PYVCL_FALLBACK", "error")
-    for call in (lambda: np.add.at(x, [0], 1), lambda: vcl.fft.fft(x), lambda: x.partition(1)):
+    for call in (
+        lambda: np.add.at(x, [0], 1),
+        lambda: vcl.fft.fft(x[:0], 2),
+        lambda: x.partition(1),
+    ):
         with pytest.raises(RuntimeError, match="handed to NumPy"):
             call()
     assert x.tolist() == [0, 1, 2, 3, 4]

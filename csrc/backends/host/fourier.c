@@ -11,15 +11,16 @@
 
 enum {
     LEAST_SHARED_POINTS = 8192,
-    /* The library plans anew for each block, which costs about as much as a line. */
+    /* The library plans anew for each block, which costs about as much as a line. Blocks that go
+     * through scratch space are smaller, to stay in the cache. */
     DIRECT_LINES = 64,
-    DIRECT_POINTS = 16384,
-    /* A block that is copied has to stay in the second cache, and still use whole cache lines. */
-    STAGED_BYTES = 128 << 10,
-    LEAST_STAGED_LINES = 16,
-    MOST_STAGED_LINES = 256,
-    LONG_LINE = 1 << 15,
+    STAGED_LINES = 32,
+    BLOCK_POINTS = 8192,
+    MOST_STAGED_POINTS = 1 << 16,
     VECTOR_LINES = 4, /* The library takes up to so many at once. */
+    LEAST_DIRECT_COLUMNS = 32,
+    LONGEST_DIRECT_COLUMN = 256,
+    CLASHING_STRIDE = 1024,
 };
 
 /* The input or the output. */
@@ -27,7 +28,7 @@ typedef struct {
     char *first;
     vcl_dtype dtype, computed;
     int64_t count, strides[3]; /* In bytes. */
-    /* A block goes through scratch space, if its lines are columns or have to be cast. */
+    /* A block goes through scratch space, if it has to be cast or does not suit the cache. */
     bool is_staged;
     int64_t scratch_start, line_step, point_step; /* In bytes, as the library sees a block. */
 } side;
@@ -35,7 +36,8 @@ typedef struct {
 typedef struct {
     vcl_fourier_loop loop;
     side in, out;
-    int64_t length, lines, inner, block;
+    int64_t length, lines, inner;
+    int64_t block, run; /* In lines. No block goes past the end of a run. */
     vcl_scalar scale;
     char *scratch;
     int64_t scratch_bytes; /* For each thread. */
@@ -124,8 +126,8 @@ static void stage(const transform *self, const side *end, int64_t first, int64_t
     near[are_columns] = end->line_step;
     near[!are_columns] = end->point_step;
     for (int64_t done = 0, run; done < lines; done += run) {
-        run = are_columns ? vcl_min(lines - done, self->inner - (first + done) % self->inner)
-                          : lines;
+        run =
+            are_columns ? vcl_min(lines - done, self->inner - (first + done) % self->inner) : lines;
         char *own = line_at(self, end, first + done), *staged = scratch + done * end->line_step;
         int64_t rows = are_columns ? end->count : run, count = are_columns ? run : end->count;
         if (end == &self->in)
@@ -149,7 +151,9 @@ static void run_block(void *context, int64_t piece, int thread) {
     static const uint32_t unwritten[2] = {0x7fa5c3e1, 0x7ff5c3e1};
     transform *self = context;
     const side *in = &self->in, *out = &self->out;
-    int64_t first = piece * self->block, lines = vcl_min(self->block, self->lines - first);
+    int64_t blocks = vcl_ceil_div(self->run, self->block), within = piece % blocks * self->block;
+    int64_t first = piece / blocks * self->run + within;
+    int64_t lines = vcl_min(self->block, self->run - within);
     char *from = block_at(self, in, first, thread), *to = block_at(self, out, first, thread);
     char *last = to + (lines - 1) * out->line_step;
     size_t marked = out->computed == VCL_FLOAT32 ? 4 : 8;
@@ -157,10 +161,10 @@ static void run_block(void *context, int64_t piece, int thread) {
     if (in->is_staged)
         stage(self, in, first, lines, from);
     memcpy(last, unwritten, marked);
-    self->loop.run(
-        (char *[]){from, (char *)&self->scale, to}, (intptr_t[]){lines, in->count, out->count},
-        (intptr_t[]){in->line_step, 0, out->line_step, in->point_step, out->point_step},
-        self->loop.data);
+    self->loop.run((char *[]){from, (char *)&self->scale, to},
+                   (intptr_t[]){lines, in->count, out->count},
+                   (intptr_t[]){in->line_step, 0, out->line_step, in->point_step, out->point_step},
+                   self->loop.data);
     if (memcmp(last, unwritten, marked) == 0 && self->length > 1)
         self->has_failed = true;
     else if (out->is_staged)
@@ -177,6 +181,13 @@ static vcl_fourier_lines lines_of(const vcl_task *task) {
     return task->shape[1] % 2 ? VCL_LINES_TO_HALF_ODD : VCL_LINES_TO_HALF_EVEN;
 }
 
+/* The library walks down a few columns at a time. Their neighbours find the cache lines still there
+ * unless the columns are long, or so far apart that they all fall in the same few sets. */
+static bool suits_cache(const vcl_task *task, const side *end) {
+    return task->shape[2] >= LEAST_DIRECT_COLUMNS && end->count <= LONGEST_DIRECT_COLUMN &&
+           end->strides[1] % CLASHING_STRIDE != 0;
+}
+
 static side side_of(const vcl_task *task, const vcl_memory *memory, int slot, vcl_dtype real) {
     const vcl_access *access = &task->accesses[slot];
     int64_t size = vcl_dtype_size(access->dtype);
@@ -189,27 +200,24 @@ static side side_of(const vcl_task *task, const vcl_memory *memory, int slot, vc
     };
     for (int axis = 0; axis < 3; axis++)
         end.strides[axis] = access->strides[axis] * size;
-    end.is_staged = task->shape[2] > 1 || end.computed != end.dtype;
+    end.is_staged = end.computed != end.dtype || (task->shape[2] > 1 && !suits_cache(task, &end));
     return end;
 }
 
 static int64_t lines_per_block(const transform *self, int threads) {
-    int64_t lines = vcl_max(DIRECT_LINES, DIRECT_POINTS / self->length);
-    if (self->in.is_staged || self->out.is_staged) {
-        lines = STAGED_BYTES / (self->out.count * vcl_dtype_size(self->out.computed));
-        lines = vcl_min(vcl_max(lines, LEAST_STAGED_LINES), MOST_STAGED_LINES);
-        lines = self->length > LONG_LINE ? VECTOR_LINES : lines;
-    }
-    int64_t blocks = vcl_round_up(vcl_ceil_div(self->lines, lines), threads);
-    lines = vcl_ceil_div(self->lines, blocks);
+    int64_t lines = DIRECT_LINES;
+    if (self->in.is_staged || self->out.is_staged)
+        lines = vcl_max(vcl_min(STAGED_LINES, MOST_STAGED_POINTS / self->length), VECTOR_LINES);
+    lines = vcl_max(lines, BLOCK_POINTS / self->length);
+    int64_t sharers = vcl_ceil_div(threads, self->lines / self->run);
+    lines = vcl_ceil_div(self->run, vcl_round_up(vcl_ceil_div(self->run, lines), sharers));
     return lines > VECTOR_LINES ? vcl_round_up(lines, VECTOR_LINES) : lines;
 }
 
-/* Columns lie side by side in scratch space too, at an odd pitch that spreads them over the cache.
- */
+/* In scratch space, columns have an odd pitch, which spreads them over the cache. */
 static void lay_out(transform *self, side *end) {
     int64_t size = vcl_dtype_size(end->computed);
-    end->line_step = end->strides[0];
+    end->line_step = end->strides[self->inner > 1 ? 2 : 0];
     end->point_step = end->strides[1];
     if (!end->is_staged)
         return;
@@ -239,13 +247,16 @@ vcl_status vcl_host_fourier(const vcl_fourier_library *library, const vcl_task *
         self.scale.f32 = (float)vcl_fourier_scale(task);
     threads = (int)vcl_min(vcl_min(threads, self.lines),
                            vcl_max(vcl_task_points(task) / LEAST_SHARED_POINTS, 1));
+    bool has_direct_columns = self.inner > 1 && !(self.in.is_staged && self.out.is_staged);
+    self.run = has_direct_columns ? self.inner : self.lines;
     self.block = lines_per_block(&self, threads);
     lay_out(&self, &self.in);
     lay_out(&self, &self.out);
     int64_t bytes = self.scratch_bytes * threads;
     if (bytes && !(self.scratch = vcl_pool_take(bytes)))
         return VCL_MEMORY_ERROR;
-    vcl_threads_run(run_block, &self, vcl_ceil_div(self.lines, self.block), threads, false);
+    vcl_threads_run(run_block, &self, self.lines / self.run * vcl_ceil_div(self.run, self.block),
+                    threads, false);
     if (bytes)
         vcl_pool_give(self.scratch, bytes);
     *faults |= self.faults;

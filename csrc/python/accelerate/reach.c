@@ -118,8 +118,8 @@ void vclpy_reach_add_call(vclpy_reach *reach, const vclpy_call *call, const char
     for (Py_ssize_t i = call->count; i < vclpy_call_length(call); i++) {
         PyObject *name = PyTuple_GET_ITEM(call->keywords, i - call->count);
         bool is_out = PyUnicode_CompareWithASCIIString(name, "out") == 0;
-        reach->is_foreign |= call->args[i] != Py_False &&
-                             PyUnicode_CompareWithASCIIString(name, "overwrite_x") == 0;
+        reach->is_foreign |=
+            call->args[i] != Py_False && PyUnicode_CompareWithASCIIString(name, "overwrite_x") == 0;
         add(reach, call->args[i], is_out && of_keywords != VCLPY_KEEPS ? VCLPY_WRITES : of_keywords,
             0);
     }

@@ -9,10 +9,10 @@
 
 /* How a function uses an argument. These are the letters of a model's `uses`. */
 typedef enum {
-    VCLPY_KEEPS = 'k',    /* It only stores it, or passes it on. */
-    VCLPY_ITERATES = 'i', /* It takes out items, and only keeps those. */
-    VCLPY_READS = 'r',    /* It looks at all that is inside. */
-    VCLPY_WRITES = 'w',   /* It may also write the arrays there. */
+    VCLPY_KEEPS = 'k',      /* It only stores it, or passes it on. */
+    VCLPY_ITERATES = 'i',   /* It takes out items, and only keeps those. */
+    VCLPY_READS = 'r',      /* It looks at all that is inside. */
+    VCLPY_WRITES = 'w',     /* It may also write the arrays there. */
     VCLPY_OVERWRITES = 'o', /* A flag that lets the call overwrite its other arguments. */
 } vclpy_use;
 

@@ -1,8 +1,8 @@
 /* Tables of the roots of unity, exp(-2 pi i k / order), which the host computes and a device keeps.
  *
  * A table begins with the first VCL_CL_FINE_ROOTS roots. If there are more, those at multiples of
- * that number follow, and any root is a product of two. If not, and the order is smooth, what follows
- * is a uint for each frequency: where the stages of a transform in place leave it. */
+ * that number follow, and any root is a product of two. If not, and the order is smooth, what
+ * follows is a uint for each frequency: where the stages of a transform in place leave it. */
 #pragma once
 
 #include "backends/opencl/context.h"
