@@ -40,17 +40,18 @@ T chirp(global const T *table, uint k, uint points) {
 
 /* ---- Butterflies ---- */
 
-#define BUTTERFLY2(a, b)                                                                           \
-    {                                                                                              \
-        T difference = a - b;                                                                      \
-        a += b;                                                                                    \
-        b = difference;                                                                            \
-    }
+void two_points(T *a, T *b) {
+    T difference = *a - *b;
+    *a += *b;
+    *b = difference;
+}
 
 /* Leaves the frequencies 0, 2, 1 and 3. */
-#define BUTTERFLY4(a, b, c, d)                                                                     \
-    BUTTERFLY2(a, c) BUTTERFLY2(b, d) d = times_minus_i(d);                                        \
-    BUTTERFLY2(a, b) BUTTERFLY2(c, d)
+void four_points(T *a, T *b, T *c, T *d) {
+    two_points(a, c), two_points(b, d);
+    *d = times_minus_i(*d);
+    two_points(a, b), two_points(c, d);
+}
 
 #define GET(q) tile[AT(first + (q)*gap)]
 /* A product with 1 would make NaN of an infinity. */
@@ -65,7 +66,7 @@ void butterfly2(BUTTERFLY_PARAMETERS) {
 
 void butterfly4(BUTTERFLY_PARAMETERS) {
     T a = GET(0), b = GET(1), c = GET(2), d = GET(3);
-    BUTTERFLY4(a, b, c, d)
+    four_points(&a, &b, &c, &d);
     GET(0) = a;
     PUT(1, c), PUT(2, b), PUT(3, d);
 }
@@ -74,11 +75,12 @@ void butterfly8(BUTTERFLY_PARAMETERS, uint unit) {
     T a = GET(0), b = GET(1), c = GET(2), d = GET(3);
     T e = GET(4), f = GET(5), g = GET(6), h = GET(7);
     R diagonal = roots[unit].x;
-    BUTTERFLY2(a, e)
-    BUTTERFLY2(b, f) BUTTERFLY2(c, g) BUTTERFLY2(d, h) f = (f + times_minus_i(f)) * diagonal;
+    two_points(&a, &e), two_points(&b, &f), two_points(&c, &g), two_points(&d, &h);
+    f = (f + times_minus_i(f)) * diagonal;
     g = times_minus_i(g);
     h = (times_minus_i(h) - h) * diagonal;
-    BUTTERFLY4(a, b, c, d) BUTTERFLY4(e, f, g, h) GET(0) = a;
+    four_points(&a, &b, &c, &d), four_points(&e, &f, &g, &h);
+    GET(0) = a;
     PUT(1, e), PUT(2, c), PUT(3, g), PUT(4, b), PUT(5, f), PUT(6, d), PUT(7, h);
 }
 

@@ -18,6 +18,7 @@ enum {
     VCL_FOURIER_OVER_LENGTH = 4, /* The result is divided by the length, */
     VCL_FOURIER_OVER_ROOT = 8,   /* or by its square root. */
     VCL_FOURIER_WIDENS = 16,     /* The host computes in float64, whatever the precision. */
+    VCL_FOURIER_INEXACT = 32, /* The last bits are not those of the function that it stands for. */
 };
 
 /* The elements along the middle axis of access `slot`. */

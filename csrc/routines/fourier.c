@@ -39,6 +39,7 @@ static vcl_status record(const vcl_work *work, const vcl_array *array, int axis,
     vcl_layout_pack(&sketch.domain);
     sketch.size = vcl_layout_size(&layout);
     sketch.domain.shape[1] = input->shape[1] = length;
+    vcl_inexact_operations += (option & VCL_FOURIER_INEXACT) != 0;
     VCL_TRY(vcl_record(work, &sketch, result));
     vcl_layout_copy(&result->layout, &layout);
     return VCL_OK;

@@ -18,6 +18,7 @@ from .._functions.common import along, in_c_order
 from .._functions.fourier import (
     FORWARD,
     HALF,
+    INEXACT,
     INVERSE,
     Norm,
     Step,
@@ -107,6 +108,7 @@ def _transform(x: Array, steps: list[Step], form: int, scale: int) -> Array:
     least = max(_LEAST_POINTS, _LEAST_LINES * max(length for _, length in steps))
     if math.prod(lengths) < least and x._is_for_host:
         raise Unsupported("SciPy's is as quick")
+    scale |= INEXACT
     if form == HALF | INVERSE:
         if x.shape[last[0]] > last[1] // 2 + 1:
             x = along(x, last[0], slice(last[1] // 2 + 1))

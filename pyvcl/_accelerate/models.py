@@ -264,19 +264,15 @@ def _lacking(uses: str) -> Model:
     return Model("numpy", uses)
 
 
-def _fourier() -> Any:
-    from . import fourier  # numpy.fft is slow to import.
-
-    return fourier
-
-
 def _numpy_model(callee: Any, module: str) -> Model | None:
     """For one of NumPy's own functions or methods."""
     name = callee.__name__
     if name in _FOREIGN.split() or name.startswith("_"):
         return None
     if module.startswith("numpy.fft"):
-        return _fourier().numpy_model(callee, _uses_of(callee, callee))
+        from .fourier import numpy_model  # numpy.fft is slow to import.
+
+        return numpy_model(callee, _uses_of(callee, callee))
     if callee in dispatch.NATIVE and name not in _NOT_NATIVE.split():
         return _native_model(callee, callee)
     if module.startswith("numpy.random"):
@@ -312,7 +308,9 @@ def classify(callee: Any) -> Model | None:
     elif is_function(callee):
         model = _function_model(callee)
     elif kind.__name__ == "_Function" and "scipy.fft" in sys.modules:
-        return _fourier().scipy_model(callee)  # type: ignore[no-any-return]
+        from .fourier import scipy_model
+
+        return scipy_model(callee)
     else:
         return _class_model(callee) if kind is type else None
     if model is not None:

@@ -16,7 +16,7 @@ Norm: TypeAlias = str | None
 Step: TypeAlias = tuple[int, int]  # An axis, and the length of its transform.
 
 # The options of csrc/ir/fourier.h.
-FORWARD, INVERSE, HALF, _OVER_LENGTH, _OVER_ROOT, _WIDENS = 0, 1, 2, 4, 8, 16
+FORWARD, INVERSE, HALF, _OVER_LENGTH, _OVER_ROOT, _WIDENS, INEXACT = 0, 1, 2, 4, 8, 16, 32
 # Going forward, and back.
 _SCALES = {
     None: (0, _OVER_LENGTH),
