@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
-from support import need_module, sample
+from support import isolated, need_module, sample
 
 from .compare import check, observe
-
-pytestmark = pytest.mark.usefixtures("host")
+from .test_on_a_gpu import SIDE, prefer_the_device, transfers_of
 
 NAMES = "fft ifft rfft irfft hfft ihfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn".split()
 
@@ -38,7 +37,7 @@ def compare(function, x, **options):
 
 @pytest.mark.parametrize("library", ["numpy.fft", "scipy.fft"])
 @pytest.mark.parametrize("name", NAMES)
-def test_each_function_is_native(library, name):
+def test_each_function_is_native(host, library, name):
     function = getattr(need_module(library), name)
     takes_complex = not name.startswith(("rfft", "ihfft"))
     options = {"s": (401, 350), "axes": (1, 0)} if name[-1] in "2n" else {"n": 371, "axis": 0}
@@ -47,7 +46,7 @@ def test_each_function_is_native(library, name):
     assert compare(function, field()[::-1], norm="forward", **options)
 
 
-def test_infinities_and_overflow_give_numpys_warnings():
+def test_infinities_and_overflow_give_numpys_warnings(host):
     def program(a):
         b = a + 0
         b[3, 4] = b[3, 9] = np.inf
@@ -59,7 +58,7 @@ def test_infinities_and_overflow_give_numpys_warnings():
         vcl.accelerate(program)(field())
 
 
-def test_an_output_is_written_and_returned():
+def test_an_output_is_written_and_returned(host):
     def program(z):
         before = z * 2
         return np.fft.fft(z, out=z), before, np.fft.ifftn(before, None, None, None, z)
@@ -78,15 +77,15 @@ def test_an_output_is_written_and_returned():
         lambda a: np.fft.fft(a, out=a),
     ],
 )
-def test_errors_are_numpys(program):
+def test_errors_are_numpys(host, program):
     check(program, field, native=False, raises=True)
 
 
-def test_deprecated_arguments_warn():
+def test_deprecated_arguments_warn(host):
     check(lambda a: np.fft.fftn(a, (8, 8)), field, native=False)
 
 
-def test_scipy_overwrites_what_it_is_allowed_to():
+def test_scipy_overwrites_what_it_is_allowed_to(host):
     fft = need_module("scipy.fft")
 
     def program(z, w):
@@ -98,18 +97,18 @@ def test_scipy_overwrites_what_it_is_allowed_to():
     check(program, lambda: field("complex128"), lambda: field("complex128"))
 
 
-def test_scipy_keeps_its_errors_and_its_few_long_lines():
+def test_scipy_keeps_its_errors_and_its_few_long_lines(host):
     fft = need_module("scipy.fft")
     check(lambda a: fft.fft(a, workers=0), field, native=False, raises=True)
     assert not compare(fft.fft, field(shape=1 << 18))
 
 
-def test_scipys_spectrum_of_real_values_is_exactly_symmetric():
+def test_scipys_spectrum_of_real_values_is_exactly_symmetric(host):
     result = vcl.accelerate(call)(need_module("scipy.fft").fft2, field())
     assert np.array_equal(result[1:, 1:], result[:0:-1, :0:-1].conj())
 
 
-def test_another_backend_of_scipys_is_called():
+def test_another_backend_of_scipys_is_called(host):
     fft = need_module("scipy.fft")
 
     class Backend:
@@ -125,3 +124,19 @@ def test_another_backend_of_scipys_is_called():
             return first.shape, fft.fft(a)
 
     check(program, field)
+
+
+@isolated
+def test_a_spectral_loop_moves_to_a_device_and_stays(separate_memory):
+    def diffuse(u, steps):
+        for _ in range(steps):
+            u = np.fft.irfft2(np.fft.rfft2(u) * np.float32(0.5))
+        return u
+
+    prefer_the_device()
+    u = field("float32", (SIDE, SIDE))
+    for _ in range(3):  # Until every kernel has been compiled.
+        transfers_of(diffuse, u, 20)
+    transfers, on_device = transfers_of(diffuse, u, 40)
+    assert len(transfers) <= 3 and on_device > 150, (transfers, on_device)
+    np.testing.assert_allclose(vcl.accelerate(diffuse)(u, 20), diffuse(u, 20), atol=1e-10)

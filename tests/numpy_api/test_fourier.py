@@ -96,22 +96,6 @@ def test_the_standard_takes_the_last_axes_for_a_shape(host):
     assert vcl.fft.rfftn(vcl.ones((2, 3, 4)), s=(5, 6)).shape == (2, 5, 4)
 
 
-@isolated
-def test_a_spectral_loop_stays_on_its_device(separate_memory):
-    def diffuse(u, damping):
-        for _ in range(4):
-            u = np.fft.irfft2(np.fft.rfft2(u) * damping)
-        return u
-
-    u = sample(np.random.default_rng(0), (44, 96), "float32")
-    damping = np.full((44, 49), 0.5, "float32")
-    with vcl.use(device="opencl:0"), vcl.profile() as profile:
-        result = np.asarray(diffuse(vcl.asarray(u), vcl.asarray(damping)))
-    np.testing.assert_allclose(result, diffuse(u, damping), atol=1e-5)
-    kinds = [task.kind for task in profile.tasks]
-    assert kinds.count("fft") == 16 and kinds.count("transfer") == 3
-
-
 def test_the_kernel_has_no_stray_access_or_race():
     """Oclgrind interprets it, and reports on standard error. So little local memory makes short
     lines take several passes."""

@@ -182,8 +182,11 @@ static vcl_fourier_lines lines_of(const vcl_task *task) {
 }
 
 /* The library walks down a few columns at a time. Their neighbours find the cache lines still there
- * unless the columns are long, or so far apart that they all fall in the same few sets. */
+ * unless the columns are long, or so far apart that they all fall in the same few sets. With only a
+ * few columns there are no neighbours to lose, and a copy pays only by making larger blocks. */
 static bool suits_cache(const vcl_task *task, const side *end) {
+    if (task->shape[2] <= VECTOR_LINES)
+        return end->count > LONGEST_DIRECT_COLUMN;
     return task->shape[2] >= LEAST_DIRECT_COLUMNS && end->count <= LONGEST_DIRECT_COLUMN &&
            end->strides[1] % CLASHING_STRIDE != 0;
 }
