@@ -209,7 +209,7 @@ run_pass(global const R *from, global R *to, global const T *roots, global const
             tile[AT(r * width + w)] = r && turn ? times(value, root(turns, r * turn)) : value;
         }
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); /* A lone pass may be in place. */
 
     uint span = p.length;
     for (ulong radices = p.radices; radices; radices >>= RADIX_BITS) {

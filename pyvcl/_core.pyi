@@ -317,8 +317,8 @@ def sort(x: Array, positions: bool, stable: bool, /) -> Array:
 def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
     """Gives the host its worker for `fourier`, if the ufuncs have the loops that it needs."""
 
-def fourier(x: Array, axis: int, length: int, option: int, /) -> Array:
-    """Transforms one axis, as csrc/ir/fourier.h says, and gives C order."""
+def fourier(x: Array, axis: int, others: int, length: int, option: int, /) -> Array:
+    """Transforms an axis and the `others` just before it; see csrc/routines/fourier.h."""
 
 def compute(*arrays: Any) -> None:
     """The public function."""

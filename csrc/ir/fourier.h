@@ -1,8 +1,9 @@
-/* A discrete Fourier transform along one axis, as a kind of call.
+/* A discrete Fourier transform, as a kind of call.
  *
- * Its nest is (outer, length, inner). Access 0 is the input, with any strides, and access 1 the
- * output, which is dense. Both have one precision. Half a spectrum has only length / 2 + 1 elements
- * along the middle axis. */
+ * Its nest is (outer, others..., length, inner). The axis `length` is transformed from access 0 to
+ * access 1, and then each of the others in place, from the last to the first. The output is dense.
+ * The input has any strides that walk the axes before `length` as one. Both have one precision.
+ * Half a spectrum has only length / 2 + 1 elements along its axis. */
 #pragma once
 
 #include "ir/kind.h"
@@ -21,11 +22,22 @@ enum {
     VCL_FOURIER_INEXACT = 32, /* The last bits are not those of the function that it stands for. */
 };
 
-/* The elements along the middle axis of access `slot`. */
+/* The elements along the axis `length` of access `slot`. */
 static inline int64_t vcl_fourier_count(int option, int64_t length, int slot) {
     bool is_spectrum = slot == (option & VCL_FOURIER_INVERSE ? 0 : 1);
     return option & VCL_FOURIER_HALF && is_spectrum ? length / 2 + 1 : length;
 }
 
-/* What the result is multiplied by, rounded as NumPy rounds it. */
-double vcl_fourier_scale(const vcl_task *task);
+/* The transform of one axis, over (outer, length, inner). */
+typedef struct {
+    int option;
+    int64_t shape[3];
+    vcl_access accesses[2];
+    double scale; /* What the result is multiplied by, rounded as NumPy rounds it. */
+} vcl_fourier_step;
+
+static inline int vcl_fourier_step_count(const vcl_task *task) {
+    return task->ndim - 2;
+}
+
+void vcl_fourier_step_of(const vcl_task *task, int number, vcl_fourier_step *step);

@@ -87,17 +87,18 @@ static bool has_no_faults(const vcl_array *result) {
 static PyObject *fourier(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object, *axis_object;
     Py_ssize_t length;
-    int axis, option;
+    int axis, others, option;
     vclpy_operand x;
     vcl_array result;
-    if (!PyArg_ParseTuple(args, "O!Oni", vclpy_array_type, &object, &axis_object, &length,
+    if (!PyArg_ParseTuple(args, "O!Oini", vclpy_array_type, &object, &axis_object, &others, &length,
                           &option) ||
         !vclpy_parse_axis(axis_object, vclpy_array(object)->layout.ndim, &axis) ||
         !(worker.device || vclpy_decline("this NumPy's transforms cannot be borrowed")) ||
         !vclpy_operand_read(object, &x))
         return NULL;
     faults = 0;
-    PyObject *made = vclpy_result(vcl_fourier(x.array, axis, length, option, &result), &result);
+    PyObject *made =
+        vclpy_result(vcl_fourier(x.array, axis, others, length, option, &result), &result);
     vclpy_operand_release(&x);
     if (made && !has_no_faults(vclpy_array(made)))
         Py_CLEAR(made);

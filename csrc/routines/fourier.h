@@ -3,7 +3,8 @@
 
 #include "graph/array.h"
 
-/* Along one axis of a floating array that is not empty, into a new one in C order. The axis has the
- * elements that ir/fourier.h gives the input for this `length` and `option`. */
-vcl_status vcl_fourier(const vcl_array *array, int axis, int64_t length, int option,
+/* Along an axis of a floating array that is not empty, and then along so many `others` just before
+ * it, into a new array in C order. The axis has the elements that ir/fourier.h gives the input for
+ * this `length` and `option`. */
+vcl_status vcl_fourier(const vcl_array *array, int axis, int others, int64_t length, int option,
                        vcl_array *result);

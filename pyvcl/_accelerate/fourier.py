@@ -22,7 +22,7 @@ from .._functions.fourier import (
     INVERSE,
     Norm,
     Step,
-    along_axis,
+    along_axes,
     many_steps_of,
     scales_of,
     steps_of,
@@ -112,13 +112,10 @@ def _transform(x: Array, steps: list[Step], form: int, scale: int) -> Array:
     if form == HALF | INVERSE:
         if x.shape[last[0]] > last[1] // 2 + 1:
             x = along(x, last[0], slice(last[1] // 2 + 1))
-        for step in others:
-            x = along_axis(x, step, INVERSE | scale)
-        return along_axis(x, last, form | scale)
+        x = along_axes(x, others[::-1], INVERSE | scale) if others else x
+        return along_axes(x, [last], form | scale)
     is_real = x.dtype.kind != "c"
-    x = along_axis(x, last, (HALF if is_real else form) | scale)
-    for step in others:
-        x = along_axis(x, step, (FORWARD if is_real else form) | scale)
+    x = along_axes(x, steps[::-1], (HALF if is_real else form) | scale)
     if not is_real or form == HALF:
         return x
     return _completed(_conjugate(x) if form == INVERSE else x, steps)

@@ -25,6 +25,8 @@ _SCALES = {
     "forward": (_OVER_LENGTH, 0),
 }
 
+_MOST_OTHERS = 8
+
 _conjugate = _core.elementwise["conj"]
 _core.use_fourier_loops(*find_ufuncs())
 
@@ -68,8 +70,26 @@ def many_steps_of(x: Array, s: Integers, axes: Integers, form: int) -> list[Step
     return steps_of(x, lengths, axes, form)
 
 
-def along_axis(x: Array, step: Step, option: int) -> Array:
-    """One transform, into C order. The input is cut, or padded with zeros, to fit."""
+def along_axes(x: Array, steps: list[Step], option: int) -> Array:
+    """Into C order. Only the first axis may have half a spectrum. An axis joins the task of the
+    one just after it if it keeps its length, and is then transformed in place."""
+    (axis, length), *rest = steps
+    others = 0
+    while rest and others < _MOST_OTHERS and axis > others:
+        if rest[0] != (axis - others - 1, x.shape[axis - others - 1]):
+            break
+        others, rest = others + 1, rest[1:]
+    x = _core.fourier(_fitted(x, (axis, length), option), axis, others, length, option)
+    return along_axes(x, rest, _later(option)) if rest else x
+
+
+def _later(option: int) -> int:
+    """For the complex result of an earlier axis."""
+    return option & ~(HALF | (_WIDENS if option & (_OVER_LENGTH | _OVER_ROOT) else 0))
+
+
+def _fitted(x: Array, step: Step, option: int) -> Array:
+    """The input of a transform: cast, and cut or padded with zeros."""
     axis, length = step
     count, x = length, inexact(x)
     if option & HALF and option & INVERSE:
@@ -80,39 +100,38 @@ def along_axis(x: Array, step: Step, option: int) -> Array:
     elif x.shape[axis] < count:
         shape = (*x.shape[:axis], count - x.shape[axis], *x.shape[axis + 1 :])
         x = _core.concat((x, _core.full(shape, 0, x.dtype, x._device_id)), axis)
-    return _core.fourier(x, axis, length, option)
+    return x
 
 
-def _as_numpy(x: Array, step: Step, form: int, scale: int) -> Array:
+def _as_numpy(x: Array, steps: list[Step], form: int, scale: int) -> Array:
     """NumPy's result is in the memory order of its input. It computes float32 in float64,
     unless it has a scale and the input is of the kind that the transform takes."""
     is_narrow = scale and (x.dtype.kind == "c" or form == HALF)
     option = form | scale | (0 if is_narrow else _WIDENS)
     if x.ndim == 1 or is_contiguous(x, "C"):
-        return along_axis(x, step, option)
+        return along_axes(x, steps, option)
+    if len(steps) > 1 and any(x.shape[axis] != length for axis, length in steps):
+        # An axis that is cut to one element, or padded from one, can change the order.
+        return _as_numpy(_as_numpy(x, steps[:1], form, scale), steps[1:], form & INVERSE, scale)
     order = [*range(x.ndim)][::-1] if is_contiguous(x, "F") else memory_order(x)
-    result = along_axis(x.transpose(order), (order.index(step[0]), step[1]), option)
+    result = along_axes(x.transpose(order), [(order.index(i), n) for i, n in steps], option)
     return result.transpose([order.index(axis) for axis in range(x.ndim)])
 
 
 def _one(a: Operand, n: Any, axis: int, form: int, scale: int) -> Array:
     x = plain(a)
-    return _as_numpy(x, steps_of(x, (n,), (axis,), form)[0], form, scale)
+    return _as_numpy(x, steps_of(x, (n,), (axis,), form), form, scale)
 
 
 def _many(a: Operand, s: Integers, axes: Integers, norm: Norm, out: Any, form: int) -> Array:
     if out is not None and s is not None:
         raise Unsupported("NumPy puts the result of each axis in `out`")
     x, scale = plain(a), scales_of(norm)[form & INVERSE]
-    *others, last = many_steps_of(x, s, axes, form)
-    if form == HALF | INVERSE:
-        for step in others:
-            x = _as_numpy(x, step, INVERSE, scale)
-        return store(_as_numpy(x, last, form, scale), out)
-    x = _as_numpy(x, last, form, scale)
-    for step in reversed(others):
-        x = _as_numpy(x, step, form & INVERSE, scale)
-    return store(x, out)
+    steps = many_steps_of(x, s, axes, form)
+    if form == HALF | INVERSE and len(steps) > 1:
+        x = _as_numpy(x, steps[:-1], INVERSE, scale)
+        steps = steps[-1:]
+    return store(_as_numpy(x, steps[::-1], form, scale), out)
 
 
 def _refuse(out: Any) -> None:

@@ -44,6 +44,7 @@ def test_many_lines_are_shared_out(device, rng):
     a = sample(rng, (5, 70, 130), "float32")
     for name in ("fftn", "ifftn", "rfftn", "irfftn", "fft2", "hfft", "ihfft"):
         check(name, a)
+    check("rfftn", sample(rng, (11, 1, 1100, 4), "float32"))
 
 
 def test_strided_input_is_read_where_it_lies(device, rng):
@@ -101,10 +102,11 @@ def test_the_kernel_has_no_stray_access_or_race():
     lines take several passes."""
     code = """
         import pyvcl as vcl
-        from numpy_api.test_fourier import check_lengths
+        from numpy_api.test_fourier import check, check_lengths, np
         from pyvcl._tune.kernels import forced
         with vcl.use(device="opencl:0"), forced("opencl:0", {"gpu_style": 1}):
             assert check_lengths([11, 84], "float32") == {"opencl:0"}
+            check("fftn", np.arange(60, dtype="float32").reshape(3, 4, 5))
     """
     limits = ["--local-mem-size", "1024", "--max-wgsize", "8"]
     launcher = [need_program("oclgrind"), "--data-races", "--check-api", *limits]

@@ -172,38 +172,39 @@ static void run_block(void *context, int64_t piece, int thread) {
     self->faults |= vcl_faults_take();
 }
 
-static vcl_fourier_lines lines_of(const vcl_task *task) {
-    bool is_inverse = task->option & VCL_FOURIER_INVERSE;
-    if (!(task->option & VCL_FOURIER_HALF))
+static vcl_fourier_lines lines_of(const vcl_fourier_step *step) {
+    bool is_inverse = step->option & VCL_FOURIER_INVERSE;
+    if (!(step->option & VCL_FOURIER_HALF))
         return is_inverse ? VCL_LINES_INVERSE : VCL_LINES_FORWARD;
     if (is_inverse)
         return VCL_LINES_FROM_HALF;
-    return task->shape[1] % 2 ? VCL_LINES_TO_HALF_ODD : VCL_LINES_TO_HALF_EVEN;
+    return step->shape[1] % 2 ? VCL_LINES_TO_HALF_ODD : VCL_LINES_TO_HALF_EVEN;
 }
 
 /* The library walks down a few columns at a time. Their neighbours find the cache lines still there
  * unless the columns are long, or so far apart that they all fall in the same few sets. With only a
  * few columns there are no neighbours to lose, and a copy pays only by making larger blocks. */
-static bool suits_cache(const vcl_task *task, const side *end) {
-    if (task->shape[2] <= VECTOR_LINES)
+static bool suits_cache(const vcl_fourier_step *step, const side *end) {
+    if (step->shape[2] <= VECTOR_LINES)
         return end->count > LONGEST_DIRECT_COLUMN;
-    return task->shape[2] >= LEAST_DIRECT_COLUMNS && end->count <= LONGEST_DIRECT_COLUMN &&
+    return step->shape[2] >= LEAST_DIRECT_COLUMNS && end->count <= LONGEST_DIRECT_COLUMN &&
            end->strides[1] % CLASHING_STRIDE != 0;
 }
 
-static side side_of(const vcl_task *task, const vcl_memory *memory, int slot, vcl_dtype real) {
-    const vcl_access *access = &task->accesses[slot];
+static side side_of(const vcl_fourier_step *step, const vcl_memory *memory, int slot,
+                    vcl_dtype real) {
+    const vcl_access *access = &step->accesses[slot];
     int64_t size = vcl_dtype_size(access->dtype);
-    bool is_real = task->option & VCL_FOURIER_HALF && vcl_dtype_is(access->dtype, VCL_KIND_REAL);
+    bool is_real = step->option & VCL_FOURIER_HALF && vcl_dtype_is(access->dtype, VCL_KIND_REAL);
     side end = {
         .first = (char *)memory[access->buffer] + access->offset * size,
         .dtype = access->dtype,
         .computed = is_real ? real : vcl_dtype_promote(real, VCL_COMPLEX64),
-        .count = vcl_fourier_count(task->option, task->shape[1], slot),
+        .count = vcl_fourier_count(step->option, step->shape[1], slot),
     };
     for (int axis = 0; axis < 3; axis++)
         end.strides[axis] = access->strides[axis] * size;
-    end.is_staged = end.computed != end.dtype || (task->shape[2] > 1 && !suits_cache(task, &end));
+    end.is_staged = end.computed != end.dtype || (step->shape[2] > 1 && !suits_cache(step, &end));
     return end;
 }
 
@@ -232,24 +233,25 @@ static void lay_out(transform *self, side *end) {
     self->scratch_bytes += vcl_round_up(size * end->count * pitch, 64);
 }
 
-vcl_status vcl_host_fourier(const vcl_fourier_library *library, const vcl_task *task,
-                            const vcl_memory *memory, int threads, unsigned *faults) {
+static vcl_status run_step(const vcl_fourier_library *library, const vcl_fourier_step *step,
+                           const vcl_memory *memory, int threads, unsigned *faults) {
     vcl_dtype real =
-        task->option & VCL_FOURIER_WIDENS ? VCL_FLOAT64 : vcl_dtype_real(task->accesses[1].dtype);
+        step->option & VCL_FOURIER_WIDENS ? VCL_FLOAT64 : vcl_dtype_real(step->accesses[1].dtype);
     transform self = {
-        .loop = library->loops[lines_of(task)][real == VCL_FLOAT64],
-        .in = side_of(task, memory, 0, real),
-        .out = side_of(task, memory, 1, real),
-        .length = task->shape[1],
-        .lines = task->shape[0] * task->shape[2],
-        .inner = task->shape[2],
+        .loop = library->loops[lines_of(step)][real == VCL_FLOAT64],
+        .in = side_of(step, memory, 0, real),
+        .out = side_of(step, memory, 1, real),
+        .length = step->shape[1],
+        .lines = step->shape[0] * step->shape[2],
+        .inner = step->shape[2],
     };
     if (real == VCL_FLOAT64)
-        self.scale.f64 = vcl_fourier_scale(task);
+        self.scale.f64 = step->scale;
     else
-        self.scale.f32 = (float)vcl_fourier_scale(task);
+        self.scale.f32 = (float)step->scale;
     threads = (int)vcl_min(vcl_min(threads, self.lines),
-                           vcl_max(vcl_task_points(task) / LEAST_SHARED_POINTS, 1));
+                           vcl_max(self.lines * self.length / LEAST_SHARED_POINTS, 1));
+    self.out.is_staged |= self.in.first == self.out.first; /* The mark would spoil the input. */
     bool has_direct_columns = self.inner > 1 && !(self.in.is_staged && self.out.is_staged);
     self.run = has_direct_columns ? self.inner : self.lines;
     self.block = lines_per_block(&self, threads);
@@ -266,4 +268,14 @@ vcl_status vcl_host_fourier(const vcl_fourier_library *library, const vcl_task *
     return self.has_failed
                ? vcl_fail(VCL_MEMORY_ERROR, "there is not enough memory for a Fourier transform")
                : VCL_OK;
+}
+
+vcl_status vcl_host_fourier(const vcl_fourier_library *library, const vcl_task *task,
+                            const vcl_memory *memory, int threads, unsigned *faults) {
+    for (int i = 0; i < vcl_fourier_step_count(task); i++) {
+        vcl_fourier_step step;
+        vcl_fourier_step_of(task, i, &step);
+        VCL_TRY(run_step(library, &step, memory, threads, faults));
+    }
+    return VCL_OK;
 }

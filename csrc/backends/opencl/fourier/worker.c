@@ -92,6 +92,7 @@ typedef struct {
 typedef struct {
     vcl_cl_device *device;
     const vcl_task *task;
+    vcl_fourier_step step;
     form form;
     vcl_cl_program *program;
     batch data, filter;
@@ -106,14 +107,14 @@ typedef struct {
     const array *result; /* NULL leaves it in scratch space. */
 } series;
 
-static int64_t length_computed(const vcl_task *task) {
-    int64_t length = task->shape[1];
+static int64_t length_computed(const vcl_fourier_step *step) {
+    int64_t length = step->shape[1];
     return vcl_cl_fourier_is_smooth(length) ? length : vcl_cl_fourier_padded(length);
 }
 
 /* Where a line's points lie apart, a group needs enough lines to use all that it fetches. */
 static batch batch_of(const transform *self, int64_t outer, int64_t inner) {
-    batch made = {.outer = outer, .length = length_computed(self->task), .inner = inner};
+    batch made = {.outer = outer, .length = length_computed(&self->step), .inner = inner};
     int64_t size = point_bytes(self->task), tile = self->form.tile;
     int64_t most = inner == 1 && made.length <= tile ? tile : tile * size / SECTOR_BYTES;
     made.pass_count = vcl_cl_fourier_split(made.length, most, made.factors);
@@ -165,7 +166,7 @@ static vcl_status launch(const transform *self, const fourier_pass *pass, const 
 /* Transforms `*current`, and makes it the result. */
 static vcl_status run_series(const transform *self, const batch *lines, series how,
                              array *current) {
-    int64_t points = self->task->shape[1], done = 1;
+    int64_t points = self->step.shape[1], done = 1;
     for (int i = 0; i < lines->pass_count; done *= lines->factors[i++]) {
         bool is_last = i + 1 == lines->pass_count, is_final = is_last && how.result;
         array spare = {lines->scratch[current->memory && current->memory == lines->scratch[0]],
@@ -182,7 +183,7 @@ static vcl_status run_series(const transform *self, const batch *lines, series h
             .spread = (uint32_t)spread,
             .done = (uint32_t)done,
             .points = (uint32_t)points,
-            .kept = is_final ? vcl_fourier_count(self->task->option, points, 1) : lines->length,
+            .kept = is_final ? vcl_fourier_count(self->step.option, points, 1) : lines->length,
             .actions = (i == 0 ? how.loading : 0) | (is_last ? how.storing : 0),
         };
         pass.width_bits = width_bits(self, length, pass.lines);
@@ -198,16 +199,16 @@ static array array_of(const vcl_access *access, const vcl_memory *memory) {
 }
 
 static vcl_status run_all(transform *self, const vcl_memory *memory) {
-    const vcl_task *task = self->task;
-    array current = array_of(&task->accesses[0], memory);
-    array result = array_of(&task->accesses[1], memory);
-    bool is_half = task->option & VCL_FOURIER_HALF;
-    series whole = {.scale = vcl_fourier_scale(task), .result = &result};
-    if (task->option & VCL_FOURIER_INVERSE) {
+    const vcl_fourier_step *step = &self->step;
+    array current = array_of(&step->accesses[0], memory);
+    array result = array_of(&step->accesses[1], memory);
+    bool is_half = step->option & VCL_FOURIER_HALF;
+    series whole = {.scale = step->scale, .result = &result};
+    if (step->option & VCL_FOURIER_INVERSE) {
         whole.loading = SWAPS_FIRST | (is_half ? LOADS_HALF : 0);
         whole.storing = SWAPS_LAST | (is_half ? STORES_REALS : 0);
     }
-    if (vcl_dtype_is(task->accesses[0].dtype, VCL_KIND_REAL)) {
+    if (vcl_dtype_is(step->accesses[0].dtype, VCL_KIND_REAL)) {
         whole.loading |= LOADS_REALS;
         whole.storing |= STORES_HALF;
     }
@@ -241,7 +242,7 @@ static void release(vcl_cl_device *device, const batch *lines) {
 }
 
 static vcl_status acquire(transform *self) {
-    const int64_t *shape = self->task->shape;
+    const int64_t *shape = self->step.shape;
     batch *data = &self->data;
     *data = batch_of(self, shape[0], shape[2]);
     self->filter = batch_of(self, 1, 1);
@@ -254,10 +255,8 @@ static vcl_status acquire(transform *self) {
     return allocate(self->device, data, 2 * data->pass_count - 1);
 }
 
-static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
-    transform self = {.device = vcl_cl_device_of(worker->device), .task = task};
-    vcl_cl_source source = source_of(self.device, task, &self.form);
-    VCL_TRY(vcl_cl_program_get(self.device, &source, &self.program, NULL));
+static vcl_status run_step(transform self, int number, const vcl_memory *memory) {
+    vcl_fourier_step_of(self.task, number, &self.step);
     vcl_status status = acquire(&self);
     if (status == VCL_OK)
         status = run_all(&self, memory);
@@ -265,18 +264,33 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     release(self.device, &self.filter);
     vcl_cl_roots_release(self.turns);
     vcl_cl_roots_release(self.chirps);
+    return status;
+}
+
+static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
+    transform self = {.device = vcl_cl_device_of(worker->device), .task = task};
+    vcl_cl_source source = source_of(self.device, task, &self.form);
+    VCL_TRY(vcl_cl_program_get(self.device, &source, &self.program, NULL));
+    vcl_status status = VCL_OK;
+    for (int i = 0; i < vcl_fourier_step_count(task) && status == VCL_OK; i++)
+        status = run_step(self, i, memory);
     vcl_cl_program_release(self.program);
     return status;
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
     int64_t most = worker->device->largest_buffer_bytes;
-    if (task->shape[1] > LONGEST || (!worker->device->has_float64 && vcl_task_needs_float64(task)))
-        return false;
     for (int i = 0; i < task->buffer_count; i++)
         if (task->buffers[i].bytes > most)
             return false;
-    return task->shape[0] * task->shape[2] <= most / (length_computed(task) * point_bytes(task));
+    for (int i = 0; i < vcl_fourier_step_count(task); i++) {
+        vcl_fourier_step step;
+        vcl_fourier_step_of(task, i, &step);
+        if (step.shape[1] > LONGEST ||
+            step.shape[0] * step.shape[2] > most / (length_computed(&step) * point_bytes(task)))
+            return false;
+    }
+    return worker->device->has_float64 || !vcl_task_needs_float64(task);
 }
 
 static bool is_prepared(vcl_worker *worker, const vcl_task *task) {
