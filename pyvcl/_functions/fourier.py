@@ -113,7 +113,10 @@ def _as_numpy(x: Array, steps: list[Step], form: int, scale: int) -> Array:
     if len(steps) > 1 and any(x.shape[axis] != length for axis, length in steps):
         # An axis that is cut to one element, or padded from one, can change the order.
         return _as_numpy(_as_numpy(x, steps[:1], form, scale), steps[1:], form & INVERSE, scale)
-    order = [*range(x.ndim)][::-1] if is_contiguous(x, "F") else memory_order(x)
+    is_fortran = is_contiguous(x, "F")
+    if not is_fortran and x.shape[steps[0][0]] == 1 < steps[0][1]:
+        raise Unsupported("the order would depend on the stride of an axis of one element")
+    order = [*range(x.ndim)][::-1] if is_fortran else memory_order(x)
     result = along_axes(x.transpose(order), [(order.index(i), n) for i, n in steps], option)
     return result.transpose([order.index(axis) for axis in range(x.ndim)])
 
