@@ -73,11 +73,11 @@ np.pad(a, (n, 1), 'edge') ;; np.pad(a, (1, n), 'wrap') ;; np.pad(a, n, 'reflect'
 np.pad(a, (n, 5), 'symmetric') ;; np.fft.fftshift(a, axs) ;; np.fft.ifftshift(a)
 np.fft.fft(a) ;; np.fft.fft(a, k, ax, out=out) ;; np.fft.ifft(a, None, ax, 'ortho')
 np.fft.rfft(a, axis=ax) ;; np.fft.irfft(a, out=out)
-np.fft.irfft(a, 5, ax) if a.size else 0
+np.fft.irfft(a, 5, ax) if min(a.shape, default=0) > 1 else 0
 np.fft.hfft(a, axis=ax) ;; np.fft.ihfft(a, n, ax, 'forward') ;; np.fft.ifftn(a, axes=perm)
 np.fft.fftn(a, out=out) ;; np.fft.rfftn(a, axes=axs) ;; np.fft.irfftn(a, axes=perm)
 np.fft.fft2(a, (k, 3)) ;; np.fft.ifft2(a) ;; np.fft.rfft2(a, out=out)
-np.fft.irfft2(a, (4, k)) if a.size else 0
+np.fft.irfft2(a, (4, k)) if min(a.shape, default=0) > 1 else 0
 """
 ELEMENTWISE = """
 np.clip(a, s, t) ;; a.clip(s, t) ;; np.clip(a, b, c) ;; a.clip(b) ;; a.clip(max=s)
