@@ -338,6 +338,12 @@ def select_ranks(rows: Array, ranks: Operand, spreads_nan: bool, /) -> Array:
     """As float64, what sorting each row would put at its ascending ranks, or at shared ones."""
 
 def fold_segments(reduction: str, x: Array, starts: Array, /) -> Array: ...
+def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
+    """Gives the host its worker for `fourier`, if the ufuncs have the loops that it needs."""
+
+def fourier(x: Array, axis: int, others: int, length: int, option: int, /) -> Array:
+    """Transforms an axis and the `others` just before it; see csrc/routines/fourier.h."""
+
 def compute(*arrays: Any) -> None:
     """The public function."""
 

@@ -30,6 +30,8 @@ static bool add_constants(PyObject *module) {
     return added;
 }
 
+extern PyMethodDef vclpy_fourier_functions[];
+
 static bool add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
         vclpy_routine_functions,  vclpy_reduction_functions,  vclpy_exchange_functions,
@@ -37,6 +39,7 @@ static bool add_functions(PyObject *module) {
         vclpy_handover_functions, vclpy_testing_functions,    vclpy_tuning_functions,
         vclpy_chooser_functions,  vclpy_driver_functions,     vclpy_loop_functions,
         vclpy_random_functions,   vclpy_statistics_functions, vclpy_numerics_functions,
+        vclpy_fourier_functions,
     };
     for (int i = 0; i < VCL_COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
