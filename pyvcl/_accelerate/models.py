@@ -207,6 +207,13 @@ def _repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     return NotImplemented if joining.repeats_on_host(a, repeats) else np.repeat(a, repeats, axis)
 
 
+def _isin(element: Any, test_elements: Any, *args: Any, **options: Any) -> Any:
+    """Ours compares uint64 with signed integers exactly, and NumPy's may not."""
+    dtypes = {str(getattr(each, "dtype", "int64")) for each in (element, test_elements)}
+    is_mixed = "uint64" in dtypes and len(dtypes) > 1
+    return NotImplemented if is_mixed else np.isin(element, test_elements, *args, **options)
+
+
 def _vdot(a: Any, b: Any) -> Any:
     return NotImplemented if products.suits_host_blas(a, b) else np.vdot(a, b)
 
@@ -268,7 +275,7 @@ def _add_numpy() -> None:
         MODELS[method] = _native_model(method, getattr(np, name, ours), ours)
     limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
-    limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat, np.vdot: _vdot}
+    limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat, np.vdot: _vdot, np.isin: _isin}
     limited |= {np.histogram2d: _with_margins(np.histogram2d, 4)}
     limited |= {np.histogramdd: _with_margins(np.histogramdd, 3)}
     for function, substitute in limited.items():

@@ -13,6 +13,7 @@ from .._numpy.registry import implements
 from .common import (
     Operand,
     as_array,
+    as_scalar,
     axis_index,
     axis_tuple,
     check_output,
@@ -84,7 +85,7 @@ def vdot(a: Operand, b: Operand, /) -> Array:
     """The dot product of the flattened arrays, with `a` conjugated."""
     x, y = flat(plain(a)), flat(plain(b))
     if suits_host_blas(x, y):
-        return run_numpy(np.vdot, x, y).to_device(x._device_id)  # type: ignore[no-any-return]
+        return as_scalar(run_numpy(np.vdot, x, y).to_device(x._device_id or y._device_id))
     return _core.matmul(conjugated(x), y)
 
 

@@ -534,3 +534,9 @@ SAMPLE = [an_argument_is_read_through_an_attribute, overlapping_views, buffers_h
 def test_on_a_device(function, opencl):
     with vcl.use(device=opencl):
         assert {task.device for task in check(function, numbers).tasks} >= {opencl}
+
+
+def test_isin_rounds_unsigned_and_signed_integers_as_numpy_does():
+    candidates = np.arange(-20, 20) * 2 + 2**62 * (np.arange(40) % 2)
+    elements = np.resize(np.array([2**62 + 2, 2**62 + 3, 2**64 - 4, 4], np.uint64), N)
+    check(lambda a, b: np.isin(a, b), elements.copy, candidates.copy, native=False)
