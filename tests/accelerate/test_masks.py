@@ -117,9 +117,10 @@ def test_the_same_with_a_mask_that_only_a_device_has(separate_memory):
     assert kinds == ["reduce", "map"]
 
 
-@pytest.mark.parametrize("program", [divide, choose])
-def test_an_update_is_a_count_and_one_pass(program, host):
-    assert [task.kind for task in native_tasks(check(program, numbers))] == ["reduce", "map"]
+@isolated  # Beside another thread, NumPy would make the first writes.
+def test_an_update_is_a_count_and_one_pass(host):
+    for program in (divide, choose):
+        assert [task.kind for task in native_tasks(check(program, numbers))] == ["reduce", "map"]
 
 
 @pytest.mark.parametrize("place", [1, N - 5])

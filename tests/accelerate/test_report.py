@@ -18,8 +18,8 @@ library = foreign("lambda x: x")
 def mixed(a):
     b = a * 2 + 1
     library(b)
-    phase = np.unwrap(b - 1, period=1e3)
-    return np.abs(phase).sum()
+    parted = np.partition(b - 1, 5)
+    return np.abs(parted).sum()
 
 
 def line(offset):
@@ -38,7 +38,7 @@ def test_each_task_has_its_line(profile):
     assert tasks == [
         ("map", "simd", line(2)),
         ("map", "simd", line(4)),
-        ("unwrap", "numpy", line(4)),
+        ("partition", "numpy", line(4)),
         ("reduce", "simd", line(5)),
     ]
     assert profile.tasks[2].bytes == 16 * N
@@ -59,7 +59,7 @@ def test_the_text_and_the_view_list_the_most_costly_first(profile):
     times = [float(row.split()[-2]) for row in rows]
     assert times == sorted(times, reverse=True)
     for text in (repr(profile), profile._repr_html_()):
-        assert "left to NumPy: unwrap" in text and "barrier: " in text
+        assert "left to NumPy: partition" in text and "barrier: " in text
         assert line(4).rpartition("/")[2] in text
 
 
@@ -72,5 +72,5 @@ def test_work_on_explicit_arrays_has_the_line_that_asked_for_it():
 def test_the_fallback_policy_applies_to_large_calls(monkeypatch):
     monkeypatch.setenv("PYVCL_FALLBACK", "error")
     assert mixed(np.ones(8)) == 16
-    with pytest.raises(RuntimeError, match="unwrap is handed to NumPy"):
+    with pytest.raises(RuntimeError, match="partition is handed to NumPy"):
         mixed(numbers())
