@@ -88,6 +88,10 @@ def transposed_sum(xp, a, b):
     return xp.sum(a * b.T)
 
 
+def periodic_laplacian(xp, a):
+    return sum(xp.roll(a, shift, axis) for axis in range(3) for shift in (1, -1)) - 6 * a
+
+
 def grids(count):
     return lambda n: [(isqrt(n), isqrt(n))] * count
 
@@ -100,6 +104,7 @@ FUNCTIONS = {
         (cross_entropy, vectors(2)),
         (nearest_centre, lambda n: [(n // 32, 3), (32, 3)]),
         (transposed_sum, grids(2)),
+        (periodic_laplacian, lambda n: [(round(n ** (1 / 3)),) * 3]),
     ]
 }
 
