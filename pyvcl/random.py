@@ -54,6 +54,7 @@ def _add_methods() -> None:
 
 
 _add_methods()
+_Generator.__name__ = "Generator"  # NumPy prints it.
 
 
 def default_rng(seed: _Any = None, *, device: _Any = None) -> _Any:

@@ -1,6 +1,7 @@
 """`ufunc.at` and `ufunc.reduceat`: folds over groups of elements that indices name."""
 
 import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._core import Array, Unsupported, plain
 from .common import DType, Operand, cast, is_contiguous, is_fortran, select
+from .room import declines_without_room
 
 _REDUCTIONS: dict[Any, str] = {np.add: "sum", np.minimum: "min", np.maximum: "max"}
 _DTYPES = frozenset(map(np.dtype, ("int32", "int64", "float32", "float64")))
@@ -56,8 +58,9 @@ def _flat_positions(shape: tuple[int, ...], picks: list[Array]) -> Array:
     return first._cast(np.int32 if math.prod(shape) < 2**30 else np.int64, "C", copy=False)
 
 
-def fold_at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand, /) -> None:
-    """The result is made apart, so a bad index or a fault is declined with `a` unchanged."""
+@declines_without_room
+def _folded(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand) -> tuple[Array, Array | None]:
+    """What `a` is to become; and, if another thread may write it meanwhile, what that changes."""
     reduction = "sum" if ufunc is np.subtract else _REDUCTIONS.get(ufunc)
     if reduction is None or type(a) is not Array or a.dtype not in _DTYPES or not a._is_writable:
         raise Unsupported
@@ -81,14 +84,23 @@ def fold_at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand, /) -> None:
         raise Unsupported
     if ufunc is np.subtract:
         values = -cast(values, a.dtype)
+    start = a.copy() if threading.active_count() > 1 else a
     result, highest = _core.tally(
-        reduction, _flat_positions(a.shape, picks), values, a, a.size, True
+        reduction, _flat_positions(a.shape, picks), values, start, a.size, True
     )
     if highest < 0:
         raise Unsupported
-    a[...] = result.reshape(a.shape)
+    result, bits = result.reshape(a.shape), f"i{a.itemsize}"
+    return result, None if start is a else result.view(bits) != start.view(bits)
 
 
+def fold_at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand, /) -> None:
+    """The result is made apart, so a bad index or a fault is declined with `a` unchanged."""
+    result, is_changed = _folded(ufunc, a, indices, b)
+    a[...] = result if is_changed is None else select(is_changed, result, a)
+
+
+@declines_without_room
 def fold_segments(
     ufunc: np.ufunc, array: Operand, indices: Operand, /, *, axis: Any = 0, dtype: Any = None
 ) -> Array:

@@ -10,11 +10,13 @@ from .. import _core
 from .._core import Array, Unsupported, plain
 from .._numpy.registry import implements
 from .common import NumpyArray, Operand, cast, common_pin, flat, minimum, select
+from .room import declines_without_room
 
 # NumPy never touches the bins that stay empty, so it is the quicker if most do.
 _MOST_BINS_PER_ELEMENT = 4
 _FEW_BINS = 1 << 17
 _SAMPLES = 256
+_SLAB = 1 << 22
 _EXACT_INTEGERS = 2**53
 _NUMBERS = (int, float, np.integer, np.floating)
 
@@ -26,15 +28,20 @@ def _real(a: Operand, kinds: str = "iuf") -> Array:
     return x
 
 
-def _tally(positions: Array, weights: Array | None, bins: int) -> tuple[Array, int]:
-    if bins > _FEW_BINS + _MOST_BINS_PER_ELEMENT * positions.size:
-        raise Unsupported
-    zero = _core.asarray(0 if weights is None else 0.0)
-    return _core.tally("sum", positions, 1 if weights is None else weights, zero, bins, False)
+def _tally(
+    positions: Array, weights: Array | None, bins: int, start: Array | None = None
+) -> tuple[Array, int]:
+    if start is None:
+        if bins > _FEW_BINS + _MOST_BINS_PER_ELEMENT * positions.size:
+            raise Unsupported
+        start = _core.asarray(0 if weights is None else 0.0)
+    return _core.tally("sum", positions, 1 if weights is None else weights, start, bins, False)
 
 
-def _totals(positions: Array, weights: Array | None, bins: int) -> tuple[Array, int]:
-    totals, highest = _tally(positions, weights, bins)
+def _totals(
+    positions: Array, weights: Array | None, bins: int, start: Array | None = None
+) -> tuple[Array, int]:
+    totals, highest = _tally(positions, weights, bins, start)
     if highest < 0:
         raise Unsupported
     return totals, highest
@@ -48,6 +55,7 @@ def _weights_for(shape: tuple[int, ...], weights: Operand, kinds: str = "biuf") 
 
 
 @implements("bincount")
+@declines_without_room
 def bincount(x: Operand, /, weights: Operand = None, minlength: int = 0) -> Array:
     """How often each non-negative integer occurs, or the sum of its weights."""
     positions = _real(x, "biu")
@@ -130,6 +138,20 @@ def _places(x: Array, edges: NumpyArray) -> Array:
     return select((x >= edges[0]) & (x <= edges[-1]), found, bins).astype(np.int32)
 
 
+def _binned(x: Array, edges: NumpyArray, weights: Array | None) -> Array:
+    """The host goes slab by slab, since the places may take more memory than the elements."""
+    step = max(_SLAB, 16 * edges.size)
+    if x.size <= step or not x._is_for_host:
+        return _totals(_places(x, edges), weights, edges.size)[0]
+    totals = None
+    for first in range(0, x.size, step):
+        slab = slice(first, first + step)
+        own = None if weights is None else weights[slab]
+        totals = _totals(_places(x[slab], edges), own, edges.size, totals)[0]
+    assert totals is not None
+    return totals
+
+
 def _is_count(bins: Any) -> bool:
     return type(bins) is int or isinstance(bins, np.integer)
 
@@ -146,6 +168,7 @@ def _density(counts: NumpyArray, edges: NumpyArray) -> Any:
 
 
 @implements("histogram")
+@declines_without_room
 def histogram(
     a: Operand, bins: Any = 10, range: Any = None, density: Any = None, weights: Operand = None
 ) -> tuple[Array, Array]:
@@ -160,7 +183,7 @@ def histogram(
         edges = _given_edges(bins)
     else:  # NumPy takes differences of a running sum, whose errors are not those of ours.
         raise Unsupported
-    totals = _totals(_places(flat(x), edges), values, edges.size)[0][:-1]
+    totals = _binned(flat(x), edges, None if values is None else flat(values))[:-1]
     pin = totals._device_id
     if values is None and not density:
         return totals.copy(), _edges_result(bins, edges, pin)
@@ -190,6 +213,7 @@ def _grid_density(totals: NumpyArray, edges: list[NumpyArray]) -> Any:
     return result / totals.sum()
 
 
+@declines_without_room
 def _grid(
     columns: list[Array], bins: Any, limits: Any, density: Any, weights: Operand
 ) -> tuple[Array, list[Array]]:

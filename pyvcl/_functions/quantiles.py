@@ -15,15 +15,19 @@ from .. import _core
 from .._core import Array, Unsupported, plain
 from .._numpy.registry import implements
 from .common import Axes, NumpyArray, Operand, as_scalar, axis_tuple, is_contiguous, isnan, select
+from .room import declines_without_room
 from .searching import take_along_axis
 
 _ROUNDINGS: dict[str, Any] = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 _EXACT_INTEGERS = 2**53
+# Many ranks have a whole row collected as float64, which for narrow elements dwarfs NumPy's copy.
+_FEW_RANKS, _LONG_ROW = 8, 1 << 23
 
 
 class _Rows:
     """An array as a matrix, with a row for each result."""
 
+    @declines_without_room
     def __init__(self, a: Operand, axis: Axes, keepdims: Any, skips_nan: bool) -> None:
         x = plain(a)
         if x.dtype.kind not in "iuf" or x.size == 0 or x.ndim == 0 or type(keepdims) is not bool:
@@ -52,6 +56,7 @@ class _Rows:
             if not self.counts.all():  # NumPy warns.
                 raise Unsupported
 
+    @declines_without_room
     def at(self, ranks: NumpyArray) -> NumpyArray:
         """The elements of those ranks, which have a row for each of `counts`."""
         x, ranks = self.matrix, ranks.astype(np.int64)
@@ -60,6 +65,8 @@ class _Rows:
             picked = take_along_axis(ordered, _core.asarray(ranks, copy=True), 1)
             last = ordered[:, -1:]
             return np.array(select(isnan(last), last, picked) if self.spreads_nan else picked)
+        if x.itemsize < 4 and ranks.shape[1] > _FEW_RANKS and x.shape[1] > _LONG_ROW:
+            raise Unsupported
         if (ranks[:, :-1] <= ranks[:, 1:]).all():
             found = np.array(_core.select_ranks(x, ranks, self.spreads_nan))
         else:
@@ -69,6 +76,11 @@ class _Rows:
         if x.dtype.kind != "f" and np.abs(found).max() >= _EXACT_INTEGERS:
             raise Unsupported
         return found.astype(x.dtype, copy=False)
+
+    @declines_without_room
+    def has_both_zeros(self) -> bool:
+        is_zero, is_negative = self.matrix == 0, _core.elementwise["signbit"](self.matrix)
+        return bool((is_zero & is_negative).any() and (is_zero & ~is_negative).any())
 
     def result(self, values: NumpyArray) -> Array:
         return as_scalar(_core.asarray(values, device=self.matrix._device_id, copy=True))
@@ -174,9 +186,9 @@ def _quantiles(rows: _Rows, q: Any, whole: int, method: Any, skips_nan: bool) ->
         values = rows.at(_ROUNDINGS[method](places))
     elif method in ("linear", "midpoint"):
         below = np.floor(places)
-        part = places - below if method == "linear" else (places > below) / 2
-        if method == "linear":
-            part = np.where(below < last, part, 1.0)
+        # NumPy measures from an integer, which is -1 for the last. That shows in a zero's sign.
+        origin = np.where(below < last, below, -1).astype(np.int64)
+        part = places - origin if method == "linear" else (places > below) / 2
         pairs = rows.at(
             np.minimum(below[..., None] + (0, 1), last[..., None]).reshape(len(last), -1)
         )
@@ -185,6 +197,9 @@ def _quantiles(rows: _Rows, q: Any, whole: int, method: Any, skips_nan: bool) ->
         if rows.is_whole and fractions.ndim == 0 and np.isnan(values).any():
             values = values.astype(rows.matrix.dtype)
     else:
+        raise Unsupported
+    # Which of them has a rank depends on how NumPy partitions.
+    if rows.matrix.dtype.kind == "f" and not values.all() and rows.has_both_zeros():
         raise Unsupported
     values = values.T.reshape(fractions.shape + rows.shape)
     if skips_nan and fractions.ndim and not rows.is_whole:

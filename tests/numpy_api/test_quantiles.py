@@ -55,6 +55,15 @@ def test_a_lone_fraction_gives_numpys_type(dtype):
             compare("nanpercentile", x.reshape(5, -1), q, 1, method=method)
 
 
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize("method", METHODS)
+def test_zeros_have_numpys_signs(method):
+    rounded = np.random.default_rng(7).uniform(-0.4, 0.4, (20, 50)).round()
+    for x in (rounded, np.full((2, 9), -0.0), np.full((2, 1), -0.0)):
+        compare("quantile", x, [-0.0, 0, 0.3, 0.7, 1], 1, method=method)
+        compare("median", x, 1)
+
+
 @pytest.mark.usefixtures("native")
 def test_a_device_sorts(opencl):
     x = np.random.default_rng(1).standard_normal((60, 40))

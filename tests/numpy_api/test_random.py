@@ -143,3 +143,7 @@ def test_mistakes_are_reported():
         vcl.random.default_rng(0).normal(0, -1, 5)
     with pytest.raises(ValueError, match="nowhere"):
         vcl.random.default_rng(0, device="nowhere")
+
+
+def test_a_generator_prints_as_numpys_does():
+    assert str(vcl.random.default_rng(1)) == str(np.random.default_rng(1))

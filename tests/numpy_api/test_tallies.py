@@ -1,12 +1,16 @@
 """bincount, histograms, ufunc.at and reduceat, against NumPy."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import pyvcl as vcl
 from accelerate.compare import check
+from pyvcl._functions import histograms as binning
 from pyvcl._tune.kernels import forced
-from support import assert_like_numpy, assert_same, sample
+from stress.tools import memory_limit
+from support import assert_like_numpy, assert_same, isolated, sample
 
 N = 140_003  # Enough for several pieces.
 
@@ -121,6 +125,42 @@ def test_at_takes_rows_and_several_indices(rng):
     assert_like_numpy(lambda _, a, i, b: np.add.at(a, i * 9, b), *arrays)
     assert_like_numpy(lambda _, a, i, b: np.add.at(a, i, b[0]), *arrays)
     assert_like_numpy(lambda _, a, i, b: np.maximum.at(a.T, (i, i[::-1]), b[:, 1]), *arrays)
+
+
+@pytest.mark.usefixtures("host", "native")
+@pytest.mark.parametrize("bins", [10, N - 1])
+def test_at_keeps_what_another_thread_writes_elsewhere(bins):
+    def add(index):
+        for _ in range(40):
+            np.add.at(a, index, 1)
+
+    a, evens = vcl.zeros(bins), np.arange(N) * 2 % bins
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(add, (evens, evens + 1)))
+    assert_same(a, 40.0 * np.bincount(np.concatenate([evens, evens + 1])))
+
+
+@pytest.mark.usefixtures("host", "native")
+def test_a_long_histogram_is_made_in_slabs(rng, monkeypatch):
+    monkeypatch.setattr(binning, "_SLAB", 35_000)
+    x, weights = rng.standard_normal((N, 2)), halves(rng, (N, 2))
+    assert_like_numpy(lambda xp, x: xp.histogram(x * 2, [-1, 0, 3]), x)
+    assert_like_numpy(lambda xp, x, w: xp.histogram(x.T, 9, weights=w.T), x, weights)
+
+
+@isolated
+def test_what_fits_in_memory_for_numpy_does_not_fail(host):
+    def program(x):
+        rows = np.zeros((200, 64))
+        np.add.at(rows, x[:300_000], 1.0)
+        return np.histogram(x)[0], np.median(x), rows
+
+    x, ours = np.tile(np.arange(200, dtype=np.uint8), 60_000), vcl.accelerate(program)
+    expected = program(x)
+    ours(x[:N])
+    with memory_limit(48 << 20):
+        result = ours(x)
+    assert_same(result, expected)
 
 
 @pytest.mark.usefixtures("device", "native")
