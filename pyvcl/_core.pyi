@@ -173,6 +173,8 @@ class Elementwise:
 
 # By the `name` column.
 elementwise: dict[str, Elementwise]
+# The rows for which NumPy has no ufunc.
+special: dict[str, Elementwise]
 
 @final
 class Function:
@@ -309,6 +311,15 @@ def ordered_as_ufunc(x: Array, /, *operands: Operand) -> Array:
 def matmul(a: Operand, b: Operand, /) -> Array:
     """numpy.matmul, with vectors and broadcast batches."""
 
+def interp(x: Array, xp: Array, fp: Array, /) -> Array:
+    """numpy.interp, for two or more knots that are known to ascend."""
+
+def correlate(a: Array, taps: Array, leads: bool, count: int, /) -> Array:
+    """See vcl_correlate."""
+
+def factor_matrices(option: int, matrices: Array, sides: Array, /) -> Array:
+    """See vcl_factor_matrices."""
+
 def flatnonzero(x: Array, /) -> Array: ...
 def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...
 def sort(x: Array, positions: bool, stable: bool, /) -> Array:
@@ -327,6 +338,12 @@ def select_ranks(rows: Array, ranks: Operand, spreads_nan: bool, /) -> Array:
     """As float64, what sorting each row would put at its ascending ranks, or at shared ones."""
 
 def fold_segments(reduction: str, x: Array, starts: Array, /) -> Array: ...
+def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
+    """Gives the host its worker for `fourier`, if the ufuncs have the loops that it needs."""
+
+def fourier(x: Array, axis: int, others: int, length: int, option: int, /) -> Array:
+    """Transforms an axis and the `others` just before it; see csrc/routines/fourier.h."""
+
 def compute(*arrays: Any) -> None:
     """The public function."""
 

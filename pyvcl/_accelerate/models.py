@@ -4,6 +4,7 @@ A model's `uses` has a letter for each argument, a method's `self` first and the
 
     k  the callable only keeps it      r  it reads all that is inside
     i  it takes out the items          w  it may also write the arrays there
+    o  unless it is False, the call may overwrite the others, and is foreign
 
 Such a call needs no barrier, unless an argument turns out to hold an object of another kind.
 Models of the action "numpy" also say whether, and how, the engine can do the work:
@@ -39,6 +40,7 @@ from .. import _core, explain
 from .._core import Array, Model
 from .._functions import creation, joining, products
 from .._numpy import dispatch
+from . import special
 
 MODELS: dict[object, Model] = {}
 
@@ -117,6 +119,12 @@ _TAKE_MEMMAP = "all amax amin any argmax argmin max mean min prod std sum var wh
 _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shape"}
 # Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
 _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
+_WRITE_FIRST += " place"
+_WARN += " corrcoef cov ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap vander"
+_ONLY_ON_DEVICE += """ block delete diagflat ediff1d frexp gcd insert iscomplex ix_ lcm ldexp
+    lexsort packbits resize sort_complex spacing trim_zeros unpackbits"""
+_GROW["kron"] = "outer"
+_NOT_NATIVE += " diag_indices_from unravel_index"  # NumPy's results share one array.
 # Without an `out`, these are known not to write, though they are NumPy's to run.
 _ONLY_READ = """argpartition array array2string convolve corrcoef correlate cov digitize
     interp isscalar kron polyfit polyval"""
@@ -279,12 +287,15 @@ def _add_numpy() -> None:
 def _ufunc_model(ufunc: np.ufunc) -> Model | None:
     if all("O" in loop for loop in ufunc.types):  # It calls Python.
         return None
+    if model := special.model_of(ufunc):
+        return model
     is_a_row = any(ufunc is getattr(np, each.numpy_name) for each in _core.elementwise.values())
     return Model(
         "numpy",
         "r" * min(ufunc.nin, 6) + "w",
         # Ours is two operations, whose warnings would not name it.
         native=ufunc is getattr(np, ufunc.__name__, None) and ufunc is not np.divmod,
+        only_on_device=ufunc.__name__ in _ONLY_ON_DEVICE.split(),
         warns=is_a_row,
         writes_all=True,
         takes_memmap=True,
@@ -311,10 +322,12 @@ def _numpy_model(callee: Any, module: str) -> Model | None:
     name = callee.__name__
     if name in _FOREIGN.split() or name.startswith("_"):
         return None
+    if module.startswith("numpy.fft"):
+        from .fourier import numpy_model  # numpy.fft is slow to import.
+
+        return numpy_model(callee, _uses_of(callee, callee))
     if callee in dispatch.NATIVE and name not in _NOT_NATIVE.split():
         return _native_model(callee, callee)
-    if name in ("fftshift", "ifftshift"):
-        return Model("numpy", native=True)
     if module.startswith("numpy.random"):
         generators = sys.modules["numpy.random"]
         INERT_TYPES.update((generators.Generator, generators.RandomState))
@@ -322,7 +335,7 @@ def _numpy_model(callee: Any, module: str) -> Model | None:
         if draw := _draw_model(callee, "rrrw" if has_out else "r"):
             return draw
         return _lacking("w" if name in ("shuffle", "permuted") else "rrrw" if has_out else "r")
-    if module.startswith(("numpy.fft", "numpy.linalg")) or name in _ONLY_READ.split():
+    if module.startswith("numpy.linalg") or name in _ONLY_READ.split():
         return _lacking(_uses_of(callee, callee))
     is_public = getattr(np, name, None) is callee or hasattr(callee, "__objclass__")
     return _lacking("w") if is_public else None
@@ -349,6 +362,10 @@ def classify(callee: Any) -> Model | None:
         model = _ufunc_model(callee)
     elif is_function(callee):
         model = _function_model(callee)
+    elif kind.__name__ == "_Function" and "scipy.fft" in sys.modules:
+        from .fourier import scipy_model
+
+        return scipy_model(callee)
     else:
         return _class_model(callee) if kind is type else None
     if model is not None:

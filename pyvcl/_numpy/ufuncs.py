@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Array, Function, Unsupported, plain
+from .._functions import floats
 from .._functions.common import (
     DTYPES,
     PYTHON_SCALARS,
@@ -21,7 +22,7 @@ from .._functions.common import (
     store,
 )
 from .._functions.groups import fold_at, fold_segments
-from .._functions.products import matmul, vecdot
+from .._functions.products import matmul, matvec, vecdot, vecmat
 from .._functions.statistics import running
 from .fallback import fall_back
 from .registry import exports, publish
@@ -59,8 +60,13 @@ _ELEMENTWISE: dict[Any, Callable[..., Any]] = {
     np.float_power: _ROWS[np.power],
     np.heaviside: _heaviside,
     np.divmod: _divmod,
+    **floats.UFUNCS,
 }
 _OTHER_NAMES: dict[Any, list[str]] = {np.remainder: ["mod"], np.divide: ["true_divide"]}
+_OTHER_NAMES[np.invert] = ["bitwise_not"]
+
+# NumPy has these from 2.2 on.
+_VECTOR_PRODUCTS = {getattr(np, f.__name__, None): f for f in (matvec, vecmat)}
 
 _REALS = frozenset(dtype for dtype in DTYPES if dtype.kind == "f")
 _OUR_TYPES = frozenset({Array, type(None), *PYTHON_SCALARS})
@@ -153,6 +159,9 @@ def _call(
         if others.keys() - {"axis"}:
             raise Unsupported
         return vecdot(inputs[0], inputs[1], out[0], **others)
+    is_plain = out[0] is None and dtype is None and where is True and casting == "same_kind"
+    if is_plain and not others and ufunc in _VECTOR_PRODUCTS:
+        return _VECTOR_PRODUCTS[ufunc](*inputs)
     function, target = _ELEMENTWISE.get(ufunc), out[0]
     if function is None or others or casting not in ("safe", "same_kind", "unsafe"):
         return NotImplemented
@@ -287,3 +296,5 @@ for _ufunc in _ELEMENTWISE:
     _export(_ufunc)
 exports("matmul", otherwise=partial(_call_in_full, np.matmul))(matmul)
 exports("vecdot", otherwise=partial(_call_in_full, np.vecdot))(vecdot)
+exports("matvec")(matvec)
+exports("vecmat")(vecmat)
