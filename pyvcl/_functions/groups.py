@@ -15,6 +15,7 @@ _REDUCTIONS: dict[Any, str] = {np.add: "sum", np.minimum: "min", np.maximum: "ma
 _DTYPES = frozenset(map(np.dtype, ("int32", "int64", "float32", "float64")))
 # We pass over the whole target, and NumPy only over the elements that are named.
 _MOST_ELEMENTS_PER_VALUE = 4
+_MOST_BESIDE_THREADS = 1 / 8  # Finding what has changed takes more passes.
 _FEW_ELEMENTS = 4096
 
 
@@ -80,18 +81,20 @@ def _folded(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand) -> tuple[Arra
             values = _core.broadcast_to(values, shape)
     except ValueError:
         raise Unsupported from None
-    if a.size > _FEW_ELEMENTS + _MOST_ELEMENTS_PER_VALUE * math.prod(shape):
+    is_alone = threading.active_count() == 1
+    most = _MOST_ELEMENTS_PER_VALUE if is_alone else _MOST_BESIDE_THREADS
+    if a.size > _FEW_ELEMENTS + most * math.prod(shape):
         raise Unsupported
     if ufunc is np.subtract:
         values = -cast(values, a.dtype)
-    start = a.copy() if threading.active_count() > 1 else a
+    start = a if is_alone else a.copy()
     result, highest = _core.tally(
         reduction, _flat_positions(a.shape, picks), values, start, a.size, True
     )
     if highest < 0:
         raise Unsupported
     result, bits = result.reshape(a.shape), f"i{a.itemsize}"
-    return result, None if start is a else result.view(bits) != start.view(bits)
+    return result, None if is_alone else result.view(bits) != start.view(bits)
 
 
 def fold_at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand, /) -> None:

@@ -112,7 +112,8 @@ def test_histograms_take_weights_densities_and_several_axes(rng, device):
 @pytest.mark.usefixtures("host", "native")
 @pytest.mark.parametrize("ufunc", [np.add, np.subtract, np.minimum, np.maximum])
 @pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
-def test_at_folds_every_repeated_index(rng, ufunc, dtype):
+def test_at_folds_every_repeated_index(rng, ufunc, dtype, monkeypatch):
+    monkeypatch.setattr("threading.active_count", lambda: 1)  # A test runner may have threads.
     for bins in (3, 5000, 2 * N):
         arrays = halves(rng, bins, dtype), rng.integers(-bins, bins, N), halves(rng, N, dtype)
         assert_like_numpy(lambda _, a, i, b: ufunc.at(a[::-1], i, b), *arrays)
@@ -127,8 +128,8 @@ def test_at_takes_rows_and_several_indices(rng):
     assert_like_numpy(lambda _, a, i, b: np.maximum.at(a.T, (i, i[::-1]), b[:, 1]), *arrays)
 
 
-@pytest.mark.usefixtures("host", "native")
-@pytest.mark.parametrize("bins", [10, N - 1])
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize("bins", [10, 20_000, N - 1])
 def test_at_keeps_what_another_thread_writes_elsewhere(bins):
     def add(index):
         for _ in range(40):
