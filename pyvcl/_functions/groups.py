@@ -1,7 +1,7 @@
 """`ufunc.at` and `ufunc.reduceat`: folds over groups of elements that indices name."""
 
 import math
-import threading
+import sys
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,7 @@ def _folded(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand) -> tuple[Arra
             values = _core.broadcast_to(values, shape)
     except ValueError:
         raise Unsupported from None
-    is_alone = threading.active_count() == 1
+    is_alone = "threading" not in sys.modules or sys.modules["threading"].active_count() == 1
     most = _MOST_ELEMENTS_PER_VALUE if is_alone else _MOST_BESIDE_THREADS
     if a.size > _FEW_ELEMENTS + most * math.prod(shape):
         raise Unsupported
