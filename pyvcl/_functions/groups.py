@@ -103,7 +103,6 @@ def fold_at(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand, /) -> None:
     a[...] = result if is_changed is None else select(is_changed, result, a)
 
 
-@declines_without_room
 def fold_segments(
     ufunc: np.ufunc, array: Operand, indices: Operand, /, *, axis: Any = 0, dtype: Any = None
 ) -> Array:

@@ -28,6 +28,7 @@ def _real(a: Operand, kinds: str = "iuf") -> Array:
     return x
 
 
+@declines_without_room
 def _tally(
     positions: Array, weights: Array | None, bins: int, start: Array | None = None
 ) -> tuple[Array, int]:
@@ -55,7 +56,6 @@ def _weights_for(shape: tuple[int, ...], weights: Operand, kinds: str = "biuf") 
 
 
 @implements("bincount")
-@declines_without_room
 def bincount(x: Operand, /, weights: Operand = None, minlength: int = 0) -> Array:
     """How often each non-negative integer occurs, or the sum of its weights."""
     positions = _real(x, "biu")
@@ -168,7 +168,6 @@ def _density(counts: NumpyArray, edges: NumpyArray) -> Any:
 
 
 @implements("histogram")
-@declines_without_room
 def histogram(
     a: Operand, bins: Any = 10, range: Any = None, density: Any = None, weights: Operand = None
 ) -> tuple[Array, Array]:

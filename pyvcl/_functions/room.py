@@ -11,7 +11,10 @@ R = TypeVar("R")
 
 
 def declines_without_room(function: Callable[P, R]) -> Callable[P, R]:
-    """The function must have no effect but its result."""
+    """For a helper with no effect but its result.
+
+    Around a native function itself, it would keep arguments that do not fit from being declined.
+    """
 
     @wraps(function)
     def attempt(*args: P.args, **options: P.kwargs) -> R:

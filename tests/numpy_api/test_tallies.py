@@ -238,3 +238,10 @@ def test_empty_inputs_give_numpys_results():
     none = np.zeros(0, int)
     assert_like_numpy(lambda xp, k: (xp.bincount(k, minlength=2), xp.histogram(k)), none)
     assert_like_numpy(lambda _, a, k: (np.add.at(a, k, 1), np.add.reduceat(a, k))[1], bins(), none)
+
+
+@pytest.mark.usefixtures("host")
+def test_reduceat_with_an_output_is_numpys():
+    assert_like_numpy(
+        lambda _, x, out: np.add.reduceat(x, np.arange(23), out=out), values(), bins()
+    )
