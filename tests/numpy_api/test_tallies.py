@@ -1,12 +1,16 @@
 """bincount, histograms, ufunc.at and reduceat, against NumPy."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
 import pyvcl as vcl
 from accelerate.compare import check
+from pyvcl._functions import histograms as binning
 from pyvcl._tune.kernels import forced
-from support import assert_like_numpy, assert_same, sample
+from stress.tools import memory_limit
+from support import assert_like_numpy, assert_same, isolated, sample
 
 N = 140_003  # Enough for several pieces.
 
@@ -108,7 +112,8 @@ def test_histograms_take_weights_densities_and_several_axes(rng, device):
 @pytest.mark.usefixtures("host", "native")
 @pytest.mark.parametrize("ufunc", [np.add, np.subtract, np.minimum, np.maximum])
 @pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float64"])
-def test_at_folds_every_repeated_index(rng, ufunc, dtype):
+def test_at_folds_every_repeated_index(rng, ufunc, dtype, monkeypatch):
+    monkeypatch.setattr("threading.active_count", lambda: 1)  # A test runner may have threads.
     for bins in (3, 5000, 2 * N):
         arrays = halves(rng, bins, dtype), rng.integers(-bins, bins, N), halves(rng, N, dtype)
         assert_like_numpy(lambda _, a, i, b: ufunc.at(a[::-1], i, b), *arrays)
@@ -121,6 +126,42 @@ def test_at_takes_rows_and_several_indices(rng):
     assert_like_numpy(lambda _, a, i, b: np.add.at(a, i * 9, b), *arrays)
     assert_like_numpy(lambda _, a, i, b: np.add.at(a, i, b[0]), *arrays)
     assert_like_numpy(lambda _, a, i, b: np.maximum.at(a.T, (i, i[::-1]), b[:, 1]), *arrays)
+
+
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize("bins", [10, 20_000, N - 1])
+def test_at_keeps_what_another_thread_writes_elsewhere(bins):
+    def add(index):
+        for _ in range(40):
+            np.add.at(a, index, 1)
+
+    a, evens = vcl.zeros(bins), np.arange(N) * 2 % bins
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(add, (evens, evens + 1)))
+    assert_same(a, 40.0 * np.bincount(np.concatenate([evens, evens + 1])))
+
+
+@pytest.mark.usefixtures("host", "native")
+def test_a_long_histogram_is_made_in_slabs(rng, monkeypatch):
+    monkeypatch.setattr(binning, "_SLAB", 35_000)
+    x, weights = rng.standard_normal((N, 2)), halves(rng, (N, 2))
+    assert_like_numpy(lambda xp, x: xp.histogram(x * 2, [-1, 0, 3]), x)
+    assert_like_numpy(lambda xp, x, w: xp.histogram(x.T, 9, weights=w.T), x, weights)
+
+
+@isolated
+def test_what_fits_in_memory_for_numpy_does_not_fail(host):
+    def program(x):
+        rows = np.zeros((200, 64))
+        np.add.at(rows, x[:300_000], 1.0)
+        return np.histogram(x)[0], np.median(x), rows
+
+    x, ours = np.tile(np.arange(200, dtype=np.uint8), 60_000), vcl.accelerate(program)
+    expected = program(x)
+    ours(x[:N])
+    with memory_limit(48 << 20):
+        result = ours(x)
+    assert_same(result, expected)
 
 
 @pytest.mark.usefixtures("device", "native")
@@ -197,3 +238,10 @@ def test_empty_inputs_give_numpys_results():
     none = np.zeros(0, int)
     assert_like_numpy(lambda xp, k: (xp.bincount(k, minlength=2), xp.histogram(k)), none)
     assert_like_numpy(lambda _, a, k: (np.add.at(a, k, 1), np.add.reduceat(a, k))[1], bins(), none)
+
+
+@pytest.mark.usefixtures("host")
+def test_reduceat_with_an_output_is_numpys():
+    assert_like_numpy(
+        lambda _, x, out: np.add.reduceat(x, np.arange(23), out=out), values(), bins()
+    )
