@@ -145,6 +145,8 @@ def _uses_of(function: Any, implementation: Any) -> str:
         parameters = list(inspect.signature(implementation).parameters)
     except (TypeError, ValueError):
         return "rrw"
+    if "overwrite_input" in parameters:  # It follows `out`.
+        return "r" * parameters.index("out") + "wor"
     return "r" * parameters.index("out") + "w" if "out" in parameters[:7] else "r"
 
 

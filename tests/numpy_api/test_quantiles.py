@@ -131,3 +131,22 @@ def test_what_is_declined_is_numpys():
     check(lambda x: np.median(x, 1), make, native=False, raises=True)
     with pytest.warns(RuntimeWarning):
         assert np.isnan(vcl.median(vcl.zeros(0)))
+
+
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda x: np.median(x, overwrite_input=True),
+        lambda x: np.nanmedian(x[:99], None, None, True),
+        lambda x: np.percentile(x, 40, None, None, 1),
+        lambda x: np.nanquantile(a=x, q=0.3, overwrite_input=True),
+    ],
+)
+def test_overwriting_an_input_leaves_earlier_results_alone(reorder):
+    def program(x):
+        doubled = x * 2
+        earlier = x + 1, doubled + 1
+        return reorder(x), reorder(doubled), doubled, earlier
+
+    check(program, lambda: np.sin(np.arange(N)))

@@ -106,6 +106,11 @@ void vclpy_reach_add(vclpy_reach *reach, PyObject *object, vclpy_use use) {
     add(reach, object, use, 0);
 }
 
+static bool allows_overwriting(PyObject *keyword) {
+    return PyUnicode_CompareWithASCIIString(keyword, "overwrite_x") == 0 ||
+           PyUnicode_CompareWithASCIIString(keyword, "overwrite_input") == 0;
+}
+
 /* Keywords are used as the first argument is, but NumPy writes to `out`. */
 void vclpy_reach_add_call(vclpy_reach *reach, const vclpy_call *call, const char *uses) {
     vclpy_use of_keywords = uses[0] == VCLPY_ITERATES ? VCLPY_READS : uses[0];
@@ -118,8 +123,7 @@ void vclpy_reach_add_call(vclpy_reach *reach, const vclpy_call *call, const char
     for (Py_ssize_t i = call->count; i < vclpy_call_length(call); i++) {
         PyObject *name = PyTuple_GET_ITEM(call->keywords, i - call->count);
         bool is_out = PyUnicode_CompareWithASCIIString(name, "out") == 0;
-        reach->is_foreign |=
-            call->args[i] != Py_False && PyUnicode_CompareWithASCIIString(name, "overwrite_x") == 0;
+        reach->is_foreign |= call->args[i] != Py_False && allows_overwriting(name);
         add(reach, call->args[i], is_out && of_keywords != VCLPY_KEEPS ? VCLPY_WRITES : of_keywords,
             0);
     }
