@@ -88,6 +88,17 @@ HELP long hide_integer(long value) {
     return value;
 }
 
+/* How many elements at the start of a mask are false, in whole words. */
+HELP long count_blank(const boolean *mask, long most) {
+    long count = 0;
+    for (uint64 word; count + 8 <= most; count += 8) {
+        __builtin_memcpy(&word, mask + count, 8);
+        if (word)
+            break;
+    }
+    return count;
+}
+
 /* Python's integers. Each says whether Python has to do it instead. */
 
 HELP int raise_integer(long base, long exponent, long *power) {

@@ -315,6 +315,9 @@ def _offsets(w: Writer, picks: View, shape: list[Length], strides: list[Length])
     lengths = [same_length(w, *pair) for pair in zip(picks.shape, shape, strict=False)]
     offsets, count = allocate(w, np.int64, [count_of(w, lengths)]), w.let("long", 0)
     with each_index(w, lengths, are_apart=False) as i:
+        if all(length == 1 for length in lengths[1:]):
+            blank = f"count_blank({picks.data} + {i[0]}, {lengths[0]} - 1 - {i[0]})"
+            w.emit(f"if ({picks.strides[0]} == 1 && {i[0]} % 8 == 0) {i[0]} += {blank};")
         terms = (f"{index} * {stride}" for index, stride in zip(i, strides, strict=False))
         w.emit(f"{offsets.place([count])} = {' + '.join(terms)};")
         w.emit(f"{count} += {picks.at(i).code};")

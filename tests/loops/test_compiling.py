@@ -6,8 +6,10 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from pyvcl._loops import program
+from stress.tools import IS_SANITIZED
 from support import need_module, run_python
 
 from .watch import check
@@ -154,3 +156,29 @@ def test_loops_in_a_notebook_are_compiled():
         assert isinstance(result.error_in_exec, ZeroDivisionError) and loops_in(profile)
         assert (shell.user_ns["i"], shell.user_ns["total"]) == (0, -22)
     """)
+
+
+NEIGHBOURS = """
+import numpy as np, pyvcl as vcl
+from loops.watch import loops_in, reasons_in
+
+def count_near(x, counts):
+    for i in range(len(counts)):
+        counts[i] = ((x - x[i]) ** 2 < 1e-4).sum()
+
+x, (counts, expected) = np.sin(np.arange(9000.0)), np.zeros((2, 3000))
+count_near(x, expected)
+run, profile = vcl.accelerate(count_near), None
+while not (profile and (loops_in(profile) or reasons_in(profile))):
+    with vcl.profile() as profile:
+        run(x, counts)
+assert loops_in(profile) and (counts == expected).all()
+with vcl.use(device="host"), vcl.profile() as profile:
+    run(x, counts)
+assert not loops_in(profile)
+"""
+
+
+@pytest.mark.skipif(IS_SANITIZED, reason="too slow under a sanitizer")
+def test_short_iterations_on_medium_arrays_are_compiled_unless_a_device_is_named():
+    run_python(NEIGHBOURS)

@@ -427,6 +427,15 @@ def test_a_statement_on_large_arrays_goes_to_the_engine():
     assert any(task.kind != "loop" and task.worker != "numpy" for task in profile.tasks)
 
 
+def test_a_sparse_mask_picks_every_element():
+    def run(a, column, out):
+        for i in range(len(out)):
+            mask = (a[:i] == i - 1) | (a[:i] % 37 == 36)
+            out[i] = a[:i][mask].sum() + column[:i][mask[:, None]].sum() + a[:i][mask[::-1]].sum()
+
+    check(run, lambda: [np.arange(90), np.arange(90)[:, None], np.zeros(90)])
+
+
 def test_a_loop_sees_what_the_engine_still_owes():
     def run(a):
         b = a * 2

@@ -22,9 +22,12 @@ enum {
 static int64_t last_work;
 static _Thread_local int64_t own_work, own_loops, credit;
 
+static _Thread_local uint64_t own_elements;
+
 void vclpy_pace_note_work(int64_t elements) {
     int64_t earned = HOOKS_PER_OPERATION + elements / ELEMENTS_PER_HOOK;
     own_work = ++last_work;
+    own_elements += (uint64_t)elements;
     if (credit < OPERATIONS_SAVED_UP * earned)
         credit = vcl_max(credit, 0) + earned;
 }
@@ -41,8 +44,8 @@ void vclpy_pace_note_loop(void) {
     own_loops++;
 }
 
-int64_t vclpy_pace_work(void) {
-    return own_work;
+uint64_t vclpy_pace_elements(void) {
+    return own_elements;
 }
 
 int64_t vclpy_pace_loops(void) {

@@ -19,9 +19,10 @@ void vclpy_pace_note_small_task(void);
 void vclpy_pace_note_hook(void);
 /* A loop that is compiled, or may come to be, has run for a while. */
 void vclpy_pace_note_loop(void);
-/* These rise with large work, and with such loops. */
-int64_t vclpy_pace_work(void);
+/* It rises with such loops. */
 int64_t vclpy_pace_loops(void);
+/* Of all this thread's large work. It wraps. */
+uint64_t vclpy_pace_elements(void);
 /* The thread has left accelerated code. */
 void vclpy_pace_end(void);
 

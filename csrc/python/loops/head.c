@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "device/hooks.h"
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/pace.h"
 #include "python/accelerate/policy.h"
@@ -18,7 +19,8 @@ static const double ASKING_SECONDS = 2e-3;
 static const double ENTRY_SECONDS = 3e-6, LONG_SECONDS = 10e-6;
 /* A check reads the clock, so quick iterations have fewer. */
 static const double CHECKING_SECONDS = 50e-6;
-enum { LONGEST_STRIDE = 64, FEW_STOPS = 8 };
+static const double SHORT_SECONDS = 200e-6;
+enum { FEW_ELEMENTS = 1 << 19, LONGEST_STRIDE = 64, FEW_STOPS = 8 };
 
 static bool is_eager; /* For tests: every loop is hot, and is waited for. */
 
@@ -81,7 +83,7 @@ PyObject *vclpy_head_take_result(void) {
 static void stamp(vclpy_head *head, double now) {
     head->stamp = now;
     head->stamped = head->countdown;
-    head->seen_work = vclpy_pace_work();
+    head->seen_elements = vclpy_pace_elements();
 }
 
 void vclpy_head_begin(vclpy_head *head) {
@@ -93,10 +95,26 @@ void vclpy_head_begin(vclpy_head *head) {
     head->stamped--; /* No iteration comes before the first head. */
 }
 
-/* False if the engine has had work meanwhile: the loop is then not for compiling. */
+static bool names_a_device(void) {
+    vcl_settings settings;
+    if (vcl_hooks.settings(&settings) == VCL_OK)
+        return settings.target.device || settings.target.worker;
+    PyErr_Clear();
+    return true;
+}
+
+/* In so short an iteration, recording and starting the engine's tasks costs as much as they do. */
+static bool is_short(const vclpy_head *head, double now, uint64_t elements) {
+    return !is_eager && now - head->stamp < SHORT_SECONDS * head->stamped &&
+           elements / FEW_ELEMENTS < (uint64_t)head->stamped && !names_a_device();
+}
+
+/* False if the engine has had much work meanwhile: the loop is then not for compiling. */
 static bool measure(vclpy_head *head, double now) {
-    bool is_scalar = head->seen_work == vclpy_pace_work();
-    if (!is_scalar) {
+    uint64_t elements = vclpy_pace_elements() - head->seen_elements;
+    bool suits = elements == 0 || is_short(head, now, elements);
+    head->uses_engine |= suits && elements > 0;
+    if (!suits) {
         head->spent = head->pace = 0;
     } else if (head->stamped > 0) {
         head->pace = (now - head->stamp) / head->stamped;
@@ -105,7 +123,7 @@ static bool measure(vclpy_head *head, double now) {
     bool is_quick = head->stamped > 0 && head->pace * head->stride < CHECKING_SECONDS;
     head->countdown = head->stride = is_quick ? (int)fmin(2 * head->stride, LONGEST_STRIDE) : 1;
     stamp(head, now);
-    return is_scalar;
+    return suits;
 }
 
 /* It keeps any exception that is being raised. */
@@ -231,6 +249,14 @@ static bool judge_stop(vclpy_head *head, const vclpy_version *version,
     return true;
 }
 
+/* The engine has threads, and vector maths. */
+static bool judge_pace(vclpy_head *head, const vclpy_passage *passage, int64_t iterations) {
+    bool is_slower = head->uses_engine && !head->reason && head->pace > 0 &&
+                     passage->compiled_seconds > LEAST_SPENT_SECONDS &&
+                     passage->compiled_seconds > head->pace * (double)iterations;
+    return !is_slower || give_up(head, PyUnicode_FromString("the engine is quicker"));
+}
+
 static bool advance(vclpy_cursor *cursor) {
     PyObject *rest = VCLPY_ASK(iterate_from, "(OL)", cursor->items, (long long)cursor->position);
     if (rest)
@@ -254,7 +280,8 @@ static vcl_loop_status pass_through(vclpy_head *head, vclpy_cursor *cursor,
     bool goes_on = passage.status == VCL_LOOP_GOES_ON || passage.status == VCL_LOOP_STOPPED;
     if (!report(Py_None, passage.compiled_seconds) || passage.status == VCL_LOOP_RAISED ||
         (goes_on && cursor && !advance(cursor)) ||
-        (passage.check >= 0 && !judge_stop(head, version, &passage))) {
+        (passage.check >= 0 && !judge_stop(head, version, &passage)) ||
+        !judge_pace(head, &passage, passage.position - first)) {
         Py_XDECREF(passage.result);
         return VCL_LOOP_RAISED;
     }
@@ -277,7 +304,8 @@ static vcl_loop_status try_to_enter(vclpy_head *head, vclpy_cursor *cursor, doub
         return VCL_LOOP_STOPPED;
     if (head->version_count > 0 && !vclpy_read_policy(&policy))
         return VCL_LOOP_RAISED;
-    if (head->version_count > 0 && !policy.allows_native)
+    if (head->version_count > 0 &&
+        (!policy.allows_native || (head->uses_engine && names_a_device())))
         return VCL_LOOP_STOPPED;
     if (!bind_any(head, cursor, &bound))
         return VCL_LOOP_RAISED;

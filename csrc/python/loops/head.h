@@ -15,7 +15,8 @@ typedef struct {
     /* Heads: until the next check, between checks, and as there were left at `stamp`. */
     int countdown, stride, stamped;
     double stamp, entered_at;
-    int64_t seen_work;
+    uint64_t seen_elements;
+    bool uses_engine;   /* Some iteration that was timed did. */
     double pace, spent; /* Seconds in Python: for an iteration, and since the last translation. */
 
     int version_count;
