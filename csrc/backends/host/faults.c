@@ -133,7 +133,10 @@ static bool are_all_small(const operation *o, int64_t count) {
             found |= ((result != result) & (a == a) & (b == b)) |                                  \
                      ((result * 0 != 0) & (a * 0 == b * 0));                                       \
         }                                                                                          \
-        return count < LANES || memcmp(&found, &zero, sizeof zero) != 0;                           \
+        bool is_found = count < LANES;                                                             \
+        for (int lane = 0; lane < LANES; lane++)                                                   \
+            is_found |= found[lane] != 0;                                                          \
+        return is_found;                                                                           \
     }
 DEFINE_HAS_NEW_SPECIAL(has_new_special_float, float)
 DEFINE_HAS_NEW_SPECIAL(has_new_special_double, double)
