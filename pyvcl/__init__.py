@@ -27,7 +27,7 @@ from ._numpy import registry as _registry
 from ._profile import profile
 
 if _typing.TYPE_CHECKING:
-    from . import fft, random
+    from . import fft, random, sparse
     from ._explain import explain
     from ._functions.arranging import *  # noqa: F403
     from ._functions.creation import *  # noqa: F403
@@ -75,9 +75,9 @@ __all__ = [  # noqa: RUF022
     "Array", "CompileError", "DeviceError", "accelerate", "compute", "devices", "explain",
     "profile", "tune", "use", "workers", "HostKernel", "Image", "Kernel",
     # Extensions, constants and dtypes
-    "__array_api_version__", "__array_namespace_info__", "fft", "linalg", "random", "e", "inf",
-    "nan", "newaxis", "pi", "bool", "bool_", "int8", "int16", "int32", "int64", "uint8", "uint16",
-    "uint32", "uint64", "float32", "float64", "complex64", "complex128",
+    "__array_api_version__", "__array_namespace_info__", "fft", "linalg", "random", "sparse", "e",
+    "inf", "nan", "newaxis", "pi", "bool", "bool_", "int8", "int16", "int32", "int64", "uint8",
+    "uint16", "uint32", "uint64", "float32", "float64", "complex64", "complex128",
     # Functions that hand nothing to NumPy
     "asarray", "broadcast_shapes", "finfo", "from_dlpack", "iinfo", "isdtype",
 ]  # fmt: skip
@@ -87,7 +87,8 @@ globals().update(_registry.EXPORTS[""])
 __all__ += sorted(_registry.EXPORTS[""])
 
 # Loaded on first use, to keep the import quick: the module that holds each name.
-_LAZY = {"explain": "_explain", "fft": "fft", "random": "random", "tune": "_tune.kernels"}
+_LAZY = {"explain": "_explain", "tune": "_tune.kernels"}
+_LAZY |= {name: name for name in ("fft", "random", "sparse")}
 _LAZY |= dict.fromkeys(("HostKernel", "Image", "Kernel"), "_kernels")
 
 # xarray looks these up in an array's namespace. NumPy's own will do: they dispatch back to us.

@@ -320,6 +320,16 @@ def correlate(a: Array, taps: Array, leads: bool, count: int, /) -> Array:
 def factor_matrices(option: int, matrices: Array, sides: Array, /) -> Array:
     """See vcl_factor_matrices."""
 
+def sparse_product(
+    values: Array, indices: Array, starts: Array, dense: Array, fuses: bool, /
+) -> Array:
+    """See vcl_sparse_product."""
+
+def factor_incompletely(
+    values: NDArray[Any], indices: NDArray[Any], starts: NDArray[Any], /
+) -> None:
+    """See vcl_ilu_factor."""
+
 def flatnonzero(x: Array, /) -> Array: ...
 def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...
 def sort(x: Array, positions: bool, stable: bool, /) -> Array:
@@ -343,6 +353,9 @@ def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
 
 def fourier(x: Array, axis: int, others: int, length: int, option: int, /) -> Array:
     """Transforms an axis and the `others` just before it; see csrc/routines/fourier.h."""
+
+def launch(*arrays: Any) -> None:
+    """`compute`, without waiting for a device."""
 
 def compute(*arrays: Any) -> None:
     """The public function."""

@@ -49,8 +49,7 @@ static bool has_hazard(const vcl_job_task *bound, const vcl_destination *into) {
             if (access->buffer < 0 || !vcl_storages_meet(bound->storages[access->buffer], storage,
                                                          &origin, &written.origin))
                 continue;
-            if (write->kind == VCL_STEP_SCATTER || step->kind == VCL_STEP_GATHER ||
-                step->kind == VCL_STEP_SEARCH)
+            if (vcl_step_is_indexed(write) || vcl_step_is_indexed(step))
                 return true;
             bool is_same = step->kind == VCL_STEP_LOAD &&
                            vcl_access_equal(access, &task->accesses[write->slot], task->ndim) &&

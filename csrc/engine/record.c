@@ -163,6 +163,7 @@ static bool may_be_constant(const vcl_sketch *sketch, int position) {
     switch (sketch->kind) {
     case VCL_RECIPE_GATHER:
     case VCL_RECIPE_SEARCH: return position > 0;
+    case VCL_RECIPE_SPARSE: return position == sketch->count - 1;
     case VCL_RECIPE_REDUCE:
     case VCL_RECIPE_CALL: return false;
     default: return true;
@@ -203,6 +204,7 @@ static bool has_dense_rows(const vcl_recipe *recipe) {
 static int own_cost(const vcl_recipe *recipe) {
     switch (recipe->kind) {
     case VCL_RECIPE_MAP: return vcl_op_cost(recipe->op, recipe->computed);
+    case VCL_RECIPE_SPARSE:
     case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
     case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
     default: return 0;

@@ -1,5 +1,7 @@
 #include "graph/pending.h"
 
+#include "ir/kind.h"
+
 #include <string.h>
 
 void vcl_node_list_add(vcl_node_list *list, vcl_node *node) {
@@ -59,7 +61,9 @@ vcl_device *vcl_pending_find_holder(vcl_node *node) {
 
 static bool may_read(const vcl_operand *edge, const vcl_footprint *part) {
     const vcl_recipe *recipe = edge->reader->recipe;
-    if (recipe->kind == VCL_RECIPE_GATHER || recipe->kind == VCL_RECIPE_SEARCH)
+    if (recipe->kind == VCL_RECIPE_GATHER || recipe->kind == VCL_RECIPE_SEARCH ||
+        recipe->kind == VCL_RECIPE_SPARSE ||
+        (recipe->called && recipe->called->reads_whole_buffers))
         return true;
     vcl_layout layout;
     layout.ndim = 0;

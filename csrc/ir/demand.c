@@ -8,8 +8,7 @@
 enum { LEAST_DIVIDE_COST = 4, LEAST_FUNCTION_COST = 12 };
 
 static vcl_price class_of(const vcl_task *task, const vcl_step *step) {
-    if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SCATTER ||
-        step->kind == VCL_STEP_SEARCH)
+    if (vcl_step_is_indexed(step))
         return VCL_PRICE_INDEXED;
     bool applies = step->kind == VCL_STEP_APPLY;
     vcl_dtype dtype = applies ? task->steps[step->args[0]].dtype : step->dtype;
@@ -51,10 +50,15 @@ static uint64_t sign(uint64_t hash, const vcl_task *task) {
         hash = vcl_hash_mix(hash, describe_access(task, &task->accesses[i]));
     if (is_product)
         return vcl_hash_mix(hash, task->accesses[0].buffer == task->accesses[1].buffer);
+    /* The shape of a sparse product does not say how many entries it has. */
+    if (task->called && task->called->reads_whole_buffers)
+        hash = vcl_hash_mix(hash, vcl_size_class(vcl_task_bytes(task)));
     for (int i = 0; i < task->step_count; i++) {
         uint64_t word;
         memcpy(&word, &task->steps[i], sizeof word);
         hash = vcl_hash_mix(hash, word);
+        if (task->steps[i].kind == VCL_STEP_SPARSE)
+            hash = vcl_hash_mix(hash, vcl_size_class(vcl_step_cost(task, &task->steps[i])));
     }
     return hash;
 }

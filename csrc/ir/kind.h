@@ -14,6 +14,8 @@ struct vcl_kind {
     /* It is the user's code: nobody knows how long it takes, and it has been waited for when it
      * returns from work in host memory. Its one axis counts the bytes that it is given. */
     bool is_opaque;
+    /* Its operands' values say what it reads, which may lie anywhere in their buffers. */
+    bool reads_whole_buffers;
     /* For a task without steps: how many units of `price` it takes. */
     double (*work)(const vcl_task *task);
     vcl_price price;

@@ -3,7 +3,7 @@
 #include <stddef.h>
 
 #include "base/numeric.h"
-#include "ir/kind.h"
+#include "ir/kinds/sparse.h"
 
 void vcl_task_reset(vcl_task *task, vcl_task_kind kind) {
     task->kind = kind;
@@ -32,6 +32,12 @@ const char *vcl_task_name(const vcl_task *task) {
     return task->called ? task->called->name : names[task->kind];
 }
 
+static int sparse_cost(const vcl_task *task, const vcl_step *step) {
+    int64_t rows = vcl_sparse_room(task, &task->accesses[task->steps[step->args[0]].slot]);
+    int64_t length = vcl_min(vcl_sparse_entries(task, step->slot) / rows, UINT16_MAX);
+    return VCL_SPARSE_ENTRY_COST * (int)(length + 2);
+}
+
 int vcl_step_cost(const vcl_task *task, const vcl_step *step) {
     switch (step->kind) {
     case VCL_STEP_SCALAR: return 0;
@@ -40,6 +46,7 @@ int vcl_step_cost(const vcl_task *task, const vcl_step *step) {
     case VCL_STEP_GATHER:
     case VCL_STEP_SCATTER: return VCL_GATHER_COST;
     case VCL_STEP_SEARCH: return VCL_SEARCH_COST;
+    case VCL_STEP_SPARSE: return sparse_cost(task, step);
     default: return 1;
     }
 }
@@ -61,10 +68,10 @@ static int64_t bytes_reached(const vcl_task *task, const vcl_access *access) {
 }
 
 /* Neighbouring accesses, as in a stencil, meet in the cache: a buffer counts once at most. */
-static int64_t bytes_read(const vcl_task *task, int buffer, const bool *is_written) {
+static int64_t bytes_read(const vcl_task *task, int buffer, const bool *is_counted) {
     int64_t bytes = 0, most = task->buffers[buffer].bytes;
     for (int i = 0; i < task->access_count && bytes < most; i++)
-        if (task->accesses[i].buffer == buffer && !is_written[i])
+        if (task->accesses[i].buffer == buffer && !is_counted[i])
             bytes += bytes_reached(task, &task->accesses[i]);
     return vcl_min(bytes, most);
 }
@@ -72,20 +79,30 @@ static int64_t bytes_read(const vcl_task *task, int buffer, const bool *is_writt
 int64_t vcl_task_bytes(const vcl_task *task) {
     if (task->called && task->called->is_opaque)
         return task->shape[0];
-    bool is_written[VCL_MAX_ACCESSES] = {false};
+    bool is_counted[VCL_MAX_ACCESSES] = {false};
     int64_t bytes = 0;
+    if (task->called && task->called->reads_whole_buffers) {
+        for (int buffer = 0; buffer < task->buffer_count; buffer++)
+            bytes += task->buffers[buffer].bytes;
+        return bytes;
+    }
     for (int i = 0; i < task->step_count; i++) {
         const vcl_step *step = &task->steps[i];
         if (step->kind == VCL_STEP_STORE) {
-            is_written[step->slot] = true;
+            is_counted[step->slot] = true;
             bytes += bytes_reached(task, &task->accesses[step->slot]);
         } else if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SCATTER) {
-            is_written[step->slot] = true;
+            is_counted[step->slot] = true;
             bytes += vcl_task_points(task) * vcl_dtype_size(step->dtype);
+        } else if (step->kind == VCL_STEP_SPARSE) {
+            for (int slot = step->slot; slot < step->slot + vcl_step_accesses(step); slot++) {
+                is_counted[slot] = true;
+                bytes += task->buffers[task->accesses[slot].buffer].bytes;
+            }
         }
     }
     for (int buffer = 0; buffer < task->buffer_count; buffer++)
-        bytes += bytes_read(task, buffer, is_written);
+        bytes += bytes_read(task, buffer, is_counted);
     return bytes;
 }
 

@@ -55,6 +55,10 @@ typedef enum {
     /* The int64 place of args[0] among the args[1] (an int64 SCALAR) sorted, dense elements of the
      * same type at the offset of access `slot`: before equal ones, or after them if `op` is 1. */
     VCL_STEP_SEARCH,
+    /* The entries from args[0] up to args[1] (two LOADs) of a CSR matrix, times the column that
+     * begins at access `slot` and has the stride args[2] (an int64 SCALAR). The next two accesses
+     * are the matrix's indices and values; see ir/kinds/sparse.h. */
+    VCL_STEP_SPARSE,
     /* The vcl_reduction `op` of args[0] over a row. A position counts the row's points in the
      * order of the nest. */
     VCL_STEP_REDUCE,
@@ -142,6 +146,7 @@ static inline int vcl_step_arity(const vcl_step *step) {
     case VCL_STEP_APPLY: return vcl_ops[step->op].arity;
     case VCL_STEP_SEARCH:
     case VCL_STEP_SCATTER: return 2;
+    case VCL_STEP_SPARSE: return 3;
     default: return 1;
     }
 }
@@ -159,8 +164,19 @@ static inline bool vcl_step_has_access(const vcl_step *step) {
 
 /* How many accesses it has, from `slot` on. */
 static inline int vcl_step_accesses(const vcl_step *step) {
-    return step->kind == VCL_STEP_PRODUCT ? 2 : vcl_step_has_access(step);
+    switch (step->kind) {
+    case VCL_STEP_PRODUCT: return 2;
+    case VCL_STEP_SPARSE: return 3;
+    default: return vcl_step_has_access(step);
+    }
 }
+
+/* Whether values say what it reads or writes, which may lie anywhere in its buffers. */
+static inline bool vcl_step_is_indexed(const vcl_step *step) {
+    return step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SEARCH ||
+           step->kind == VCL_STEP_SPARSE || step->kind == VCL_STEP_SCATTER;
+}
+
 /* Rough time per point, in additions. */
 enum { VCL_GATHER_COST = 10, VCL_SEARCH_COST = 200 };
 int vcl_step_cost(const vcl_task *task, const vcl_step *step);

@@ -122,6 +122,31 @@ static int fuse_step(vcl_fusion *fusion, const vcl_snap_recipe *recipe) {
                                        : read_buffer(fusion, step, operands[0].node, &paths[0]);
 }
 
+/* All its operands but the last are in memory, so the walk goes no deeper. */
+static int fuse_sparse(vcl_fusion *fusion, const vcl_snap *node) {
+    enum { TABLES = 3, IN_MEMORY = 5 };
+    const vcl_snap_operand *operands = node->recipe->operands;
+    bool is_ready = true;
+    for (int i = 0; i < IN_MEMORY; i++) {
+        if (operands[i].node->recipe)
+            vcl_needs_add(fusion->needs, operands[i].node);
+        is_ready &= !operands[i].node->recipe;
+    }
+    if (!is_ready)
+        return placeholder(fusion, node->dtype);
+    vcl_step step = {.kind = VCL_STEP_SPARSE, .dtype = node->dtype};
+    for (int i = TABLES; i < node->recipe->operand_count; i++)
+        step.args[i - TABLES] = fuse_located(fusion, &operands[i], operands[i].dtype);
+    step.slot = (uint16_t)fusion->region->task.access_count;
+    for (int i = 0; i < TABLES; i++) {
+        vcl_locate_operand(&fusion->location, &operands[i], operand_paths(fusion));
+        vcl_region_access(fusion->region, operands[i].node, operands[i].dtype,
+                          operand_paths(fusion), false);
+    }
+    fusion->parent->cost = fusion->parent->wasted = INFINITY; /* Never worth doing twice. */
+    return vcl_region_step(fusion->region, step);
+}
+
 static const vcl_snap_operand *piece_at(const vcl_snap_recipe *recipe, int64_t coordinate) {
     const vcl_snap_operand *piece = &recipe->operands[recipe->operand_count - 1];
     while (piece->start > coordinate)
@@ -304,6 +329,7 @@ static int fuse_recipe(vcl_fusion *fusion, vcl_snap *node, const vcl_path *path)
         case VCL_RECIPE_MAP:
         case VCL_RECIPE_GATHER:
         case VCL_RECIPE_SEARCH: return fuse_step(fusion, recipe);
+        case VCL_RECIPE_SPARSE: return fuse_sparse(fusion, node);
         case VCL_RECIPE_CONCAT: return fuse_concat(fusion, node);
         case VCL_RECIPE_REDUCE: return fuse_reduction(fusion, node, path);
         default: break;

@@ -6,6 +6,7 @@
 #include "python/loops/head.h"
 #include "python/numerics.h"
 #include "python/random/draws.h"
+#include "python/sparse.h"
 #include "python/statistics.h"
 
 static bool find_numpy_release(void) {
@@ -39,7 +40,7 @@ static bool add_functions(PyObject *module) {
         vclpy_handover_functions, vclpy_testing_functions,    vclpy_tuning_functions,
         vclpy_chooser_functions,  vclpy_driver_functions,     vclpy_loop_functions,
         vclpy_random_functions,   vclpy_statistics_functions, vclpy_numerics_functions,
-        vclpy_fourier_functions,
+        vclpy_fourier_functions,  vclpy_sparse_functions,
     };
     for (int i = 0; i < VCL_COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)

@@ -281,16 +281,25 @@ static vcl_base *base_of(PyObject *object) {
     return vclpy_is_array(object) ? vclpy_array(object)->base : NULL;
 }
 
-static PyObject *compute(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+static vcl_status evaluate_all(PyObject *const *args, Py_ssize_t count) {
     vcl_node **nodes = vcl_alloc((size_t)count * sizeof(vcl_node *));
     if (!nodes)
-        return vclpy_raise(VCL_MEMORY_ERROR);
+        return VCL_MEMORY_ERROR;
     int found = 0;
     for (Py_ssize_t i = 0; i < count; i++)
         if (base_of(args[i]))
             nodes[found++] = base_of(args[i])->node;
     vcl_status status = found ? vcl_evaluate(nodes, found) : VCL_OK;
     free((void *)nodes);
+    return status;
+}
+
+static PyObject *launch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    return vclpy_check(evaluate_all(args, count)) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *compute(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    vcl_status status = evaluate_all(args, count);
     uint32_t places = 0;
     for (Py_ssize_t i = 0; i < count; i++)
         if (base_of(args[i]) && base_of(args[i])->node->storage)
@@ -315,6 +324,7 @@ PyMethodDef vclpy_routine_functions[] = {
     {"searchsorted", searchsorted, METH_VARARGS, NULL},
     {"sort", sort, METH_VARARGS, NULL},
     {"has_float64", has_float64, METH_O, NULL},
+    {"launch", VCLPY_FUNCTION(launch), METH_FASTCALL, NULL},
     {"compute", VCLPY_FUNCTION(compute), METH_FASTCALL,
      "compute($module, /, *arrays)\n--\n\n"
      "Evaluates the arrays together and waits for them. Needed only for timing."},

@@ -33,6 +33,8 @@ static const char *name_operation(const vcl_worker *worker, const vcl_task *task
             return vcl_ops[step->op].name;
         if (step->kind == VCL_STEP_REDUCE)
             return vcl_reductions[step->op].name;
+        if (step->kind == VCL_STEP_SPARSE)
+            return "sparse";
         if (step->kind == VCL_STEP_SCAN)
             break;
     }

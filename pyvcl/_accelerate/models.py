@@ -387,6 +387,10 @@ def _function_model(callee: Any) -> Model | None:
     package = module.partition(".")[0]
     if package == "numpy":
         return _numpy_model(callee, module)
+    if module.startswith("scipy.sparse."):
+        from .sparse import model_of
+
+        return model_of(callee)
     if package in ("random", "_random") and callee.__name__ in _DRAWS:
         INERT_TYPES.add(sys.modules["random"].Random)
         return _READS

@@ -48,8 +48,8 @@ def _nodes_of(facts: dict[str, Any]) -> list[Node]:
             values.append(_number_text(np.frombuffer(scalars[slot], dtype, 1).item()))
             continue
         node = read(slot) if name == "load" else _operation(name, [values[i] for i in arguments])
-        tables = {"gather": [slot], "search": [slot], "product": [slot, slot + 1]}.get(name, [])
-        operands = [read(each) for each in tables]
+        tables = {"gather": 1, "search": 1, "product": 2, "sparse": 3}.get(name, 0)
+        operands = [read(slot + each) for each in range(tables)]
         node.inputs += operands
         node.detail = str(dtype)
         if name == "cast":

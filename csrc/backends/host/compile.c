@@ -260,6 +260,21 @@ static int compile_search(compiler *c, const vcl_step *step) {
                      add_table(c, step->slot), VCL_NO_VALUE);
 }
 
+static int compile_sparse(compiler *c, const vcl_step *step) {
+    int starts = argument(c, step, 0);
+    bool runs = moves_runs(c, step->slot, starts);
+    int columns = compile_index(c, step->slot, runs ? VCL_VARIES_DOWN : VCL_VARIES_BOTH);
+    const vcl_value *rows = value_at(c, starts), *at = value_at(c, columns);
+    vcl_instruction *product = emit_pure(c, VCL_DO_SPARSE, step->dtype,
+                                         rows->spread | at->spread | (runs ? VCL_VARIES_ACROSS : 0),
+                                         rows->lasting && at->lasting);
+    product->step = (uint16_t)(step - c->task->steps);
+    product->args[0] = (int16_t)starts;
+    product->args[1] = (int16_t)argument(c, step, 1);
+    product->args[2] = (int16_t)columns;
+    return product->out;
+}
+
 static void compile_scatter(compiler *c, const vcl_step *step) {
     int offsets = argument(c, step, 1);
     int positions = moves_runs(c, step->slot, offsets)
@@ -397,6 +412,7 @@ static int compile_step(compiler *c, const vcl_step *step) {
     case VCL_STEP_APPLY: return compile_apply(c, step);
     case VCL_STEP_GATHER: return compile_gather(c, step);
     case VCL_STEP_SEARCH: return compile_search(c, step);
+    case VCL_STEP_SPARSE: return compile_sparse(c, step);
     case VCL_STEP_SCAN: return compile_scan(c, step);
     case VCL_STEP_STORE: compile_store(c, step); return VCL_NO_VALUE;
     default: compile_scatter(c, step); return VCL_NO_VALUE;

@@ -205,6 +205,7 @@ static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
         case VCL_DO_COPY: run_copy(frame, instruction); break;
         case VCL_DO_STREAM: run_stream(frame, instruction); break;
         case VCL_DO_INDEX: run_index(frame, instruction); break;
+        case VCL_DO_SPARSE: vcl_frame_sparse(frame, instruction); break;
         case VCL_DO_FOLD: vcl_frame_fold(frame, instruction); break;
         case VCL_DO_SCAN: vcl_frame_scan(frame, instruction); break;
         default: run_scatter(frame, instruction);

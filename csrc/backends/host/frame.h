@@ -32,6 +32,7 @@ void vcl_frame_run_epilogue(vcl_frame *frame);
 void vcl_frame_prefetch(const vcl_frame *frame, int share);
 
 /* The instructions that have files of their own. */
+void vcl_frame_sparse(const vcl_frame *frame, const vcl_instruction *product);
 void vcl_frame_fold(vcl_frame *frame, const vcl_instruction *fold);
 void vcl_frame_scan(vcl_frame *frame, const vcl_instruction *scan);
 /* For a relay, once some tiles have been scanned as if they began their rows. Exchanges their

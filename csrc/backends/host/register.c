@@ -1,4 +1,5 @@
 #include "backends/host/host.h"
+#include "backends/host/sparse/product.h"
 #include "backends/host/statistics/workers.h"
 #include "device/registry.h"
 #include "ir/kinds/kinds.h"
@@ -12,4 +13,5 @@ void vcl_host_register(void) {
     vcl_registry_add_worker(vcl_host_worker());
     vcl_registry_add_worker(&nonzero);
     vcl_host_register_statistics();
+    vcl_host_sparse_register();
 }

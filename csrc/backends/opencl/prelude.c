@@ -18,6 +18,9 @@ static const char complex_functions[] = {
 static const char search_functions[] = {
 #include "embedded/search.cl.inc"
 };
+static const char sparse_functions[] = {
+#include "embedded/sparse_row.cl.inc"
+};
 static const char pocl_macros[] = {
 #include "embedded/pocl.cl.inc"
 };
@@ -28,7 +31,7 @@ static const char plain_division[] = "#define DIVIDE(lanes, a, b) ((a) / (b))\n"
                                      "#define ROOT(lanes, a) sqrt(a)\n";
 
 typedef struct {
-    bool helpers, search, pocl, division;
+    bool helpers, search, sparse, pocl, division;
 } needs;
 
 static void define_vocabulary(vcl_text *out, vcl_dtype dtype) {
@@ -55,6 +58,8 @@ static void instantiate(vcl_text *out, vcl_dtype dtype, needs needed) {
                         vcl_dtype_is(dtype, VCL_KIND_REAL) ? real_helpers : integer_helpers);
     if (needed.search)
         vcl_text_append(out, "%s", search_functions);
+    if (needed.sparse)
+        vcl_text_append(out, "%s", sparse_functions);
     vcl_text_append(out, "#undef T\n#undef R\n#undef IS_COMPLEX\n#undef HELPER\n#undef CMATH\n"
                          "#undef U\n#undef LIMIT\n#undef K\n#undef WRAP\n#undef MATH\n#undef PAIR\n"
                          "#undef RATIO\n");
@@ -74,6 +79,7 @@ static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[
             vcl_dtype_is(last, VCL_KIND_FLOATING) && vcl_dtype_is(step->dtype, VCL_KIND_INTEGER);
         break;
     case VCL_STEP_SEARCH: needed[task->steps[step->args[0]].dtype].search = true; break;
+    case VCL_STEP_SPARSE: needed[vcl_cl_sparse_dtype(step->dtype)].sparse = true; break;
     case VCL_STEP_REDUCE:
     case VCL_STEP_SCAN:
     case VCL_STEP_PRODUCT: needed[last].helpers |= vcl_dtype_is(last, VCL_KIND_COMPLEX); break;
@@ -94,6 +100,6 @@ void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task, const vcl_cl_lim
     if (needed[VCL_FLOAT32].pocl || needed[VCL_FLOAT64].pocl)
         vcl_text_append(out, "%s", pocl_macros);
     for (int dtype = 0; dtype < VCL_DTYPE_COUNT; dtype++)
-        if (needed[dtype].helpers || needed[dtype].search)
+        if (needed[dtype].helpers || needed[dtype].search || needed[dtype].sparse)
             instantiate(out, dtype, needed[dtype]);
 }

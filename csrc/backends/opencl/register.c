@@ -6,6 +6,7 @@
 #include "backends/opencl/drivers/pocl.h"
 #include "backends/opencl/fourier/worker.h"
 #include "backends/opencl/generated/numerics.h"
+#include "backends/opencl/generated/sparse.h"
 #include "backends/opencl/generated/tally.h"
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/products/products.h"
@@ -80,6 +81,7 @@ void vcl_opencl_register_device(vcl_device *device) {
     }
     vcl_cl_tally_register(device);
     vcl_cl_numerics_register(device);
+    vcl_cl_sparse_register(device);
     vcl_cl_fourier_register(device);
     vcl_cl_products_register(vcl_cl_device_of(device), packages);
     vcl_registry_add_device(device);

@@ -36,3 +36,8 @@ void vcl_cl_render_step(vcl_text *out, const vcl_task *task, int step, int width
 /* The same, with another letter than v. */
 void vcl_cl_render_step_named(vcl_text *out, const vcl_task *task, int step, int width,
                               char letter);
+
+/* The type that a sparse product is computed in. Only unsigned integers wrap. */
+static inline vcl_dtype vcl_cl_sparse_dtype(vcl_dtype dtype) {
+    return dtype == VCL_INT64 ? VCL_UINT64 : dtype;
+}

@@ -10,6 +10,7 @@
 #include "python/accelerate/operators.h"
 #include "python/accelerate/policy.h"
 #include "python/accelerate/reach.h"
+#include "python/accelerate/sparse.h"
 
 #define ACTION(name) static PyObject *name(const vclpy_call *call, const vclpy_model *model)
 
@@ -157,7 +158,7 @@ vclpy_action vclpy_builtin_action(const char *name) {
         {"type", ask_type},         {"len", length},
         {"abs", absolute},          {"sum", sum},
         {"print", print},           {"getattr", get_attribute},
-        {"setattr", set_attribute},
+        {"setattr", set_attribute}, {"sparse", vclpy_call_sparse},
     };
     for (int i = 0; i < VCL_COUNT_OF(actions); i++)
         if (strcmp(name, actions[i].name) == 0)

@@ -113,6 +113,12 @@ static PyObject *function_behind(PyObject *callee) {
     return found && (PyFunction_Check(found) || vclpy_is_entry(found)) ? found : NULL;
 }
 
+PyObject *vclpy_call_unmodelled(const vclpy_call *call) {
+    if (call->site->is_whole_program && !vclpy_mark_callbacks(call))
+        return NULL;
+    return vclpy_call_foreign(call, VCLPY_KEEP_LOCALS);
+}
+
 static PyObject *dispatch_unfollowed(const vclpy_call *call) {
     PyObject *callee = call->callee;
     const vclpy_model *model;
@@ -128,8 +134,8 @@ static PyObject *dispatch_unfollowed(const vclpy_call *call) {
     if (is_followed)
         result = PyType_Check(callee) ? instantiate(call, function)
                                       : vclpy_dispatch_method(call, function, callee);
-    else if (callee && (!call->site->is_whole_program || vclpy_mark_callbacks(call)))
-        result = vclpy_call_foreign(call, VCLPY_KEEP_LOCALS);
+    else if (callee)
+        result = vclpy_call_unmodelled(call);
     Py_XDECREF(function);
     return result;
 }

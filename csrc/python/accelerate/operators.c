@@ -5,6 +5,7 @@
 #include "python/accelerate/calls.h"
 #include "python/accelerate/functions.h"
 #include "python/accelerate/reach.h"
+#include "python/accelerate/sparse.h"
 #include "routines/matmul.h"
 
 typedef struct {
@@ -174,6 +175,14 @@ static bool starts_with_users_method(vclpy_site *site, const operator_info *info
     return is_known;
 }
 
+static PyObject *binary_on_sparse(const vclpy_call *call, const operator_info *info) {
+    PyObject *method = _PyType_Lookup(Py_TYPE(call->args[0]), info->methods[0]);
+    const vclpy_model *model = NULL;
+    if (method && !vclpy_find_model(method, &model))
+        return NULL;
+    return model ? model->action(call, model) : vclpy_call_foreign(call, VCLPY_KEEP_LOCALS);
+}
+
 static bool is_sequence(PyObject *object) {
     return PyList_CheckExact(object) || PyTuple_CheckExact(object);
 }
@@ -191,6 +200,8 @@ PyObject *vclpy_binary(vclpy_site *site, vclpy_operator op, PyObject *a, PyObjec
         return NULL;
     if (is_users)
         return binary_by_methods(site, info, a, b, is_in_place);
+    if (!is_in_place && vclpy_is_any_ndarray(b) && vclpy_is_csr(a))
+        return binary_on_sparse(call, info);
     if (vclpy_is_any_ndarray(a) || vclpy_is_any_ndarray(b))
         return binary_on_arrays(call, info, is_in_place);
     /* Joining and repeating sequences does not look at their items. */

@@ -5,6 +5,7 @@
 #include "backends/opencl/render.h"
 #include "base/numeric.h"
 #include "ir/cheapen.h"
+#include "ir/kinds/sparse.h"
 
 /* With neither text nor bytes, it only measures. */
 typedef struct {
@@ -82,7 +83,9 @@ static void pack_step(packer *to, int number) {
         pack(to, step->dtype, &replacement, "cheap%d", number, 0);
         pack(to, VCL_BOOL, &is_cheap, "is_cheap%d", number, 0);
     }
-    if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SCATTER ||
+    if (step->kind == VCL_STEP_SPARSE)
+        pack_index(to, vcl_sparse_entries(task, step->slot), "entries%d", number, 0);
+    if ((vcl_step_is_indexed(step) && step->kind != VCL_STEP_SEARCH) ||
         (step->kind == VCL_STEP_STORE && to->plan->form.compacts)) {
         const vcl_access *access = &task->accesses[step->slot];
         int64_t count = task->buffers[access->buffer].bytes / vcl_dtype_size(access->dtype);

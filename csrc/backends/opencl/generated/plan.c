@@ -100,7 +100,7 @@ static int transposed_axis(const vcl_task *task) {
 static int choose_width(const vcl_task *task, const vcl_cl_style *style) {
     int64_t widest_value = 1, widest_element = 1;
     for (const vcl_step *step = task->steps; step < task->steps + task->step_count; step++) {
-        if (vcl_dtype_is(step->dtype, VCL_KIND_COMPLEX))
+        if (vcl_dtype_is(step->dtype, VCL_KIND_COMPLEX) || step->kind == VCL_STEP_SPARSE)
             return 1;
         if (task->kind == VCL_TASK_REDUCE && step->per_row)
             continue;

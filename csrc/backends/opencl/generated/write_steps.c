@@ -2,6 +2,7 @@
 #include "backends/opencl/generated/arguments.h"
 #include "backends/opencl/generated/writer.h"
 #include "ir/cheapen.h"
+#include "ir/kinds/sparse.h"
 
 static vcl_cl_name lane_of(vcl_cl_scope scope, int step, int lane) {
     return vcl_cl_name_of("%c%d%s", scope.letter, step, vcl_cl_lane(lane, scope.width));
@@ -29,6 +30,21 @@ static void write_lookup(const vcl_cl_writer *w, vcl_cl_scope scope, int number)
                 lane_of(scope, step->args[0], lane).text, step->op);
         PUT(w, lane + 1 < scope.width ? ", " : ")");
     }
+}
+
+/* A task with such a step has one lane. */
+static void write_sparse(const vcl_cl_writer *w, vcl_cl_scope scope, int number) {
+    const vcl_step *step = &w->task->steps[number];
+    vcl_dtype dtype = vcl_cl_sparse_dtype(step->dtype);
+    const char *part = vcl_cl_type(vcl_dtype_real(dtype), 1);
+    int reals = vcl_dtype_is(dtype, VCL_KIND_COMPLEX) ? 2 : 1, column = step->slot;
+    int indices = column + VCL_SPARSE_INDICES, values = column + VCL_SPARSE_VALUES;
+    PUT(w, "row_by_%s_%s((global const %s *)m%d + %dL * at%d, p.limit%d - at%d, %c%d, ",
+        vcl_dtypes[w->task->accesses[indices].dtype].name, vcl_dtypes[dtype].name, part, column,
+        reals, column, number, column, scope.letter, step->args[2]);
+    PUT(w, "m%d + p.offset%d, (global const %s *)m%d + %dL * p.offset%d, p.entries%d, %c%d, %c%d)",
+        indices, indices, part, values, reals, values, number, scope.letter, step->args[0],
+        scope.letter, step->args[1]);
 }
 
 /* The kernel chooses, so that one serves every divisor. */
@@ -59,6 +75,8 @@ static void write_value(const vcl_cl_writer *w, vcl_cl_scope scope, int number) 
         PUT(w, "(%s)(p.scalar%d)", type, number);
     else if (step->kind == VCL_STEP_GATHER || step->kind == VCL_STEP_SEARCH)
         write_lookup(w, scope, number);
+    else if (step->kind == VCL_STEP_SPARSE)
+        write_sparse(w, scope, number);
     else
         vcl_cl_render_step_named(w->out, w->task, number, scope.width, scope.letter);
     PUT(w, ";\n");

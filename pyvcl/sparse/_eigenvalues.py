@@ -1,0 +1,188 @@
+"""A few eigenvalues of a Hermitian matrix, by Lanczos's method with thick restarts."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._core import Array
+from .._numpy.fallback import fall_back
+from ._matrix import csr_array
+from ._operators import (
+    Operator,
+    as_operator,
+    as_vector,
+    extend_basis,
+    floating,
+    keeping_dtype,
+    norm,
+)
+from ._system import count_of
+
+
+def eigsh(
+    A: Any,
+    k: int = 6,
+    M: Any = None,
+    sigma: Any = None,
+    which: str = "LM",
+    v0: Any = None,
+    ncv: int | None = None,
+    maxiter: int | None = None,
+    tol: float = 0,
+    return_eigenvectors: bool = True,
+    Minv: Any = None,
+    OPinv: Any = None,
+    mode: str = "normal",
+    rng: Any = None,
+) -> Any:
+    """`k` eigenvalues of a Hermitian `A`, in ascending order, and their vectors as columns.
+
+    `which` picks the largest or smallest in magnitude ("LM", "SM") or in value ("LA", "SA"), or
+    those at both ends ("BE"). After `maxiter` restarts it raises SciPy's `ArpackNoConvergence`.
+    A call with `M` or `sigma`, which needs a factorisation, is handed to SciPy.
+    """
+    k, matrix = operator.index(k), as_operator(A)
+    size = matrix.shape[0]
+    if k >= size or any(each is not None for each in (M, sigma, Minv, OPinv)):
+        options = {} if rng is None else {"rng": rng}
+        given = (A, k, M, sigma, which, v0, ncv, maxiter, tol, return_eigenvectors, Minv, OPinv)
+        return _by_scipy((*given, mode), options)
+    if which not in ("LM", "SM", "LA", "SA", "BE"):
+        raise ValueError(f"which must be LM, SM, LA, SA or BE, not {which!r}")
+    count_of("k", k, 1)
+    if ncv is not None and operator.index(ncv) <= k:
+        raise ValueError(f"ncv must be greater than k, which is {k}, not {ncv}")
+    width = min(max(2 * k + 1, 20) if ncv is None else max(ncv, k + _LEAST_SPARE), size)
+    lanczos = _Lanczos(matrix, width, v0, np.random.default_rng(0 if rng is None else rng))
+    values, vectors = _converge(lanczos, k, which, tol, count_of("maxiter", maxiter, 10 * size))
+    return (values, vectors) if return_eigenvectors else values
+
+
+# Rows of the basis, beyond the wanted ones, without which a restart would make no headway.
+_LEAST_SPARE = 4
+
+
+def _by_scipy(args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    import scipy.sparse.linalg
+
+    args = tuple(each.to_scipy() if isinstance(each, csr_array) else each for each in args)
+    return fall_back("sparse.linalg.eigsh", scipy.sparse.linalg.eigsh, args, options, 0)
+
+
+class _Lanczos:
+    """An orthonormal basis, in rows, and the matrix projected on it."""
+
+    def __init__(self, matrix: Operator, width: int, v0: Any, rng: np.random.Generator) -> None:
+        self.width, self.size, dtype = width, matrix.shape[0], floating(matrix.dtype)
+        self.eps = float(np.finfo(dtype).eps)
+        self._multiply, self._rng = keeping_dtype(matrix), rng
+        self._basis = _core.empty((width + 1, self.size), dtype, matrix._pin)
+        self._projected = np.zeros((width + 1, width), np.result_type(dtype, np.float64))
+        self._done = 0  # Rows whose products have been projected.
+        self._stride = width  # Steps between readings.
+        start = (
+            self._noise() if v0 is None else _core.asarray(as_vector("v0", v0, self.size), dtype)
+        )
+        if not 0 < float(norm(start)) < np.inf:
+            raise ValueError("v0 must be finite, and not zero")
+        self._basis[0] = start / norm(start)
+
+    def _noise(self) -> Array:
+        return _core.asarray(self._rng.uniform(-1, 1, self.size), self._basis.dtype)
+
+    def fill(self) -> None:
+        while self._done < self.width:
+            rows = range(self._done, min(self._done + self._stride, self.width))
+            basis = self._basis
+            made = [extend_basis(basis, j + 1, self._multiply(basis[j])) for j in rows]
+            ends = np.cumsum([column.size for column in made])
+            for column in np.split(np.array(_core.concat(made, 0)), ends[:-1]):
+                if not self._record(column):
+                    break
+
+    def _record(self, column: np.ndarray) -> bool:
+        """False if nothing was left of the product, so that the later rows are no basis."""
+        if not np.isfinite(column).all():
+            raise _no_convergence("the matrix or its products are not finite", [], [])
+        is_new = bool(abs(column[-1]) > self.eps * np.linalg.norm(column))
+        self._projected[: len(column), self._done] = np.append(column[:-1], column[-1] * is_new)
+        self._done += 1
+        if not is_new and self._done < self.size:
+            extend_basis(self._basis, self._done, self._noise())
+            self._stride = 1
+        return is_new
+
+    def ritz_pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The values in ascending order, their vectors in the basis, and their residuals."""
+        values, vectors = np.linalg.eigh(self._projected[:-1], UPLO="U")
+        residuals = abs(self._projected[-1, -1] * vectors[-1])
+        return values, vectors, residuals * (self.width < self.size)
+
+    def combine(self, vectors: np.ndarray) -> Array:
+        return _core.asarray(vectors.T, self._basis.dtype) @ self._basis[:-1]
+
+    def restart(self, values: np.ndarray, vectors: np.ndarray, is_afresh: bool) -> None:
+        """Keeps only these pairs, and goes on from their common residual or from noise."""
+        kept = self._done = len(values)
+        self._basis[:kept] = self.combine(vectors)
+        if is_afresh:
+            extend_basis(self._basis, kept, self._noise())
+        else:
+            self._basis[kept] = self._basis[-1]
+        self._projected[:] = 0
+        self._projected[:kept, :kept] = np.diag(values)
+
+
+def _ranking(values: np.ndarray, which: str) -> np.ndarray:
+    """The positions of ascending values, from the most wanted on."""
+    if which == "BE":
+        places = np.arange(len(values))
+        return np.argsort(np.minimum(2 * places + 1, 2 * places[::-1]))
+    keys = abs(values) if which[1] == "M" else values
+    return np.argsort(-keys if which[0] == "L" else keys, kind="stable")
+
+
+def _converge(
+    lanczos: _Lanczos, k: int, which: str, tol: float, restarts: int
+) -> tuple[Array, Array]:
+    """One start finds only one vector of a repeated value. So once `k` have converged, the search
+    begins afresh beside them, until the next best is known to be no better."""
+    found = None
+    for left in range(restarts - 1, -1, -1):
+        lanczos.fill()
+        values, vectors, residuals = lanczos.ritz_pairs()
+        rounding = lanczos.eps * abs(values).max()
+        bounds = np.maximum(tol * abs(values), rounding)
+        has_converged, order = residuals <= bounds, _ranking(values, which)
+        wanted = np.sort(order[:k])
+        if has_converged[wanted].all():
+            is_new = found is None or (abs(values[wanted] - found) > 64 * bounds[wanted]).any()
+            rivals = order[k : k + 2 if which in ("LM", "BE") else k + 1]
+            gaps = abs(abs(values[rivals, None]) - abs(values[wanted])).min(axis=1)
+            is_settled = (has_converged[rivals] | (residuals[rivals] < gaps / 16)).all()
+            if left == 0 or lanczos.width == lanczos.size or (is_settled and not is_new):
+                break
+            if is_new:
+                found = values[wanted]
+                lanczos.restart(found, vectors[:, wanted], is_afresh=True)
+                continue
+        if left > 0:
+            kept = order[: (k + lanczos.width) // 2]
+            lanczos.restart(values[kept], vectors[:, kept], is_afresh=False)
+    good = wanted[has_converged[wanted]]
+    result = lanczos.combine(vectors[:, good]).T
+    real = np.finfo(result.dtype).dtype
+    if len(good) < k:
+        cause = f"{len(good)} of {k} eigenvalues converged in {restarts} restarts"
+        raise _no_convergence(cause, values[good].astype(real), np.array(result))
+    return _core.asarray(values[good], real, device=result._device_id), result
+
+
+def _no_convergence(cause: str, values: Any, vectors: Any) -> Exception:
+    from scipy.sparse.linalg import ArpackNoConvergence
+
+    error: Exception = ArpackNoConvergence(cause, np.asarray(values), np.asarray(vectors))
+    error.args = (f"eigsh failed: {cause}",)
+    return error

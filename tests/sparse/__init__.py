@@ -1,0 +1,5 @@
+"""Sparse matrices and their solvers."""
+
+import pytest
+
+pytest.register_assert_rewrite("accelerate.compare")
