@@ -9,7 +9,7 @@ from support import assert_same
 
 from .matrices import long_rows, poisson, residual, sp, spl
 
-SIDE = 170
+SIDE = 235
 N = SIDE * SIDE
 
 

@@ -8,7 +8,7 @@
 enum {
     MOST_ARGUMENTS = 12,
     /* SciPy's product is one quick loop, so a matrix has to be larger than other work. */
-    TIMES_LARGER = 16,
+    TIMES_LARGER = 32,
 };
 
 static bool has_format(PyObject *object, const char *array_name, const char *matrix_name) {

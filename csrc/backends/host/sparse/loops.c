@@ -6,6 +6,14 @@
 /* So many sums stay in registers. */
 enum { MOST_COLUMNS = 8 };
 
+/* A matrix is read once, so it should not push the vectors out of the cache. This leaves the
+ * buffer near its end, which a prefetch may do but a pointer not. */
+INLINE void fetch_ahead(const char *elements, int64_t entry, size_t size) {
+    enum { ENTRIES_AHEAD = 128 };
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)elements + (entry + ENTRIES_AHEAD) * size), 0, 0);
+}
+
 #define R uint64_t
 #define PARTS 1
 #define NAMED(f) f##_int64
