@@ -357,16 +357,7 @@ def draw(
     lock: Any,
     /,
 ) -> Array:
-    """Draws on the host, at once. `request` is a `_random.requests.Request`."""
-
-def skip_pcg64(
-    count: int, takes_halves: bool, side: int, owner: Any, lock: Any, /
-) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-    """Advances past `count` words or half words, and gives tables of their states: the state before
-    each row of `side` words; and each column's factor and term. All are (lower, upper) halves."""
-
-def look_up(table: Array, positions: Array, /) -> Array:
-    """`table[positions % len(table)]` for vectors, with no check. The length is a power of 2."""
+    """Draws, and advances the generator. `request` is a `_random.requests.Request`."""
 
 def learn_normals(normal64: int, normal32: int, /) -> None:
     """Takes the addresses of NumPy's C functions for one standard normal."""

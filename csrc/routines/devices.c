@@ -6,6 +6,7 @@
 #include "backends/blas/blas.h"
 #include "backends/host/host.h"
 #include "backends/host/numerics/numerics.h"
+#include "backends/host/random/worker.h"
 #include "backends/opencl/drivers/pocl.h"
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/wait.h"
@@ -17,6 +18,7 @@ void vcl_devices_begin(const vcl_embedding *hooks, const char *numpy_extension_p
     vcl_hooks = *hooks;
     vcl_host_register();
     vcl_host_numerics_register();
+    vcl_host_register_random();
     vcl_blas_register(numpy_extension_path);
     vcl_opencl_register(vcl_blas_package_folder());
     vcl_cl_wait_heed(hooks->is_interrupted);

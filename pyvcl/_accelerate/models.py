@@ -233,9 +233,9 @@ def _copyto(dst: Any, src: Any, *args: Any, **options: Any) -> Any:
 
 
 def _reduceat(ufunc: np.ufunc, a: Any, *args: Any, **options: Any) -> Any:
-    """Ours gains only by its threads."""
-    is_long = type(a) is Array and a.size >= 1 << 19
-    return ufunc.reduceat(a, *args, **options) if is_long else NotImplemented
+    """On the host, ours gains only by its threads."""
+    gains = type(a) is Array and (a.size >= 1 << 19 or not a._is_for_host)
+    return ufunc.reduceat(a, *args, **options) if gains else NotImplemented
 
 
 def _with_margins(function: Any, density_at: int) -> Callable[..., Any]:

@@ -83,7 +83,7 @@ def _folded(ufunc: np.ufunc, a: Operand, indices: Any, b: Operand) -> tuple[Arra
         raise Unsupported from None
     is_alone = "threading" not in sys.modules or sys.modules["threading"].active_count() == 1
     most = _MOST_ELEMENTS_PER_VALUE if is_alone else _MOST_BESIDE_THREADS
-    if a.size > _FEW_ELEMENTS + most * math.prod(shape):
+    if a.size > _FEW_ELEMENTS + most * math.prod(shape) and a._is_for_host:
         raise Unsupported
     if ufunc is np.subtract:
         values = -cast(values, a.dtype)

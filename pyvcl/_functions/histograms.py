@@ -131,7 +131,7 @@ def _ends_agree(x: Array, edges: NumpyArray, limits: Any) -> bool:
 
 def _places(x: Array, edges: NumpyArray) -> Array:
     """The bin of each element of a vector. What is in none gets the number of bins."""
-    if x._is_for_host:
+    if _core.has_float64(x._device_id):
         return _core.place(x, edges)
     ours, bins = _core.asarray(edges, copy=True), edges.size - 1
     found = minimum(_core.searchsorted(ours, x, True), bins) - 1
@@ -163,6 +163,12 @@ def _edges_result(bins: Any, edges: NumpyArray, pin: str) -> Any:
     )
 
 
+def _are_as_given(totals: Array, weights: Array) -> bool:
+    """Whether a device can keep them: they need no rounding, and NumPy would not warn."""
+    is_kept = not totals._is_for_host and totals.dtype == weights.dtype
+    return is_kept and bool(_core.elementwise["isfinite"](totals).all())
+
+
 def _density(counts: NumpyArray, edges: NumpyArray) -> Any:
     return counts / np.diff(edges).astype(np.float64) / counts.sum()
 
@@ -184,7 +190,7 @@ def histogram(
         raise Unsupported
     totals = _binned(flat(x), edges, None if values is None else flat(values))[:-1]
     pin = totals._device_id
-    if values is None and not density:
+    if not density and (values is None or _are_as_given(totals, values)):
         return totals.copy(), _edges_result(bins, edges, pin)
     counts = np.array(totals)
     if values is not None:

@@ -10,7 +10,7 @@ from .. import _core
 from .._compat import numpy_random
 from .._core import Array, Unsupported
 from .._functions.common import DType
-from . import fused, requests
+from . import requests
 from .requests import Reading
 
 # By NumPy's method: what reads its arguments, and where its size is; see vclpy_sizing.
@@ -105,8 +105,6 @@ def draw(
     source = _source_of(generator, request.kind)
     if not _agrees(method, request.dtype, request.span >= 2**32):
         raise Unsupported("this NumPy draws other numbers")
-    if (lazy := fused.uniforms(request, shape, device, *source)) is not None:
-        return lazy
     try:
         return _core.draw(request, shape, device, *source)
     except MemoryError:

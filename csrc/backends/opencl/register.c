@@ -6,6 +6,8 @@
 #include "backends/opencl/drivers/pocl.h"
 #include "backends/opencl/fourier/worker.h"
 #include "backends/opencl/generated/numerics.h"
+#include "backends/opencl/generated/random.h"
+#include "backends/opencl/generated/segments.h"
 #include "backends/opencl/generated/tally.h"
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/products/products.h"
@@ -79,6 +81,8 @@ void vcl_opencl_register_device(vcl_device *device) {
         vcl_registry_add_worker(worker);
     }
     vcl_cl_tally_register(device);
+    vcl_cl_segments_register(device);
+    vcl_cl_random_register(device);
     vcl_cl_numerics_register(device);
     vcl_cl_fourier_register(device);
     vcl_cl_products_register(vcl_cl_device_of(device), packages);

@@ -9,7 +9,8 @@
  * as access 3. Accesses 1 and 2 may repeat an element.
  *
  * Access 4 is one int64: the highest position, or -1 if the bins are not to be used. That is so if
- * a position is outside them, a sum overflows or is invalid, or an extreme meets NaN. */
+ * a position is outside them, a sum overflows or is invalid, or an extreme meets NaN. A worker that
+ * folds in no order also says so wherever the order could matter, beyond rounding. */
 extern const vcl_kind vcl_tally_kind;
 /* Added to its option: negative positions count from the end. */
 enum { VCL_TALLY_WRAPS = 16 };

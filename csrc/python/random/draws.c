@@ -3,12 +3,11 @@
 
 #include "backends/host/random/ziggurat.h"
 #include "base/clock.h"
-#include "base/numeric.h"
 #include "base/threads.h"
 #include "device/hooks.h"
 #include "python/arguments.h"
 #include "python/random/generator.h"
-#include "routines/look_up.h"
+#include "routines/random.h"
 
 /* Other threads can wait for the first, and a BLAS for the second. */
 enum { MOST_WITH_THE_GIL = 2048, MOST_ON_LENT_THREADS = 1 << 24 };
@@ -51,6 +50,30 @@ static bool fill(const vcl_draw *draw, vclpy_generator *generator, char *data, i
            (!settings.is_profiling || vclpy_check(vcl_hooks.report(&report)));
 }
 
+static bool is_same(const vcl_random_state *a, const vcl_random_state *b) {
+    return a->pcg.state == b->pcg.state && a->pcg.increment == b->pcg.increment &&
+           a->has_half == b->has_half && a->half == b->half;
+}
+
+/* The engine may run the user's code, so it works without the generator's lock. If anybody has
+ * drawn meanwhile, its work is dropped, and `result` is left without a base. */
+static bool record(const vcl_draw *draw, vclpy_generator *generator, vcl_array *result) {
+    if (!vclpy_generator_open(generator) || !vclpy_generator_close(generator, false))
+        return false;
+    vcl_random_state before = generator->state, after = before;
+    if (!vclpy_check(vcl_random_record(draw, &after, result)))
+        return false;
+    if (!result->base)
+        return true;
+    bool is_open = vclpy_generator_open(generator);
+    bool is_ours = is_open && is_same(&generator->state, &before);
+    generator->state = after;
+    bool is_done = is_open && vclpy_generator_close(generator, is_ours);
+    if (!is_done || !is_ours)
+        vcl_array_release(result);
+    return is_done;
+}
+
 static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *shape, *dtype_object, *device;
     int kind;
@@ -73,68 +96,18 @@ static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *args) {
     int64_t count = vcl_array_size(&result);
     if (!is_possible(&asked, dtype) || count == 0)
         return PyErr_Format(vclpy_unsupported, "this draw is NumPy's");
-    char *data;
     vcl_layout_pack(&result.layout);
+    bool may_leave;
+    if (!vclpy_check(vcl_random_may_leave_host(&asked, &result, &may_leave)) ||
+        (may_leave && !record(&asked, &generator, &result)))
+        return NULL;
+    if (result.base)
+        return vclpy_result(VCL_OK, &result);
+    char *data;
     PyObject *array = vclpy_result(vcl_array_allocate_host(&result, &data), &result);
     if (array && !fill(&asked, &generator, data, count))
         Py_CLEAR(array);
     return array;
-}
-
-/* A table with the lower halves of some states in one row, and the upper in the next. */
-static void tabulate(PyObject *table, int row, vcl_pcg64 first, uint64_t stride) {
-    npy_intp count = PyArray_DIM((PyArrayObject *)table, 1);
-    uint64_t *halves = PyArray_GETPTR2((PyArrayObject *)table, row, 0);
-    vcl_pcg64_leap leap = vcl_pcg64_leap_of(first.increment, stride);
-    for (npy_intp i = 0; i < count; i++, first.state = vcl_pcg64_after(first.state, leap)) {
-        halves[i] = (uint64_t)first.state;
-        halves[count + i] = (uint64_t)(first.state >> 64);
-    }
-}
-
-static bool skip_and_tabulate(vclpy_generator *generator, int64_t count, bool takes_halves,
-                              PyObject *rows, PyObject *columns) {
-    vcl_random_state *state = &generator->state;
-    if (takes_halves && state->has_half)
-        return vclpy_decline("the draw begins in the middle of a word");
-    vcl_uint128 increment = state->pcg.increment;
-    tabulate(rows, 0, state->pcg, PyArray_DIM((PyArrayObject *)columns, 1));
-    tabulate(columns, 0, (vcl_pcg64){VCL_PCG64_FACTOR, 0}, 1);
-    tabulate(columns, 2, (vcl_pcg64){increment, increment}, 1);
-    vcl_pcg64_skip(&state->pcg, takes_halves ? vcl_ceil_div(count, 2) : count);
-    if (takes_halves) {
-        state->has_half = (int)(count % 2);
-        state->half = (uint32_t)(vcl_pcg64_word(state->pcg.state) >> 32);
-    }
-    return true;
-}
-
-static PyObject *skip_pcg64(PyObject *Py_UNUSED(module), PyObject *args) {
-    Py_ssize_t count, side;
-    int takes_halves;
-    vclpy_generator generator = {0};
-    if (!PyArg_ParseTuple(args, "npnOO", &count, &takes_halves, &side, &generator.owner,
-                          &generator.lock))
-        return NULL;
-    PyObject *rows = PyArray_SimpleNew(2, ((npy_intp[]){2, side}), NPY_UINT64);
-    PyObject *columns = rows ? PyArray_SimpleNew(2, ((npy_intp[]){4, side}), NPY_UINT64) : NULL;
-    PyObject *tables = columns ? PyTuple_Pack(2, rows, columns) : NULL;
-    if (tables &&
-        !(vclpy_generator_open(&generator) &&
-          vclpy_generator_close(&generator,
-                                skip_and_tabulate(&generator, count, takes_halves, rows, columns))))
-        Py_CLEAR(tables);
-    Py_XDECREF(rows);
-    Py_XDECREF(columns);
-    return tables;
-}
-
-static PyObject *look_up(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *table, *positions;
-    vcl_array result;
-    if (!PyArg_ParseTuple(args, "O!O!", vclpy_array_type, &table, vclpy_array_type, &positions))
-        return NULL;
-    return vclpy_result(vcl_look_up(vclpy_array(table), vclpy_array(positions), &result), &result);
 }
 
 static PyObject *learn_normals(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -150,8 +123,6 @@ static PyObject *learn_normals(PyObject *Py_UNUSED(module), PyObject *args) {
 
 PyMethodDef vclpy_random_functions[] = {
     {"draw", draw, METH_VARARGS, NULL},
-    {"skip_pcg64", skip_pcg64, METH_VARARGS, NULL},
-    {"look_up", look_up, METH_VARARGS, NULL},
     {"learn_normals", learn_normals, METH_VARARGS, NULL},
     {0},
 };

@@ -37,7 +37,6 @@ typedef struct {
     bool was_late;
 } scratch;
 
-/* PCG64's stream is taken to begin one word early, with the half that the state has kept. */
 typedef struct {
     const vcl_draw *draw;
     const vcl_random_loops *loops;
@@ -119,24 +118,29 @@ static void fill(job *self, int64_t index, scratch *own) {
     self->loops->fill_pcg64(&own->block, index == 0);
 }
 
-/* The last number ended at unit `end` of this block. */
-static void leave_state(const job *self, int64_t index, const scratch *own, int64_t end) {
-    vcl_random_state *state = self->after;
-    int64_t halves = vcl_ceil_div(end * self->how.unit, 4);
-    if (is_legacy(self->draw)) {
-        int64_t position = self->before->position + halves;
-        int64_t key_start = (position - 1) / VCL_TWISTER_WORDS * VCL_TWISTER_WORDS;
-        memcpy(state->key, own->twisted + key_start, KEY_BYTES);
-        state->position = (int)(position - key_start);
-        return;
-    }
-    int64_t words = index * (VCL_BLOCK_BYTES / 8) + vcl_ceil_div(halves, 2) - 1;
+void vcl_random_advance(vcl_random_state *state, int64_t end, int64_t unit) {
+    int64_t halves = vcl_ceil_div(end * unit, 4), words = vcl_ceil_div(halves, 2) - 1;
     vcl_pcg64_skip(&state->pcg, words);
-    if (self->how.unit == 8)
+    state->end = end;
+    if (unit == 8)
         return;
     state->has_half = halves % 2;
     if (words > 0) /* NumPy keeps it even once it is used. */
         state->half = (uint32_t)(vcl_pcg64_word(state->pcg.state) >> 32);
+}
+
+/* The last number ended at unit `end` of this block. */
+static void leave_state(const job *self, int64_t index, const scratch *own, int64_t end) {
+    vcl_random_state *state = self->after;
+    int64_t unit = self->how.unit;
+    if (!is_legacy(self->draw)) {
+        vcl_random_advance(state, index * (VCL_BLOCK_BYTES / unit) + end, unit);
+        return;
+    }
+    int64_t position = self->before->position + vcl_ceil_div(end * unit, 4);
+    int64_t key_start = (position - 1) / VCL_TWISTER_WORDS * VCL_TWISTER_WORDS;
+    memcpy(state->key, own->twisted + key_start, KEY_BYTES);
+    state->position = (int)(position - key_start);
 }
 
 /* Reads straight into the result, of which `done` numbers come before. */
@@ -222,7 +226,7 @@ static vcl_status draw_items(const vcl_draw *draw, vcl_random_state *state, void
     job self = {draw, loops_for_level(), .before = &before, state, out, count};
     self.how = method_of(draw, self.loops);
     if (!is_legacy(draw))
-        self.first_unit = (before.has_half && self.how.unit < 8 ? 4 : 8) / self.how.unit;
+        self.first_unit = vcl_random_first_unit(&before, self.how.unit);
     self.overrun = self.first_unit;
     memcpy(self.key, before.key, KEY_BYTES);
     int most_threads = threads_for(blocks_for(&self, count + self.first_unit), limit);

@@ -13,6 +13,7 @@ typedef struct {
     vcl_pcg64 pcg;
     int has_half;
     uint32_t half; /* What a draw of 32 bits left of a word. */
+    int64_t end;   /* Ours: the unit after the last that the latest draw used. */
 
     uint32_t key[VCL_TWISTER_WORDS];
     int position; /* In `key`, up to its length. */
@@ -39,6 +40,13 @@ typedef struct {
     double shift, scale;  /* A float64 is `shift + scale * x`. A float32 is left as it is. */
     uint64_t least, span; /* An integer is `least` plus at most `span`, which is not 0. */
 } vcl_draw;
+
+/* PCG64's stream is taken to begin one word early, with the half that the state has kept. These
+ * count its units of so many bytes: where a draw begins, and where one has ended. */
+static inline int64_t vcl_random_first_unit(const vcl_random_state *state, int64_t unit) {
+    return (state->has_half && unit < 8 ? 4 : 8) / unit;
+}
+void vcl_random_advance(vcl_random_state *state, int64_t end, int64_t unit);
 
 /* Writes `count` numbers, at least one, on at most so many threads, and advances the state. For
  * `may_borrow`, see vcl_threads_lend. */

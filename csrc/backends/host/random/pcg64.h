@@ -1,7 +1,7 @@
 /* NumPy's PCG64: a congruential generator of 128 bits, whose word is a rotation of each state. */
 #pragma once
 
-#include <stdint.h>
+#include "ir/kinds/random.h"
 
 typedef unsigned __int128 vcl_uint128;
 
@@ -15,6 +15,14 @@ typedef struct {
 } vcl_pcg64_leap;
 
 #define VCL_PCG64_FACTOR ((vcl_uint128)0x2360ED051FC65DA4 << 64 | 0x4385DF649FCCF645)
+
+static inline vcl_halves vcl_pcg64_split(vcl_uint128 number) {
+    return (vcl_halves){(uint64_t)number, (uint64_t)(number >> 64)};
+}
+
+static inline vcl_uint128 vcl_pcg64_join(vcl_halves halves) {
+    return (vcl_uint128)halves.high << 64 | halves.low;
+}
 
 static inline vcl_uint128 vcl_pcg64_after(vcl_uint128 state, vcl_pcg64_leap leap) {
     return state * leap.factor + leap.term;

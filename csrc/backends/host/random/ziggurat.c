@@ -1,11 +1,12 @@
 #include "backends/host/random/ziggurat.h"
 
+#include <math.h>
 #include <stddef.h>
 
 #include "base/numeric.h"
 
 /* A unit has a layer in its lowest 8 bits, then a sign, and then a magnitude. */
-enum { LAYERS = 256, MAGNITUDE_SHIFT = 9, MAGNITUDE_BITS32 = 23, MAGNITUDE_BITS64 = 52 };
+enum { LAYERS = VCL_LAYERS, MAGNITUDE_SHIFT = 9, MAGNITUDE_BITS32 = 23, MAGNITUDE_BITS64 = 52 };
 
 /* NumPy's bitgen_t, through which its functions draw. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
 } table;
 
 static table table32, table64;
+vcl_layers vcl_ziggurat_layers[2];
 
 /* The words of a block, and then those of the generator. */
 typedef struct {
@@ -85,6 +87,56 @@ static void learn_table(table *self, bool is_wide) {
     }
 }
 
+static uint64_t bits_of(double number, bool is_wide) {
+    vcl_scalar value = {.u64 = 0};
+    if (is_wide)
+        value.f64 = number;
+    else
+        value.f32 = (float)number;
+    return value.u64;
+}
+
+static vcl_answer answer(vcl_question question, vcl_halves increment, bool is_wide) {
+    vcl_pcg64 rest = {vcl_pcg64_join(question.state), vcl_pcg64_join(increment)};
+    cursor from = {&question.word, 1, (int64_t)question.is_upper, rest, 0};
+    uint64_t bits = bits_of(ask_numpy(&from, is_wide), is_wide);
+    return (vcl_answer){bits, (from.halves_used - question.is_upper) >> is_wide};
+}
+
+/* The units that NumPy takes for a point so far up a wedge: two, or three if it rejects it. */
+static int64_t try_wedge(int layer, int64_t magnitude, double fraction, bool is_wide) {
+    uint64_t unit = (uint64_t)magnitude << MAGNITUDE_SHIFT | (uint64_t)layer;
+    uint64_t next = (uint64_t)(fmin(fmax(fraction, 0), 0.999) * 0x1p32) << 32;
+    uint64_t words[] = {is_wide ? unit : unit | next, is_wide ? next : 0, 0};
+    cursor from = {words, VCL_COUNT_OF(words), 0, {1, 1}, 0};
+    ask_numpy(&from, is_wide);
+    return from.halves_used >> is_wide;
+}
+
+/* False unless NumPy judges points in every wedge as these layers do, well within the doubt. */
+static bool describe_layers(const table *learnt, bool is_wide) {
+    vcl_layers *self = &vcl_ziggurat_layers[is_wide];
+    int64_t end = (int64_t)1 << (is_wide ? MAGNITUDE_BITS64 : MAGNITUDE_BITS32);
+    bool agrees = true;
+    for (int layer = 0; layer < LAYERS; layer++) {
+        int64_t limit = learnt->limits[layer];
+        double width = learnt->widths[layer], edge = layer ? width * (double)end : 0;
+        self->limits[layer] = (uint64_t)limit;
+        self->widths[layer] = bits_of(width, is_wide);
+        self->rough_widths[layer] = (float)width;
+        self->heights[layer] = (float)exp(-0.5 * edge * edge);
+        for (int quarter = 1; layer > 0 && quarter < 4; quarter++) {
+            int64_t magnitude = limit + (end - limit) * quarter / 4;
+            double x = width * (double)magnitude, curve = exp(-0.5 * x * x);
+            double low = self->heights[layer], rise = self->heights[layer - 1] - low;
+            double margin = curve * VCL_WEDGE_DOUBT / 4;
+            agrees &= try_wedge(layer, magnitude, (curve - margin - low) / rise, is_wide) == 2 &&
+                      try_wedge(layer, magnitude, (curve + margin - low) / rise, is_wide) == 3;
+        }
+    }
+    return agrees;
+}
+
 void vcl_ziggurat_learn(void *normal64, void *normal32) {
     if (vcl_ziggurat_is_learnt())
         return;
@@ -92,6 +144,8 @@ void vcl_ziggurat_learn(void *normal64, void *normal32) {
     numpy_normal32 = normal32;
     learn_table(&table32, false);
     learn_table(&table64, true);
+    if (describe_layers(&table32, false) && describe_layers(&table64, true))
+        vcl_random_oracle = answer;
 }
 
 bool vcl_ziggurat_is_learnt(void) {

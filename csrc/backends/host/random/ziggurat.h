@@ -8,6 +8,8 @@
  * it under the graph's lock. */
 void vcl_ziggurat_learn(void *normal64, void *normal32);
 bool vcl_ziggurat_is_learnt(void);
+/* What has been learnt, for a vcl_stream. */
+extern vcl_layers vcl_ziggurat_layers[2];
 
 vcl_reading vcl_ziggurat_read32(const vcl_draw *draw, const vcl_block *block, int64_t start,
                                 int64_t most, void *out);
