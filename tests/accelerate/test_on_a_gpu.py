@@ -82,3 +82,40 @@ def test_local_variables_stay_there_across_foreign_calls(separate_memory):
 
     with vcl.use(device="opencl:0"):
         assert transfers_of(relax, 30) == ([4 * SIDE**2], 30)
+
+
+def assert_settles_on_the_device(function):
+    """A long run moves no more arrays than a short one."""
+    prefer_the_device()
+    for _ in range(4):  # Until every kernel has been compiled.
+        transfers_of(function, 10)
+    (short, _), (long, on_device) = transfers_of(function, 10), transfers_of(function, 40)
+    assert on_device >= 3 * 40
+    assert sum(size >= SIDE**2 for size in long) <= sum(size >= SIDE**2 for size in short)
+
+
+@isolated(timeout=180)
+def test_a_loops_random_numbers_are_not_uploaded(separate_memory):
+    def walk(steps):
+        rng, x = np.random.default_rng(3), np.zeros(SIDE**2)
+        for _ in range(steps):
+            x = x + rng.normal(0, 2, x.size) * rng.random(x.size)
+            x[0] = x[1]
+        return x, rng.random()
+
+    assert_settles_on_the_device(walk)
+    assert_same(vcl.accelerate(walk)(20), walk(20))
+
+
+@isolated(timeout=180)
+def test_particles_stay_there_while_they_are_deposited(separate_memory):
+    def push(steps):
+        x, charge = np.arange(SIDE**2) % 997 / 4, np.arange(SIDE**2) % 5 / 2
+        for _ in range(steps):
+            cells = x.astype(int)
+            field = np.bincount(cells, charge * (x - cells), 250)
+            x = (x + field[cells]) % 250
+        return x
+
+    assert_settles_on_the_device(push)
+    assert_same(vcl.accelerate(push)(5), push(5))

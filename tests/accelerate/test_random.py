@@ -52,12 +52,17 @@ def test_the_legacy_functions_are_native():
     assert count_draws(check(program)) == 7
 
 
-def test_a_device_makes_the_uniforms(opencl):
+def test_a_device_makes_uniforms_and_normals(opencl):
     def program(rng):
-        return rng.uniform(1, 2.3, (300, 301)), state_of(rng)
+        drawn = [rng.uniform(1, 2.3, (300, 301)), rng.normal(1, 2, N), rng.normal(size=(N, 2))]
+        flags = [(x.base, x.flags.owndata) for x in drawn]
+        drawn[1][::2] = 0
+        drawn[2] += 1
+        return drawn, flags, state_of(rng)
 
     with vcl.use(device=opencl):
-        assert count_draws(check(program, modern)) == 0
+        tasks = check(program, modern).tasks
+    assert [task.device for task in tasks if task.kind == "random"] == [opencl] * 3
 
 
 def test_draws_are_used_and_written_like_any_array():
@@ -149,7 +154,7 @@ def test_threads_that_share_a_generator_get_whole_draws(make):
 
 
 @isolated
-def test_a_signal_handler_may_draw_from_the_same_generator():
+def test_a_signal_handler_may_draw_from_the_same_generator(device):
     import signal
 
     rng, own = vcl.random.default_rng(1), []

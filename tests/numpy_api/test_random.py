@@ -10,7 +10,8 @@ from numpy.random import Generator, RandomState
 import pyvcl as vcl
 from pyvcl import _core
 from pyvcl._random import draws
-from support import LARGE
+from pyvcl._tune.kernels import forced
+from support import LARGE, isolated
 
 # Around the ends of a block, of the twister's key, and of what is left to one thread.
 SIZES = [1, 2, 3, 311, 312, 313, 1248, 2494, 2495, 2496, 4990, 4991, 4992, 19960, 30_001, LARGE]
@@ -99,12 +100,38 @@ def test_draws_are_arrays_of_the_device(device):
         assert ours.bit_generator.state == numpys.bit_generator.state
 
 
-def test_a_device_makes_its_own_uniforms_in_the_kernel_that_uses_them(opencl):
-    rng, shape = vcl.random.default_rng(4, device=opencl), (300, 400)
-    with vcl.profile() as profile:
-        hits = int((rng.random(shape) < 0.25).sum())
-    assert hits == (np.random.default_rng(4).random(shape) < 0.25).sum()
-    assert [task.device for task in profile.tasks if task.kind != "transfer"] == [opencl]
+def assert_draws(ours, numpys, *calls):
+    for name, *args in calls:
+        assert_bits(getattr(ours, name)(*args), getattr(numpys, name)(*args))
+        assert ours.bit_generator.state == numpys.bit_generator.state
+
+
+@pytest.mark.parametrize(("gpu_style", "dtype"), [(0, "float64"), (1, "float64"), (1, "float32")])
+def test_a_device_makes_numpys_uniforms_and_normals(opencl, gpu_style, dtype):
+    sizes = [32_768, 40_959, 40_959, 40_960, 65_537, 1_000_001]
+    calls = [(name, size, dtype) for size in sizes for name in ("random", "standard_normal")]
+    with forced(opencl, {"gpu_style": gpu_style}), vcl.profile() as profile:
+        assert_draws(vcl.random.default_rng(4, device=opencl), np.random.default_rng(4), *calls)
+    assert [task.device for task in profile.tasks if task.kind == "random"] == [opencl] * len(calls)
+
+
+@pytest.mark.parametrize("half", [0xFFFFFE00, 0xFFFFFE07, 0x1234])
+def test_a_kept_half_may_begin_a_tail_or_a_wedge(opencl, half):
+    ours, numpys = vcl.random.default_rng(4, device=opencl), np.random.default_rng(4)
+    for each in (ours, numpys):
+        each.bit_generator.state = each.bit_generator.state | {"has_uint32": 1, "uinteger": half}
+    with forced(opencl, {"gpu_style": 1}):
+        assert_draws(ours, numpys, ("standard_normal", LARGE, "float32"))
+
+
+@isolated
+def test_the_host_makes_the_draws_that_a_gpu_might_have(separate_memory):
+    vcl.devices()
+    _core.pretend_candidates(0b11)
+    ours, numpys = vcl.random.default_rng(4), np.random.default_rng(4)
+    for dtype in ("float32", "float64", "float32"):
+        assert_draws(ours, numpys, ("random", 40_001, dtype), ("standard_normal", 40_001, dtype))
+    assert_draws(ours, numpys, ("uniform", 1, 2.3, 40_000), ("normal", 1, 2.3, (200, 200)))
 
 
 def test_arrays_may_be_arguments():

@@ -1,5 +1,6 @@
 """bincount, histograms, ufunc.at and reduceat, against NumPy."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import pyvcl as vcl
 from accelerate.compare import check
+from pyvcl import _core
 from pyvcl._functions import histograms as binning
 from pyvcl._tune.kernels import forced
 from stress.tools import memory_limit
@@ -64,6 +66,51 @@ def test_a_device_counts_by_itself(rng, opencl, bins, gpu_style):
         with pytest.raises(IndexError):
             np.add.at(vcl.asarray(start[1:]), positions, 1)
     assert {task.device for task in profile.tasks if task.kind == "tally"} == {opencl}
+
+
+def tally_on(opencl, reduction, start, positions, values):
+    """By a GPU's kernels. None if the work is left to NumPy."""
+    with forced(opencl, {"gpu_style": 1}), vcl.use(device=opencl), vcl.profile() as profile:
+        start = vcl.asarray(start)
+        bins, highest = _core.tally(reduction, positions, values, start, start.size, True)
+    assert {task.device for task in profile.tasks if task.kind == "tally"} == {opencl}
+    return None if highest < 0 else np.array(bins)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("bins", [9, 5000])
+def test_a_device_rounds_each_sum_once_at_its_own_scale(rng, opencl, bins, dtype):
+    limits, positions = np.finfo(dtype), np.append(np.arange(bins), rng.integers(0, bins, 20_000))
+    exponents = np.linspace(limits.minexp - 30, limits.maxexp - 30, bins).astype(int)[positions]
+    values = np.ldexp(rng.uniform(-1, 1, positions.size), exponents).astype(dtype)
+    groups = np.split(values[np.argsort(positions)], np.cumsum(np.bincount(positions))[:-1])
+    totals = tally_on(opencl, "sum", values[:bins], positions[bins:], values[bins:])
+    assert_same(totals + 0, np.array([*map(math.fsum, groups)], dtype))
+
+
+def test_a_device_sums_special_values_as_numpy_does(opencl):
+    def total(*values):
+        terms = np.array(values)
+        return tally_on(opencl, "sum", terms[:1], np.zeros(terms.size - 1, int), terms[1:])
+
+    inf, nan = np.inf, np.nan
+    for terms in ([-0.0, -0.0], [-0.0, 0.0], [-1.0, 1.0], [1, -inf, -inf], [inf, 2], [inf, nan, 1]):
+        assert_same(total(*terms), np.cumsum(terms)[-1:])
+    assert total(inf, 1, -inf) is total(0, 1e308, 1e308, -1e308) is total(1.79e308, 1e306) is None
+
+
+@pytest.mark.parametrize(("ufunc", "dtype"), [(np.minimum, "float64"), (np.maximum, "int32")])
+def test_a_device_finds_extremes(rng, opencl, ufunc, dtype):
+    for bins in (9, 5000):
+        start, positions = sample(rng, bins, dtype), rng.integers(-bins, bins, 9000)
+        values = sample(rng, 9000, dtype)
+        if dtype == "float64":  # They differ only in their lower words.
+            values = np.sign(values) + values * 1e-12
+        result = tally_on(opencl, ufunc.__name__[:3], start, positions, values)
+        ufunc.at(start, positions, values)
+        assert_same(result, start)
+    for pair in ([0.0, -0.0], [1, np.nan]) if dtype == "float64" else ():
+        assert tally_on(opencl, "min", np.ones(1), np.zeros(2, int), np.array(pair)) is None
 
 
 @pytest.mark.usefixtures("host")
@@ -164,15 +211,17 @@ def test_what_fits_in_memory_for_numpy_does_not_fail(host):
     assert_same(result, expected)
 
 
-@pytest.mark.usefixtures("device", "native")
+@pytest.mark.usefixtures("native")
 @pytest.mark.parametrize("dtype", ["int32", "float64"])
-def test_reduceat_folds_segments_of_any_length(rng, dtype):
+def test_reduceat_folds_segments_of_any_length(rng, dtype, device):
     x = sample(rng, N, dtype) if dtype == "int32" else halves(rng, N)
     x[:4] = -0.0
     starts = np.concatenate([[0, 3, 9, 9, 2], np.sort(rng.integers(50_000, N, 4000))])
     for ufunc in (np.add, np.minimum, np.maximum):
         expected = ufunc.reduceat(x, starts)
-        result = ufunc.reduceat(vcl.asarray(x), starts)
+        with vcl.profile() as profile:
+            result = np.array(ufunc.reduceat(vcl.asarray(x), starts))
+        assert [task.device for task in profile.tasks if task.kind == "segments"] == [device]
         assert_same(*((result, expected) if ufunc is np.add else (result + 0, expected + 0)))
 
 
