@@ -337,6 +337,9 @@ def place(x: Array, edges: Operand, /) -> Array:
 def select_ranks(rows: Array, ranks: Operand, spreads_nan: bool, /) -> Array:
     """As float64, what sorting each row would put at its ascending ranks, or at shared ones."""
 
+def partition(rows: Array, ranks: Operand, as_numpy: bool, /) -> Array:
+    """Partitions each row at the ascending ranks: in any valid order, or in NumPy's."""
+
 def fold_segments(reduction: str, x: Array, starts: Array, /) -> Array: ...
 def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
     """Gives the host its worker for `fourier`, if the ufuncs have the loops that it needs."""

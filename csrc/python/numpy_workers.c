@@ -7,6 +7,7 @@
 #include "device/registry.h"
 #include "ir/kinds/kinds.h"
 #include "python/arguments.h"
+#include "python/partition.h"
 
 static char *first_of(const vcl_task *task, const vcl_memory *memory, int slot) {
     const vcl_access *access = &task->accesses[slot];
@@ -90,4 +91,5 @@ void vclpy_register_numpy_workers(void) {
         workers[i].device = vcl_registry_host();
         vcl_registry_add_worker(&workers[i]);
     }
+    vclpy_register_partition();
 }

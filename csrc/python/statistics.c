@@ -1,4 +1,4 @@
-/* The primitives beneath histograms, `ufunc.at`, `reduceat` and quantiles; see _core.pyi. */
+/* The primitives beneath histograms, `ufunc.at`, `reduceat` and order statistics; see _core.pyi. */
 #include "python/statistics.h"
 
 #include "engine/evaluate.h"
@@ -79,6 +79,19 @@ static PyObject *select_ranks(PyObject *Py_UNUSED(module), PyObject *args) {
                   &result, in);
 }
 
+static PyObject *partition(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *rows, *ranks;
+    int as_numpy;
+    vclpy_operand in[2];
+    vcl_array result;
+    if (!PyArg_ParseTuple(args, "OOp", &rows, &ranks, &as_numpy))
+        return NULL;
+    return finish(read_two(rows, ranks, in)
+                      ? vcl_partition(in[0].array, in[1].array, as_numpy, &result)
+                      : VCL_RAISED,
+                  &result, in);
+}
+
 static PyObject *fold_segments(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *elements, *starts;
     vcl_reduction reduction;
@@ -96,6 +109,7 @@ PyMethodDef vclpy_statistics_functions[] = {
     {"tally", tally, METH_VARARGS, NULL},
     {"place", place, METH_VARARGS, NULL},
     {"select_ranks", select_ranks, METH_VARARGS, NULL},
+    {"partition", partition, METH_VARARGS, NULL},
     {"fold_segments", fold_segments, METH_VARARGS, NULL},
     {0},
 };

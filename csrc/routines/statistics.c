@@ -110,6 +110,26 @@ vcl_status vcl_select(const vcl_array *rows, const vcl_array *ranks, bool spread
     return VCL_OK;
 }
 
+vcl_status vcl_partition(const vcl_array *rows, const vcl_array *ranks, bool as_numpy,
+                         vcl_array *result) {
+    const int64_t *shape = rows->layout.shape;
+    if (rows->layout.ndim != 2)
+        return vcl_fail(VCL_VALUE_ERROR, "expected a matrix");
+    const operand operands[] = {{rows, rows->dtype, {shape[1], 0, 1}},
+                                {ranks, VCL_INT64, {0, 1, 0}}};
+    vcl_sketch sketch;
+    vcl_sketch_begin_call(&sketch, &vcl_partition_kind, as_numpy, rows->dtype);
+    sketch.domain = (vcl_layout){.ndim = 3,
+                                 .shape = {shape[0], vcl_array_size(ranks), shape[1]},
+                                 .strides = {shape[1], 0, 1}};
+    sketch.reduced = 1U << 1;
+    sketch.computed = VCL_INT64; /* It only moves elements, so its bits are NumPy's. */
+    VCL_TRY(record(&sketch, operands, 2, result, NULL));
+    result->layout =
+        (vcl_layout){.ndim = 2, .shape = {shape[0], shape[1]}, .strides = {shape[1], 1}};
+    return VCL_OK;
+}
+
 vcl_status vcl_fold_segments(vcl_reduction reduction, const vcl_array *elements,
                              const vcl_array *starts, vcl_array *result) {
     if (!is_foldable(elements->dtype) ||

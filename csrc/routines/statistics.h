@@ -12,5 +12,8 @@ vcl_status vcl_place(const vcl_array *elements, const vcl_array *edges, vcl_arra
 /* Both are matrices; `ranks` may have one row that stands for all. */
 vcl_status vcl_select(const vcl_array *rows, const vcl_array *ranks, bool spreads_nan,
                       vcl_array *result);
+/* `rows` is a matrix, and `ranks` a vector. */
+vcl_status vcl_partition(const vcl_array *rows, const vcl_array *ranks, bool as_numpy,
+                         vcl_array *result);
 vcl_status vcl_fold_segments(vcl_reduction reduction, const vcl_array *elements,
                              const vcl_array *starts, vcl_array *result);

@@ -38,7 +38,7 @@ import numpy as np
 
 from .. import _core, explain
 from .._core import Array, Model
-from .._functions import creation, joining, products
+from .._functions import creation, joining, partitions, products
 from .._numpy import dispatch
 from . import special
 
@@ -278,6 +278,7 @@ def _add_numpy() -> None:
     limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
     limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat, np.vdot: _vdot, np.isin: _isin}
+    limited |= {np.partition: partitions.partition_as_numpy}
     limited |= {np.histogram2d: _with_margins(np.histogram2d, 4)}
     limited |= {np.histogramdd: _with_margins(np.histogramdd, 3)}
     for function, substitute in limited.items():

@@ -12,6 +12,7 @@ from . import (  # noqa: F401
     joining,
     linear_algebra,
     nan_statistics,
+    partitions,
     polynomials,
     products,
     quantiles,

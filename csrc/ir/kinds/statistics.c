@@ -12,4 +12,6 @@ static double count_comparisons(const vcl_task *task) {
 const vcl_kind vcl_tally_kind = {"tally", .work = count_visits, .price = VCL_PRICE_SIMPLE64};
 const vcl_kind vcl_place_kind = {"place", .work = count_visits, .price = VCL_PRICE_SIMPLE64};
 const vcl_kind vcl_select_kind = {"select", .work = count_comparisons, .price = VCL_PRICE_SIMPLE64};
+const vcl_kind vcl_partition_kind = {"partition", .work = count_comparisons,
+                                     .price = VCL_PRICE_SIMPLE64};
 const vcl_kind vcl_segments_kind = {"segments", .work = count_visits, .price = VCL_PRICE_SIMPLE64};

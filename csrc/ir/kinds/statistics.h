@@ -1,5 +1,5 @@
-/* The kinds beneath histograms, `ufunc.at`, `reduceat` and quantiles. Along the one axis that it
- * follows, each operand is dense, unless it is said that it may repeat an element. */
+/* The kinds beneath histograms, `ufunc.at`, `reduceat` and order statistics. Along the one axis
+ * that it follows, each operand is dense, unless it is said that it may repeat an element. */
 #pragma once
 
 #include "ir/kind.h"
@@ -24,6 +24,10 @@ extern const vcl_kind vcl_place_kind;
  * would put at the ascending int64 ranks of access 1, which the rows may share. NaN is last; or,
  * if the option is true, it is every result of a row that has one. */
 extern const vcl_kind vcl_select_kind;
+
+/* Over (rows, ranks, length). Copies each row of access 0, partitioned at the ascending int64 ranks
+ * of access 1. If the option is true, the other elements are in NumPy's order. */
+extern const vcl_kind vcl_partition_kind;
 
 /* Over (segments, length). Folds access 0 from each int64 start (access 1) to the next, by the
  * vcl_reduction in the option. A segment has at least its first element. */

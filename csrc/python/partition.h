@@ -1,0 +1,4 @@
+/* The host's worker for the kind `partition`. */
+#pragma once
+
+void vclpy_register_partition(void);
