@@ -40,7 +40,9 @@ static inline vcl_halves skip(global const vcl_stream *stream, vcl_halves state,
 }
 
 static inline ulong word_of(vcl_halves state) {
-    return rotate(state.high ^ state.low, 64 - (state.high >> 58));
+    ulong mixed = state.high ^ state.low;
+    uint turn = state.high >> 58;
+    return mixed >> turn | mixed << (-turn & 63);
 }
 
 static inline ulong unit_of(ulong word, int at) {
@@ -100,7 +102,7 @@ KERNEL write_uniforms(global const vcl_seed *seeds, global const vcl_stream *str
 #endif
 
 /* A bit for each unit of a run. */
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
     uint slow;   /* It takes further units: one, unless it is asked about. */
     uint barren; /* It gives no number. */
     uint asked;

@@ -374,6 +374,9 @@ def share(x: Array, writable: bool, /) -> NDArray[Any]:
 def holder(x: Array, /) -> str | None:
     """The id of a device that holds x, or one of its inputs, while the host does not."""
 
+def may_overlap(x: Array, y: Array, /) -> bool:
+    """Whether they are views of the same memory, whichever parts of it they show."""
+
 def adopt(array: NDArray[Any], device: Any, private: bool = False, /) -> Array | None:
     """Wraps what NumPy returned, without a copy where it can; None for a dtype we cannot hold.
 

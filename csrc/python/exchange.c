@@ -173,6 +173,18 @@ static PyObject *holder(PyObject *Py_UNUSED(module), PyObject *object) {
     return Py_BuildValue("z", device ? device->id : NULL);
 }
 
+static PyObject *may_overlap(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *x, *y;
+    if (!PyArg_ParseTuple(args, "O!O!", vclpy_array_type, &x, vclpy_array_type, &y))
+        return NULL;
+    const vcl_base *a = vclpy_array(x)->base, *b = vclpy_array(y)->base;
+    int64_t origins[2];
+    return PyBool_FromLong(a && b &&
+                           (a == b || (a->node->storage && b->node->storage && a->node != b->node &&
+                                       vcl_storages_meet(a->node->storage, b->node->storage,
+                                                         &origins[0], &origins[1]))));
+}
+
 static PyObject *adopt(PyObject *Py_UNUSED(module), PyObject *args) {
     PyArrayObject *source;
     PyObject *device;
@@ -249,6 +261,7 @@ PyMethodDef vclpy_exchange_functions[] = {
     {"plain", plain, METH_O, NULL},
     {"is_output", is_output, METH_O, NULL},
     {"share", share, METH_VARARGS, NULL},
+    {"may_overlap", may_overlap, METH_VARARGS, NULL},
     {"holder", holder, METH_O, NULL},
     {"adopt", adopt, METH_VARARGS, NULL},
     {0},

@@ -38,7 +38,7 @@ import numpy as np
 
 from .. import _core, explain
 from .._core import Array, Model
-from .._functions import creation, joining, partitions, products
+from .._functions import creation, joining, partitions, products, signals
 from .._numpy import dispatch
 from . import special
 
@@ -120,7 +120,8 @@ _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shap
 # Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
 _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
 _WRITE_FIRST += " place"
-_WARN += " corrcoef cov ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap vander"
+_WARN += " concatenate hstack stack vstack"
+_WARN += " ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap vander"
 _ONLY_ON_DEVICE += """ block delete diagflat ediff1d frexp gcd insert iscomplex ix_ lcm ldexp
     lexsort packbits resize sort_complex spacing trim_zeros unpackbits"""
 _GROW["kron"] = "outer"
@@ -279,6 +280,7 @@ def _add_numpy() -> None:
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
     limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat, np.vdot: _vdot, np.isin: _isin}
     limited |= {np.partition: partitions.partition_as_numpy}
+    limited |= {np.cov: signals.quiet_cov, np.corrcoef: signals.quiet_corrcoef}
     limited |= {np.histogram2d: _with_margins(np.histogram2d, 4)}
     limited |= {np.histogramdd: _with_margins(np.histogramdd, 3)}
     for function, substitute in limited.items():

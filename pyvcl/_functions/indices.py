@@ -84,6 +84,8 @@ def place(arr: Any, mask: Operand, vals: Operand) -> None:
     is_weak = type(vals) in PYTHON_SCALARS and x.dtype.kind == values.dtype.kind == "i"
     if not (fits(vals, x.dtype) if is_weak else np.can_cast(values.dtype, x.dtype)):
         raise Unsupported
+    if chosen.dtype.kind == "b" and _core.may_overlap(x, chosen):  # NumPy reads it as it writes.
+        raise Unsupported
     chosen, values = cast(chosen, np.bool_), cast(values, x.dtype)
     if values.size > 1:
         if type(vals) not in (list, tuple):  # It may overlap `arr`, which NumPy reads as it writes.

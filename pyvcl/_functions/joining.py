@@ -54,6 +54,10 @@ def concat(
     pieces = [weak(x) for x in each_of(arrays)]
     if not pieces or (out is not None and (dtype is not None or not _core.is_output(out))):
         raise Unsupported
+    # NumPy writes each piece before it reads the next.
+    later = [x for x in pieces[1:] if out is not None and type(x) is Array]
+    if any(_core.may_overlap(x, plain(out)) for x in later):
+        raise Unsupported
     if dtype is None:
         dtype = promoted_dtype(*pieces) if out is None else out.dtype
     dtype = held_dtype(dtype)
@@ -177,6 +181,8 @@ def tile(A: Operand, reps: Shape) -> Array:
 def repeat(a: Operand, repeats: Operand, axis: int | None = None) -> Array:
     """Each element of `a` repeated along an axis, or flattened if `axis` is None."""
     x = plain(a)
+    if type(axis) is bool:
+        raise Unsupported
     if axis is None or x.ndim == 0:
         x, axis = flat(x), 0 if axis is None else axis
     axis = axis_index(axis, x.ndim)
@@ -251,6 +257,8 @@ def _constants(given: Operand, dtype: Any) -> Any:
     with np.errstate(all="ignore"):
         converted = values.astype(dtype)
     if dtype.kind in "iu" and not np.array_equal(converted, values):
+        raise Unsupported
+    if dtype.kind in "fc" and (np.isinf(converted) != np.isinf(values)).any():  # NumPy warns.
         raise Unsupported
     return converted
 

@@ -30,6 +30,7 @@ from .searching import searchsorted
 from .views import at_least
 
 _cos = _core.elementwise["cos"]
+_isfinite = _core.elementwise["isfinite"]
 _sin = _core.elementwise["sin"]
 
 _REAL_NUMBERS = (int, float, np.float64)
@@ -98,7 +99,10 @@ def _slide(a: Array, taps: Array, mode: Any, leads: bool) -> Array:
     a, taps = cast(a, dtype), cast(taps, dtype)
     (p, q), (r, s) = [(z.real.copy(), z.imag.copy()) for z in (a, taps)]
     parts = [sums(p, r) - sums(q, s), sums(p, s) + sums(q, r)]
-    return flat(_core.reinterpret(_core.concat([x[:, None] for x in parts], 1).copy(), dtype))
+    pairs = _core.concat([x[:, None] for x in parts], 1).copy()
+    if not _isfinite(pairs).all():  # NumPy's BLAS may spread a NaN from one part to the other.
+        raise Unsupported
+    return flat(_core.reinterpret(pairs, dtype))
 
 
 @implements("convolve")
@@ -171,11 +175,31 @@ def corrcoef(
     x: Operand, y: Operand = None, rowvar: bool = True, *, dtype: DTypeLike = None
 ) -> Array:
     """The matrix of Pearson's correlation coefficients; the arguments are as for `cov`."""
-    c = cov(x, y, rowvar, dtype=dtype)
+    return _correlations(cov(x, y, rowvar, dtype=dtype))
+
+
+def _correlations(c: Array) -> Array:
     if c.ndim == 0:
         return c / c
     deviations = sqrt(c.diagonal())
     return in_c_order(minimum(1.0, maximum(-1.0, c / deviations[:, None] / deviations)))
+
+
+def quiet_cov(m: Operand, *args: Any, **options: Any) -> Array:
+    """For accelerated code. Our steps are not NumPy's, so it makes any call that might warn."""
+    c = cov(m, *args, **options)
+    if not _isfinite(c).all():
+        raise Unsupported
+    return c
+
+
+def quiet_corrcoef(x: Operand, y: Operand = None, rowvar: bool = True) -> Array:
+    c = cov(x, y, rowvar)
+    variances = c.diagonal() if c.ndim else c
+    # No covariance is greater than both its variances.
+    if not ((variances > 0) & (variances < np.inf)).all():
+        raise Unsupported
+    return _correlations(c)
 
 
 @implements("sinc")

@@ -31,6 +31,7 @@ xp.tri(n, 3, k, d), xp.tril_indices(n, k), xp.triu_indices(4, k, n)
 np.tril_indices_from(a, k), np.triu_indices_from(a, k)
 np.union1d(a, b), np.intersect1d(a, b), np.setxor1d(a, b), np.setdiff1d(a, b)
 np.lexsort((a, e), ax) ;; np.sort_complex(v)
+np.sort(np.partition(a, k, ax), ax) + 0 ;; np.partition(a, [n, k], ax)  # values
 np.isposinf(a / b), np.isneginf(a / b) ;; np.isreal(a), np.iscomplex(a) ;; np.real_if_close(a, s)
 np.array_equiv(a, a[:1]), np.array_equiv(a, v) ;; np.fix(a)  # handed
 np.packbits(m, None, 'big' if yes else 'little') ;; np.packbits(a, ax)

@@ -88,13 +88,15 @@ def test_profiles_nest_and_print_as_a_table():
     with vcl.profile() as outer:
         vcl.compute(x + 1)
         with vcl.profile() as inner:
-            np.partition(x, 1)
+            np.argpartition(x, 1)
     vcl.compute(x + 2)
-    assert [(t.kind, t.device, t.worker) for t in inner.tasks] == [("partition", "host", "numpy")]
+    assert [(t.kind, t.device, t.worker) for t in inner.tasks] == [
+        ("argpartition", "host", "numpy")
+    ]
     assert [task.worker for task in outer.tasks] == ["simd", "numpy"]
     header, *rows, total = (line.split() for line in str(outer).split("\n\n")[0].splitlines())
     assert header[:4] == ["kind", "device", "worker", "tasks"]
-    assert ["partition", "host", "numpy", "1"] in [row[:4] for row in rows]
+    assert ["argpartition", "host", "numpy", "1"] in [row[:4] for row in rows]
     assert total[:2] == ["total", "2"]
 
 

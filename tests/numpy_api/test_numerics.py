@@ -171,6 +171,24 @@ def test_accelerated_compositions_warn_of_faults():
         assert np.isnan(vcl.accelerate(lambda x: np.corrcoef(x, x * 0))(numbers())[0, 1])
 
 
+@pytest.mark.usefixtures("host")
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda x: np.cov(x * 1e200, x)[0, 0],
+        lambda x: np.cov(x[1:].reshape(4, -1) * 1e200),
+        lambda x: np.corrcoef(x * 1e-200, x),
+        lambda x: np.convolve(np.append(x, np.inf) + 0j, [1, 2j]).imag,
+        lambda x: np.pad(x.astype("float32"), 1, constant_values=1e300),
+        lambda x: np.concatenate([x * 1e200, x], dtype="float32"),
+        lambda x: np.concatenate([x[9:], x[:9]], out=x),
+        lambda x: (np.place((mask := x > 0)[1:], mask[:-1], True), mask),
+    ],
+)
+def test_accelerated_compositions_treat_faults_and_overlaps_as_numpy_does(program):
+    check(program, numbers, native=False)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_scipys_special_functions_are_accelerated(dtype, device, rng):
     special = need_module("scipy.special")

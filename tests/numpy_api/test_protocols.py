@@ -41,7 +41,7 @@ m.shape = (3, -1); m ;; t.transpose(2, 0, 1)[::-1].ravel('K') ;; f.ravel('A') ;;
 """)
 
 HANDED_OVER = lines("""
-np.partition(v, 1) ;; np.percentile(m, [10, 90], 0, method='hazen') ;; np.histogram(v, 'auto')
+np.argpartition(v, 1) ;; np.percentile(m, [10, 90], 0, method='hazen') ;; np.histogram(v, 'auto')
 np.interp(w, v, v, period=2) ;; np.cov(m.T, dtype=float)
 np.linalg.svd(s) ;; np.linalg.solve(s, w) ;; np.linalg.norm(s, 2) ;; np.linalg.lstsq(m, m[:, 0])[0]
 np.fft.fftn(m, axes=(0, 0)) ;; np.fft.fftn(m, axes=(1, 1), out=z)
@@ -134,8 +134,8 @@ def test_wrapping_types_get_their_turn():
 def test_the_fallback_policy(monkeypatch):
     x = vcl.arange(5.0)
     monkeypatch.setenv("PYVCL_FALLBACK", "warn")
-    with pytest.warns(RuntimeWarning, match="partition") as caught:
-        assert np.partition(x, 2)[2] == 2
+    with pytest.warns(RuntimeWarning, match="argpartition") as caught:
+        assert np.argpartition(x, 2)[2] == 2
     assert [warning.filename for warning in caught] == [__file__]
     monkeypatch.setenv("PYVCL_FALLBACK", "error")
     for call in (
@@ -148,7 +148,7 @@ def test_the_fallback_policy(monkeypatch):
     assert x.tolist() == [0, 1, 2, 3, 4]
     monkeypatch.setenv("PYVCL_FALLBACK", "never")
     with pytest.raises(ValueError, match="allow, warn or error"):
-        np.partition(x, 2)
+        np.argpartition(x, 2)
 
 
 def test_numpy_issues_no_floating_point_warnings_for_us():
