@@ -1,5 +1,6 @@
 """`pyvcl.random`, and the native draws behind it, against NumPy's bits and states."""
 
+import contextlib
 import copy
 import pickle
 
@@ -132,6 +133,20 @@ def test_the_host_makes_the_draws_that_a_gpu_might_have(separate_memory):
     for dtype in ("float32", "float64", "float32"):
         assert_draws(ours, numpys, ("random", 40_001, dtype), ("standard_normal", 40_001, dtype))
     assert_draws(ours, numpys, ("uniform", 1, 2.3, 40_000), ("normal", 1, 2.3, (200, 200)))
+
+
+@isolated
+def test_a_draw_that_finds_no_memory_is_made_once(opencl):
+    ours, numpys = vcl.random.default_rng(4, device=opencl), np.random.default_rng(4)
+    assert_draws(ours, numpys, ("standard_normal", 40_000))
+    for allocations in range(30):
+        ours.bit_generator.state = numpys.bit_generator.state
+        expected = numpys.standard_normal(40_000)
+        _core.fail_allocation(allocations)
+        with contextlib.suppress(MemoryError):
+            drawn = ours.standard_normal(40_000)
+            _core.fail_allocation(-1)
+            assert_bits(drawn, expected)
 
 
 def test_arrays_may_be_arguments():

@@ -55,23 +55,22 @@ static bool is_same(const vcl_random_state *a, const vcl_random_state *b) {
            a->has_half == b->has_half && a->half == b->half;
 }
 
-/* The engine may run the user's code, so it works without the generator's lock. If anybody has
- * drawn meanwhile, its work is dropped, and `result` is left without a base. */
-static bool record(const vcl_draw *draw, vclpy_generator *generator, vcl_array *result) {
+/* The engine may run the user's code, so it works without the generator's lock. NULL with no
+ * exception if the host has to draw, as when anybody else has drawn meanwhile. The state is written
+ * last, since NumPy makes the draw again after a failure. */
+static PyObject *record(const vcl_draw *draw, vclpy_generator *generator, vcl_array result) {
     if (!vclpy_generator_open(generator) || !vclpy_generator_close(generator, false))
-        return false;
+        return NULL;
     vcl_random_state before = generator->state, after = before;
-    if (!vclpy_check(vcl_random_record(draw, &after, result)))
-        return false;
-    if (!result->base)
-        return true;
-    bool is_open = vclpy_generator_open(generator);
+    if (!vclpy_check(vcl_random_record(draw, &after, &result)) || !result.base)
+        return NULL;
+    PyObject *array = vclpy_result(VCL_OK, &result);
+    bool is_open = array && vclpy_generator_open(generator);
     bool is_ours = is_open && is_same(&generator->state, &before);
     generator->state = after;
-    bool is_done = is_open && vclpy_generator_close(generator, is_ours);
-    if (!is_done || !is_ours)
-        vcl_array_release(result);
-    return is_done;
+    if (!(is_open && vclpy_generator_close(generator, is_ours) && is_ours))
+        Py_CLEAR(array);
+    return array;
 }
 
 static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -98,13 +97,13 @@ static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *args) {
         return PyErr_Format(vclpy_unsupported, "this draw is NumPy's");
     vcl_layout_pack(&result.layout);
     bool may_leave;
-    if (!vclpy_check(vcl_random_may_leave_host(&asked, &result, &may_leave)) ||
-        (may_leave && !record(&asked, &generator, &result)))
+    if (!vclpy_check(vcl_random_may_leave_host(&asked, &result, &may_leave)))
         return NULL;
-    if (result.base)
-        return vclpy_result(VCL_OK, &result);
+    PyObject *array = may_leave ? record(&asked, &generator, result) : NULL;
+    if (array || PyErr_Occurred())
+        return array;
     char *data;
-    PyObject *array = vclpy_result(vcl_array_allocate_host(&result, &data), &result);
+    array = vclpy_result(vcl_array_allocate_host(&result, &data), &result);
     if (array && !fill(&asked, &generator, data, count))
         Py_CLEAR(array);
     return array;
