@@ -279,10 +279,10 @@ def _add_numpy() -> None:
     limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
     limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat, np.vdot: _vdot, np.isin: _isin}
-    limited |= {np.partition: partitions.partition_as_numpy}
-    limited |= {np.cov: signals.quiet_cov, np.corrcoef: signals.quiet_corrcoef}
     limited |= {np.histogram2d: _with_margins(np.histogram2d, 4)}
     limited |= {np.histogramdd: _with_margins(np.histogramdd, 3)}
+    limited |= {np.partition: partitions.partition_as_numpy}
+    limited |= {np.cov: signals.quiet_cov, np.corrcoef: signals.quiet_corrcoef}
     for function, substitute in limited.items():
         MODELS[function] = _native_model(function, substitute, substitute)
     _add(Model("numpy", "rwr", native=True), np.ufunc, "at")
