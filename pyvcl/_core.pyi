@@ -347,6 +347,9 @@ def place(x: Array, edges: Operand, /) -> Array:
 def select_ranks(rows: Array, ranks: Operand, spreads_nan: bool, /) -> Array:
     """As float64, what sorting each row would put at its ascending ranks, or at shared ones."""
 
+def partition(rows: Array, ranks: Operand, as_numpy: bool, /) -> Array:
+    """Partitions each row at the ascending ranks: in any valid order, or in NumPy's."""
+
 def fold_segments(reduction: str, x: Array, starts: Array, /) -> Array: ...
 def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
     """Gives the host its worker for `fourier`, if the ufuncs have the loops that it needs."""
@@ -370,16 +373,7 @@ def draw(
     lock: Any,
     /,
 ) -> Array:
-    """Draws on the host, at once. `request` is a `_random.requests.Request`."""
-
-def skip_pcg64(
-    count: int, takes_halves: bool, side: int, owner: Any, lock: Any, /
-) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-    """Advances past `count` words or half words, and gives tables of their states: the state before
-    each row of `side` words; and each column's factor and term. All are (lower, upper) halves."""
-
-def look_up(table: Array, positions: Array, /) -> Array:
-    """`table[positions % len(table)]` for vectors, with no check. The length is a power of 2."""
+    """Draws, and advances the generator. `request` is a `_random.requests.Request`."""
 
 def learn_normals(normal64: int, normal32: int, /) -> None:
     """Takes the addresses of NumPy's C functions for one standard normal."""
@@ -392,6 +386,9 @@ def share(x: Array, writable: bool, /) -> NDArray[Any]:
 
 def holder(x: Array, /) -> str | None:
     """The id of a device that holds x, or one of its inputs, while the host does not."""
+
+def may_overlap(x: Array, y: Array, /) -> bool:
+    """Whether they are views of the same memory, whichever parts of it they show."""
 
 def adopt(array: NDArray[Any], device: Any, private: bool = False, /) -> Array | None:
     """Wraps what NumPy returned, without a copy where it can; None for a dtype we cannot hold.
