@@ -1,4 +1,4 @@
-/* PCG64's uniforms and normals, after random_tables.h. Defined beforehand:
+/* PCG64's normals, after pcg64.cl. Defined beforehand:
  *
  * IS_WIDE   whether the numbers are float64, not float32
  * GROUP     the work-items in a group, which has a run of 32 units for each
@@ -14,36 +14,14 @@
 #if IS_WIDE
 typedef double number;
 #define FROM_BITS(bits) as_double(bits)
-#define FRACTION(unit) ((double)(long)((unit) >> 11) * 0x1p-53)
 #define SCALED(x, seed) (as_double((seed).shift) + as_double((seed).scale) * (x))
 #define MAGNITUDE(unit) ((long)((unit) << 3 >> 12))
 #else
 typedef float number;
 #define FROM_BITS(bits) as_float((uint)(bits))
-#define FRACTION(unit) ((float)((uint)(unit) >> 8) * 0x1p-24f)
 #define SCALED(x, seed) (x)
 #define MAGNITUDE(unit) ((uint)(unit) >> 9)
 #endif
-
-static inline vcl_halves after(vcl_halves state, vcl_leap leap) {
-    vcl_halves next;
-    next.low = state.low * leap.factor.low + leap.term.low;
-    next.high = mul_hi(state.low, leap.factor.low) + state.low * leap.factor.high +
-                state.high * leap.factor.low + leap.term.high + (next.low < leap.term.low);
-    return next;
-}
-
-static inline vcl_halves skip(global const vcl_stream *stream, vcl_halves state, ulong steps) {
-    for (int level = 0; steps; level++, steps >>= VCL_LEAP_BITS)
-        state = after(state, stream->leaps[level][steps % (1 << VCL_LEAP_BITS)]);
-    return state;
-}
-
-static inline ulong word_of(vcl_halves state) {
-    ulong mixed = state.high ^ state.low;
-    uint turn = state.high >> 58;
-    return mixed >> turn | mixed << (-turn & 63);
-}
 
 static inline ulong unit_of(ulong word, int at) {
     return word >> (at % PER_WORD * 32);
@@ -61,10 +39,10 @@ static inline walk begin_walk(global const vcl_stream *stream, vcl_seed seed, lo
     walk self;
     long word = group * (GROUP * RUN / PER_WORD) + get_local_id(0);
     self.at = word * PER_WORD;
-    self.state = skip(stream, seed.state, word);
-    self.word = word ? word_of(self.state) : seed.first_word;
+    self.state = pcg64_skip(stream, seed.state, word);
+    self.word = word ? pcg64_word(self.state) : seed.first_word;
     vcl_halves zero = {0, 0}, one = {1, 0};
-    vcl_halves term = skip(stream, zero, GROUP), sum = skip(stream, one, GROUP);
+    vcl_halves term = pcg64_skip(stream, zero, GROUP), sum = pcg64_skip(stream, one, GROUP);
     self.stride.term = term;
     self.stride.factor.low = sum.low - term.low;
     self.stride.factor.high = sum.high - term.high - (sum.low < term.low);
@@ -73,21 +51,8 @@ static inline walk begin_walk(global const vcl_stream *stream, vcl_seed seed, lo
 
 static inline void go_on(walk *self) {
     self->at += GROUP * PER_WORD;
-    self->state = after(self->state, self->stride);
-    self->word = word_of(self->state);
-}
-
-KERNEL write_uniforms(global const vcl_seed *seeds, global const vcl_stream *stream,
-                      global number *out, long out_at, long count, LAUNCH_PARAMETERS) {
-    vcl_seed seed = *seeds;
-    walk own = begin_walk(stream, seed, GROUP_ID);
-    for (int i = 0; i < RUN / PER_WORD; i++, go_on(&own))
-        for (int part = 0; part < PER_WORD; part++) {
-            long index = own.at + part - (long)seed.first_unit;
-            if (index >= 0 && index < count)
-                out[out_at + index] = SCALED(FRACTION(unit_of(own.word, part)), seed);
-        }
-    CHECK_LOOPS
+    self->state = pcg64_after(self->state, self->stride);
+    self->word = pcg64_word(self->state);
 }
 
 /* Items read a table at random, which local memory serves best. */
@@ -124,14 +89,14 @@ KERNEL mark_units(global const vcl_seed *seeds, global const vcl_stream *stream,
     LOAD_TABLE(limits, layers->limits);
     long run = GROUP_ID * GROUP + get_local_id(0);
     vcl_leap step = stream->leaps[0][1];
-    vcl_halves start = skip(stream, seeds->state, run * (RUN / PER_WORD)), state = start;
-    ulong word = run ? word_of(state) : seeds->first_word;
+    vcl_halves start = pcg64_skip(stream, seeds->state, run * (RUN / PER_WORD)), state = start;
+    ulong word = run ? pcg64_word(state) : seeds->first_word;
     marks own = {0, 0, 0, 0};
     for (int at = 0; at < RUN; at++) {
         ulong unit = unit_of(word, at);
         if ((at + 1) % PER_WORD == 0) {
-            state = after(state, step);
-            word = word_of(state);
+            state = pcg64_after(state, step);
+            word = pcg64_word(state);
         }
         int layer = unit % VCL_LAYERS;
         if (MAGNITUDE(unit) < limits[layer])
@@ -160,8 +125,8 @@ KERNEL mark_units(global const vcl_seed *seeds, global const vcl_stream *stream,
     for (uint rest = own.asked; rest && slot < most_questions; rest &= rest - 1) {
         int at = lowest_bit(rest);
         vcl_question question;
-        question.state = skip(stream, start, at / PER_WORD);
-        question.word = run == 0 && at < PER_WORD ? seeds->first_word : word_of(question.state);
+        question.state = pcg64_skip(stream, start, at / PER_WORD);
+        question.word = run == 0 && at < PER_WORD ? seeds->first_word : pcg64_word(question.state);
         question.is_upper = at % PER_WORD;
         questions[++slot] = question;
     }

@@ -30,6 +30,13 @@ typedef struct {
     vcl_layers layers[2];                                /* For float32 and float64. */
 } vcl_stream;
 
+/* Where a draw of uniforms begins. */
+typedef struct {
+    vcl_halves state;
+    uint64_t first; /* The first word, with the number of the first unit as its lower half. */
+} vcl_start;
+
+/* The same for normals, with their scaling. */
 typedef struct {
     vcl_halves state;
     uint64_t first_word, first_unit;

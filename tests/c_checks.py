@@ -4,7 +4,9 @@ from support import ROOT
 
 _PATTERNS = """csrc/base/*.c csrc/ir/**/*.c csrc/device/registry.c csrc/backends/host/*.c
     csrc/backends/host/assembler/*.c csrc/backends/host/statistics/*.c
-    csrc/backends/host/sparse/*.c csrc/backends/host/loops/*_baseline.c csrc/backends/host/loops/table.c
+    csrc/backends/host/sparse/*.c csrc/backends/host/loops/*_baseline.c
+    csrc/backends/host/loops/table.c
+    csrc/backends/host/random/step.c csrc/backends/host/random/loops_baseline.c
     tests/c/naive.c tests/c/random_task.c""".split()
 
 FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", f"-I{ROOT / 'csrc'}"]
@@ -14,6 +16,7 @@ FLAGS += [
     for part in ("map", "fold")
     for level in ("avx2", "avx512")
 ]
+FLAGS += ["-Dvcl_random_loops_avx2=vcl_random_loops_baseline"]
 
 
 def sources(*patterns):

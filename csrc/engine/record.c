@@ -161,6 +161,7 @@ static vcl_status make_room(const vcl_sketch *sketch, int *counted) {
 
 static bool may_be_constant(const vcl_sketch *sketch, int position) {
     switch (sketch->kind) {
+    case VCL_RECIPE_UNIFORM:
     case VCL_RECIPE_GATHER:
     case VCL_RECIPE_SEARCH: return position > 0;
     case VCL_RECIPE_SPARSE: return position == sketch->count - 1;
@@ -207,6 +208,7 @@ static int own_cost(const vcl_recipe *recipe) {
     case VCL_RECIPE_SPARSE:
     case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
     case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
+    case VCL_RECIPE_UNIFORM: return VCL_UNIFORM_COST;
     default: return 0;
     }
 }

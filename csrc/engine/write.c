@@ -235,7 +235,8 @@ static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box 
 static bool adds_passing_product(const vcl_recipe *recipe) {
     const vcl_node *last =
         recipe->kind == VCL_RECIPE_MAP ? recipe->operands[recipe->operand_count - 1].node : NULL;
-    return last && last->recipe && last->recipe->is_passing;
+    return last && last->recipe && last->recipe->is_passing && last->recipe->called &&
+           last->recipe->called->takes_epilogue;
 }
 
 vcl_status vcl_write(const vcl_array *to, vcl_node *value) {

@@ -97,6 +97,13 @@ static inline void vcl_array_release(vcl_array *array) {
     array->base = NULL;
 }
 
+/* A hint that the array is about to be used once and dropped. A pending product or draw is then not
+ * stored for its sake; a wrong hint only has it computed again. */
+static inline void vcl_array_mark_passing(const vcl_array *array) {
+    if (array->base && array->base->references == 1 && array->base->node->recipe)
+        array->base->node->recipe->is_passing = true;
+}
+
 /* The first element, if the host can read the array at this moment; else NULL. */
 static inline const char *vcl_array_readable(const vcl_array *array) {
     if (!array->base)

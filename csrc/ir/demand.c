@@ -8,7 +8,8 @@
 enum { LEAST_DIVIDE_COST = 4, LEAST_FUNCTION_COST = 12 };
 
 static vcl_price class_of(const vcl_task *task, const vcl_step *step) {
-    if (vcl_step_is_indexed(step))
+    /* A draw reads tables too, and its price must not be that of a GPU's float64. */
+    if (vcl_step_is_indexed(step) || step->kind == VCL_STEP_UNIFORM)
         return VCL_PRICE_INDEXED;
     bool applies = step->kind == VCL_STEP_APPLY;
     vcl_dtype dtype = applies ? task->steps[step->args[0]].dtype : step->dtype;

@@ -19,7 +19,7 @@ typedef enum {
     VCL_PRICE_DIVIDE64,
     VCL_PRICE_FUNCTION32,
     VCL_PRICE_FUNCTION64,
-    VCL_PRICE_INDEXED, /* Gathers, scatters and searches. */
+    VCL_PRICE_INDEXED, /* Gathers, scatters, searches and uniforms. */
     VCL_PRICE_SORT,    /* A comparison, as is the next. */
     VCL_PRICE_ARGSORT,
     VCL_PRICE_COUNT,

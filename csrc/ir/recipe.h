@@ -12,6 +12,7 @@ typedef enum {
     VCL_RECIPE_GATHER,  /* The element of operand 0 that lies operand 1 past the one it names. */
     VCL_RECIPE_SEARCH,  /* The place of operand 1 among operand 2 sorted elements of operand 0. */
     VCL_RECIPE_SPARSE,  /* The three tables of a VCL_STEP_SPARSE, and then its arguments. */
+    VCL_RECIPE_UNIFORM, /* A VCL_STEP_UNIFORM's table and arguments; then any factor and term. */
     VCL_RECIPE_REDUCE,  /* The vcl_reduction `op` of operand 0 over the axes in `reduced`. */
     VCL_RECIPE_SCAN,    /* Its running form, along `axis`. */
     VCL_RECIPE_CALL,    /* The vcl_kind `called`, with the option `op`. */

@@ -47,6 +47,7 @@ int vcl_step_cost(const vcl_task *task, const vcl_step *step) {
     case VCL_STEP_SCATTER: return VCL_GATHER_COST;
     case VCL_STEP_SEARCH: return VCL_SEARCH_COST;
     case VCL_STEP_SPARSE: return sparse_cost(task, step);
+    case VCL_STEP_UNIFORM: return VCL_UNIFORM_COST;
     default: return 1;
     }
 }

@@ -59,6 +59,9 @@ typedef enum {
      * begins at access `slot` and has the stride args[2] (an int64 SCALAR). The next two accesses
      * are the matrix's indices and values; see ir/kinds/sparse.h. */
     VCL_STEP_SPARSE,
+    /* The uniform of a draw from PCG64 at the position that access `slot` names, with no negative
+     * stride. The buffer holds only a vcl_stream. args are a vcl_start, as uint64 SCALARs. */
+    VCL_STEP_UNIFORM,
     /* The vcl_reduction `op` of args[0] over a row. A position counts the row's points in the
      * order of the nest. */
     VCL_STEP_REDUCE,
@@ -146,7 +149,8 @@ static inline int vcl_step_arity(const vcl_step *step) {
     case VCL_STEP_APPLY: return vcl_ops[step->op].arity;
     case VCL_STEP_SEARCH:
     case VCL_STEP_SCATTER: return 2;
-    case VCL_STEP_SPARSE: return 3;
+    case VCL_STEP_SPARSE:
+    case VCL_STEP_UNIFORM: return 3;
     default: return 1;
     }
 }
@@ -178,7 +182,7 @@ static inline bool vcl_step_is_indexed(const vcl_step *step) {
 }
 
 /* Rough time per point, in additions. */
-enum { VCL_GATHER_COST = 10, VCL_SEARCH_COST = 200 };
+enum { VCL_GATHER_COST = 10, VCL_UNIFORM_COST = 10, VCL_SEARCH_COST = 200 };
 int vcl_step_cost(const vcl_task *task, const vcl_step *step);
 
 static inline int64_t vcl_task_points(const vcl_task *task) {

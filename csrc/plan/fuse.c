@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "plan/draws.h"
+
 enum {
     /* A broadcast node that costs more than this is computed once, not at every point. */
     MOST_BROADCAST_COST = 8,
@@ -323,6 +325,8 @@ static int fuse_recipe(vcl_fusion *fusion, vcl_snap *node, const vcl_path *path)
     if (recipe->kind == VCL_RECIPE_IOTA)
         return vcl_region_read(fusion->region,
                                (vcl_step){.kind = VCL_STEP_INDEX, .dtype = VCL_INT64}, NULL, path);
+    if (recipe->kind == VCL_RECIPE_UNIFORM && vcl_draw_suits(fusion, node, path))
+        return vcl_draw_fuse(fusion, node, path);
     if (vcl_locate(recipe, fusion->region, path, &fusion->location)) {
         switch (recipe->kind) {
         case VCL_RECIPE_COPY: return fuse_located(fusion, &recipe->operands[0], node->dtype);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/numeric.h"
+#include "plan/lasting.h"
 #include "plan/room.h"
 
 enum { MOST_REGIONS = 64 };
@@ -151,9 +152,11 @@ static vcl_status append_region(planner *self) {
 }
 
 static vcl_status finish_region(planner *self) {
-    if (region_fits(self))
-        vcl_outputs_write(self->draft, &fusion, &writes, self->into ? self->into->into : NULL,
-                          self->regions == 1);
+    if (!region_fits(self))
+        return VCL_OK;
+    vcl_lasting_want_draws(&fusion, self->root);
+    vcl_outputs_write(self->draft, &fusion, &writes, self->into ? self->into->into : NULL,
+                      self->regions == 1);
     return region_fits(self) ? append_region(self) : VCL_OK;
 }
 

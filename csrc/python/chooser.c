@@ -29,6 +29,7 @@ static const char *step_name(const vcl_step *step) {
         [VCL_STEP_GATHER] = "gather",   [VCL_STEP_SEARCH] = "search",
         [VCL_STEP_PRODUCT] = "product", [VCL_STEP_STORE] = "store",
         [VCL_STEP_SCATTER] = "scatter", [VCL_STEP_SPARSE] = "sparse",
+        [VCL_STEP_UNIFORM] = "uniform",
     };
     if (step->kind == VCL_STEP_REDUCE || step->kind == VCL_STEP_SCAN)
         return vcl_reductions[step->op].name;

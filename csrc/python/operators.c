@@ -2,7 +2,6 @@
 #include "python/arguments.h"
 #include "python/operands.h"
 #include "routines/elementwise.h"
-#include "routines/matmul.h"
 
 static const vcl_array *lone_element(PyObject *object, vcl_array *room) {
     if (vclpy_is_array(object))
@@ -40,7 +39,7 @@ static PyObject *apply_in_place(int op, const char *name, PyObject *self, PyObje
     if (vclpy_array(self)->is_scalar)
         Py_RETURN_NOTIMPLEMENTED;
     if (vclpy_is_array(other) && vclpy_is_temporary(other, 0))
-        vcl_matmul_mark_passing(vclpy_array(other));
+        vcl_array_mark_passing(vclpy_array(other));
     return or_hand_over(apply(op, self, other, self), name, self, other);
 }
 

@@ -4,7 +4,6 @@
 #include "python/operands.h"
 #include "python/shuffle.h"
 #include "routines/index.h"
-#include "routines/matmul.h"
 #include "routines/views.h"
 
 typedef enum { INTEGER, SLICE, NEW_AXIS, ELLIPSIS, ARRAY } term_kind;
@@ -386,7 +385,7 @@ static int set_item(PyObject *self, PyObject *key, PyObject *object) {
     if (data && PyLong_CheckExact(object))
         return PyArray_Pack(vclpy_descr(array->dtype), data + bytes, object);
     if (vclpy_is_array(object) && vclpy_is_temporary(object, 0))
-        vcl_matmul_mark_passing(vclpy_array(object));
+        vcl_array_mark_passing(vclpy_array(object));
     if (array->base ? write_selection(array, key, object) : write_lone_element(array, key, object))
         return 0;
     PyObject *none =

@@ -179,19 +179,12 @@ vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result)
     return VCL_OK;
 }
 
-void vcl_matmul_mark_passing(const vcl_array *array) {
-    vcl_recipe *recipe =
-        array->base && array->base->references == 1 ? array->base->node->recipe : NULL;
-    if (recipe && recipe->called == &vcl_matmul_kind)
-        recipe->is_passing = true;
-}
-
 vcl_status vcl_matmul_into(const vcl_array *a, const vcl_array *b, const vcl_array *out,
                            bool *fits) {
     vcl_array product;
     VCL_TRY(vcl_check_writable(out));
     VCL_TRY(vcl_matmul(a, b, &product));
-    vcl_matmul_mark_passing(&product);
+    vcl_array_mark_passing(&product);
     vcl_status status;
     *fits = vcl_layout_same_shape(&product.layout, &out->layout);
     if (!*fits)

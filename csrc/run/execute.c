@@ -35,6 +35,8 @@ static const char *name_operation(const vcl_worker *worker, const vcl_task *task
             return vcl_reductions[step->op].name;
         if (step->kind == VCL_STEP_SPARSE)
             return "sparse";
+        if (step->kind == VCL_STEP_UNIFORM)
+            return "random";
         if (step->kind == VCL_STEP_SCAN)
             break;
     }

@@ -47,7 +47,8 @@ def _nodes_of(facts: dict[str, Any]) -> list[Node]:
         if name == "scalar":
             values.append(_number_text(np.frombuffer(scalars[slot], dtype, 1).item()))
             continue
-        node = read(slot) if name == "load" else _operation(name, [values[i] for i in arguments])
+        shown = [values[i] for i in arguments if name != "uniform"]  # Not a generator's state.
+        node = read(slot) if name == "load" else _operation(name, shown)
         tables = {"gather": 1, "search": 1, "product": 2, "sparse": 3}.get(name, 0)
         operands = [read(slot + each) for each in range(tables)]
         node.inputs += operands

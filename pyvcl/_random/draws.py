@@ -74,7 +74,7 @@ def _agrees(method: Any, dtype: DType, is_wide: bool) -> bool:
     unprofiled = _core.settings.set(_core.Settings(log=_ignore))
     try:
         for _ in range(2):  # The second begins with what the first has left over.
-            drawn = _core.draw(request, shape, None, *_source_of(ours, request.kind))
+            drawn = _core.draw(request, shape, "host", *_source_of(ours, request.kind))
             if _core.share(drawn, False).tobytes() != method(numpys, *arguments).tobytes():
                 return False
             if _state_of(ours) != _state_of(numpys):

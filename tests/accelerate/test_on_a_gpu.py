@@ -108,6 +108,21 @@ def test_a_loops_random_numbers_are_not_uploaded(separate_memory):
 
 
 @isolated(timeout=180)
+def test_a_loops_uniforms_are_made_by_its_kernels(separate_memory):
+    def walk(steps):
+        rng, x = np.random.default_rng(3), np.zeros(SIDE**2)
+        for _ in range(steps):
+            x += rng.uniform(-1, 1, x.size)
+            x[0] = x[1]
+            noise = rng.random(x.size)
+            x[2:] += noise[:-2] - noise[2:]
+        return x, rng.random()
+
+    assert_settles_on_the_device(walk)
+    assert_same(vcl.accelerate(walk)(20), walk(20))
+
+
+@isolated(timeout=180)
 def test_particles_stay_there_while_they_are_deposited(separate_memory):
     def push(steps):
         x, charge = np.arange(SIDE**2) % 997 / 4, np.arange(SIDE**2) % 5 / 2

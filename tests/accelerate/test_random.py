@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from pyvcl._core import NUMPY_RELEASE
 from pyvcl._random import draws
 from support import isolated
 
-from .compare import N, check, numbers
+from .compare import N, check, native_tasks, numbers
 
 
 def state_of(generator):
@@ -28,6 +29,7 @@ def legacy():
 
 
 def count_draws(profile):
+    """Those that are made whole. PCG64's uniforms are steps of other tasks."""
     return sum(task.kind == "random" for task in profile.tasks)
 
 
@@ -38,7 +40,8 @@ def test_a_generators_large_draws_are_native():
         drawn += [rng.normal(scale=0.1, size=N), rng.integers(-3, 3, N, "int8", endpoint=True)]
         return drawn, [(x.base, x.flags.owndata) for x in drawn[:5]], state_of(rng)
 
-    assert count_draws(check(program, modern)) == 7
+    profile = check(program, modern)
+    assert count_draws(profile) == 4 and len(native_tasks(profile)) == 7
 
 
 def test_the_legacy_functions_are_native():
@@ -62,7 +65,19 @@ def test_a_device_makes_uniforms_and_normals(opencl):
 
     with vcl.use(device=opencl):
         tasks = check(program, modern).tasks
-    assert [task.device for task in tasks if task.kind == "random"] == [opencl] * 3
+    assert [task.device for task in tasks if task.kind == "random"] == [opencl] * 2
+    assert {task.device for task in tasks if task.kind == "map"} == {opencl}
+
+
+def test_uniforms_that_are_read_once_are_never_stored(device):
+    def program(rng):
+        inside = np.count_nonzero(rng.random(N) ** 2 + rng.uniform(-1, 1, N) ** 2 < 1)
+        return inside, np.max(rng.random(N, "float32") * 2), state_of(rng)
+
+    tasks = native_tasks(check(program, modern))
+    assert [(task.kind, task.device) for task in tasks] == [("reduce", device)] * 2
+    # Before 2.3, NumPy's count is a Python integer, which is wanted while the mask still exists.
+    assert tasks[1].bytes < N and tasks[0].bytes < (N if NUMPY_RELEASE >= 3 else 2 * N)
 
 
 def test_draws_are_used_and_written_like_any_array():
@@ -133,14 +148,15 @@ def test_a_numpy_with_other_streams_keeps_its_draws(monkeypatch):
 
     monkeypatch.setitem(draws.READERS, np.random.Generator.random, (misread, "first"))
     monkeypatch.setattr(draws, "_agrees", draws._agrees.__wrapped__)
-    assert count_draws(check(program, modern, native=False)) == 0
+    assert native_tasks(check(program, modern, native=False)) == []
 
 
+@pytest.mark.parametrize("name", ["standard_normal", "random"])
 @pytest.mark.parametrize("make", [modern, legacy])
-def test_threads_that_share_a_generator_get_whole_draws(make):
+def test_threads_that_share_a_generator_get_whole_draws(make, name):
     def work(generator, drawn):
         for _ in range(6):
-            drawn.append(generator.standard_normal(N).tobytes())
+            drawn.append(getattr(generator, name)(N).tobytes())
 
     shared, alone, drawn, expected = make(), make(), [], []
     workers = [work, vcl.accelerate(work), vcl.accelerate(work)]

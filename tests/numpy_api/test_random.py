@@ -113,7 +113,9 @@ def test_a_device_makes_numpys_uniforms_and_normals(opencl, gpu_style, dtype):
     calls = [(name, size, dtype) for size in sizes for name in ("random", "standard_normal")]
     with forced(opencl, {"gpu_style": gpu_style}), vcl.profile() as profile:
         assert_draws(vcl.random.default_rng(4, device=opencl), np.random.default_rng(4), *calls)
-    assert [task.device for task in profile.tasks if task.kind == "random"] == [opencl] * len(calls)
+    assert [task.device for task in profile.tasks if task.kind != "transfer"] == [opencl] * len(
+        calls
+    )
 
 
 @pytest.mark.parametrize("half", [0xFFFFFE00, 0xFFFFFE07, 0x1234])
@@ -135,16 +137,17 @@ def test_the_host_makes_the_draws_that_a_gpu_might_have(separate_memory):
     assert_draws(ours, numpys, ("uniform", 1, 2.3, 40_000), ("normal", 1, 2.3, (200, 200)))
 
 
+@pytest.mark.parametrize(("name", "size"), [("standard_normal", 40_000), ("random", 99)])
 @isolated
-def test_a_draw_that_finds_no_memory_is_made_once(opencl):
+def test_a_draw_that_finds_no_memory_is_made_once(opencl, name, size):
     ours, numpys = vcl.random.default_rng(4, device=opencl), np.random.default_rng(4)
-    assert_draws(ours, numpys, ("standard_normal", 40_000))
+    assert_draws(ours, numpys, (name, size))
     for allocations in range(30):
         ours.bit_generator.state = numpys.bit_generator.state
-        expected = numpys.standard_normal(40_000)
+        expected = getattr(numpys, name)(size)
         _core.fail_allocation(allocations)
         with contextlib.suppress(MemoryError):
-            drawn = ours.standard_normal(40_000)
+            drawn = getattr(ours, name)(size)
             _core.fail_allocation(-1)
             assert_bits(drawn, expected)
 

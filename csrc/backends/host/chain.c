@@ -78,8 +78,8 @@ static bool extend(run *r) {
 static bool step_over(run *r) {
     vcl_program *program = r->program;
     vcl_instruction next = program->instructions[r->end];
-    bool is_pure =
-        next.action == VCL_DO_LOOP || next.action == VCL_DO_COPY || next.action == VCL_DO_INDEX;
+    bool is_pure = next.action == VCL_DO_LOOP || next.action == VCL_DO_COPY ||
+                   next.action == VCL_DO_INDEX || next.action == VCL_DO_DRAW;
     if (!is_pure || program->values[next.out].place != VCL_IN_REGISTER || r->writes_memory)
         return false;
     for (int k = 0; k < 3; k++)

@@ -275,6 +275,16 @@ static int compile_sparse(compiler *c, const vcl_step *step) {
     return product->out;
 }
 
+static int compile_uniform(compiler *c, const vcl_step *step) {
+    vcl_value shape = *value_at(c, add_memory(c, step->slot, step->dtype));
+    c->program->value_count--;
+    vcl_instruction *draw = emit_pure(c, VCL_DO_DRAW, step->dtype, shape.spread, shape.lasting);
+    draw->slot = (uint8_t)step->slot;
+    draw->step = (uint16_t)(step - c->task->steps);
+    draw->args[0] = (int16_t)add_value(c, VCL_IN_REGISTER, step->dtype, shape.spread);
+    return draw->out;
+}
+
 static void compile_scatter(compiler *c, const vcl_step *step) {
     int offsets = argument(c, step, 1);
     int positions = moves_runs(c, step->slot, offsets)
@@ -413,6 +423,7 @@ static int compile_step(compiler *c, const vcl_step *step) {
     case VCL_STEP_GATHER: return compile_gather(c, step);
     case VCL_STEP_SEARCH: return compile_search(c, step);
     case VCL_STEP_SPARSE: return compile_sparse(c, step);
+    case VCL_STEP_UNIFORM: return compile_uniform(c, step);
     case VCL_STEP_SCAN: return compile_scan(c, step);
     case VCL_STEP_STORE: compile_store(c, step); return VCL_NO_VALUE;
     default: compile_scatter(c, step); return VCL_NO_VALUE;

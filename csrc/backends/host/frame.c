@@ -118,6 +118,13 @@ static void run_index(const vcl_frame *frame, const vcl_instruction *index) {
         count_box(positions, frame->origins[index->slot], &b, 0);
 }
 
+static void run_draw(const vcl_frame *frame, const vcl_instruction *draw) {
+    const vcl_value *out = vcl_frame_value(frame, draw->out);
+    box b;
+    describe_box(&b, frame, draw->slot, out, out->spread);
+    vcl_frame_draw(frame, draw, b.ndim, b.shape, b.strides[0], b.strides[1]);
+}
+
 static void run_copy(const vcl_frame *frame, const vcl_instruction *copy) {
     const vcl_value *to = vcl_frame_value(frame, copy->out);
     const vcl_value *from = vcl_frame_value(frame, copy->args[0]);
@@ -206,6 +213,7 @@ static void run_instructions(vcl_frame *frame, int first, int end, bool once) {
         case VCL_DO_STREAM: run_stream(frame, instruction); break;
         case VCL_DO_INDEX: run_index(frame, instruction); break;
         case VCL_DO_SPARSE: vcl_frame_sparse(frame, instruction); break;
+        case VCL_DO_DRAW: run_draw(frame, instruction); break;
         case VCL_DO_FOLD: vcl_frame_fold(frame, instruction); break;
         case VCL_DO_SCAN: vcl_frame_scan(frame, instruction); break;
         default: run_scatter(frame, instruction);

@@ -33,6 +33,9 @@ void vcl_frame_prefetch(const vcl_frame *frame, int share);
 
 /* The instructions that have files of their own. */
 void vcl_frame_sparse(const vcl_frame *frame, const vcl_instruction *product);
+/* Over a box, with the strides of its positions and of its result. */
+void vcl_frame_draw(const vcl_frame *frame, const vcl_instruction *draw, int ndim,
+                    const int64_t *shape, const int64_t *strides, const int64_t *out_strides);
 void vcl_frame_fold(vcl_frame *frame, const vcl_instruction *fold);
 void vcl_frame_scan(vcl_frame *frame, const vcl_instruction *scan);
 /* For a relay, once some tiles have been scanned as if they began their rows. Exchanges their

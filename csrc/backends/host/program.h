@@ -48,6 +48,7 @@ typedef enum {
     VCL_DO_STREAM,  /* The same for a store past the caches. */
     VCL_DO_INDEX,   /* out = the positions that access `slot` names. */
     VCL_DO_SPARSE,  /* out = the rows from args[0] to args[1], times the columns at args[2]. */
+    VCL_DO_DRAW,    /* out = the uniforms that access `slot` names. args[0] is work space. */
     VCL_DO_FOLD,    /* out = args[0] folded. args[1] is work space; args[2] gets positions. */
     VCL_DO_SCAN,    /* out = args[0] scanned. args[1] is the carry; args[2] is work space. */
     VCL_DO_SCATTER, /* Writes args[0] at the positions args[1] of the table args[2]. */
@@ -71,7 +72,7 @@ typedef struct {
     bool multiplies; /* A fold sums the products of args[0] and args[1]. */
     bool once;       /* It gives the same for every tile, and runs before the first. */
     bool watched;    /* Its faults are looked for, so its inputs have to outlast it. */
-    uint16_t step;   /* The task's step, or the first of them, if it is watched or sparse. */
+    uint16_t step;   /* The task's step, or the first of them, if watched, sparse or a draw. */
     int16_t out, args[3]; /* Values, or VCL_NO_VALUE. */
     union {
         vcl_loop loop;

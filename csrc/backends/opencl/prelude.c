@@ -21,6 +21,15 @@ static const char search_functions[] = {
 static const char sparse_functions[] = {
 #include "embedded/sparse_row.cl.inc"
 };
+static const char random_tables[] = {
+#include "embedded/random_tables.h.inc"
+};
+static const char pcg64_functions[] = {
+#include "embedded/pcg64.cl.inc"
+};
+static const char uniform_functions[] = {
+#include "embedded/uniforms.cl.inc"
+};
 static const char pocl_macros[] = {
 #include "embedded/pocl.cl.inc"
 };
@@ -31,7 +40,7 @@ static const char plain_division[] = "#define DIVIDE(lanes, a, b) ((a) / (b))\n"
                                      "#define ROOT(lanes, a) sqrt(a)\n";
 
 typedef struct {
-    bool helpers, search, sparse, pocl, division;
+    bool helpers, search, sparse, uniforms, pocl, division;
 } needs;
 
 static void define_vocabulary(vcl_text *out, vcl_dtype dtype) {
@@ -60,6 +69,8 @@ static void instantiate(vcl_text *out, vcl_dtype dtype, needs needed) {
         vcl_text_append(out, "%s", search_functions);
     if (needed.sparse)
         vcl_text_append(out, "%s", sparse_functions);
+    if (needed.uniforms)
+        vcl_text_append(out, "%s", uniform_functions);
     vcl_text_append(out, "#undef T\n#undef R\n#undef IS_COMPLEX\n#undef HELPER\n#undef CMATH\n"
                          "#undef U\n#undef LIMIT\n#undef K\n#undef WRAP\n#undef MATH\n#undef PAIR\n"
                          "#undef RATIO\n");
@@ -80,11 +91,16 @@ static void note_needs(const vcl_task *task, const vcl_step *step, needs needed[
         break;
     case VCL_STEP_SEARCH: needed[task->steps[step->args[0]].dtype].search = true; break;
     case VCL_STEP_SPARSE: needed[vcl_cl_sparse_dtype(step->dtype)].sparse = true; break;
+    case VCL_STEP_UNIFORM: needed[step->dtype].uniforms = true; break;
     case VCL_STEP_REDUCE:
     case VCL_STEP_SCAN:
     case VCL_STEP_PRODUCT: needed[last].helpers |= vcl_dtype_is(last, VCL_KIND_COMPLEX); break;
     default: break;
     }
+}
+
+void vcl_cl_render_pcg64(vcl_text *out) {
+    vcl_text_append(out, "#define uint64_t ulong\n%s%s", random_tables, pcg64_functions);
 }
 
 void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task, const vcl_cl_limits *limits) {
@@ -99,7 +115,10 @@ void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task, const vcl_cl_lim
         vcl_text_append(out, "%s", limits->rounds_division ? plain_division : corrected_division);
     if (needed[VCL_FLOAT32].pocl || needed[VCL_FLOAT64].pocl)
         vcl_text_append(out, "%s", pocl_macros);
+    if (needed[VCL_FLOAT32].uniforms || needed[VCL_FLOAT64].uniforms)
+        vcl_cl_render_pcg64(out);
     for (int dtype = 0; dtype < VCL_DTYPE_COUNT; dtype++)
-        if (needed[dtype].helpers || needed[dtype].search || needed[dtype].sparse)
+        if (needed[dtype].helpers || needed[dtype].search || needed[dtype].sparse ||
+            needed[dtype].uniforms)
             instantiate(out, dtype, needed[dtype]);
 }

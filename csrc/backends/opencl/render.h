@@ -18,6 +18,8 @@ const char *vcl_cl_lane(int lane, int width);
 /* What a task's source begins with: no contraction, float64 if the task needs it, the macros of
  * vcl_cl_launch, and the helper functions that its steps call. */
 void vcl_cl_render_prelude(vcl_text *out, const vcl_task *task, const vcl_cl_limits *limits);
+/* The types and functions of PCG64. */
+void vcl_cl_render_pcg64(vcl_text *out);
 
 /* Whether the operation's expression calls a helper function. */
 bool vcl_cl_op_has_helper(vcl_op op, vcl_dtype dtype);

@@ -1,12 +1,12 @@
-/* Generator's uniforms and normals from PCG64, bit for bit. */
+/* Generator's normals from PCG64, bit for bit. Its uniforms are VCL_STEP_UNIFORM. */
 #pragma once
 
 #include "ir/kind.h"
 #include "kernels/random_tables.h"
 
 /* Over (count). Access 0 names the start of a vcl_seed, and access 1 that of a vcl_stream. Writes
- * uniforms to access 2, or normals if the option is true. Normals also have an access 3, of one
- * int64: the unit after the last that was used, or -1 if the numbers are not to be used. */
+ * the normals to access 2. Access 3 is one int64: the unit after the last that was used, or -1 if
+ * the numbers are not to be used. */
 extern const vcl_kind vcl_random_kind;
 
 /* NumPy's own function, for the normals that need libm's bits. Any thread may call it. It is NULL,

@@ -5,7 +5,6 @@
 #include "python/accelerate/calls.h"
 #include "python/accelerate/functions.h"
 #include "python/accelerate/reach.h"
-#include "routines/matmul.h"
 
 typedef enum { VIEW, ELEMENT, PICKS } key_kind;
 
@@ -63,7 +62,7 @@ static PyObject *set_in_array(const vclpy_call *call) {
                                      .takes_memmap = true};
     PyObject *array = call->args[0], *key = call->args[1], *value = call->args[2];
     if (vclpy_is_deferred(value) && vclpy_is_temporary(value, 0))
-        vcl_matmul_mark_passing(vclpy_deferred_contents(value));
+        vcl_array_mark_passing(vclpy_deferred_contents(value));
     if (kind_of(key, array) != VIEW || !vclpy_is_freely_written((PyArrayObject *)array))
         return vclpy_call_numpy(call, &part);
     PyObject *view = vclpy_get_item(call->site, array, key);

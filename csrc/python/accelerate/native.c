@@ -149,12 +149,22 @@ static PyObject *new_ndarray(PyObject *object) {
     return whole;
 }
 
+static void mark_temporaries(const exchange *self) {
+    for (int i = 0; i < self->count; i++) {
+        PyObject *given = self->reach->arrays[i];
+        if (vclpy_is_deferred(given) && vclpy_is_temporary(given, 1))
+            vcl_array_mark_passing(vclpy_deferred_contents(given));
+    }
+}
+
 static PyObject *to_ndarrays(exchange *self, PyObject *object, int depth) {
     if (!vclpy_is_array(object))
         return convert_items(self, object, to_ndarrays, depth);
     const vcl_array *array = vclpy_array(object);
     if (array->is_scalar) {
         self->has_computed = true;
+        if (depth == 0)
+            mark_temporaries(self);
         return vclpy_numpy_scalar(array);
     }
     for (int i = 0; i < self->count; i++)

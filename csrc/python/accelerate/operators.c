@@ -6,7 +6,6 @@
 #include "python/accelerate/functions.h"
 #include "python/accelerate/reach.h"
 #include "python/accelerate/sparse.h"
-#include "routines/matmul.h"
 
 typedef struct {
     const char *stem, *symbol;
@@ -100,7 +99,7 @@ static PyObject *binary_on_arrays(const vclpy_call *call, const operator_info *i
                                   bool is_in_place) {
     PyObject *a = call->args[0], *b = call->args[1];
     if (is_in_place && vclpy_is_deferred(b) && vclpy_is_temporary(b, 0))
-        vcl_matmul_mark_passing(vclpy_deferred_contents(b));
+        vcl_array_mark_passing(vclpy_deferred_contents(b));
     /* An operand holds the only reference to a temporary on the left. */
     bool is_left_free =
         Py_REFCNT(a) == 1 && vclpy_is_any_ndarray(a) && !PyArray_BASE((PyArrayObject *)a);

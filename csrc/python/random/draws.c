@@ -1,6 +1,7 @@
 /* Random draws, whose arguments pyvcl/_random has read. */
 #include "python/random/draws.h"
 
+#include "backends/host/host.h"
 #include "backends/host/random/ziggurat.h"
 #include "base/clock.h"
 #include "base/threads.h"
@@ -58,11 +59,12 @@ static bool is_same(const vcl_random_state *a, const vcl_random_state *b) {
 /* The engine may run the user's code, so it works without the generator's lock. NULL with no
  * exception if the host has to draw, as when anybody else has drawn meanwhile. The state is written
  * last, since NumPy makes the draw again after a failure. */
-static PyObject *record(const vcl_draw *draw, vclpy_generator *generator, vcl_array result) {
+static PyObject *record_normals(const vcl_draw *draw, vclpy_generator *generator,
+                                vcl_array result) {
     if (!vclpy_generator_open(generator) || !vclpy_generator_close(generator, false))
         return NULL;
     vcl_random_state before = generator->state, after = before;
-    if (!vclpy_check(vcl_random_record(draw, &after, &result)) || !result.base)
+    if (!vclpy_check(vcl_random_record_normals(draw, &after, &result)) || !result.base)
         return NULL;
     PyObject *array = vclpy_result(VCL_OK, &result);
     bool is_open = array && vclpy_generator_open(generator);
@@ -71,6 +73,35 @@ static PyObject *record(const vcl_draw *draw, vclpy_generator *generator, vcl_ar
     if (!(is_open && vclpy_generator_close(generator, is_ours) && is_ours))
         Py_CLEAR(array);
     return array;
+}
+
+/* The numbers are taken from the generator first, so that nobody else can come between. After a
+ * failure they are given back, for NumPy to draw, unless somebody has drawn since. */
+static PyObject *record_uniforms(const vcl_draw *draw, vclpy_generator *generator,
+                                 vcl_array result) {
+    int64_t count = vcl_array_size(&result), size = draw->item_size;
+    if (count > vcl_host_device()->memory_bytes / size)
+        return PyErr_Format(vclpy_unsupported, "NumPy is to say that there is no room");
+    if (!vclpy_generator_open(generator))
+        return NULL;
+    vcl_random_state before = generator->state;
+    vcl_random_advance(&generator->state, vcl_random_first_unit(&before, size) + count, size);
+    PyObject *array =
+        vclpy_generator_close(generator, true)
+            ? vclpy_result(vcl_random_record_uniforms(draw, &before, &result), &result)
+            : NULL;
+    if (array)
+        return array;
+    vcl_random_state after = generator->state;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (vclpy_generator_open(generator)) {
+        bool is_ours = is_same(&generator->state, &after);
+        generator->state = before;
+        vclpy_generator_close(generator, is_ours);
+    }
+    PyErr_Restore(type, value, traceback);
+    return NULL;
 }
 
 static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -96,10 +127,12 @@ static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!is_possible(&asked, dtype) || count == 0)
         return PyErr_Format(vclpy_unsupported, "this draw is NumPy's");
     vcl_layout_pack(&result.layout);
+    if (asked.kind == VCL_DRAW_UNIFORM)
+        return record_uniforms(&asked, &generator, result);
     bool may_leave;
     if (!vclpy_check(vcl_random_may_leave_host(&asked, &result, &may_leave)))
         return NULL;
-    PyObject *array = may_leave ? record(&asked, &generator, result) : NULL;
+    PyObject *array = may_leave ? record_normals(&asked, &generator, result) : NULL;
     if (array || PyErr_Occurred())
         return array;
     char *data;

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/host/host.h"
 #include "backends/host/random/ziggurat.h"
 #include "base/alloc.h"
 #include "base/clock.h"
@@ -57,19 +56,9 @@ typedef struct {
     int64_t done, overrun;
 } job;
 
-static const vcl_random_loops *loops_for_level(void) {
-#ifdef __x86_64__
-    if (vcl_host_level() > 0)
-        return &vcl_random_loops_avx2;
-#endif
-    return &vcl_random_loops_baseline;
-}
-
 static method method_of(const vcl_draw *draw, const vcl_random_loops *loops) {
     int size = draw->item_size;
     switch (draw->kind) {
-    case VCL_DRAW_UNIFORM:
-        return (method){size == 8 ? loops->uniform64 : loops->uniform32, size, size, true};
     case VCL_DRAW_NORMAL:
         return (method){size == 8 ? vcl_ziggurat_read64 : vcl_ziggurat_read32, size, size, false};
     case VCL_DRAW_LEGACY_UNIFORM: return (method){loops->legacy_uniform, 8, 8, true};
@@ -223,7 +212,7 @@ static int threads_for(int64_t blocks, int limit) {
 static vcl_status draw_items(const vcl_draw *draw, vcl_random_state *state, void *out,
                              int64_t count, int limit, bool may_borrow) {
     vcl_random_state before = *state;
-    job self = {draw, loops_for_level(), .before = &before, state, out, count};
+    job self = {draw, vcl_random_loops_for_level(), .before = &before, state, out, count};
     self.how = method_of(draw, self.loops);
     if (!is_legacy(draw))
         self.first_unit = vcl_random_first_unit(&before, self.how.unit);

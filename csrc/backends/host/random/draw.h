@@ -23,8 +23,8 @@ typedef struct {
 
 typedef enum {
     /* Generator's, from PCG64. */
-    VCL_DRAW_UNIFORM,
-    VCL_DRAW_NORMAL, /* Needs vcl_ziggurat_learn. */
+    VCL_DRAW_UNIFORM, /* Only ever recorded; see VCL_STEP_UNIFORM. */
+    VCL_DRAW_NORMAL,  /* Needs vcl_ziggurat_learn. */
     VCL_DRAW_INTEGERS,
     /* RandomState's, from MT19937. Reals have 8 bytes, and integers 4 or 8 and a span below 2^32.
      */

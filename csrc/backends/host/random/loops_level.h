@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/host/random/block.h"
+#include "backends/host/random/fractions.h"
 #include "base/numeric.h"
 
 #define READER(name)                                                                               \
@@ -26,7 +27,27 @@ static void fill_pcg64(vcl_block *block, int64_t first) {
     }
     block->rest.state = state;
 }
+
+static inline void fill_uniforms(const vcl_stream *stream, vcl_uint128 state, int64_t words,
+                                 void *out, bool is_wide) {
+    vcl_pcg64_leap one = vcl_pcg64_tabled(stream, 0, 1), two = vcl_pcg64_tabled(stream, 0, 2);
+    for (int64_t i = 0; i + 1 < words; i += 2) {
+        vcl_fractions_store(out, i, vcl_pcg64_word(state), is_wide);
+        vcl_fractions_store(out, i + 1, vcl_pcg64_word(vcl_pcg64_after(state, one)), is_wide);
+        state = vcl_pcg64_after(state, two);
+    }
+    if (words % 2)
+        vcl_fractions_store(out, words - 1, vcl_pcg64_word(state), is_wide);
+}
 #endif
+
+static void uniforms32(const vcl_stream *stream, vcl_uint128 state, int64_t words, void *out) {
+    fill_uniforms(stream, state, words, out, false);
+}
+
+static void uniforms64(const vcl_stream *stream, vcl_uint128 state, int64_t words, void *out) {
+    fill_uniforms(stream, state, words, out, true);
+}
 
 static void twist(uint32_t *words) {
     enum { MIDDLE = 397 };
@@ -64,25 +85,13 @@ static inline double legacy_fraction_of(uint64_t words) {
     return fraction_of(words >> 5 << 37 | words >> 38 << 11);
 }
 
-READER(uniform32) {
-    (void)draw;
-    int64_t count = vcl_min(most, VCL_COUNT_OF(block->u32) - start);
+READER(legacy_uniform) {
+    double shift = draw->shift, scale = draw->scale;
+    int64_t count = vcl_min(most, VCL_COUNT_OF(block->u64) - start);
     for (int64_t i = 0; i < count; i++)
-        ((float *)out)[i] = (float)(int32_t)(block->u32[start + i] >> 8) * 0x1p-24F;
+        ((double *)out)[i] = shift + scale * legacy_fraction_of(block->u64[start + i]);
     return (vcl_reading){count, start + count, count};
 }
-
-#define DEFINE_UNIFORM(name, fraction)                                                             \
-    READER(name) {                                                                                 \
-        double shift = draw->shift, scale = draw->scale;                                           \
-        int64_t count = vcl_min(most, VCL_COUNT_OF(block->u64) - start);                           \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            ((double *)out)[i] = shift + scale * fraction(block->u64[start + i]);                  \
-        return (vcl_reading){count, start + count, count};                                         \
-    }
-
-DEFINE_UNIFORM(uniform64, fraction_of)
-DEFINE_UNIFORM(legacy_uniform, legacy_fraction_of)
 
 /* The polar method, in stages so that all but the logarithm is done in vectors. That has to be
  * libm's scalar one, which NumPy calls. */
@@ -184,10 +193,9 @@ DEFINE_LEGACY_INTEGERS(legacy_int64, uint64_t)
 
 const vcl_random_loops LOOP_TABLE = {
     .fill_pcg64 = fill_pcg64,
+    .uniforms = {uniforms32, uniforms64},
     .twist = twist,
     .temper = temper,
-    .uniform32 = uniform32,
-    .uniform64 = uniform64,
     .legacy_uniform = legacy_uniform,
     .legacy_pairs = legacy_pairs,
     .integers = {integers8, integers16, integers32, integers64},

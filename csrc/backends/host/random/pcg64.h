@@ -43,6 +43,20 @@ static inline void vcl_pcg64_skip(vcl_pcg64 *self, uint64_t steps) {
     self->state = vcl_pcg64_after(self->state, vcl_pcg64_leap_of(self->increment, steps));
 }
 
+static inline vcl_pcg64_leap vcl_pcg64_tabled(const vcl_stream *stream, int level, int digit) {
+    const vcl_leap *leap = &stream->leaps[level][digit];
+    return (vcl_pcg64_leap){vcl_pcg64_join(leap->factor), vcl_pcg64_join(leap->term)};
+}
+
+/* With a product for each digit of `steps`, where vcl_pcg64_skip takes four for each bit. */
+static inline vcl_uint128 vcl_pcg64_jump(const vcl_stream *stream, vcl_uint128 state,
+                                         uint64_t steps) {
+    for (int level = 0; steps; level++, steps >>= VCL_LEAP_BITS)
+        state = vcl_pcg64_after(
+            state, vcl_pcg64_tabled(stream, level, (int)(steps % (1 << VCL_LEAP_BITS))));
+    return state;
+}
+
 /* The word that was given on reaching this state. */
 static inline uint64_t vcl_pcg64_word(vcl_uint128 state) {
     uint64_t high = (uint64_t)(state >> 64), mixed = high ^ (uint64_t)state, turn = high >> 58;

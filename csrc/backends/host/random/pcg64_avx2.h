@@ -1,7 +1,8 @@
-/* `fill_pcg64` on eight states at once, with products of 32-bit limbs. */
+/* `fill_pcg64` and `fill_uniforms` on eight states at once, with products of 32-bit limbs. */
 #pragma once
 
 #include <immintrin.h>
+#include <string.h>
 
 #include "backends/host/random/block.h"
 #include "base/numeric.h"
@@ -58,4 +59,40 @@ static void fill_pcg64(vcl_block *block, int64_t first) {
         }
     }
     vcl_pcg64_skip(&block->rest, WORDS - first);
+}
+
+/* A float64's top 52 bits become a mantissa, and the last says what to subtract. */
+static inline __m256i fractions_of(four_words words, bool is_wide) {
+    if (!is_wide) {
+        __m256 whole = _mm256_cvtepi32_ps(_mm256_srli_epi32((__m256i)words, 8));
+        return (__m256i)(whole * 0x1p-24F);
+    }
+    __m256d above_one = (__m256d)(words >> 12 | 0x3FF0000000000000);
+    __m256d excess =
+        _mm256_blendv_pd(_mm256_set1_pd(1), _mm256_set1_pd(1 - 0x1p-53), (__m256d)(words << 52));
+    return (__m256i)(above_one - excess);
+}
+
+__attribute__((always_inline)) static inline void
+fill_uniforms(const vcl_stream *stream, vcl_uint128 state, int64_t words, void *out, bool is_wide) {
+    enum { LANES = 8 };
+    four_states states[2] = {0};
+    for (int lane = 0; lane < LANES; lane++) {
+        vcl_uint128 own = vcl_pcg64_after(state, vcl_pcg64_tabled(stream, 0, lane));
+        states[lane / 4].low[lane % 4] = (uint64_t)own;
+        states[lane / 4].high[lane % 4] = (uint64_t)(own >> 64);
+    }
+    vcl_pcg64_leap leap = vcl_pcg64_tabled(stream, 0, LANES);
+    int64_t done = 0;
+    for (; done + LANES <= words; done += LANES) {
+        for (int64_t half = 0; half < 2; half++) {
+            _mm256_storeu_si256((__m256i *)((char *)out + 8 * (done + 4 * half)),
+                                fractions_of(words_of(states[half]), is_wide));
+            states[half] = leap_four(states[half], leap);
+        }
+    }
+    __m256i last[2] = {fractions_of(words_of(states[0]), is_wide),
+                       fractions_of(words_of(states[1]), is_wide)};
+    if (done < words)
+        memcpy((char *)out + 8 * done, last, 8 * (size_t)(words - done));
 }

@@ -12,8 +12,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     const vcl_access *at = task->accesses;
     const vcl_seed *seed = memory[at[0].buffer];
     const vcl_stream *stream = memory[at[1].buffer];
-    vcl_draw draw = {task->option ? VCL_DRAW_NORMAL : VCL_DRAW_UNIFORM,
-                     .item_size = vcl_dtype_size(at[2].dtype)};
+    vcl_draw draw = {VCL_DRAW_NORMAL, .item_size = vcl_dtype_size(at[2].dtype)};
     memcpy(&draw.shift, &seed->shift, sizeof draw.shift);
     memcpy(&draw.scale, &seed->scale, sizeof draw.scale);
     vcl_random_state state = {
@@ -24,8 +23,7 @@ static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory
     char *out = memory[at[2].buffer];
     VCL_TRY(vcl_random_draw(&draw, &state, out + at[2].offset * draw.item_size, task->shape[0],
                             task->threads, task->may_borrow));
-    if (task->option)
-        ((int64_t *)out)[at[3].offset] = state.end;
+    ((int64_t *)out)[at[3].offset] = state.end;
     return VCL_OK;
 }
 

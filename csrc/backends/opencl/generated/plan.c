@@ -13,6 +13,7 @@ enum {
     GPU_RUN_BYTES = 16, /* The widest load. */
     GPU_VECTOR_BYTES = 128,
     GPU_LEAST_WIDTH = 4,
+    DRAWN_WIDTH = 8, /* So many lanes share the jump to an item's uniforms. */
     LONG_LINE_TRIPS = 8,
 };
 
@@ -69,6 +70,13 @@ static bool needs_wide_indices(const vcl_task *task) {
         if (low < -NARROW_LIMIT || high > NARROW_LIMIT || high - low > NARROW_LIMIT)
             return true;
     }
+    for (const vcl_step *step = task->steps; step < task->steps + task->step_count; step++) {
+        int64_t low = 0, high = 0;
+        if (step->kind == VCL_STEP_UNIFORM)
+            vcl_access_span(task, &task->accesses[step->slot], &low, &high);
+        if (high > NARROW_LIMIT)
+            return true;
+    }
     return false;
 }
 
@@ -98,19 +106,20 @@ static int transposed_axis(const vcl_task *task) {
 
 /* Vectors are as wide as suits the elements in memory, within what suits the widest value. */
 static int choose_width(const vcl_task *task, const vcl_cl_style *style) {
-    int64_t widest_value = 1, widest_element = 1;
+    int64_t widest_value = 1, widest_element = 1, least = 1;
     for (const vcl_step *step = task->steps; step < task->steps + task->step_count; step++) {
         if (vcl_dtype_is(step->dtype, VCL_KIND_COMPLEX) || step->kind == VCL_STEP_SPARSE)
             return 1;
         if (task->kind == VCL_TASK_REDUCE && step->per_row)
             continue;
+        least = step->kind == VCL_STEP_UNIFORM ? DRAWN_WIDTH : least;
         widest_value = vcl_max(widest_value, vcl_dtype_size(step->dtype));
         if (vcl_step_has_access(step))
             widest_element = vcl_max(widest_element, vcl_dtype_size(step->dtype));
     }
     if (style->width == 1)
         return 1;
-    int64_t width = INT64_C(4) * style->width / widest_element;
+    int64_t width = vcl_max(INT64_C(4) * style->width / widest_element, least);
     return (int)vcl_min(vcl_min(width, GPU_VECTOR_BYTES / widest_value), MAX_WIDTH);
 }
 

@@ -4,13 +4,11 @@
 
 #include "backends/opencl/generated/embedded.h"
 #include "backends/opencl/memory.h"
+#include "backends/opencl/render.h"
 #include "base/alloc.h"
 #include "base/numeric.h"
 #include "ir/kinds/random.h"
 
-static const char tables[] = {
-#include "embedded/random_tables.h.inc"
-};
 static const char kernels[] = {
 #include "embedded/random.cl.inc"
 };
@@ -32,8 +30,8 @@ static bool is_wide(const vcl_task *task) {
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
-    (void)worker;
-    return !task->option || vcl_random_oracle;
+    (void)worker, (void)task;
+    return vcl_random_oracle != NULL;
 }
 
 static void choose(const vcl_task *task, vcl_cl_variant *form) {
@@ -41,8 +39,8 @@ static void choose(const vcl_task *task, vcl_cl_variant *form) {
 }
 
 static void write_source(const vcl_cl_variant *form, vcl_text *out) {
-    vcl_text_append(out, "#define IS_WIDE %d\n#define uint64_t ulong\n%s%s", form->choices[0],
-                    tables, kernels);
+    vcl_cl_render_pcg64(out);
+    vcl_text_append(out, "#define IS_WIDE %d\n%s", form->choices[0], kernels);
 }
 
 /* A word costs about 100 narrow additions. A normal is made twice, and waits for the host. */
@@ -51,8 +49,7 @@ static double estimate(vcl_worker *worker, const vcl_task *task) {
     double count = (double)task->shape[0];
     double pass = count * (is_wide(task) ? 100 : 60) / speeds->additions32;
     double writing = (double)vcl_task_bytes(task) / speeds->bytes_per_second;
-    return task->option ? 4 * speeds->launch_seconds + 3 * pass + writing + count * 15e-12
-                        : speeds->launch_seconds + pass + writing;
+    return 4 * speeds->launch_seconds + 3 * pass + writing + count * 15e-12;
 }
 
 /* Sets `reach` to the most further units that an attempt takes; or to -1 if there were too many
@@ -118,18 +115,12 @@ static vcl_status launch_normals(vcl_cl_program *program, vcl_cl_grid grid, cons
 
 static vcl_status launch(vcl_cl_program *program, const vcl_cl_variant *form, const vcl_task *task,
                          const vcl_memory *memory) {
-    const vcl_access *at = task->accesses;
     int64_t count = task->shape[0];
-    int64_t units = count + (task->option ? count / NUMBERS_PER_SPARE_UNIT + SPARE_UNITS : 2);
+    int64_t units = count + count / NUMBERS_PER_SPARE_UNIT + SPARE_UNITS;
     vcl_cl_grid grid = {
         .groups = vcl_ceil_div(units, (int64_t)form->group * RUN),
         .group_size = form->group,
         .seconds = vcl_cl_launch_guess_seconds(&vcl_cl_program_device(program)->base, task)};
-    if (!task->option)
-        return VCL_CL_LAUNCH(program, "write_uniforms", grid, VCL_CL_ARGUMENT(memory[at[0].buffer]),
-                             VCL_CL_ARGUMENT(memory[at[1].buffer]),
-                             VCL_CL_ARGUMENT(memory[at[2].buffer]), VCL_CL_ARGUMENT(at[2].offset),
-                             VCL_CL_ARGUMENT(count));
     int64_t runs = grid.groups * form->group;
     int64_t questions = runs * RUN / UNITS_PER_QUESTION + SPARE_QUESTIONS;
     vcl_cl_scratch scratch = {{[MARKS] = 16 * runs,

@@ -163,6 +163,7 @@ void vcl_cl_write_kernel(const void *context, vcl_text *source) {
     write_signature(w);
     write_pointers(w);
     write_tile(w);
+    vcl_cl_write_cursors(w);
     if (vcl_cl_form_has_rows(w->form))
         vcl_cl_write_rows(w);
     else

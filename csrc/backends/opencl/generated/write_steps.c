@@ -67,6 +67,10 @@ static void write_value(const vcl_cl_writer *w, vcl_cl_scope scope, int number) 
         write_division(w, scope, number);
         return;
     }
+    if (step->kind == VCL_STEP_UNIFORM) {
+        vcl_cl_write_draw(w, scope, number);
+        return;
+    }
     const char *type = vcl_cl_type(step->dtype, scope.width);
     PUT(w, "const %s %c%d = ", type, scope.letter, number);
     if (step->kind == VCL_STEP_SCALAR && vcl_dtype_is(step->dtype, VCL_KIND_COMPLEX))

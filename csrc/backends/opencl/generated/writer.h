@@ -82,6 +82,13 @@ void vcl_cl_write_values(const vcl_cl_writer *w, vcl_cl_scope scope, const bool 
 /* Makes the marked STORE and SCATTER steps. */
 void vcl_cl_write_effects(const vcl_cl_writer *w, vcl_cl_scope scope, const bool *marked);
 
+/* write_draws.c */
+
+/* Declares what the UNIFORM steps keep from one point to the next. */
+void vcl_cl_write_cursors(const vcl_cl_writer *w);
+/* Declares and computes one, whose start exists. */
+void vcl_cl_write_draw(const vcl_cl_writer *w, vcl_cl_scope scope, int number);
+
 /* write_fold.c: `step` is a REDUCE or a SCAN. */
 
 vcl_cl_name vcl_cl_identity_of(const vcl_cl_writer *w, int step, int width);
