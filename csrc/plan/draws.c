@@ -15,17 +15,17 @@ static int count_steps(const vcl_region *region, const vcl_snap *draw) {
 }
 
 /* The axes that will keep their order, whatever the draw's is. */
-static vcl_axes ordered_axes(const vcl_fusion *fusion) {
-    const vcl_task *nest = &fusion->region->task;
+static vcl_axes ordered_axes(const vcl_task *nest, const vcl_snap *folding) {
     if (nest->kind == VCL_TASK_SCATTER)
         return vcl_axes_all(nest->ndim);
-    bool locates = fusion->folding && vcl_reduction_gives_position(fusion->folding->recipe->op);
+    bool locates = folding && vcl_reduction_gives_position(folding->recipe->op);
     return locates ? nest->reduced : 0;
 }
 
-bool vcl_draw_suits(const vcl_fusion *fusion, const vcl_snap *draw, const vcl_path *path) {
-    const vcl_task *nest = &fusion->region->task;
-    vcl_axes ordered = ordered_axes(fusion);
+bool vcl_draw_suits(const vcl_region *region, const vcl_snap *folding, const vcl_snap *draw,
+                    const vcl_path *path) {
+    const vcl_task *nest = &region->task;
+    vcl_axes ordered = ordered_axes(nest, folding);
     vcl_layout layout;
     layout.ndim = 0;
     layout.offset = 0;
@@ -39,7 +39,7 @@ bool vcl_draw_suits(const vcl_fusion *fusion, const vcl_snap *draw, const vcl_pa
         outer = vcl_axes_has(ordered, axis) ? stride : outer;
         vcl_layout_append(&layout, nest->shape[axis], stride);
     }
-    return vcl_layout_is_dense(&layout) && count_steps(fusion->region, draw) == 0;
+    return vcl_layout_is_dense(&layout) && count_steps(region, draw) == 0;
 }
 
 static int constant_of(vcl_region *region, const vcl_snap_operand *operand) {
@@ -53,10 +53,8 @@ static int apply(vcl_region *region, vcl_op op, int value, const vcl_snap_operan
     return vcl_region_step(region, step);
 }
 
-int vcl_draw_fuse(vcl_fusion *fusion, const vcl_snap *draw, const vcl_path *path) {
-    vcl_region *region = fusion->region;
+int vcl_draw_fuse(vcl_region *region, const vcl_snap *draw, const vcl_path *path) {
     region->overflowed |= count_steps(region, NULL) == MOST_DRAWS;
-    fusion->parent->cost = VCL_UNIFORM_COST;
     const vcl_snap_operand *operands = draw->recipe->operands;
     vcl_step step = {.kind = VCL_STEP_UNIFORM, .dtype = draw->dtype};
     for (int i = STATE; i < FACTOR; i++)

@@ -325,8 +325,11 @@ static int fuse_recipe(vcl_fusion *fusion, vcl_snap *node, const vcl_path *path)
     if (recipe->kind == VCL_RECIPE_IOTA)
         return vcl_region_read(fusion->region,
                                (vcl_step){.kind = VCL_STEP_INDEX, .dtype = VCL_INT64}, NULL, path);
-    if (recipe->kind == VCL_RECIPE_UNIFORM && vcl_draw_suits(fusion, node, path))
-        return vcl_draw_fuse(fusion, node, path);
+    if (recipe->kind == VCL_RECIPE_UNIFORM &&
+        vcl_draw_suits(fusion->region, fusion->folding, node, path)) {
+        fusion->parent->cost = VCL_UNIFORM_COST;
+        return vcl_draw_fuse(fusion->region, node, path);
+    }
     if (vcl_locate(recipe, fusion->region, path, &fusion->location)) {
         switch (recipe->kind) {
         case VCL_RECIPE_COPY: return fuse_located(fusion, &recipe->operands[0], node->dtype);

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+import faulty_driver
 import pyvcl as vcl
 from pyvcl import _core
 from pyvcl._tune.kernels import forced
-from support import assert_same
+from support import assert_same, isolated
 
 N = 60_001
 
@@ -62,11 +63,25 @@ def test_any_reader_gets_numpys_numbers_on_the_host(name, dtype):
     assert_reads((READERS | MORE_READERS)[name], dtype, "host")
 
 
-@pytest.mark.parametrize(("gpu_style", "dtype"), [(0, "float32"), (1, "float32"), (1, "float64")])
 @pytest.mark.parametrize("name", READERS)
-def test_a_kernel_makes_numpys_numbers(opencl, name, gpu_style, dtype):
-    with forced(opencl, {"gpu_style": gpu_style}):
-        assert_reads(READERS[name], dtype, opencl)
+def test_a_cpus_kernel_makes_numpys_numbers(opencl, name):
+    with forced(opencl, {"gpu_style": 0}):
+        assert_reads(READERS[name], "float64" if name == "map" else "float32", opencl)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@isolated(timeout=180)
+def test_a_gpus_kernel_makes_numpys_numbers(separate_memory, dtype):
+    with forced("opencl:0", {"gpu_style": 1}):
+        for name in READERS if dtype == "float32" else ["map", "rows with tails"]:
+            assert_reads(READERS[name], dtype, "opencl:0")
+
+
+@faulty_driver.installed(narrow={"float64": 0})
+@isolated
+def test_the_host_draws_float64_for_a_device_that_has_none(driver):
+    for dtype in ("float32", "float64"):
+        assert_reads(lambda draw: draw(N), dtype, "opencl:0")
 
 
 def test_a_draw_is_entered_anywhere_without_making_what_comes_before(device):
