@@ -95,12 +95,16 @@ class _Lanczos:
     def fill(self) -> None:
         while self._done < self.width:
             rows = range(self._done, min(self._done + self._stride, self.width))
-            basis = self._basis
-            made = [extend_basis(basis, j + 1, self._multiply(basis[j])) for j in rows]
+            made = [self._step(row, is_first=row == rows[0]) for row in rows]
             ends = np.cumsum([column.size for column in made])
             for column in np.split(np.array(_core.concat(made, 0)), ends[:-1]):
                 if not self._record(column):
                     break
+
+    def _step(self, row: int, is_first: bool) -> Array:
+        """Except just after a restart, a row's product lies along only it and its neighbours."""
+        product = self._multiply(self._basis[row])
+        return extend_basis(self._basis, row + 1, product, 0 if is_first else row - 1)
 
     def _record(self, column: np.ndarray) -> bool:
         """False if nothing was left of the product, so that the later rows are no basis."""
@@ -148,29 +152,28 @@ def _converge(
     lanczos: _Lanczos, k: int, which: str, tol: float, restarts: int
 ) -> tuple[Array, Array]:
     """One start finds only one vector of a repeated value. So once `k` have converged, the search
-    begins afresh beside them, until the next best is known to be no better."""
-    found = None
-    for left in range(restarts - 1, -1, -1):
+    begins afresh beside them. It ends when the next best are plainly no better, or when it has
+    taken as long again."""
+    found, deadline = None, restarts
+    for count in range(1, restarts + 1):
         lanczos.fill()
         values, vectors, residuals = lanczos.ritz_pairs()
-        rounding = lanczos.eps * abs(values).max()
-        bounds = np.maximum(tol * abs(values), rounding)
+        bounds = np.maximum(tol * abs(values), lanczos.eps * abs(values).max())
         has_converged, order = residuals <= bounds, _ranking(values, which)
-        wanted = np.sort(order[:k])
+        wanted, rivals = np.sort(order[:k]), order[k : k + 2]
+        if count == restarts or lanczos.width == lanczos.size:
+            break
         if has_converged[wanted].all():
-            is_new = found is None or (abs(values[wanted] - found) > 64 * bounds[wanted]).any()
-            rivals = order[k : k + 2 if which in ("LM", "BE") else k + 1]
-            gaps = abs(abs(values[rivals, None]) - abs(values[wanted])).min(axis=1)
-            is_settled = (has_converged[rivals] | (residuals[rivals] < gaps / 16)).all()
-            if left == 0 or lanczos.width == lanczos.size or (is_settled and not is_new):
-                break
-            if is_new:
-                found = values[wanted]
+            if found is None or (abs(values[wanted] - found) > 64 * bounds[wanted]).any():
+                found, deadline = values[wanted], 2 * count + 2
                 lanczos.restart(found, vectors[:, wanted], is_afresh=True)
                 continue
-        if left > 0:
-            kept = order[: (k + lanczos.width) // 2]
-            lanczos.restart(values[kept], vectors[:, kept], is_afresh=False)
+            gaps = abs(abs(values[rivals, None]) - abs(values[wanted])).min(axis=1)
+            if count >= deadline or (has_converged[rivals] | (residuals[rivals] < gaps / 4)).all():
+                break
+        # Always keeping equally many took up to twice the products.
+        kept = order[: k + len(rivals) + count % 3 * ((lanczos.width - k) // 5)]
+        lanczos.restart(values[kept], vectors[:, kept], is_afresh=False)
     good = wanted[has_converged[wanted]]
     result = lanczos.combine(vectors[:, good]).T
     real = np.finfo(result.dtype).dtype

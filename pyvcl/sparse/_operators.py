@@ -105,19 +105,19 @@ def norm(x: Array) -> Array:
     return squared_norm(x) ** 0.5
 
 
-def extend_basis(basis: Array, size: int, w: Array) -> Array:
+def extend_basis(basis: Array, size: int, w: Array, first: int = 0) -> Array:
     """Makes `basis[size]` the unit vector along what the rows before it leave of `w`.
 
     Gives the `size + 1` coefficients of `w`. Projecting twice is as accurate as taking one row at a
-    time, and needs only four passes however many rows there are.
+    time, and needs only four passes however many rows there are. Along the rows before `first`, `w`
+    is known to have only rounding errors, for which once is enough.
     """
-    rows, coefficients = basis[:size], []
-    for _ in range(2):
-        along = (rows @ w.conj()).conj() if w.dtype.kind == "c" else rows @ w
-        w = w - along @ rows
-        coefficients.append(along)
-    length = norm(w)
+    parts = []
+    for rows in (basis[first:size], basis[:size]):
+        parts.append((rows @ w.conj()).conj() if w.dtype.kind == "c" else rows @ w)
+        w = w - parts[-1] @ rows
+    (most, rest), length = parts, norm(w)
     basis[size] = w / length
-    column = _core.concat((coefficients[0] + coefficients[1], length.reshape(1)), 0)
+    column = _core.concat((rest[:first], rest[first:] + most, length.reshape(1)), 0)
     _core.launch(column)
     return column

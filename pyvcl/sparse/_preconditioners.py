@@ -27,6 +27,11 @@ def _canonical(matrix: csr_array, dtype: Any) -> Any:
     return copy
 
 
+def _is_hermitian(matrix: Any) -> bool:
+    skew = abs((matrix - matrix.conj().T).data).max(initial=0)
+    return bool(skew <= 64 * np.finfo(matrix.dtype).eps * abs(matrix.data).max(initial=0))
+
+
 def _inverted(diagonal: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         inverse: np.ndarray = 1 / diagonal
@@ -53,6 +58,7 @@ def jacobi(A: Any) -> Operator:
 
 # Sweeps are added until a triangular solve leaves this share of a random right-hand side.
 _SWEEP_RESIDUAL, _MOST_SWEEPS = 0.05, 24
+_SHIFTS = 0, 0.004, 0.016, 0.064, 0.25, 1
 
 
 def ilu0(A: Any) -> Operator:
@@ -65,9 +71,7 @@ def ilu0(A: Any) -> Operator:
 
     matrix = _square(A)
     dtype = floating(matrix.dtype)
-    factors = _canonical(matrix, np.result_type(dtype, np.float64))
-    structure = factors.indices.astype(np.int64), factors.indptr.astype(np.int64)
-    _core.factor_incompletely(factors.data, *structure)
+    factors = _factors(_canonical(matrix, np.result_type(dtype, np.float64)))
     pivots = _inverted(factors.diagonal())
     # With U's rows divided by their pivots, both triangles have ones on the diagonal.
     lower, upper = (
@@ -84,6 +88,21 @@ def ilu0(A: Any) -> Operator:
         return x
 
     return Operator(lambda b: solve(upper, _scaled(scale, solve(lower, b))), matrix.shape, dtype)
+
+
+def _factors(matrix: Any) -> Any:
+    """Dropping entries can spoil a positive definite matrix. Its diagonal is then raised."""
+    from scipy.sparse import diags_array
+
+    diagonal = matrix.diagonal()
+    may_be_definite = (diagonal.real > 0).all() and _is_hermitian(matrix)
+    for shift in _SHIFTS:
+        factors = matrix + diags_array(shift * diagonal) if shift else matrix.copy()
+        structure = factors.indices.astype(np.int64), factors.indptr.astype(np.int64)
+        _core.factor_incompletely(factors.data, *structure)
+        if not may_be_definite or (factors.diagonal().real > 0).all():
+            break
+    return factors
 
 
 def _count_sweeps(triangle: csr_array) -> int:
@@ -124,15 +143,15 @@ def amg(A: Any) -> Operator:
     if matrix.nnz >= 2**31:
         raise ValueError(f"PyAMG takes fewer than 2**31 entries, and the matrix has {matrix.nnz}")
     finest.indices, finest.indptr = finest.indices.astype(np.int32), finest.indptr.astype(np.int32)
-    skew = abs((finest - finest.conj().T).data).max(initial=0)
-    is_hermitian = skew <= 64 * np.finfo(dtype).eps * abs(finest.data).max(initial=0)
     levels = pyamg.smoothed_aggregation_solver(
         finest,
-        symmetry="hermitian" if is_hermitian else "nonsymmetric",
+        symmetry="hermitian" if _is_hermitian(finest) else "nonsymmetric",
         # The default weights would draw from NumPy's global generator.
         smooth=("jacobi", {"weighting": "local"}),
         max_coarse=_COARSEST_ROWS,
     ).levels
+    if not all(np.isfinite(level.A.data).all() for level in levels):
+        raise ValueError("the matrix does not suit multigrid: a coarse level is not finite")
     cycle: Any = None
     for level in reversed(levels):
         cycle = _Level(level, cycle, dtype, matrix.device)

@@ -197,6 +197,13 @@ def test_preconditioners_refuse_what_they_cannot_invert(kind, matrix, cause):
         getattr(linalg, kind)(matrix)
 
 
+def test_incomplete_factors_of_a_definite_matrix_are_definite(host):
+    """The plain factors of Kershaw's matrix have a negative pivot."""
+    A = np.array([[3.0, -2, 0, 2], [-2, 3, -2, 0], [0, -2, 3, -2], [2, 0, -2, 3]])
+    assert np.linalg.eigvalsh(A).min() > 0
+    assert np.linalg.eigvalsh(np.asarray(linalg.ilu0(A) @ np.eye(4))).min() > 0
+
+
 # Eigenvalues
 
 
