@@ -1,4 +1,4 @@
-/* The argument of the kernel in fourier.cl, which the host fills in. */
+/* The argument of the kernels in fourier*.cl, which the host fills in. */
 
 /* What a pass does to each element as it loads it, in this order, and then as it stores it. An
  * inverse transform is a forward one between two swaps of the real and imaginary parts. */

@@ -31,6 +31,16 @@ uint64_t vcl_cl_fourier_radices(int64_t length) {
     return packed;
 }
 
+uint64_t vcl_cl_fourier_even_radices(int64_t length, int most) {
+    int twos = __builtin_ctzll((uint64_t)length);
+    uint64_t packed = vcl_cl_fourier_radices(length >> twos);
+    for (int stages = (int)vcl_ceil_div(twos, __builtin_ctz((unsigned)most)); stages > 0; stages--) {
+        packed = packed << VCL_CL_RADIX_BITS | UINT64_C(1) << twos / stages;
+        twos -= twos / stages;
+    }
+    return packed;
+}
+
 /* Deals out the primes, largest first, each to the factor that is least so far. */
 static bool split_into(int count, int64_t length, int64_t most, int64_t *factors) {
     for (int k = 0; k < count; k++)

@@ -1,76 +1,20 @@
 #include "backends/opencl/fourier/worker.h"
 
+#include <string.h>
+
 #include "backends/opencl/fourier/lengths.h"
+#include "backends/opencl/fourier/programs.h"
 #include "backends/opencl/fourier/roots.h"
-#include "backends/opencl/generated/style.h"
 #include "backends/opencl/launch.h"
 #include "backends/opencl/memory.h"
 #include "base/numeric.h"
 #include "device/registry.h"
 #include "ir/fourier.h"
-#include "kernels/fourier_pass.h"
 
-static const char pass_source[] = {
-#include "embedded/fourier_pass.h.inc"
-};
-static const char kernel_source[] = {
-#include "embedded/fourier.cl.inc"
-};
-
-enum {
-    LONGEST = 1 << 29, /* The kernel counts along a line in 32 bits. */
-    TILE_BYTES = 32 << 10,
-    LEAST_TILE = 32,
-    GPU_GROUP = 256,
-    MOST_WIDTH_BITS = 8,
-    SECTOR_BYTES = 32, /* The least that a GPU fetches. */
-    GROUPS_PER_UNIT = 4,
-};
-
-/* ---- The program ---- */
-
-/* All that decides the source, and so the key of the program. */
-typedef struct {
-    char family[4];
-    int real, group, tile, is_aligned, cuts_loops;
-} form;
-
-static void write_source(const void *context, vcl_text *out) {
-    const form *self = context;
-    const char *real = self->real == VCL_FLOAT64 ? "double" : "float";
-    vcl_text_append(out, "#pragma OPENCL FP_CONTRACT OFF\n");
-    if (self->real == VCL_FLOAT64)
-        vcl_text_append(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
-    vcl_cl_launch_define(out, self->cuts_loops);
-    vcl_text_append(out, "#define R %s\n#define T %s2\n#define GROUP %d\n#define TILE %d\n", real,
-                    real, self->group, self->tile);
-    vcl_text_append(out, "#define FINE_ROOTS %d\n#define RADIX_BITS %d\n#define IS_ALIGNED %d\n",
-                    VCL_CL_FINE_ROOTS, VCL_CL_RADIX_BITS, self->is_aligned);
-    vcl_text_append(out, "#define int64_t long\n#define uint64_t ulong\n#define uint32_t uint\n");
-    vcl_text_append(out, "%s%s", pass_source, kernel_source);
-}
+enum { LONGEST = 1 << 29 }; /* The kernels count along a line in 32 bits. */
 
 static int64_t point_bytes(const vcl_task *task) {
     return 2 * (int64_t)vcl_dtype_size(vcl_dtype_real(task->accesses[1].dtype));
-}
-
-static vcl_cl_source source_of(const vcl_cl_device *device, const vcl_task *task, form *made) {
-    *made = (form){
-        .family = {'f', 'f', 't'},
-        .real = vcl_dtype_real(task->accesses[1].dtype),
-        .group = vcl_cl_style_of(device, VCL_CL_FAMILY_MAP).is_gpu_style ? GPU_GROUP : 1,
-        .tile = (int)(TILE_BYTES / point_bytes(task)),
-        .is_aligned = !device->base.shares_host_memory,
-        .cuts_loops = device->limits.cuts_loops,
-    };
-    while (made->group > 1 && made->group > device->limits.group_size)
-        made->group /= 2;
-    /* An eighth more covers the gaps in a tile. */
-    while (made->tile > LEAST_TILE &&
-           made->tile * point_bytes(task) * 9 / 8 > device->limits.local_bytes)
-        made->tile /= 2;
-    return (vcl_cl_source){
-        .key = made, .key_bytes = sizeof *made, .write = write_source, .context = made};
 }
 
 /* ---- Passes ---- */
@@ -83,18 +27,21 @@ typedef struct {
 /* Lines of one length, and two buffers that their passes go back and forth between. */
 typedef struct {
     int64_t outer, length, inner;
+    vcl_cl_fourier_style style;
     int pass_count;
     int64_t factors[VCL_CL_MOST_FOURIER_PASSES];
     int64_t bytes;
     vcl_memory scratch[2];
 } batch;
 
-typedef struct {
+typedef struct transform {
     vcl_cl_device *device;
     const vcl_task *task;
+    /* If this is set, it is shown each pass's program, and nothing is allocated or run. */
+    vcl_status (*visit)(const struct transform *self, const vcl_cl_source *source);
+    void *findings;
+    vcl_dtype real;
     vcl_fourier_step step;
-    form form;
-    vcl_cl_program *program;
     batch data, filter;
     vcl_cl_roots *turns, *chirps;
     vcl_memory filter_spectrum;
@@ -112,30 +59,20 @@ static int64_t length_computed(const vcl_fourier_step *step) {
     return vcl_cl_fourier_is_smooth(length) ? length : vcl_cl_fourier_padded(length);
 }
 
-/* Where a line's points lie apart, a group needs enough lines to use all that it fetches. */
 static batch batch_of(const transform *self, int64_t outer, int64_t inner) {
     batch made = {.outer = outer, .length = length_computed(&self->step), .inner = inner};
-    int64_t size = point_bytes(self->task), tile = self->form.tile;
-    int64_t most = inner == 1 && made.length <= tile ? tile : tile * size / SECTOR_BYTES;
+    made.style = vcl_cl_fourier_style_of(self->device, self->real, made.length, outer * inner);
+    int64_t most = vcl_cl_fourier_longest_pass(&made.style, made.length, inner);
     made.pass_count = vcl_cl_fourier_split(made.length, most, made.factors);
-    made.bytes = outer * made.length * inner * size;
+    made.bytes = outer * made.length * inner * point_bytes(self->task);
     return made;
 }
 
-/* As many lines as fit, unless that leaves part of the device idle. */
-static uint32_t width_bits(const transform *self, int64_t length, int64_t lines) {
-    int64_t groups = (int64_t)GROUPS_PER_UNIT * self->device->limits.compute_units;
-    uint32_t bits = 0;
-    while (bits < MOST_WIDTH_BITS && length << (bits + 1) <= self->form.tile && lines > 1 << bits &&
-           (lines >> bits > groups || point_bytes(self->task) << bits < SECTOR_BYTES))
-        bits++;
-    return bits;
-}
-
-static vcl_status launch(const transform *self, const fourier_pass *pass, const array *from,
-                         const array *to, double scale) {
+static vcl_status launch(const transform *self, vcl_cl_program *program, int group,
+                         const fourier_pass *pass, const array *from, const array *to,
+                         double scale) {
     vcl_cl_roots *table;
-    VCL_TRY(vcl_cl_roots_get(self->device, pass->length, self->form.real, &table));
+    VCL_TRY(vcl_cl_roots_get(self->device, pass->length, self->real, &table));
     /* The first of these stands in for those that are not read. */
     vcl_memory roots = vcl_cl_roots_memory(table), source = from->memory ? from->memory : roots;
     vcl_memory turns = self->turns ? vcl_cl_roots_memory(self->turns) : roots;
@@ -150,16 +87,29 @@ static vcl_status launch(const transform *self, const fourier_pass *pass, const 
         VCL_CL_ARGUMENT(chirps),
         VCL_CL_ARGUMENT(filter),
         VCL_CL_ARGUMENT(*pass),
-        self->form.real == VCL_FLOAT64 ? VCL_CL_ARGUMENT(scale) : VCL_CL_ARGUMENT(narrow),
+        self->real == VCL_FLOAT64 ? VCL_CL_ARGUMENT(scale) : VCL_CL_ARGUMENT(narrow),
     };
     vcl_cl_grid grid = {
         .groups = vcl_ceil_div(pass->lines, 1 << pass->width_bits),
-        .group_size = self->form.group,
+        .group_size = group,
         .seconds = vcl_cl_launch_guess_seconds(&self->device->base, self->task),
     };
     vcl_status status =
-        vcl_cl_launch(self->program, "run_pass", grid, arguments, VCL_COUNT_OF(arguments));
+        vcl_cl_launch(program, "run_pass", grid, arguments, VCL_COUNT_OF(arguments));
     vcl_cl_roots_release(table);
+    return status;
+}
+
+static vcl_status run_pass(const transform *self, const batch *lines, fourier_pass pass,
+                           const array *from, const array *to, double scale) {
+    vcl_cl_fourier_form form;
+    vcl_cl_source source = vcl_cl_fourier_fit(self->device, &lines->style, &pass, &form);
+    if (self->visit)
+        return self->visit(self, &source);
+    vcl_cl_program *program;
+    VCL_TRY(vcl_cl_program_get(self->device, &source, &program, NULL));
+    vcl_status status = launch(self, program, form.group, &pass, from, to, scale);
+    vcl_cl_program_release(program);
     return status;
 }
 
@@ -178,7 +128,6 @@ static vcl_status run_series(const transform *self, const batch *lines, series h
             .to = to->access,
             .lines = lines->outer * spread * lines->inner,
             .inner = lines->inner,
-            .radices = vcl_cl_fourier_radices(length),
             .length = (uint32_t)length,
             .spread = (uint32_t)spread,
             .done = (uint32_t)done,
@@ -186,8 +135,7 @@ static vcl_status run_series(const transform *self, const batch *lines, series h
             .kept = is_final ? vcl_fourier_count(self->step.option, points, 1) : lines->length,
             .actions = (i == 0 ? how.loading : 0) | (is_last ? how.storing : 0),
         };
-        pass.width_bits = width_bits(self, length, pass.lines);
-        VCL_TRY(launch(self, &pass, current, to, is_last ? how.scale : 1));
+        VCL_TRY(run_pass(self, lines, pass, current, to, is_last ? how.scale : 1));
         *current = *to;
     }
     return VCL_OK;
@@ -212,7 +160,7 @@ static vcl_status run_all(transform *self, const vcl_memory *memory) {
         whole.loading |= LOADS_REALS;
         whole.storing |= STORES_HALF;
     }
-    if (!self->chirps)
+    if (self->data.length == step->shape[1])
         return run_series(self, &self->data, whole, &current);
 
     /* Bluestein's algorithm: a convolution with a chirp, between two products with it. */
@@ -244,20 +192,22 @@ static void release(vcl_cl_device *device, const batch *lines) {
 static vcl_status acquire(transform *self) {
     const int64_t *shape = self->step.shape;
     batch *data = &self->data;
-    *data = batch_of(self, shape[0], shape[2]);
-    self->filter = batch_of(self, 1, 1);
     if (data->pass_count > 1 || self->filter.pass_count > 1)
-        VCL_TRY(vcl_cl_roots_get(self->device, data->length, self->form.real, &self->turns));
+        VCL_TRY(vcl_cl_roots_get(self->device, data->length, self->real, &self->turns));
     if (data->length == shape[1])
         return allocate(self->device, data, data->pass_count - 1);
-    VCL_TRY(vcl_cl_roots_get(self->device, 2 * shape[1], self->form.real, &self->chirps));
+    VCL_TRY(vcl_cl_roots_get(self->device, 2 * shape[1], self->real, &self->chirps));
     VCL_TRY(allocate(self->device, &self->filter, self->filter.pass_count));
     return allocate(self->device, data, 2 * data->pass_count - 1);
 }
 
 static vcl_status run_step(transform self, int number, const vcl_memory *memory) {
     vcl_fourier_step_of(self.task, number, &self.step);
-    vcl_status status = acquire(&self);
+    self.real = vcl_dtype_real(self.task->accesses[1].dtype);
+    self.data = batch_of(&self, self.step.shape[0], self.step.shape[2]);
+    if (self.data.length != self.step.shape[1])
+        self.filter = batch_of(&self, 1, 1);
+    vcl_status status = self.visit ? VCL_OK : acquire(&self);
     if (status == VCL_OK)
         status = run_all(&self, memory);
     release(self.device, &self.data);
@@ -267,15 +217,22 @@ static vcl_status run_step(transform self, int number, const vcl_memory *memory)
     return status;
 }
 
+static vcl_status run_steps(transform self, const vcl_memory *memory) {
+    for (int i = 0; i < vcl_fourier_step_count(self.task); i++)
+        VCL_TRY(run_step(self, i, memory));
+    return VCL_OK;
+}
+
 static vcl_status run(vcl_worker *worker, const vcl_task *task, const vcl_memory *memory) {
-    transform self = {.device = vcl_cl_device_of(worker->device), .task = task};
-    vcl_cl_source source = source_of(self.device, task, &self.form);
-    VCL_TRY(vcl_cl_program_get(self.device, &source, &self.program, NULL));
-    vcl_status status = VCL_OK;
-    for (int i = 0; i < vcl_fourier_step_count(task) && status == VCL_OK; i++)
-        status = run_step(self, i, memory);
-    vcl_cl_program_release(self.program);
-    return status;
+    return run_steps((transform){.device = vcl_cl_device_of(worker->device), .task = task}, memory);
+}
+
+static vcl_status visit_programs(vcl_worker *worker, const vcl_task *task,
+                                 vcl_status (*visit)(const transform *, const vcl_cl_source *),
+                                 void *findings) {
+    static const vcl_memory none[VCL_MAX_BUFFERS];
+    transform self = {vcl_cl_device_of(worker->device), task, visit, .findings = findings};
+    return run_steps(self, none);
 }
 
 static bool supports(vcl_worker *worker, const vcl_task *task) {
@@ -293,27 +250,39 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
     return worker->device->has_float64 || !vcl_task_needs_float64(task);
 }
 
-static bool is_prepared(vcl_worker *worker, const vcl_task *task) {
-    form made;
-    vcl_cl_device *device = vcl_cl_device_of(worker->device);
-    vcl_cl_source source = source_of(device, task, &made);
-    return vcl_cl_program_is_built(device, &source);
+static vcl_status note_if_unbuilt(const transform *self, const vcl_cl_source *source) {
+    *(bool *)self->findings |= !vcl_cl_program_is_built(self->device, source);
+    return VCL_OK;
 }
 
-static vcl_status prepare(vcl_worker *worker, const vcl_task *task, bool *compiled) {
-    form made;
-    vcl_cl_device *device = vcl_cl_device_of(worker->device);
-    vcl_cl_source source = source_of(device, task, &made);
+static bool is_prepared(vcl_worker *worker, const vcl_task *task) {
+    bool lacks_one = false;
+    return visit_programs(worker, task, note_if_unbuilt, &lacks_one) == VCL_OK && !lacks_one;
+}
+
+static vcl_status build(const transform *self, const vcl_cl_source *source) {
     vcl_cl_program *program = NULL;
-    VCL_TRY(vcl_cl_program_get(device, &source, &program, compiled));
+    VCL_TRY(vcl_cl_program_get(self->device, source, &program, self->findings));
     vcl_cl_program_release(program);
     return VCL_OK;
 }
 
+static vcl_status prepare(vcl_worker *worker, const vcl_task *task, bool *compiled) {
+    return visit_programs(worker, task, build, compiled);
+}
+
+static vcl_status append_if_new(const transform *self, const vcl_cl_source *source) {
+    vcl_text own = {0}, *all = self->findings;
+    source->write(source->context, &own);
+    vcl_status status = vcl_text_status(&own);
+    if (status == VCL_OK && !(all->data && strstr(all->data, own.data)))
+        vcl_text_append(all, "%s", own.data);
+    vcl_text_free(&own);
+    return status;
+}
+
 static vcl_status describe(vcl_worker *worker, const vcl_task *task, vcl_text *text) {
-    form made;
-    source_of(vcl_cl_device_of(worker->device), task, &made);
-    write_source(&made, text);
+    VCL_TRY(visit_programs(worker, task, append_if_new, text));
     return vcl_text_status(text);
 }
 
@@ -323,6 +292,7 @@ void vcl_cl_fourier_register(vcl_device *device) {
         .name = "generated",
         .device = device,
         .kind = &vcl_fourier_kind,
+        .compile_multiple = 2,
         .supports = supports,
         .run = run,
         .is_prepared = is_prepared,

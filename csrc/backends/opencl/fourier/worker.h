@@ -1,4 +1,4 @@
-/* Fourier transforms of any length on any OpenCL device, by the kernel of kernels/fourier.cl. */
+/* Fourier transforms of any length on any OpenCL device, by the kernels in kernels/fourier*.cl. */
 #pragma once
 
 #include "device/device.h"
