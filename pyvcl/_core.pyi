@@ -320,6 +320,15 @@ def correlate(a: Array, taps: Array, leads: bool, count: int, /) -> Array:
 def factor_matrices(option: int, matrices: Array, sides: Array, /) -> Array:
     """See vcl_factor_matrices."""
 
+def use_lapack_loops(*ufuncs: object) -> bool:
+    """Gives the host its worker for `factor`, from the ufuncs of each vcl_factor_option."""
+
+def factor_may_move(matrix: Array, sides: Array, /) -> bool:
+    """See vcl_factor_may_move."""
+
+def factor(option: int, matrix: Array, sides: Array, /) -> Array:
+    """See vcl_factor."""
+
 def flatnonzero(x: Array, /) -> Array: ...
 def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...
 def sort(x: Array, positions: bool, stable: bool, /) -> Array:
@@ -503,11 +512,15 @@ def has_float64(device: Any, /) -> bool:
 def workers() -> list[tuple[str, str, str | None]]:
     """(name, device id, library) of each worker that multiplies matrices."""
 
+def find_library(name: str, /) -> tuple[str, str, str | None]:
+    """The same for a device's library of any kind. DeviceError says why it is absent or unfit."""
+
 @final
 class Settings:
     """What `use` and `profile` have in force. None inherits from the current settings.
 
     `log` is called with (kind, device id, worker, seconds, bytes, compiled, start) after each task.
+    `library` forces a worker of any kind, in the place of `blas`; see `find_library`.
     """
 
     def __new__(
@@ -516,6 +529,7 @@ class Settings:
         blas: str | None = None,
         threads: int | None = None,
         log: Callable[..., None] | None = None,
+        library: str | None = None,
     ) -> Self: ...
     @property
     def log(self) -> Callable[..., None] | None: ...

@@ -1,7 +1,8 @@
 """The array API standard's linear algebra extension, and NumPy's `norm`.
 
 Products and norms run on any device, as do `solve`, `inv`, `det` and `cholesky` of batches of
-small matrices. Other factorisations go to NumPy's LAPACK on the host.
+small matrices. For one large matrix, those and `slogdet` can use cuSOLVER. Other factorisations go
+to NumPy's LAPACK on the host.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -106,7 +107,7 @@ def qr(x: Operand, /, mode: str = "reduced") -> Any:
 
 def slogdet(x: Operand, /) -> Any:
     """The `sign` and `logabsdet` of each matrix's determinant."""
-    return _lapack("slogdet", x)
+    return _ours_or_lapack("slogdet", x)
 
 
 def solve(x1: Operand, x2: Operand, /) -> Array:

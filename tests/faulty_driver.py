@@ -13,6 +13,7 @@ What it claims to be. Allocations and launches that exceed a limit fail.
     float64=0, denormals=0, images=0, rounds_division=0
     megahertz, compute_units
     capability          NVIDIA's compute capability, times ten
+    nvidia=1            NVIDIA's, and able to import the memory of tests/c/mock_cuda.c
     simds               those of 32 lanes in each of AMD's compute units
     largest_argument    of a kernel, in bytes
     memory, largest_buffer, local_bytes, group_size
@@ -52,7 +53,7 @@ OPTIONS = set(
     """name kind separate_memory devices float64 denormals memory largest_buffer local_bytes
     group_size room kernel_group_size crash hang pause pause_ms fail nth times error lost
     drop_kernels kernel_ms stall corrupt clash images rounds_division fast_math megahertz
-    compute_units capability simds largest_argument""".split()
+    compute_units capability simds largest_argument nvidia""".split()
 )
 
 

@@ -32,6 +32,7 @@ typedef struct vcl_library {
     double speed_up;     /* Expected, over the others. 0 if it is loaded only by name. */
     /* Registers the workers that are fit. Needs no lock. */
     vcl_status (*load)(struct vcl_library *library);
+    atomic_bool is_absent; /* Set by those that know that they will never load. */
 
     /* The rest is the engine's. */
     struct vcl_library *_Atomic next;

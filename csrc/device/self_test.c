@@ -57,17 +57,17 @@ static void describe_task(trial *test, int64_t bytes) {
         (vcl_step){.kind = VCL_STEP_STORE, .dtype = dtype, .per_row = true, .slot = 2};
 }
 
-static vcl_status run_on_device(vcl_worker *worker, trial *test, int64_t bytes) {
+vcl_status vcl_self_test_run(vcl_worker *worker, const vcl_task *task, void *data, int64_t bytes) {
     vcl_device *device = worker->device;
-    vcl_memory memory = test->data;
+    vcl_memory memory = data;
     if (!device->allocate)
-        return worker->run(worker, &test->task, &memory);
+        return worker->run(worker, task, &memory);
     VCL_TRY(device->allocate(device, bytes, &memory));
-    vcl_status status = device->upload(device, memory, test->data, bytes);
+    vcl_status status = device->upload(device, memory, data, bytes);
     if (status == VCL_OK)
-        status = worker->run(worker, &test->task, &memory);
+        status = worker->run(worker, task, &memory);
     if (status == VCL_OK)
-        status = device->download(device, test->data, memory, 0, bytes);
+        status = device->download(device, data, memory, 0, bytes);
     device->release(device, memory, bytes);
     return status;
 }
@@ -101,7 +101,7 @@ static vcl_status check(vcl_worker *worker, vcl_dtype dtype, int64_t m, int64_t 
     /* The output starts as NaN, which shows a worker that scales it by zero. */
     for (int64_t i = 0; i < (inputs + m * n) * parts; i++)
         set_part(test, i, i < inputs * parts ? input(test, i / parts, (int)(i % parts)) : NAN);
-    vcl_status status = run_on_device(worker, test, bytes);
+    vcl_status status = vcl_self_test_run(worker, &test->task, test->data, bytes);
     for (int64_t i = 0; i < m * n && status == VCL_OK; i++)
         if (!is_right(test, i / n, i % n))
             status = vcl_fail(VCL_DEVICE_ERROR,

@@ -1,4 +1,4 @@
-/* The known-answer test that a matrix-product worker passes before it is trusted. */
+/* The known-answer tests that a library's worker passes before it is trusted. */
 #pragma once
 
 #include "device/device.h"
@@ -9,3 +9,10 @@ vcl_status vcl_self_test(vcl_worker *worker, vcl_dtype dtype);
 
 /* One such product, of dense m by k and k by n matrices. */
 vcl_status vcl_self_test_product(vcl_worker *worker, vcl_dtype dtype, int m, int n, int k);
+
+/* The same for each form of transform in one precision, and for factorisations. */
+vcl_status vcl_self_test_fourier(vcl_worker *worker, vcl_dtype real);
+vcl_status vcl_self_test_factors(vcl_worker *worker);
+
+/* Runs a task whose one buffer is `data`, on the worker's device. */
+vcl_status vcl_self_test_run(vcl_worker *worker, const vcl_task *task, void *data, int64_t bytes);

@@ -31,6 +31,7 @@ static bool add_constants(PyObject *module) {
 }
 
 extern PyMethodDef vclpy_fourier_functions[];
+extern PyMethodDef vclpy_factor_functions[];
 
 static bool add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
@@ -39,7 +40,7 @@ static bool add_functions(PyObject *module) {
         vclpy_handover_functions, vclpy_testing_functions,    vclpy_tuning_functions,
         vclpy_chooser_functions,  vclpy_driver_functions,     vclpy_loop_functions,
         vclpy_random_functions,   vclpy_statistics_functions, vclpy_numerics_functions,
-        vclpy_fourier_functions,
+        vclpy_fourier_functions,  vclpy_factor_functions,
     };
     for (int i = 0; i < VCL_COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)

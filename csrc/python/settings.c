@@ -77,15 +77,16 @@ static bool parse_threads(PyObject *object, int *threads) {
 }
 
 static PyObject *new_settings(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"device", "blas", "threads", "log", NULL};
+    static char *names[] = {"device", "blas", "threads", "log", "library", NULL};
     PyObject *device = Py_None, *threads = Py_None, *log = Py_None, *inherited_log;
-    const char *blas = NULL;
+    const char *blas = NULL, *library = NULL;
     vcl_target target;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OzOO", names, &device, &blas, &threads,
-                                     &log) ||
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OzOOz", names, &device, &blas, &threads,
+                                     &log, &library) ||
         !vclpy_check(read_current(&target, &inherited_log)) ||
         (device != Py_None && !vclpy_parse_device(device, &target.device)) ||
         (blas && !vclpy_check(choose_blas(blas, &target.worker))) ||
+        (library && !vclpy_check(vcl_devices_find_library(library, &target.worker))) ||
         (threads != Py_None && !parse_threads(threads, &target.threads)))
         return NULL;
     settings_object *self = PyObject_New(settings_object, type);
@@ -260,6 +261,14 @@ static PyObject *workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignore
     return list;
 }
 
+static PyObject *find_library(PyObject *Py_UNUSED(module), PyObject *object) {
+    const char *name;
+    vcl_worker *found;
+    if (!PyArg_Parse(object, "s", &name) || !vclpy_check(vcl_devices_find_library(name, &found)))
+        return NULL;
+    return Py_BuildValue("ssz", found->name, found->device->id, found->library);
+}
+
 static PyObject *shutdown_devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     vclpy_close_chooser();
     vclpy_stop_drivers_last();
@@ -270,6 +279,7 @@ PyMethodDef vclpy_device_functions[] = {
     {"devices", devices, METH_VARARGS, NULL},
     {"resolve_device", resolve_device, METH_O, NULL},
     {"workers", workers, METH_NOARGS, NULL},
+    {"find_library", find_library, METH_O, NULL},
     {"shutdown", shutdown_devices, METH_NOARGS, NULL},
     {0},
 };

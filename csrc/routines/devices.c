@@ -84,11 +84,15 @@ vcl_status vcl_devices_find(const char *name, vcl_device **device) {
 }
 
 static vcl_status find_on(const vcl_device *device, const char *name, vcl_worker **worker) {
-    for (vcl_library *each = vcl_registry_libraries(device); each; each = each->next)
-        if (each->name && strcmp(each->name, name) == 0)
+    const vcl_kind *kind = &vcl_matmul_kind;
+    for (vcl_library *each = vcl_registry_libraries(device); each; each = each->next) {
+        if (each->name && strcmp(each->name, name) == 0) {
             VCL_TRY(each->load(each));
+            kind = each->kind;
+        }
+    }
     *worker = vcl_registry_workers(device);
-    while (*worker && ((*worker)->kind != &vcl_matmul_kind || strcmp((*worker)->name, name) != 0))
+    while (*worker && ((*worker)->kind != kind || strcmp((*worker)->name, name) != 0))
         *worker = (*worker)->next;
     return VCL_OK;
 }
@@ -129,9 +133,15 @@ vcl_status vcl_devices_find_blas(const char *name, vcl_worker **worker) {
                : vcl_fail(status, "BLAS '%s' is not available: %s", name, vcl_status_message());
 }
 
+vcl_status vcl_devices_find_library(const char *name, vcl_worker **worker) {
+    VCL_TRY(find_on_any_device(name, worker));
+    return *worker ? VCL_OK : vcl_fail(VCL_VALUE_ERROR, "unknown library '%s'", name);
+}
+
 void vcl_devices_load_libraries(void) {
     for (int index = 0; index < vcl_registry_device_count(); index++)
         for (vcl_library *each = vcl_registry_libraries(vcl_registry_device(index)); each;
              each = each->next)
-            (void)each->load(each);
+            if (each->kind == &vcl_matmul_kind)
+                (void)each->load(each);
 }

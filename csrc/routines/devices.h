@@ -16,5 +16,7 @@ vcl_status vcl_devices_find(const char *name, vcl_device **device);
  * from the library at this path. Fails with VCL_VALUE_ERROR for an unknown name, and with
  * VCL_DEVICE_ERROR and the reason for a worker that is absent or unfit. */
 vcl_status vcl_devices_find_blas(const char *name, vcl_worker **worker);
-/* Loads every library of every device. Call it without the lock. */
+/* The same for a device's library of any kind, such as "cufft". */
+vcl_status vcl_devices_find_library(const char *name, vcl_worker **worker);
+/* Loads every device's libraries for products. Call it without the lock. */
 void vcl_devices_load_libraries(void);

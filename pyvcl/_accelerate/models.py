@@ -220,6 +220,12 @@ def _vdot(a: Any, b: Any) -> Any:
     return NotImplemented if products.suits_host_blas(a, b) else np.vdot(a, b)
 
 
+def _slogdet(a: Any) -> Any:
+    """Only plain tuples are looked into for results."""
+    result = dispatch.NATIVE[np.linalg.slogdet](a)
+    return result if result is NotImplemented else result._make(x.dtype.type(x.item()) for x in result)
+
+
 def _meshgrid(*axes: Any, copy: bool = True, **options: Any) -> Any:
     return np.meshgrid(*axes, **options) if copy else NotImplemented
 
@@ -278,6 +284,7 @@ def _add_numpy() -> None:
     limited: dict[Any, Any] = {np.nonzero: _nonzero, np.ndarray.nonzero: _nonzero}
     limited |= {np.where: _where, np.meshgrid: _meshgrid, np.copyto: _copyto}
     limited |= {np.repeat: _repeat, np.ndarray.repeat: _repeat, np.vdot: _vdot, np.isin: _isin}
+    limited |= {np.linalg.slogdet: _slogdet}
     limited |= {np.histogram2d: _with_margins(np.histogram2d, 4)}
     limited |= {np.histogramdd: _with_margins(np.histogramdd, 3)}
     for function, substitute in limited.items():

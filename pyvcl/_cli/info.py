@@ -27,6 +27,10 @@ _WORKER_CURES = {
     "clblast": "apt install libclblast1 (needs an OpenCL device)",
     "cublas": "pip install nvidia-cublas (needs an NVIDIA GPU)",
 }
+_LIBRARY_CURES = {
+    "cufft": "pip install nvidia-cufft (needs an NVIDIA GPU)",
+    "cusolver": "pip install nvidia-cusolver (needs an NVIDIA GPU)",
+}
 _COMPILER_CURE = "apt install gcc libc6-dev"
 _VECTOR_MATH_CURE = "glibc 2.35 or later on x86-64, or 2.40 or later on aarch64"
 
@@ -42,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--require",
         action="append",
         default=[],
-        choices=[*_DEVICE_CURES, *_WORKER_CURES, "cc"],
+        choices=[*_DEVICE_CURES, *_WORKER_CURES, *_LIBRARY_CURES, "cc"],
         help="fail if this is missing; may be repeated",
     )
 
@@ -67,6 +71,17 @@ def _missing() -> list[_Missing]:
     return missing
 
 
+def _libraries() -> tuple[list[dict[str, Any]], list[_Missing]]:
+    found, missing = [], []
+    for name, cure in _LIBRARY_CURES.items():
+        try:
+            _, device, path = _core.find_library(name)
+            found.append({"name": name, "device": device, "library": path})
+        except _core.DeviceError as error:
+            missing.append(_Missing(name, str(error), cure))
+    return found, missing
+
+
 def _gather() -> dict[str, Any]:
     survey = _devices.survey_drivers()  # First, so that each driver is tried afresh.
     devices = [
@@ -74,6 +89,7 @@ def _gather() -> dict[str, Any]:
         | {"float64": device._has_float64}
         for device in _devices.devices()
     ]
+    libraries, absent = _libraries()
     return {
         "version": __version__,
         "python": platform.python_version(),
@@ -85,9 +101,10 @@ def _gather() -> dict[str, Any]:
         "environment": {k: v for k, v in sorted(os.environ.items()) if k.startswith("PYVCL_")},
         "devices": devices,
         "workers": [each._asdict() | {"device": each.device.id} for each in _devices.workers()],
+        "libraries": libraries,
         "opencl_loader": survey.loader,
         "drivers": [driver._asdict() for driver in survey.drivers],
-        "missing": [each._asdict() for each in _missing()],
+        "missing": [each._asdict() for each in _missing() + absent],
     }
 
 
@@ -106,6 +123,7 @@ def _text(facts: dict[str, Any]) -> str:
         for each in facts["devices"]
     ]
     workers = [(w["name"], w["device"], w["library"] or "built in") for w in facts["workers"]]
+    libraries = [(w["name"], w["device"], w["library"]) for w in facts["libraries"]]
     drivers = [
         (each["library"], each["verdict"], each["reason"] or ", ".join(each["devices"]))
         for each in facts["drivers"]
@@ -120,6 +138,7 @@ def _text(facts: dict[str, Any]) -> str:
         *_section("Settings", settings),
         *_section("Devices", devices),
         *_section("Workers for matrix products", workers),
+        *_section("Libraries for transforms and factorisations", libraries),
         *_section("OpenCL drivers", drivers),
         *_section("Missing (all are optional)", missing),
     ]

@@ -1,4 +1,4 @@
-"""Batches of small matrices, in our own kernels. Any other factorisation is LAPACK's."""
+"""Batches of small matrices, in our own kernels. A single one is for large_matrices.py."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +9,7 @@ from .. import _core
 from .._core import Array, Unsupported, plain
 from .._numpy.fallback import run_numpy
 from .._numpy.registry import implements
+from . import large_matrices
 from .common import Operand, cast, isnan
 
 # As vcl_matrices_option has them.
@@ -26,8 +27,7 @@ def _check(x: Array) -> Array:
     return x
 
 
-def _squares(a: Operand) -> Array:
-    x = plain(a)
+def _squares(x: Array) -> Array:
     if x.ndim < 3 or x.shape[-1] != x.shape[-2]:
         raise Unsupported
     return _check(x)
@@ -61,26 +61,34 @@ def _by_lapack(function: Callable[..., Any], batches: list[Array]) -> Any:
 
 @implements("linalg.inv", export=False)
 def inv(a: Operand) -> Array:
-    return _factor(_INVERT, np.linalg.inv, _squares(a))
+    x = plain(a)
+    return large_matrices.inv(x) if x.ndim == 2 else _factor(_INVERT, np.linalg.inv, _squares(x))
 
 
 @implements("linalg.det", export=False)
 def det(a: Operand) -> Array:
-    return _factor(_DETERMINANT, np.linalg.det, _squares(a))
+    x = plain(a)
+    if x.ndim == 2:
+        return large_matrices.det(x)
+    return _factor(_DETERMINANT, np.linalg.det, _squares(x))
 
 
 @implements("linalg.cholesky", export=False)
 def cholesky(a: Operand, /, *, upper: bool = False) -> Array:
-    x = _squares(a)
-    lower = _factor(_CHOLESKY, np.linalg.cholesky, x.mT if upper else x)
+    x = plain(a)
+    if x.ndim == 2:
+        return large_matrices.cholesky(x, upper)
+    lower = _factor(_CHOLESKY, np.linalg.cholesky, _squares(x).mT if upper else _squares(x))
     return lower.mT.copy() if upper else lower
 
 
 @implements("linalg.solve", export=False)
 def solve(a: Operand, b: Operand) -> Array:
-    x, given = _squares(a), plain(b)
+    x, given = plain(a), plain(b)
+    if x.ndim == 2:
+        return large_matrices.solve(x, given)
     sides = given[:, None] if given.ndim == 1 else given
-    if sides.ndim < 2 or _check(sides).shape[-2] != x.shape[-1]:
+    if sides.ndim < 2 or _check(sides).shape[-2] != _squares(x).shape[-1]:
         raise Unsupported
     batch = x.shape[:-2]
     if sides.shape[:-2] != batch:

@@ -24,6 +24,7 @@ enum {
     QUEUE_DEVICE = 0x1091,
     PROGRAM_DEVICES = 0x1163,
     DEVICE_PLATFORM = 0x1031,
+    DEVICE_UUID = 0x106A,
     CAPABILITY_MAJOR_NV = 0x4000,
     CAPABILITY_MINOR_NV = 0x4001,
     SIMD_PER_COMPUTE_UNIT_AMD = 0x4040,
@@ -63,7 +64,7 @@ static struct {
     long devices, separate_memory, float64, denormals, memory, room, largest_buffer, group_size,
         kernel_group_size, local_bytes, corrupt, clash, lost, drop_kernels, kernel_ms, stall,
         pause_ms, nth, times, error, images, rounds_division, fast_math, megahertz, compute_units,
-        capability, simds, largest_argument;
+        capability, simds, largest_argument, nvidia;
 } options = {.name = "Faulty",
              .devices = 1,
              .float64 = 1,
@@ -87,7 +88,7 @@ static void set_option(const char *name, const char *value) {
     // clang-format off
     WORD(name) WORD(kind) WORD(crash) WORD(hang) WORD(pause) WORD(fail)
     NUMBER(images) NUMBER(rounds_division) NUMBER(fast_math) NUMBER(megahertz)
-    NUMBER(compute_units) NUMBER(capability) NUMBER(simds) NUMBER(largest_argument)
+    NUMBER(compute_units) NUMBER(capability) NUMBER(simds) NUMBER(largest_argument) NUMBER(nvidia)
     NUMBER(devices) NUMBER(separate_memory) NUMBER(float64) NUMBER(denormals) NUMBER(memory)
     NUMBER(room) NUMBER(largest_buffer) NUMBER(group_size) NUMBER(kernel_group_size)
     NUMBER(local_bytes) NUMBER(corrupt) NUMBER(clash) NUMBER(lost) NUMBER(drop_kernels)
@@ -260,6 +261,14 @@ static cl_int GetDeviceInfo(cl_device_id self, cl_uint what, size_t room, void *
         return ANSWER(cl_uint, options.megahertz);
     if (what == CL_DEVICE_MAX_COMPUTE_UNITS && options.compute_units)
         return ANSWER(cl_uint, options.compute_units);
+    if (what == CL_DEVICE_VENDOR_ID && options.nvidia)
+        return ANSWER(cl_uint, 0x10DE);
+    if (what == DEVICE_UUID && options.nvidia)
+        return answer("\7\7\7\7\7\7\7\7\7\7\7\7\7\7\7\7", 16, room, to, needed);
+    if (what == CL_DEVICE_EXTENSIONS && options.nvidia) {
+        static const char extensions[] = "cl_khr_fp64 cl_khr_external_memory_opaque_fd";
+        return answer(extensions, sizeof extensions, room, to, needed);
+    }
     if (options.capability || options.simds) {
         const char *extension =
             options.simds ? "cl_amd_device_attribute_query" : "cl_nv_device_attribute_query";

@@ -56,8 +56,8 @@ def test_info_lists_what_the_library_finds():
     assert [device["name"] for device in facts["devices"]] == [d.name for d in vcl.devices()]
     assert [worker["name"] for worker in facts["workers"]] == [w.name for w in vcl.workers()]
     assert (facts["cpu_level"], facts["threads"]) == (vcl._core.simd_levels()[-1], 3)
-    listed = {each["name"] for each in facts["workers"] + facts["missing"]}
-    assert listed >= {"openblas", "mkl", "blis", "clblast", "cublas"}
+    listed = {each["name"] for each in facts["workers"] + facts["libraries"] + facts["missing"]}
+    assert listed >= {"openblas", "mkl", "blis", "clblast", "cublas", "cufft", "cusolver"}
     assert all(each["why"] and each["install"] for each in facts["missing"])
 
 

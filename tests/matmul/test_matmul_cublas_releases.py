@@ -8,20 +8,21 @@ import pytest
 from libraries import build
 from support import ROOT, need_program
 
-PRODUCTS = ROOT / "csrc/backends/opencl/products"
+CUDA = ROOT / "csrc/backends/opencl/cuda"
 FOLDERS = {13: "nvidia/cu13/lib", 12: "nvidia/cublas/lib"}
 FINDER = """
 #include <stdio.h>
-#include "backends/opencl/products/cuda_api.h"
+#include "backends/opencl/cuda/api.h"
 
 static vcl_status start(void *cublas) {
-    unsigned error = ((vcl_cublas_api *)cublas)->cublasCreate_v2(NULL);
+    unsigned error = ((vcl_cuda_library *)cublas)->cublasCreate_v2(NULL);
     return error ? vcl_fail(VCL_DEVICE_ERROR, "error %u", error) : VCL_OK;
 }
 
 int main(int count, char **arguments) {
-    vcl_cublas_api cublas;
-    vcl_status status = vcl_cuda_find_cublas(arguments[1], &cublas, start, &cublas);
+    vcl_cuda_library cublas;
+    vcl_cuda_package_folder = arguments[1];
+    vcl_status status = vcl_cuda_find(VCL_CUBLAS, &cublas, start, &cublas);
     puts(status == VCL_OK ? cublas.path : vcl_status_message());
 }
 """
@@ -30,7 +31,7 @@ int main(int count, char **arguments) {
 @pytest.fixture(scope="module")
 def finder(tmp_path_factory):
     program = tmp_path_factory.mktemp("cublas") / "finder"
-    sources = [PRODUCTS / "cuda_api.c", ROOT / "csrc/base/status.c", "-xc", "-"]
+    sources = [CUDA / "api.c", ROOT / "csrc/base/status.c", "-xc", "-"]
     command = [need_program("cc"), "-D_GNU_SOURCE", f"-I{ROOT / 'csrc'}", *sources, "-ldl"]
     subprocess.run([*command, "-o", program], input=FINDER, text=True, check=True)
     return program
@@ -46,7 +47,7 @@ def finder(tmp_path_factory):
     ids=["both work", "the card is too old for 13", "neither works"],
 )
 def test_the_newest_that_works_is_used(finder, tmp_path, errors, outcome):
-    names = re.findall(r"^CUBLAS\((\w+),", (PRODUCTS / "cuda.def").read_text(), re.MULTILINE)
+    names = re.findall(r"^LIBRARY\(CUBLAS, (\w+),", (CUDA / "cuda.def").read_text(), re.MULTILINE)
     for release, error in errors.items():
         (tmp_path / FOLDERS[release]).mkdir(parents=True)
         source = "".join(f"unsigned {name}(void) {{ return {error}; }}\n" for name in names)

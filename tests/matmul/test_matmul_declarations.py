@@ -9,8 +9,9 @@ import pytest
 
 from support import ROOT, need_program, unavailable
 
-PRODUCTS = ROOT / "csrc/backends/opencl/products"
+OURS = ROOT / "csrc/backends/opencl/cuda"
 CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "include"
+CUDA_HEADERS = ["cuda.h", "cublas_v2.h", "cufft.h", "cusolverDn.h"]
 
 
 def compiler(source, *options):
@@ -73,16 +74,16 @@ def test_clblast():
     check(["clblast_c.h", "backends/opencl/products/clblast_api.h"], facts)
 
 
-@pytest.mark.skipif(not (CUDA / "cublas_v2.h").exists(), reason="the CUDA toolkit is not installed")
-def test_cuda_and_cublas(tmp_path):
-    table = (PRODUCTS / "cuda.def").read_text()
+@pytest.mark.skipif(not all((CUDA / name).exists() for name in CUDA_HEADERS), reason="the CUDA toolkit is not installed")
+def test_cuda_and_its_libraries(tmp_path):
+    table = (OURS / "cuda.def").read_text()
     constants = re.findall(r"^CONSTANT\((\w+), (.*)\)$", table, re.MULTILINE)
-    functions = re.findall(r"^(?:DRIVER|CUBLAS)\((\w+), (.*)\)$", table, re.MULTILINE)
+    functions = re.findall(r"^(?:DRIVER\(|LIBRARY\(\w+, )(\w+), (.*)\)$", table, re.MULTILINE)
     facts = [f"{name} == {value}" for name, value in constants]
     facts += [has_type(name, f"unsigned (*){parameters}") for name, parameters in functions]
 
     # Our structures have NVIDIA's tags, so they are compared under others.
-    header = (PRODUCTS / "cuda_api.h").read_text()
+    header = (OURS / "api.h").read_text()
     structures = re.findall(r"^struct (\w+) \{\n(.*?)^\};", header, re.MULTILINE | re.DOTALL)
     ours = "".join(f"struct our_{tag} {{{body}}};\n" for tag, body in structures)
     (tmp_path / "ours.h").write_text(ours)
@@ -90,4 +91,4 @@ def test_cuda_and_cublas(tmp_path):
         facts.append(f"sizeof(struct {tag}) == sizeof(struct our_{tag})")
         for field in re.findall(r"(\w+)(?:\[\d+\])?[,;]", body):
             facts.append(f"offsetof(struct {tag}, {field}) == offsetof(struct our_{tag}, {field})")
-    check(["cuda.h", "stddef.h", "cublas_v2.h", "ours.h"], facts, f"-I{CUDA}", f"-I{tmp_path}")
+    check([*CUDA_HEADERS, "stddef.h", "ours.h"], facts, f"-I{CUDA}", f"-I{tmp_path}")

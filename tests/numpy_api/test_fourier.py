@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from pyvcl._tune.kernels import forced
 from support import isolated, need_program, run_python, sample
 
 # Each radix, several together, primes, and lengths that take more than one pass over a device.
@@ -45,6 +46,13 @@ def test_many_lines_are_shared_out(device, rng):
     for name in ("fftn", "ifftn", "rfftn", "irfftn", "fft2", "hfft", "ihfft"):
         check(name, a)
     check("rfftn", sample(rng, (11, 1, 1100, 4), "float32"))
+
+
+def test_a_gpus_large_transforms_are_compiled_for_their_length(opencl, rng):
+    with vcl.use(device=opencl), forced(opencl, {"gpu_style": 1}):
+        check("ifft2", sample(rng, (2048, 35), "complex64"))
+        [task] = vcl._core.explain(np.fft.fft(vcl.asarray(np.ones((64, 1024), "complex64"))))
+    assert "#define LENGTH 1024\n" in task["source"]
 
 
 def test_strided_input_is_read_where_it_lies(device, rng):
@@ -97,8 +105,8 @@ def test_the_standard_takes_the_last_axes_for_a_shape(host):
     assert vcl.fft.rfftn(vcl.ones((2, 3, 4)), s=(5, 6)).shape == (2, 5, 4)
 
 
-def test_the_kernel_has_no_stray_access_or_race():
-    """Oclgrind interprets it, and reports on standard error. So little local memory makes short
+def test_the_kernels_have_no_stray_access_or_race():
+    """Oclgrind interprets them, and reports on standard error. So little local memory makes short
     lines take several passes."""
     code = """
         import pyvcl as vcl
@@ -107,6 +115,11 @@ def test_the_kernel_has_no_stray_access_or_race():
         with vcl.use(device="opencl:0"), forced("opencl:0", {"gpu_style": 1}):
             assert check_lengths([11, 84], "float32") == {"opencl:0"}
             check("fftn", np.arange(60, dtype="float32").reshape(3, 4, 5))
+        with vcl.use(device="opencl:0"), forced("opencl:0", {"gpu_style": 1, "fft.least": 0}):
+            a = np.random.default_rng(0).normal(size=(3, 32, 420))
+            check("rfft2", a[:, :, :6])
+            check("irfft", a[0, :3].astype("complex64"), 11)
+            check("ifft", a[0, :3])
     """
     limits = ["--local-mem-size", "1024", "--max-wgsize", "8"]
     launcher = [need_program("oclgrind"), "--data-races", "--check-api", *limits]

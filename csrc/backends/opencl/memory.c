@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "backends/opencl/products/sharing.h"
+#include "backends/opencl/cuda/sharing.h"
 #include "backends/opencl/wait.h"
 #include "base/alloc.h"
 #include "base/numeric.h"

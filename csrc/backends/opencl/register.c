@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backends/opencl/cuda/api.h"
+#include "backends/opencl/cuda/workers.h"
 #include "backends/opencl/drivers/pocl.h"
 #include "backends/opencl/fourier/worker.h"
 #include "backends/opencl/generated/numerics.h"
@@ -12,8 +14,6 @@
 #include "base/numeric.h"
 #include "device/registry.h"
 #include "ir/kinds/kinds.h"
-
-static const char *packages = "";
 
 /* OpenCL takes long to say that there is no GPU, and the kernel's device files say it at once. */
 static bool has_gpu_files(void) {
@@ -64,7 +64,7 @@ void vcl_opencl_register(const char *package_folder) {
                                         .seems_to_have_gpu = has_gpu_files,
                                         .describe_drivers = describe_drivers,
                                         .has_set_aside = has_set_aside};
-    packages = package_folder;
+    vcl_cuda_package_folder = package_folder;
     vcl_registry_add_backend(&backend);
 }
 
@@ -81,6 +81,9 @@ void vcl_opencl_register_device(vcl_device *device) {
     vcl_cl_tally_register(device);
     vcl_cl_numerics_register(device);
     vcl_cl_fourier_register(device);
-    vcl_cl_products_register(vcl_cl_device_of(device), packages);
+    vcl_cl_products_register(vcl_cl_device_of(device));
+    vcl_cublas_register(vcl_cl_device_of(device));
+    vcl_cufft_register(vcl_cl_device_of(device));
+    vcl_cusolver_register(vcl_cl_device_of(device));
     vcl_registry_add_device(device);
 }

@@ -1,4 +1,4 @@
-/* Our own declarations of CUDA and cuBLAS, filled in at run time. */
+/* Our own declarations of CUDA and NVIDIA's libraries, filled in at run time. */
 #pragma once
 
 #include <limits.h>
@@ -11,6 +11,10 @@
 struct CUctx_st;
 struct CUstream_st;
 struct cublasContext;
+struct cusolverDnContext;
+struct cusolverDnParams;
+struct float2;
+struct double2;
 
 struct CUuuid_st {
     char bytes[16];
@@ -35,45 +39,37 @@ struct CUmemAccessDesc_st {
 
 enum {
 #define CONSTANT(name, value) name = (value),
-#define DRIVER(...)
-#define CUBLAS(...)
-#include "backends/opencl/products/cuda.def"
-#undef CONSTANT
-#undef DRIVER
-#undef CUBLAS
+#include "backends/opencl/cuda/cuda.def"
 };
 
-#define CONSTANT(...)
 #define POINTER(name, parameters) unsigned(*name) parameters; // NOLINT(*-macro-parentheses)
 
 typedef struct {
 #define DRIVER POINTER
-#define CUBLAS(...)
-#include "backends/opencl/products/cuda.def"
-#undef DRIVER
-#undef CUBLAS
+#include "backends/opencl/cuda/cuda.def"
 } vcl_cuda_api;
 
-typedef struct {
-#define DRIVER(...)
-#define CUBLAS POINTER
-#include "backends/opencl/products/cuda.def"
-#undef DRIVER
-#undef CUBLAS
-    char path[PATH_MAX];
-} vcl_cublas_api;
+typedef enum { VCL_CUBLAS, VCL_CUFFT, VCL_CUSOLVER } vcl_cuda_name;
 
-#undef CONSTANT
+/* One copy of one library. The functions of the others are NULL. */
+typedef struct {
+#define LIBRARY(owner, name, parameters) POINTER(name, parameters)
+#include "backends/opencl/cuda/cuda.def"
+    char path[PATH_MAX];
+} vcl_cuda_library;
+
 #undef POINTER
 
 extern vcl_cuda_api vcl_cuda;
+/* Where pip installs packages. */
+extern const char *vcl_cuda_package_folder;
 
 /* Fills `vcl_cuda`. Calls must not overlap. */
 vcl_status vcl_cuda_load_driver(void);
-/* Fills `cublas` from each copy in pip's packages and the toolkit in turn, until `start` succeeds
- * with one. cuBLAS 13 loads anywhere, but works only from driver 580 and compute capability 7.5. */
-vcl_status vcl_cuda_find_cublas(const char *package_folder, vcl_cublas_api *cublas,
-                                vcl_status (*start)(void *context), void *context);
+/* Fills `library` from each copy in pip's packages and the toolkit in turn, until `start` succeeds
+ * with one. CUDA 13's load anywhere, but work only from driver 580 and compute capability 7.5. */
+vcl_status vcl_cuda_find(vcl_cuda_name name, vcl_cuda_library *library,
+                         vcl_status (*start)(void *context), void *context);
 
 /* VCL_OK for 0; else a failure that says "CUDA could not <action>". */
 vcl_status vcl_cuda_check(unsigned error, const char *action);

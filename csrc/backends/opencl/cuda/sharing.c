@@ -1,4 +1,4 @@
-#include "backends/opencl/products/sharing.h"
+#include "backends/opencl/cuda/sharing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "backends/opencl/parameters.h"
-#include "backends/opencl/products/cuda_api.h"
+#include "backends/opencl/cuda/api.h"
 #include "base/alloc.h"
 #include "base/numeric.h"
 

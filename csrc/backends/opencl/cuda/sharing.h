@@ -1,4 +1,4 @@
-/* OpenCL buffers that CUDA can address too, so that cuBLAS works on arrays where they lie.
+/* OpenCL buffers that CUDA can address too, so that its libraries work on arrays where they lie.
  *
  * OpenCL can import memory but not export it, so on an NVIDIA device the large buffers come from
  * the CUDA driver from the start. No vendor promises that this works: a device does it only after
