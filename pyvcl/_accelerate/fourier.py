@@ -14,7 +14,7 @@ from typing import Any
 from .. import _core
 from .._compat import scipy_fft_backend
 from .._core import Array, Model, Unsupported
-from .._functions.common import along, in_c_order
+from .._functions.common import ALL, along, in_c_order
 from .._functions.fourier import (
     FORWARD,
     HALF,
@@ -70,8 +70,8 @@ def _along_one(name: str) -> Callable[..., Array]:
     ) -> Array:
         steps = steps_of(_checked(x, workers), (n,), (axis,), form)
         scale = scales_of(norm)[name[0] == "i"]
-        result = _transform(_conjugate(x) if name == "hfft" else x, steps, form, scale)
-        return _conjugate(result) if name == "ihfft" else result
+        result = _transform(_conjugate(_complex(x)) if name == "hfft" else x, steps, form, scale)
+        return _conjugate(_with_ends_conjugated(result, steps)) if name == "ihfft" else result
 
     return transform
 
@@ -102,6 +102,10 @@ def _checked(x: Any, workers: Any) -> Array:
     return x
 
 
+def _complex(x: Array) -> Array:
+    return x if x.dtype.kind == "c" else x + 0j  # Unlike a cast, this leaves no -0.
+
+
 def _transform(x: Array, steps: list[Step], form: int, scale: int) -> Array:
     *others, last = steps
     lengths = [dict(steps).get(axis, length) for axis, length in enumerate(x.shape)]
@@ -112,13 +116,22 @@ def _transform(x: Array, steps: list[Step], form: int, scale: int) -> Array:
     if form == HALF | INVERSE:
         if x.shape[last[0]] > last[1] // 2 + 1:
             x = along(x, last[0], slice(last[1] // 2 + 1))
-        x = along_axes(x, others[::-1], INVERSE | scale) if others else x
+        x = along_axes(_complex(x), others[::-1], INVERSE | scale) if others else _complex(x)
         return along_axes(x, [last], form | scale)
     is_real = x.dtype.kind != "c"
     x = along_axes(x, steps[::-1], (HALF if is_real else form) | scale)
     if not is_real or form == HALF:
         return x
-    return _completed(_conjugate(x) if form == INVERSE else x, steps)
+    return _completed(_conjugate(x) if form == INVERSE else _with_ends_conjugated(x, steps), steps)
+
+
+def _with_ends_conjugated(half: Array, steps: list[Step]) -> Array:
+    """In place. A frequency that is its own opposite has a real value, with -0j in SciPy's whole
+    spectra and +0j in its halves. That decides the angle of a negative one."""
+    ends = {axis: slice(0, length, length if length % 2 else length // 2) for axis, length in steps}
+    key = tuple(ends.get(axis, ALL) for axis in range(half.ndim))
+    half[key] = _conjugate(half[key])
+    return half
 
 
 def _completed(half: Array, steps: list[Step]) -> Array:

@@ -108,6 +108,14 @@ def test_scipys_spectrum_of_real_values_is_exactly_symmetric(host):
     assert np.array_equal(result[1:, 1:], result[:0:-1, :0:-1].conj())
 
 
+@pytest.mark.parametrize("name", ["fft", "ifft", "ihfft", "fft2", "ifft2"])
+def test_scipys_real_frequencies_have_its_angles(host, name):
+    """That of a negative number is decided by the sign of its imaginary zero."""
+    function, x = getattr(need_module("scipy.fft"), name), field(shape=(384, 360)) - 1
+    angles = np.angle(vcl.accelerate(call)(function, x))
+    np.testing.assert_allclose(angles, np.angle(function(x)), atol=1e-9)
+
+
 def test_another_backend_of_scipys_is_called(host):
     fft = need_module("scipy.fft")
 
