@@ -67,8 +67,11 @@ static vcl_status check_transform(vcl_worker *worker, trial *test, vcl_dtype rea
     for (int slot = 0; slot < 2; slot++) {
         int64_t count = vcl_fourier_count(option, LENGTH, slot);
         bool is_real = option & VCL_FOURIER_HALF && count == LENGTH;
-        accesses[test->task.access_count++] = (vcl_access){
-            0, is_real ? real : vcl_dtype_promote(real, VCL_COMPLEX64), slot ? 0 : ROOM, {count, 1, 1}};
+        accesses[test->task.access_count++] =
+            (vcl_access){0,
+                         is_real ? real : vcl_dtype_promote(real, VCL_COMPLEX64),
+                         slot ? 0 : ROOM,
+                         {count, 1, 1}};
     }
     int given = (int)accesses[0].strides[0], made = (int)accesses[1].strides[0];
     for (int i = 0; i < LINES * given; i++)

@@ -223,7 +223,9 @@ def _vdot(a: Any, b: Any) -> Any:
 def _slogdet(a: Any) -> Any:
     """Only plain tuples are looked into for results."""
     result = dispatch.NATIVE[np.linalg.slogdet](a)
-    return result if result is NotImplemented else result._make(x.dtype.type(x.item()) for x in result)
+    return (
+        result if result is NotImplemented else result._make(x.dtype.type(x.item()) for x in result)
+    )
 
 
 def _meshgrid(*axes: Any, copy: bool = True, **options: Any) -> Any:

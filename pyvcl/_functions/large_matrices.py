@@ -81,4 +81,4 @@ def slogdet(a: Operand) -> Any:
     x = plain(a)
     sign, logarithm, dtype = _sign_and_logarithm(x)
     pair = _scalar(sign, dtype, x), _scalar(logarithm, np.finfo(dtype).dtype, x)
-    return np.linalg.slogdet([[1.0]])._make(pair)  # Its type has no public name.
+    return type(np.linalg.slogdet([[1.0]]))(*pair)  # Its type has no public name.

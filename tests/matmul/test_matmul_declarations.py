@@ -74,7 +74,10 @@ def test_clblast():
     check(["clblast_c.h", "backends/opencl/products/clblast_api.h"], facts)
 
 
-@pytest.mark.skipif(not all((CUDA / name).exists() for name in CUDA_HEADERS), reason="the CUDA toolkit is not installed")
+@pytest.mark.skipif(
+    not all((CUDA / name).exists() for name in CUDA_HEADERS),
+    reason="the CUDA toolkit is not installed",
+)
 def test_cuda_and_its_libraries(tmp_path):
     table = (OURS / "cuda.def").read_text()
     constants = re.findall(r"^CONSTANT\((\w+), (.*)\)$", table, re.MULTILINE)

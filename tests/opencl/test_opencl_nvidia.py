@@ -150,7 +150,11 @@ def outcome(function, *operands):
         except np.linalg.LinAlgError as error:
             return str(error)
     parts = result if isinstance(result, tuple) else [result]
-    return type(result), [(type(x), x.dtype, x.strides, x.tobytes()) for x in parts], [str(w.message) for w in caught]
+    return (
+        type(result),
+        [(type(x), x.dtype, x.strides, x.tobytes()) for x in parts],
+        [str(w.message) for w in caught],
+    )
 
 
 def call(function, *operands):
@@ -164,7 +168,10 @@ def check_doubtful_matrices():
     repeats[200], infinite[7, 3], indefinite[-1, -1] = repeats[5], np.inf, -1
     cases = [(name, x) for name in ("inv", "slogdet", "cholesky") for x in (repeats, infinite)]
     cases += [("cholesky", indefinite), ("cholesky", a[:, :9] @ a[:, :9].T), ("det", a * 99)]
-    cases += [("solve", np.ones_like(a), a[0]), ("inv", np.eye(ROWS, dtype="float32") / 2**70 / 2**70)]
+    cases += [
+        ("solve", np.ones_like(a), a[0]),
+        ("inv", np.eye(ROWS, dtype="float32") / 2**70 / 2**70),
+    ]
     for name, *operands in cases:
         function = getattr(np.linalg, name)
         expected = outcome(function, *operands)

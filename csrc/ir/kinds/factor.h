@@ -1,9 +1,9 @@
 /* What comes of factoring one large matrix, as a kind of call.
  *
- * Its nest is (rows, columns of the result, columns), and all is float64 or all complex128. Access 0
- * is the square matrix, and for VCL_FACTOR_SOLVE access 1 has the right-hand sides, both with any
- * strides. The last access is the dense result. If that starts with NaN the rest is undefined: LAPACK
- * has failed or raised a flag, or might have. */
+ * Its nest is (rows, columns of the result, columns), and all is float64 or all complex128. Access
+ * 0 is the square matrix, and for VCL_FACTOR_SOLVE access 1 has the right-hand sides, both with any
+ * strides. The last access is the dense result. If that starts with NaN the rest is undefined:
+ * LAPACK has failed or raised a flag, or might have. */
 #pragma once
 
 #include "ir/kind.h"

@@ -30,7 +30,8 @@ static vcl_status bind(void *handle, const char *file, int owner, void *table, v
         if (functions[i].owner != owner)
             continue;
         if (!(*address = dlsym(handle, functions[i].name)))
-            return vcl_fail(VCL_DEVICE_ERROR, "%s is too old: it has no %s", file, functions[i].name);
+            return vcl_fail(VCL_DEVICE_ERROR, "%s is too old: it has no %s", file,
+                            functions[i].name);
         memcpy((char *)table + functions[i].offset, (const void *)address, sizeof *address);
     }
     return VCL_OK;
@@ -57,7 +58,8 @@ enum { MOST_NEEDS = 4 };
 
 typedef struct {
     const char *file, *pip_folder;
-    /* What it depends on in pip's other folders, in order. Not every release knows where they are. */
+    /* What it depends on in pip's other folders, in order. Not every release knows where they are.
+     */
     const char *needs[MOST_NEEDS];
 } release;
 
@@ -80,7 +82,8 @@ static const struct {
 static void open_needs(const release *wanted) {
     for (int i = 0; i < MOST_NEEDS && wanted->needs[i]; i++) {
         char path[PATH_MAX + 64];
-        (void)snprintf(path, sizeof path, "%s/nvidia/%s", vcl_cuda_package_folder, wanted->needs[i]);
+        (void)snprintf(path, sizeof path, "%s/nvidia/%s", vcl_cuda_package_folder,
+                       wanted->needs[i]);
         if (!dlopen(strrchr(path, '/') + 1, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD))
             (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
     }

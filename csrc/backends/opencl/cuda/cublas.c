@@ -88,8 +88,9 @@ static double estimate(vcl_worker *worker, const vcl_task *task) {
     vcl_product_read(task, &product);
     double rate =
         vcl_task_needs_float64(task) ? 3.8 * speeds->additions64 : 1.55 * speeds->additions32;
-    return VCL_CUDA_HAND_OVER_SECONDS + fmax(vcl_product_flops(&product) / rate,
-                                    (double)vcl_task_bytes(task) / speeds->bytes_per_second);
+    return VCL_CUDA_HAND_OVER_SECONDS +
+           fmax(vcl_product_flops(&product) / rate,
+                (double)vcl_task_bytes(task) / speeds->bytes_per_second);
 }
 
 static vcl_status run_with(cublas_worker *worker, const vcl_task *task, const vcl_memory *memory,
@@ -176,6 +177,7 @@ static vcl_status start(vcl_cl_device *device) {
 void vcl_cublas_register(vcl_cl_device *device) {
     vcl_cl_optional *library = &workers[device->base.index].optional;
     *library = (vcl_cl_optional){
-        {"cublas", .kind = &vcl_matmul_kind, .load_seconds = 0.35, .speed_up = 1.5}, .start = start};
+        {"cublas", .kind = &vcl_matmul_kind, .load_seconds = 0.35, .speed_up = 1.5},
+        .start = start};
     vcl_cl_optional_register(library, device);
 }

@@ -280,7 +280,8 @@ static vcl_status run_with(cufft_worker *worker, const vcl_task *task, const vcl
                                taken.scale));
     } else {
         VCL_TRY(vcl_cuda_expose(device, memory[from->buffer],
-                                from->offset * vcl_dtype_size(from->dtype), taken.bytes, true, input));
+                                from->offset * vcl_dtype_size(from->dtype), taken.bytes, true,
+                                input));
     }
     VCL_TRY(vcl_cuda_take_over(&worker->session));
     vcl_status status = execute(worker, task, vcl_cuda_pointer(input, input->start),

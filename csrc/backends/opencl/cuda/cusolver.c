@@ -120,14 +120,15 @@ static vcl_status stage_result(const factoring *self) {
 }
 
 static vcl_status fetch(const factoring *self, int operand, void *to, int64_t bytes) {
-    return vcl_cl_transfer_download(&self->device->base, to, self->operands[operand].copy, 0, bytes);
+    return vcl_cl_transfer_download(&self->device->base, to, self->operands[operand].copy, 0,
+                                    bytes);
 }
 
 static vcl_status measure_columns(factoring *self) {
     int64_t n = self->rows;
     VCL_TRY(vcl_cuda_scratch(self->device, bytes_of(self, n), &self->operands[FIGURES]));
-    VCL_TRY(vcl_cuda_measure(self->device, self->operands[MATRIX].copy, self->operands[FIGURES].copy,
-                             n, n * self->parts));
+    VCL_TRY(vcl_cuda_measure(self->device, self->operands[MATRIX].copy,
+                             self->operands[FIGURES].copy, n, n * self->parts));
     return fetch(self, FIGURES, self->largest, n * (int64_t)sizeof(double));
 }
 
@@ -158,14 +159,13 @@ static vcl_status make_room(factoring *self) {
     const void *a = vcl_cuda_pointer(&self->operands[MATRIX], 0);
     int64_t n = self->rows;
     VCL_TRY(vcl_cuda_enter(&worker->session));
-    unsigned error =
-        self->is_cholesky
-            ? cusolver->cusolverDnXpotrf_bufferSize(worker->handle, worker->parameters,
-                                                    CUBLAS_FILL_MODE_LOWER, n, self->type, a, n,
-                                                    self->type, &self->device_bytes, &self->host_bytes)
-            : cusolver->cusolverDnXgetrf_bufferSize(worker->handle, worker->parameters, n, n,
-                                                    self->type, a, n, self->type, &self->device_bytes,
-                                                    &self->host_bytes);
+    unsigned error = self->is_cholesky
+                         ? cusolver->cusolverDnXpotrf_bufferSize(
+                               worker->handle, worker->parameters, CUBLAS_FILL_MODE_LOWER, n,
+                               self->type, a, n, self->type, &self->device_bytes, &self->host_bytes)
+                         : cusolver->cusolverDnXgetrf_bufferSize(
+                               worker->handle, worker->parameters, n, n, self->type, a, n,
+                               self->type, &self->device_bytes, &self->host_bytes);
     vcl_cuda_leave(&worker->session);
     VCL_TRY(check_cusolver(error, "size its work area"));
     if (!(self->host_area = vcl_alloc(self->host_bytes + 1)))
@@ -183,16 +183,16 @@ static unsigned enqueue(const factoring *self) {
     int *verdict = vcl_cuda_pointer(notes, 0), *unread = vcl_cuda_pointer(notes, ALIGNMENT / 2);
     int64_t *swaps = vcl_cuda_pointer(notes, ALIGNMENT), n = self->rows;
     if (self->is_cholesky)
-        return cusolver->cusolverDnXpotrf(worker->handle, worker->parameters, CUBLAS_FILL_MODE_LOWER,
-                                          n, self->type, a, n, self->type, area, self->device_bytes,
-                                          self->host_area, self->host_bytes, verdict);
-    unsigned error = cusolver->cusolverDnXgetrf(worker->handle, worker->parameters, n, n, self->type,
-                                                a, n, swaps, self->type, area, self->device_bytes,
-                                                self->host_area, self->host_bytes, verdict);
+        return cusolver->cusolverDnXpotrf(
+            worker->handle, worker->parameters, CUBLAS_FILL_MODE_LOWER, n, self->type, a, n,
+            self->type, area, self->device_bytes, self->host_area, self->host_bytes, verdict);
+    unsigned error = cusolver->cusolverDnXgetrf(
+        worker->handle, worker->parameters, n, n, self->type, a, n, swaps, self->type, area,
+        self->device_bytes, self->host_area, self->host_bytes, verdict);
     if (error || !self->sides)
         return error;
-    return cusolver->cusolverDnXgetrs(worker->handle, worker->parameters, CUBLAS_OP_N, n, self->sides,
-                                      self->type, a, n, swaps, self->type,
+    return cusolver->cusolverDnXgetrs(worker->handle, worker->parameters, CUBLAS_OP_N, n,
+                                      self->sides, self->type, a, n, swaps, self->type,
                                       vcl_cuda_pointer(&self->operands[SIDES], 0), n, unread);
 }
 

@@ -90,8 +90,8 @@ vcl_status vcl_cuda_expose(vcl_cl_device *device, vcl_memory buffer, int64_t sta
     if (operand->address)
         return VCL_OK;
     VCL_TRY(make_copy(device, operand));
-    cl_int error = is_read ? vcl_cl.EnqueueCopyBuffer(device->queue, buffer, operand->copy, start, 0,
-                                                      bytes, 0, NULL, NULL)
+    cl_int error = is_read ? vcl_cl.EnqueueCopyBuffer(device->queue, buffer, operand->copy, start,
+                                                      0, bytes, 0, NULL, NULL)
                            : CL_SUCCESS;
     return vcl_cl_check(device, error, "copy an operand for CUDA");
 }

@@ -1,7 +1,8 @@
 /* A library's use of the GPU behind an OpenCL device.
  *
  * The two interfaces cannot wait for each other, so a worker finishes OpenCL's work, runs, and
- * finishes. An operand that CUDA cannot address is copied, on the device, to a buffer that it can. */
+ * finishes. An operand that CUDA cannot address is copied, on the device, to a buffer that it can.
+ */
 #pragma once
 
 #include "backends/opencl/context.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backends/opencl/parameters.h"
 #include "backends/opencl/cuda/api.h"
+#include "backends/opencl/parameters.h"
 #include "base/alloc.h"
 #include "base/numeric.h"
 

@@ -34,7 +34,8 @@ uint64_t vcl_cl_fourier_radices(int64_t length) {
 uint64_t vcl_cl_fourier_even_radices(int64_t length, int most) {
     int twos = __builtin_ctzll((uint64_t)length);
     uint64_t packed = vcl_cl_fourier_radices(length >> twos);
-    for (int stages = (int)vcl_ceil_div(twos, __builtin_ctz((unsigned)most)); stages > 0; stages--) {
+    for (int stages = (int)vcl_ceil_div(twos, __builtin_ctz((unsigned)most)); stages > 0;
+         stages--) {
         packed = packed << VCL_CL_RADIX_BITS | UINT64_C(1) << twos / stages;
         twos -= twos / stages;
     }

@@ -119,11 +119,11 @@ static void define_fixed(const vcl_cl_fourier_form *self, vcl_text *out) {
         const char *name;
         int value;
     } numbers[] = {
-        {"LENGTH", self->length},       {"WIDTH", self->width},
-        {"ITEMS", self->items},         {"HELD", self->held},
-        {"ACTIONS", self->actions},     {"HAS_INNER", self->has_inner},
+        {"LENGTH", self->length},         {"WIDTH", self->width},
+        {"ITEMS", self->items},           {"HELD", self->held},
+        {"ACTIONS", self->actions},       {"HAS_INNER", self->has_inner},
         {"HAS_SPREAD", self->has_spread}, {"HAS_TURNS", self->has_turns},
-        {"PITCH", self->pitch},         {"GAP_BITS", self->gap_bits},
+        {"PITCH", self->pitch},           {"GAP_BITS", self->gap_bits},
         {"IS_SPLIT", self->is_split},
     };
     for (int i = 0; i < VCL_COUNT_OF(numbers); i++)
@@ -140,8 +140,8 @@ static void write_source(const void *context, vcl_text *out) {
     if (is_wide)
         vcl_text_append(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
     vcl_cl_launch_define(out, self->cuts_loops);
-    vcl_text_append(out, "#define R %s\n#define T %s2\n#define REAL(x) %s\n#define GROUP %d\n", real,
-                    real, is_wide ? "x" : "x##f", self->group);
+    vcl_text_append(out, "#define R %s\n#define T %s2\n#define REAL(x) %s\n#define GROUP %d\n",
+                    real, real, is_wide ? "x" : "x##f", self->group);
     vcl_text_append(out, "#define FINE_ROOTS %d\n#define IS_ALIGNED %d\n", VCL_CL_FINE_ROOTS,
                     self->is_aligned);
     /* NVIDIA's assembler ignores a limit on the registers of a kernel that states its group. */
@@ -207,7 +207,8 @@ static void fit_fixed(const vcl_cl_device *device, const vcl_cl_fourier_style *s
             (int)vcl_max(self->items, vcl_ceil_div(self->length / radix, self->held / radix));
     }
     int64_t room = device->limits.local_bytes - DRIVERS_LOCAL_BYTES;
-    int64_t run = self->has_inner || self->has_spread ? vcl_cl_parameter(device, "fft.run", RUN_BYTES) : 0;
+    int64_t run =
+        self->has_inner || self->has_spread ? vcl_cl_parameter(device, "fft.run", RUN_BYTES) : 0;
     int group = vcl_cl_parameter(device, "fft.group", GROUP);
     for (; may_widen(device, style, pass); pass->width_bits++) {
         int width = 1 << pass->width_bits;

@@ -1,7 +1,7 @@
 /* The program for each pass of a transform, and the shape of its groups.
  *
- * There are two kernels. The general one takes its sizes as arguments. The fixed one is compiled for
- * them, and gets the large transforms of a GPU. These parameters steer it:
+ * There are two kernels. The general one takes its sizes as arguments. The fixed one is compiled
+ * for them, and gets the large transforms of a GPU. These parameters steer it:
  *
  *   fft.least          the fewest points, in all lines together, that it is compiled for
  *   fft.held           the most points that an item holds, and so the largest radix: 8 or 16
@@ -35,7 +35,8 @@ int64_t vcl_cl_fourier_longest_pass(const vcl_cl_fourier_style *style, int64_t l
 typedef struct {
     char family[4];
     int real, group, is_aligned, cuts_loops;
-    int tile; /* The general kernel's. The rest is the fixed one's, by the names that it has there. */
+    int tile; /* The general kernel's. The rest is the fixed one's, by the names that it has there.
+               */
     int length, width, items, held, actions, has_inner, has_spread, has_turns;
     int pitch, gap_bits, is_split;
     char options[32];

@@ -15,9 +15,9 @@ static vcl_status start_clblast(vcl_cl_device *device) {
 void vcl_cl_products_register(vcl_cl_device *device) {
     static vcl_cl_optional libraries[VCL_MAX_DEVICES];
     vcl_cl_optional *clblast = &libraries[device->base.index];
-    *clblast = (vcl_cl_optional){
-        {"clblast", .kind = &vcl_matmul_kind, .load_seconds = 6, .speed_up = 1},
-        .start = start_clblast};
+    *clblast =
+        (vcl_cl_optional){{"clblast", .kind = &vcl_matmul_kind, .load_seconds = 6, .speed_up = 1},
+                          .start = start_clblast};
     vcl_registry_add_worker(vcl_gemm_worker(device));
     vcl_cl_optional_register(clblast, device);
 }
