@@ -5,6 +5,7 @@ then gets the whole call.
 """
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,12 @@ def _factor(option: int, x: Array, sides: Array) -> tuple[Array, DType]:
 
 
 def _matrix(option: int, x: Array, sides: Array) -> Array:
-    result = cast(*_factor(option, x, sides))
-    if not _isfinite(result).all():
+    wide, dtype = _factor(option, x, sides)
+    if math.isnan(wide.item(0).real):
+        raise Unsupported
+    result = cast(wide, dtype)
+    is_numpys = wide.dtype == dtype and wide._is_for_host
+    if not is_numpys and not _isfinite(result).all():
         raise Unsupported
     return result
 
@@ -55,6 +60,12 @@ def _sign_and_logarithm(x: Array) -> tuple[Any, float, DType]:
 
 def _scalar(value: Any, dtype: DType, like: Array) -> Array:
     return _core.full((), dtype.type(value), dtype, like._device_id)[()]
+
+
+@cache
+def _pair_type() -> Any:
+    """It has no public name."""
+    return type(np.linalg.slogdet([[1.0]]))
 
 
 def solve(x: Array, b: Array) -> Array:
@@ -81,4 +92,4 @@ def slogdet(a: Operand) -> Any:
     x = plain(a)
     sign, logarithm, dtype = _sign_and_logarithm(x)
     pair = _scalar(sign, dtype, x), _scalar(logarithm, np.finfo(dtype).dtype, x)
-    return type(np.linalg.slogdet([[1.0]]))(*pair)  # Its type has no public name.
+    return _pair_type()(*pair)

@@ -40,6 +40,7 @@ np.modf(a) ;; np.frexp(a) ;; np.ldexp(a, lines) ;; np.ldexp(a, k) ;; np.spacing(
 np.bitwise_count(a) ;; np.gcd(a, b) ;; np.lcm(a, s) ;; np.logaddexp2(a, b)
 np.linalg.inv(square) ;; np.linalg.det(square) ;; np.linalg.solve(square, square[..., :1, :].mT)
 np.linalg.solve(square, v)
+np.linalg.slogdet(square)  # handed
 np.linalg.cholesky(square + 9 * numpy.eye(square.shape[-1]), upper=yes)
 """
 if hasattr(np, "matvec"):
