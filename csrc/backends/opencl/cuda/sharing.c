@@ -1,12 +1,12 @@
-#include "backends/opencl/products/sharing.h"
+#include "backends/opencl/cuda/sharing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "backends/opencl/cuda/api.h"
 #include "backends/opencl/parameters.h"
-#include "backends/opencl/products/cuda_api.h"
 #include "base/alloc.h"
 #include "base/numeric.h"
 
