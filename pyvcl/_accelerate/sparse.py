@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .._core import Array, Model, Unsupported
 from ..sparse._gmres import run_gmres
 from ..sparse._operators import Operator
@@ -68,11 +70,15 @@ def _solve(
     known = {"restart"} if run is run_gmres else set()
     if callback is not None or type(b) is not Array or type(x0) not in (Array, type(None)):
         raise Unsupported("an argument is not modelled")
-    if options.keys() - known or (maxiter is not None and type(maxiter) is not int):
+    has_counts = all(each is None or type(each) is int for each in (maxiter, *options.values()))
+    has_bounds = all(isinstance(each, int | float | np.floating) for each in (rtol, atol))
+    if options.keys() - known or not (has_counts and has_bounds):
         raise Unsupported("an option is not modelled")
     system = System(_product_of(*matrix), b, x0, _preconditioner(M), rtol, atol, maxiter)
-    if system.b_norm == 0 or (type(M) is tuple and M[0].dtype.itemsize > system.b.itemsize):
-        raise Unsupported("SciPy gives a view of b, or works in M's precision")
+    if not 0 < system.b_norm < np.inf:
+        raise Unsupported("SciPy gives a view of b, or warns")
+    if type(M) is tuple and M[0].dtype.itemsize > system.b.itemsize:
+        raise Unsupported("SciPy works in M's precision")
     x, status = run(system, **options)
     if status not in (0, RUNNING):
         raise Unsupported("the iteration broke down")
@@ -87,5 +93,6 @@ _MODELS = dict.fromkeys(("_spbase.__matmul__", "_spbase.dot", "spmatrix.__mul__"
 
 
 def model_of(callee: Any) -> Model | None:
-    """For a function of scipy.sparse."""
-    return _MODELS.get(callee.__qualname__)
+    """For a function that says it is of scipy.sparse, as another library's wrapper may too."""
+    home = getattr(callee, "__globals__", {}).get("__name__", "")
+    return _MODELS.get(callee.__qualname__) if home.startswith("scipy.") else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Array
-from ._operators import extend_basis, norm
+from ._operators import Basis, norm
 from ._system import NOT_FINITE, RUNNING, Callback, Readings, System, count_of
 
 
@@ -34,7 +34,8 @@ def gmres(
     if callback_type not in (None, "x", "pr_norm", "legacy"):
         raise ValueError(f"callback_type must be x, pr_norm or legacy, not {callback_type!r}")
     if callback is not None and callback_type is None:
-        _core.warn("gmres was given a callback, but no callback_type", DeprecationWarning)
+        # Programs filter SciPy's warning by these words.
+        _core.warn("gmres called without specifying `callback_type`", DeprecationWarning)
     system = System(A, b, x0, M, rtol, atol, maxiter)
     x, status = run_gmres(system, restart, callback, callback_type or "legacy")
     return x, system.info(status)
@@ -45,12 +46,17 @@ def run_gmres(
 ) -> tuple[Array, int]:
     x, r, size = system.x, system.residual, system.b.size
     residual = float(norm(r))
-    if system.b_norm == 0 or residual < system.tolerance:
+    if system.is_trivial or residual < system.tolerance:
         return x, 0
+    if not 0 < system.b_norm < math.inf:
+        return x, NOT_FINITE
     steps = min(count_of("restart", restart, 20), size)
     steps_left = system.maxiter * (1 if callback is not None and style == "legacy" else steps)
-    report = None if callback is None or style == "x" else lambda x: callback(x / system.b_norm)
-    basis = _core.empty((steps + 1, size), x.dtype, x._device_id)
+    real = np.finfo(x.dtype).dtype.type
+    report = (
+        None if callback is None or style == "x" else lambda x: callback(real(x / system.b_norm))
+    )
+    basis = Basis(steps + 1, size, x.dtype, x._device_id)
     readings = Readings(report is not None)
 
     # A cycle sees only the preconditioned residual. As in SciPy, its goal for that is adjusted
@@ -58,11 +64,11 @@ def run_gmres(
     caution = 1.0
     goal = float(norm(system.M(system.b))) * min(1, system.tolerance / system.b_norm)
     for _ in range(system.maxiter):
-        problem = _run_cycle(system, basis[: min(steps, steps_left) + 1], r, goal, readings, report)
+        problem = _run_cycle(system, basis, min(steps, steps_left), r, goal, readings, report)
         if not math.isfinite(problem.residual):
             return x, NOT_FINITE
         steps_left -= problem.size
-        x = x + _core.asarray(problem.solve(), x.dtype) @ basis[: problem.size]
+        x = x + _core.asarray(problem.solve(), x.dtype) @ basis.rows[: problem.size]
         r = system.b - system.A(x)
         residual = float(norm(r))
         if callback is not None and style == "x":
@@ -89,7 +95,7 @@ class _LeastSquares:
         self._side: list[Any] = [start]
 
     def append(self, column: list[Any]) -> None:
-        self.is_exhausted = abs(column[-1]) <= self.eps * math.hypot(*map(abs, column))
+        self.is_exhausted = abs(column[-1]) <= self.eps * math.hypot(*map(abs, column)) < math.inf
         below = 0 if self.is_exhausted else column[-1]
         for i, rotation in enumerate(self._rotations):
             column[i : i + 2] = _rotate(*rotation, column[i], column[i + 1])
@@ -113,7 +119,8 @@ def _rotate(c: Any, s: Any, upper: Any, lower: Any) -> tuple[Any, Any]:
 
 def _run_cycle(
     system: System,
-    basis: Array,
+    basis: Basis,
+    steps: int,
     r: Array,
     goal: float,
     readings: Readings,
@@ -121,11 +128,11 @@ def _run_cycle(
 ) -> _LeastSquares:
     z = system.M(r)
     start = norm(z)
-    basis[0] = z / start
+    basis.rows[0] = z / start
     problem = _LeastSquares(float(start), float(np.finfo(r.dtype).eps))
-    for columns in _arnoldi(system, basis, readings):
+    for columns in _arnoldi(system, basis, steps, readings):
         for column in columns:
-            problem.append(column)
+            problem.append(column.tolist())
             if report is not None:
                 report(problem.residual)
             if problem.is_exhausted or not problem.residual > goal:
@@ -134,12 +141,13 @@ def _run_cycle(
     return problem
 
 
-def _arnoldi(system: System, basis: Array, readings: Readings) -> Iterator[list[list[Any]]]:
+def _arnoldi(
+    system: System, basis: Basis, steps: int, readings: Readings
+) -> Iterator[list[np.ndarray]]:
     """Fills the basis. Whenever a reading is due, gives the columns made since the last."""
-    unread = []
-    for size in range(1, len(basis)):
-        unread.append(extend_basis(basis, size, system.M(system.A(basis[size - 1]))))
-        if readings.is_due(basis) or size == len(basis) - 1:
-            numbers = iter(_core.concat(unread, 0).tolist())
-            yield [[next(numbers) for _ in range(column.size)] for column in unread]
-            unread = []
+    unread = 1
+    for size in range(1, steps + 1):
+        basis.extend(size, system.M(system.A(basis.rows[size - 1])))
+        if readings.is_due(basis.rows) or size == steps:
+            yield basis.read(unread, size + 1)
+            unread = size + 1

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._core import Array
 from .._exchange import available_device
-from .._functions.common import DType
+from .._functions.common import DType, common_pin
 from . import _structure
 from ._product import Product
 
@@ -43,6 +43,10 @@ class csr_array:
             device = arg1.device if device is None else device
             shape = arg1.shape if shape is None else shape
             arg1 = arg1._on_host()[:3]
+        elif device is None:
+            parts = arg1 if isinstance(arg1, tuple) else [arg1]
+            pin = common_pin(each for each in parts if type(each) is Array)
+            device = None if pin == "auto" else pin
         data, indices, indptr, shape = _structure.read(arg1, shape, dtype)
         # Narrow indices spare a quarter of the bytes that a product in float64 reads.
         kept = np.int32 if max(*shape, len(data)) < 2**31 else np.int64

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Array
-from .._functions.common import DType, cast, squared_magnitude
+from .._functions.common import DType, cast, common_pin, squared_magnitude
 from .._numpy.fallback import fall_back
 from ._matrix import csr_array, dense_operand
 from ._product import Product
@@ -20,11 +20,11 @@ class Operator:
     __array_ufunc__ = None
 
     def __init__(
-        self, apply: Callable[[Array], Array], shape: Any, dtype: Any, pin: str | None = None
+        self, apply: Callable[[Array], Array], shape: Any, dtype: Any, pin: str = "auto"
     ) -> None:
         if len(shape) != 2 or shape[0] != shape[1]:
             raise ValueError(f"expected a square matrix, but the shape is {shape}")
-        self._apply, self._pin = apply, pin
+        self._apply, self._device_id = apply, pin
         self.shape: tuple[int, int] = tuple(shape)
         self.dtype: DType = np.dtype(dtype)
 
@@ -75,8 +75,16 @@ def floating(*dtypes: DType) -> DType:
     return np.result_type(*[each if each.kind in "fc" else np.float64 for each in dtypes])
 
 
+def pin_of(*given: Any) -> str:
+    """The device of a result computed from those of these that are pyvcl's."""
+    return common_pin(each for each in given if hasattr(each, "_device_id"))
+
+
 def as_vector(name: str, given: Any, length: int) -> Array:
-    x = _core.asarray(given)
+    try:
+        x = _core.asarray(given)
+    except _core.Unsupported as error:
+        raise TypeError(f"{name} must be a dense vector: {error}") from None
     if x.shape not in ((length,), (length, 1)):
         raise ValueError(f"{name} has the shape {x.shape}, but the matrix has {length} rows")
     return x.reshape(-1)
@@ -105,19 +113,34 @@ def norm(x: Array) -> Array:
     return squared_norm(x) ** 0.5
 
 
-def extend_basis(basis: Array, size: int, w: Array, first: int = 0) -> Array:
-    """Makes `basis[size]` the unit vector along what the rows before it leave of `w`.
+class Basis:
+    """Orthonormal `rows`, with the coefficients of the vector that each was made from.
 
-    Gives the `size + 1` coefficients of `w`. Projecting twice is as accurate as taking one row at a
-    time, and needs only four passes however many rows there are. Along the rows before `first`, `w`
-    is known to have only rounding errors, for which once is enough.
+    These gather in one table, since a device would be waited for to make each an array of its own.
     """
-    parts = []
-    for rows in (basis[first:size], basis[:size]):
-        parts.append((rows @ w.conj()).conj() if w.dtype.kind == "c" else rows @ w)
-        w = w - parts[-1] @ rows
-    (most, rest), length = parts, norm(w)
-    basis[size] = w / length
-    column = _core.concat((rest[:first], rest[first:] + most, length.reshape(1)), 0)
-    _core.launch(column)
-    return column
+
+    def __init__(self, count: int, length: int, dtype: DType, pin: str) -> None:
+        self.rows = _core.empty((count, length), dtype, pin)
+        self._table = _core.full((count, count), 0, dtype, pin)
+
+    def extend(self, size: int, w: Array, first: int = 0) -> None:
+        """Makes `rows[size]` the unit vector along what the rows before it leave of `w`.
+
+        Projecting twice is as accurate as taking one row at a time, and needs only four passes
+        however many rows there are. Along the rows before `first`, `w` is known to have only
+        rounding errors, for which once is enough.
+        """
+        parts = []
+        for rows in (self.rows[first:size], self.rows[:size]):
+            parts.append((rows @ w.conj()).conj() if w.dtype.kind == "c" else rows @ w)
+            w = w - parts[-1] @ rows
+        (most, rest), length = parts, norm(w)
+        self.rows[size] = w / length
+        self._table[size, :first] = rest[:first]
+        self._table[size, first:size] = rest[first:] + most
+        self._table[size, size] = length
+        _core.launch(self._table)
+
+    def read(self, start: int, stop: int) -> list[np.ndarray]:
+        """For each of these rows, the coefficients along the rows up to itself."""
+        return [line[: start + i + 1] for i, line in enumerate(np.array(self._table[start:stop]))]

@@ -1,6 +1,7 @@
 """Preconditioners. Each is set up on the host, and applied by sparse products and fused maps."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -46,12 +47,16 @@ def _scaled(factors: Array, x: Array) -> Array:
     return (factors if x.ndim == 1 else factors[:, None]) * x
 
 
+def _applying(inverse: Callable[[Array], Array], matrix: csr_array) -> Operator:
+    return Operator(inverse, matrix.shape, floating(matrix.dtype), matrix._product.data._device_id)
+
+
 def jacobi(A: Any) -> Operator:
     """Divides by the diagonal of `A`."""
     matrix = _square(A)
     diagonal = np.array(matrix.diagonal(), floating(matrix.dtype))
     inverse = _core.asarray(_inverted(diagonal), device=matrix.device)
-    return Operator(lambda x: _scaled(inverse, x), matrix.shape, inverse.dtype)
+    return _applying(lambda x: _scaled(inverse, x), matrix)
 
 
 # Incomplete factors
@@ -87,7 +92,7 @@ def ilu0(A: Any) -> Operator:
             x = b - triangle @ x
         return x
 
-    return Operator(lambda b: solve(upper, _scaled(scale, solve(lower, b))), matrix.shape, dtype)
+    return _applying(lambda b: solve(upper, _scaled(scale, solve(lower, b))), matrix)
 
 
 def _factors(matrix: Any) -> Any:
@@ -155,7 +160,7 @@ def amg(A: Any) -> Operator:
     cycle: Any = None
     for level in reversed(levels):
         cycle = _Level(level, cycle, dtype, matrix.device)
-    return Operator(cycle, matrix.shape, dtype)
+    return _applying(cycle, matrix)
 
 
 class _Level:

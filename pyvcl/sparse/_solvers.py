@@ -47,8 +47,9 @@ def run_cg(system: System, callback: Callback = None) -> tuple[Array, int]:
         p = z if last_rho is None else z + rho / last_rho * p
         _core.launch(p, progress.x)  # One pass, since the last step of x reads the old p too.
         q = system.A(p)
-        alpha = rho / dot(p, q)
-        progress.stop_unless_finite(alpha)
+        curvature = dot(p, q)
+        alpha = rho / curvature
+        progress.stop_unless_finite(curvature, alpha)
         progress.advance(alpha * p)
         r = r - alpha * q
         progress.call_back()
@@ -98,7 +99,7 @@ def run_bicgstab(system: System, callback: Callback = None) -> tuple[Array, int]
         slope = dot(shadow, v)
         progress.stop_if(slope == 0, _STEP_VANISHED)
         alpha = rho / slope
-        progress.stop_unless_finite(alpha)
+        progress.stop_unless_finite(slope, alpha)
         progress.advance(alpha * y)
         s = r - alpha * v
         progress.check(norm(s))

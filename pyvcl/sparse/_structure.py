@@ -44,11 +44,19 @@ def _converted(given: Any, shape: Any, dtype: Any) -> Any:
     import scipy.sparse
 
     if not scipy.sparse.issparse(given):
-        given = given if isinstance(given, tuple) else np.asarray(given)
-        return scipy.sparse.csr_array(given, shape=shape, dtype=dtype)
+        entries = given if isinstance(given, tuple) else np.asarray(given)
+        if isinstance(entries, np.ndarray) and entries.ndim == 0:
+            raise TypeError(f"expected the entries of a matrix, not {type(given).__name__}")
+        return scipy.sparse.csr_array(entries, shape=shape, dtype=dtype)
     if given.format == "csr":
         return given
-    # SciPy's conversions trust the indices, and its check may change the matrix.
+    # SciPy's conversions trust the structure. Its own checks miss these, and may change the matrix.
+    if given.format in ("csc", "bsr"):
+        _check_starts(given.indptr, len(given.indices))
+    if given.format == "lil":
+        lengths = list(map(len, given.rows))
+        if len(lengths) != given.shape[0] or lengths != list(map(len, given.data)):
+            raise ValueError("each row of a LIL matrix needs as many values as indices")
     given = given.copy()
     if hasattr(given, "check_format"):
         given.check_format(full_check=True)
@@ -69,7 +77,7 @@ def _check_starts(indptr: np.ndarray, entries: int) -> None:
         raise ValueError("indptr must start with 0")
     falls = indptr[1:] < indptr[:-1]
     if falls.any():
-        raise ValueError(f"indptr must not decrease, as it does in row {falls.argmax()}")
+        raise ValueError(f"indptr must not decrease, as it does after element {falls.argmax()}")
     if indptr[-1] > entries:
         raise ValueError(f"indptr ends at {indptr[-1]}, but there are only {entries} entries")
 

@@ -8,7 +8,7 @@ from typing import Any
 from .. import _core
 from .._core import Array
 from .._functions.common import cast, select
-from ._operators import as_operator, as_vector, floating, keeping_dtype, norm
+from ._operators import as_operator, as_vector, floating, keeping_dtype, norm, pin_of
 
 Callback = Callable[[Any], object] | None
 
@@ -38,19 +38,23 @@ class System:
             raise ValueError(f"atol must be a number that is not negative, not {atol!r}")
         size = matrix.shape[0]
         b = as_vector("b", b, size)
-        dtype, pin = floating(matrix.dtype, b.dtype), b._device_id or matrix._pin
+        dtype, pin = floating(matrix.dtype, b.dtype), pin_of(matrix, inverse, b, x0)
         self.A = keeping_dtype(matrix)
         self.M = (lambda x: x) if inverse is None else keeping_dtype(inverse)
         self.b = _core.asarray(b, dtype, device=pin)
         self.maxiter = count_of("maxiter", maxiter, max(10 * size, 1))
         self.b_norm = float(norm(self.b))
-        self.tolerance = max(float(atol), float(rtol) * self.b_norm)
+        self.is_trivial = self.b_norm == 0 and not self.b.any()
+        # The squares of b can overflow, and anything would then pass for a solution.
+        relative = float(rtol) * self.b_norm if self.b_norm < math.inf else 0
+        self.tolerance = max(float(atol), relative)
 
         guess = self.M(self.b) if type(x0) is str and x0 == "Mb" else x0
         guess = None if guess is None else cast(as_vector("x0", guess, size), dtype)
-        if guess is None or self.b_norm == 0:
+        if guess is None or self.is_trivial:
             self.x, self.residual = _core.full((size,), 0, dtype, pin), self.b
         else:
+            _core.launch(guess)  # Its cast may need float64, which the pinned device may lack.
             self.x = _core.asarray(guess, device=pin, copy=True)
             self.residual = self.b - self.A(self.x)
 
@@ -96,15 +100,16 @@ class Progress:
 
     def __init__(self, system: System, callback: Callback) -> None:
         self.x, self._tolerance, self._callback = system.x, system.tolerance, callback
-        self._status = _core.asarray(0 if system.b_norm == 0 else RUNNING)
+        self._status = _core.asarray(0 if system.is_trivial else RUNNING)
         self._readings = Readings(callback is not None)
 
     def stop_if(self, condition: Array, status: int) -> None:
         self._status = select(condition & (self._status == RUNNING), status, self._status)
 
-    def stop_unless_finite(self, value: Array) -> None:
-        """It also starts the work, so that the test is part of the pass that makes the value."""
-        self.stop_if(~_isfinite(value), NOT_FINITE)
+    def stop_unless_finite(self, *values: Array) -> None:
+        """It also starts the work, so that the test is part of the pass that makes the values."""
+        for value in values:
+            self.stop_if(~_isfinite(value), NOT_FINITE)
         _core.launch(self._status)
 
     def check(self, residual_norm: Array) -> None:

@@ -1,10 +1,12 @@
 """Unedited SciPy code under `accelerate`."""
 
+import functools
+
 import numpy as np
 import pytest
 
 import pyvcl as vcl
-from accelerate.compare import check, large_size, native_tasks, observe
+from accelerate.compare import check, foreign, large_size, native_tasks, observe
 from support import assert_same
 
 from .matrices import long_rows, poisson, residual, sp, spl
@@ -101,6 +103,23 @@ def test_solvers_are_reached(host, name, format):
     assert_same(early, solve(A, b)[1], atol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["__matmul__", "dot", "_matmul_vector", "psolve"])
+def test_a_method_that_the_program_replaced_is_called(host, monkeypatch, name):
+    def use(A, x):
+        return A @ x, A.dot(x), spl.cg(A, x, maxiter=2)
+
+    A, x = matrix(), vector()
+    setattr(A, name, lambda x: 2 * x[::-1])
+    assert observe(vcl.accelerate(use), A, x) == observe(use, A, x)
+    monkeypatch.setattr(sp.csr_array, name, lambda _, x: 2 * x[::-1], raising=False)
+    assert observe(vcl.accelerate(use), matrix(), x) == observe(use, matrix(), x)
+
+
+def test_a_librarys_wrapper_of_a_solver_is_called(host):
+    wrapper = functools.wraps(spl.cg)(foreign("lambda A, b: 'wrapped'"))
+    assert vcl.accelerate(lambda A, b: wrapper(A, b))(matrix(), vector()) == "wrapped"
+
+
 def with_callback(A, b):
     seen = []
     return spl.cg(A, b, maxiter=3, callback=lambda x: seen.append(x.copy())), seen
@@ -118,6 +137,11 @@ def with_callback(A, b):
         lambda A, b: spl.cg(A * 0, b, maxiter=3),
         lambda A, b: spl.bicgstab(A, b * 1e-30),
         lambda A, b: spl.gmres(A, b + np.inf, maxiter=1),
+        lambda A, b: spl.gmres(A, b, restart=True, maxiter=1),
+        lambda A, b: spl.cg(A, b, rtol=np.complex128(0.1)),
+        lambda A, b: spl.cg(A * 1e10, b * 1e148, maxiter=2),
+        lambda A, b: spl.cg(A, A @ b * 1e160, b * 1e160),
+        lambda A, b: spl.gmres(A * 1e160, b, maxiter=1),
     ],
 )
 def test_other_options_and_breakdowns_are_scipys(host, solve):

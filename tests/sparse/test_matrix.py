@@ -10,7 +10,7 @@ import pyvcl as vcl
 from pyvcl.sparse import csr_array
 from support import ROOT, assert_same, run_python
 
-from .matrices import short_rows, sp
+from .matrices import short_rows, sp, spl
 
 DENSE = np.array([[1.0, 0, 2, 0], [0, 0, 0, 0], [3, 4, 0, 5]])
 ARRAYS = [1.0, 2, 3, 4, 5], [0, 2, 0, 1, 3], [0, 2, 2, 5]
@@ -54,7 +54,7 @@ def test_each_form_of_the_constructor(given):
         (([1.0], [2**32], [0, 1]), (1, 4), "column index 4294967296"),
         (([1.0], [0], [1, 1]), (1, 4), "start with 0"),
         (([1.0], [0], []), (1, 4), "start with 0"),
-        (([1.0, 2], [0, 1], [0, 2, 1, 2]), (3, 4), "decrease.* row 1"),
+        (([1.0, 2], [0, 1], [0, 2, 1, 2]), (3, 4), "decrease.* element 1"),
         (([1.0], [0], [0, 2]), (1, 4), "only 1 entries"),
         (([1.0], [0], [0, 1]), (2, 4), "2 rows need 3"),
         (([1.0, 2], [0], [0, 1]), (1, 4), "data has the shape"),
@@ -78,6 +78,27 @@ def test_a_damaged_matrix_of_scipys_is_refused(format):
     (A.row if format == "coo" else A.indices)[0] = 10**9
     with pytest.raises(ValueError, match=r"ind(ex|ices)"):
         csr_array(A)
+
+
+def test_damage_that_scipys_own_check_misses_is_refused():
+    by_columns, by_lists = sp.csc_array(DENSE), sp.lil_array(DENSE)
+    by_columns.indptr[1:] = 10**9, 0, 0, 0
+    by_lists.data[0] += [1.0] * 10**6
+    with pytest.raises(ValueError, match="must not decrease"):
+        csr_array(by_columns)
+    with pytest.raises(ValueError, match="as many values"):
+        csr_array(by_lists)
+
+
+def test_what_has_no_entries_is_refused():
+    for given in (None, 3, spl.aslinearoperator(DENSE)):
+        with pytest.raises(TypeError, match="entries of a matrix"):
+            csr_array(given)
+
+
+def test_a_matrix_keeps_the_pin_of_its_arrays():
+    pinned = vcl.asarray(DENSE, device="host")
+    assert csr_array(pinned).device == csr_array((pinned[2], [0] * 4, [0, 4])).device == "host"
 
 
 def test_a_matrix_shares_no_memory():

@@ -87,9 +87,12 @@ def test_empty_matrices(device, shape):
 def test_operands_that_do_not_fit_are_refused():
     A = csr_array(np.ones((2, 3)))
     for x in (np.ones(2), 2.0, np.ones((3, 1, 1))):
-        pytest.raises(ValueError, A.__matmul__, x).match(r"\(2, 3\) cannot multiply")
-    pytest.raises(ValueError, lambda: np.ones(3) @ A).match("cannot multiply")
-    pytest.raises(TypeError, lambda: A @ A.T).match("two sparse")
+        with pytest.raises(ValueError, match=r"\(2, 3\) cannot multiply"):
+            A @ x
+    with pytest.raises(ValueError, match="cannot multiply"):
+        np.ones(3) @ A
+    with pytest.raises(TypeError, match="two sparse"):
+        A @ A.T
 
 
 def test_consumers_share_the_products_task(device, rng):

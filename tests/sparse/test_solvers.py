@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from faulty_driver import SEPARATE, installed
 from pyvcl.sparse import _system, csr_array, linalg
-from support import assert_same, need_module, sample
+from support import assert_same, isolated, need_module, sample
 
 from .matrices import poisson, residual, sp, spl
 
@@ -88,6 +89,21 @@ def test_what_is_not_finite_is_reported_at_once(host, name, bad, where):
     assert getattr(linalg, name)(**given, maxiter=10**12)[1] == 10**12
 
 
+@NAMES
+def test_squares_out_of_range_are_no_success(host, name):
+    solve, A, b = getattr(linalg, name), np.diag([1.0, 2]), np.ones(2)
+    assert solve(A, b * 1e-170)[1] != 0
+    assert solve(A, b * 1e160, b * 1e160 / [1, 2.00000001], rtol=1e-12)[1] != 0
+
+
+@NAMES
+@pytest.mark.parametrize("pinned", ["A", "b", "x0", "M"])
+def test_any_argument_pins_the_solution(name, pinned):
+    given = {"A": np.eye(3), "b": np.zeros(3), "x0": np.ones(3), "M": np.eye(3)}
+    given[pinned] = vcl.asarray(given[pinned], device="host")
+    assert getattr(linalg, name)(**given | {"M": linalg.jacobi(given["M"])})[0].device == "host"
+
+
 def test_breakdowns_are_reported(host):
     turn, b = np.array([[0.0, 1], [-1, 0]]), np.array([1.0, 0])
     assert linalg.bicgstab(turn, b)[1] == spl.bicgstab(turn, b)[1] == -11
@@ -123,6 +139,9 @@ def test_the_callbacks_of_gmres(host):
         result = linalg.gmres(A, b, callback=lambda x, to=ours: to.append(np.array(x)), **options)
         expected = spl.gmres(A, b, callback=lambda x, to=theirs: to.append(np.array(x)), **options)
         assert_same([*result, *ours], [*expected, *theirs], atol=1e-10)
+    with pytest.warns(DeprecationWarning, match="called without specifying `callback_type`"):
+        linalg.gmres(A, b, maxiter=1, callback=ours.append)
+    assert type(ours[-1]) is np.float64
 
 
 @NAMES
@@ -138,6 +157,17 @@ def test_a_device_is_read_seldom_and_gives_the_same(host, monkeypatch, name):
     monkeypatch.setattr(_system.Readings, "is_due", as_on_a_device)
     assert_same(getattr(linalg, name)(A, b, rtol=1e-10, M=linalg.jacobi(A)), expected)
     assert sum(answers) < 40 < len(answers) / 2
+
+
+@installed(narrow=SEPARATE | {"float64": 0})
+@isolated
+def test_steps_of_gmres_move_nothing(driver):
+    """Even a small transfer waits for all the work before it."""
+    A, b = problem("cg", 50, "float32")
+    A = csr_array(A, device="opencl:0")
+    with vcl.profile() as profile:
+        linalg.gmres(A, b, np.ones(len(b)), rtol=0, restart=50, maxiter=3)
+    assert sum(task.kind == "transfer" for task in profile.tasks) < 60
 
 
 def test_an_iteration_of_cg_is_three_passes(host):
@@ -241,13 +271,39 @@ def test_eigenvalues_where_the_basis_runs_out(host, diagonal):
     assert_eigenpairs(A, "LA", 4, linalg.eigsh(A, 4, which="LA", v0=np.eye(len(diagonal))[-1]))
 
 
+@pytest.mark.parametrize("which", ["LM", "SA", "BE"])
+@pytest.mark.parametrize("spectrum", [[5, -4, 3] + [0] * 60, [1, 2] * 30], ids=["low_rank", "two"])
+def test_eigenvalues_where_the_basis_runs_out_but_for_rounding(host, which, spectrum):
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(len(spectrum),) * 2)).Q
+    A = sp.csr_array(turn * spectrum @ turn.T)
+    for k in (5, len(spectrum) - 1):
+        assert_eigenpairs(A, which, k, linalg.eigsh(A, k, which=which, maxiter=50))
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("f8", 1e-170), ("f8", 1e170), ("f4", 1e-24)])
+def test_eigenvalues_at_any_scale(host, dtype, scale):
+    A = poisson(8, dtype=dtype)
+    values, vectors = linalg.eigsh(A * scale, 3, v0=np.arange(64) * scale)
+    assert_eigenpairs(A, "LM", 3, (values / scale, vectors), 1e-4)
+
+
+@pytest.mark.parametrize("which", ["LM", "SM", "LA", "SA", "BE"])
+def test_eigenvalues_alone_are_in_scipys_order(host, which):
+    A, options = np.diag(np.arange(30.0) - 14.3), {"which": which, "return_eigenvectors": False}
+    assert_same(linalg.eigsh(A, 5, **options), spl.eigsh(A, 5, **options), atol=1e-10)
+
+
 def test_eigsh_reports_failure_and_hands_shifts_to_scipy(host):
     A = poisson(20)
-    pytest.raises(spl.ArpackNoConvergence, linalg.eigsh, A, maxiter=2).match("0 of 6")
-    pytest.raises(spl.ArpackNoConvergence, linalg.eigsh, A * np.nan).match("not finite")
-    for options in ({"k": 0}, {"which": "LR"}, {"ncv": 6}, {"v0": np.zeros(400)}):
-        pytest.raises(ValueError, linalg.eigsh, A, **options).match(next(iter(options)))
+    with pytest.raises(spl.ArpackNoConvergence, match="0 of 6"):
+        linalg.eigsh(A, maxiter=2)
+    with pytest.raises(spl.ArpackNoConvergence, match="not finite"):
+        linalg.eigsh(A * np.nan)
+    for options in ({"k": 0}, {"which": "LR"}, {"ncv": 6}, {"tol": None}, {"v0": np.zeros(400)}):
+        with pytest.raises(ValueError, match=next(iter(options))):
+            linalg.eigsh(A, **options)
     with vcl.profile() as profile:
-        result = linalg.eigsh(csr_array(A), 3, sigma=0)
+        result = linalg.eigsh(csr_array(A, device="host"), 3, sigma=0)
+    assert result[0].device == result[1].device == "host"
     assert "sparse.linalg.eigsh" in [x.kind for x in profile.tasks if x.worker == "numpy"]
     assert_eigenpairs(A, "SM", 3, result)

@@ -1,5 +1,6 @@
 #include "python/accelerate/sparse.h"
 
+#include "base/numeric.h"
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/calls.h"
 #include "python/accelerate/native.h"
@@ -11,22 +12,48 @@ enum {
     TIMES_LARGER = 32,
 };
 
+static bool names_sparse_module(PyObject *module) {
+    const char *name = module && PyUnicode_CheckExact(module) ? PyUnicode_AsUTF8(module) : NULL;
+    PyErr_Clear();
+    return name && strncmp(name, "scipy.sparse.", strlen("scipy.sparse.")) == 0;
+}
+
 static bool has_format(PyObject *object, const char *array_name, const char *matrix_name) {
     PyTypeObject *type = Py_TYPE(object);
     if (strcmp(type->tp_name, array_name) != 0 && strcmp(type->tp_name, matrix_name) != 0)
         return false;
-    PyObject *module = _PyType_Lookup(type, VCLPY_NAME("__module__"));
-    const char *name = module && PyUnicode_CheckExact(module) ? PyUnicode_AsUTF8(module) : NULL;
-    PyErr_Clear();
-    return name && strncmp(name, "scipy.sparse.", strlen("scipy.sparse.")) == 0;
+    return names_sparse_module(_PyType_Lookup(type, VCLPY_NAME("__module__")));
 }
 
 bool vclpy_is_csr(PyObject *object) {
     return has_format(object, "csr_array", "csr_matrix");
 }
 
+static bool is_scipys_function(PyObject *object) {
+    if (!PyFunction_Check(object))
+        return false;
+    return names_sparse_module(
+        PyDict_GetItem(PyFunction_GET_GLOBALS(object), VCLPY_NAME("__name__")));
+}
+
+/* SciPy finds these methods through the matrix, where a program may have put its own. The solvers
+ * take a `psolve` for their preconditioner. */
+static bool is_patched(PyObject *matrix) {
+    PyObject *names[] = {VCLPY_NAME("__matmul__"),          VCLPY_NAME("dot"),
+                         VCLPY_NAME("_matmul_dispatch"),    VCLPY_NAME("_matmul_vector"),
+                         VCLPY_NAME("_matmul_multivector"), VCLPY_NAME("psolve")};
+    PyObject *own = PyObject_GenericGetDict(matrix, NULL);
+    bool is_found = !own;
+    for (int i = 0; i < VCL_COUNT_OF(names) && !is_found; i++) {
+        PyObject *method = _PyType_Lookup(Py_TYPE(matrix), names[i]);
+        is_found = PyDict_GetItem(own, names[i]) || (method && !is_scipys_function(method));
+    }
+    Py_XDECREF(own);
+    return is_found;
+}
+
 static PyObject *attributes_of(PyObject *matrix, PyObject *const *names, int count) {
-    PyObject *tuple = PyTuple_New(count);
+    PyObject *tuple = is_patched(matrix) ? NULL : PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
         PyTuple_SET_ITEM(tuple, i, PyObject_GetAttr(matrix, names[i]));
         if (!PyTuple_GET_ITEM(tuple, i))
