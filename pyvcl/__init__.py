@@ -52,7 +52,7 @@ if _typing.TYPE_CHECKING:
     from ._kernels import HostKernel, Image, Kernel
     from ._tune.kernels import tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __array_api_version__ = _functions.dtypes.API_VERSIONS[-1]
 __array_namespace_info__ = _functions.dtypes.NamespaceInfo
 

@@ -1,6 +1,8 @@
 """Sparse products and solvers, beside SciPy and PyAMG, or on a GPU beside CuPy.
 
-python -m benchmarks.sparse [--device gpu] [--rows 1e6] [WORD]    only the lines with every word
+python -m benchmarks.sparse_matrices [--device gpu] [--rows 1e6] [WORD]
+
+It prints only the lines that have every word.
 """
 
 import argparse
