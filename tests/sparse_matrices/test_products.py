@@ -41,14 +41,14 @@ def test_wide_indices(device, rng, fuses):
     assert_product(device, raw_product(given, x, fuses), given @ x)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"sparse.group": 5, "sparse.items": 3, "wide": 1}])
+@pytest.mark.parametrize("parameters", [{}, {"sort.group": 5, "wide": 1}])
 def test_the_kernels_of_a_gpu(opencl, rng, parameters):
     with forced(opencl, {"gpu_style": 1, **parameters}), vcl.use(device=opencl):
         for given in (short_rows(rng, dtype="int64"), long_rows(rng, dtype="int64")):
             A, x = csr_array(given), sample(rng, (2500, 2), "int64")
             assert_same([A @ x[:, 0], A @ x], [given @ x[:, 0], given @ x])
         # Rows that end exactly where a tile or an item's share does.
-        for length in (0, 2, 6, 14, 895, 896):
+        for length in (0, 2, 6, 34, 1791, 1792):
             given = with_row_lengths(rng, [length] * 40 + [1], 2500, "int64")
             assert_same(raw_product(given, x, False), given @ x, note=str(length))
 

@@ -31,6 +31,11 @@ void vcl_cl_embedded_register(vcl_cl_embedded *self, vcl_device *device);
     vcl_cl_launch(program, kernel, grid, (const vcl_cl_argument[]){__VA_ARGS__},                   \
                   (int)(sizeof((vcl_cl_argument[]){__VA_ARGS__}) / sizeof(vcl_cl_argument)))
 
+/* Two arguments: the buffer of an access and its offset, from `task` and `memory`. */
+#define VCL_CL_ACCESS(slot)                                                                        \
+    VCL_CL_ARGUMENT(memory[task->accesses[slot].buffer]),                                          \
+        VCL_CL_ARGUMENT(task->accesses[slot].offset)
+
 enum { VCL_CL_MOST_SCRATCHES = 5 };
 
 /* Buffers for the length of one task: one for each of `bytes` that is not zero. */

@@ -46,15 +46,11 @@ static vcl_cl_grid grid_for(vcl_cl_program *program, const vcl_cl_variant *form,
         .seconds = vcl_cl_launch_guess_seconds(&vcl_cl_program_device(program)->base, task)};
 }
 
-#define ACCESS(slot)                                                                               \
-    VCL_CL_ARGUMENT(memory[task->accesses[slot].buffer]),                                          \
-        VCL_CL_ARGUMENT(task->accesses[slot].offset)
-
 static vcl_status launch_place(vcl_cl_program *program, const vcl_cl_variant *form,
                                const vcl_task *task, const vcl_memory *memory) {
-    return VCL_CL_LAUNCH(program, "place", grid_for(program, form, task, task->shape[1]), ACCESS(0),
-                         ACCESS(1), ACCESS(2), VCL_CL_ARGUMENT(task->shape[1]),
-                         VCL_CL_ARGUMENT(task->shape[0]));
+    return VCL_CL_LAUNCH(program, "place", grid_for(program, form, task, task->shape[1]),
+                         VCL_CL_ACCESS(0), VCL_CL_ACCESS(1), VCL_CL_ACCESS(2),
+                         VCL_CL_ARGUMENT(task->shape[1]), VCL_CL_ARGUMENT(task->shape[0]));
 }
 
 static vcl_status launch_levels(vcl_cl_program *program, const vcl_cl_variant *form,
@@ -72,8 +68,9 @@ static vcl_status launch_levels(vcl_cl_program *program, const vcl_cl_variant *f
         level_at += count;
     }
     return VCL_CL_LAUNCH(program, "fold_segments", grid_for(program, form, task, task->shape[0]),
-                         ACCESS(0), ACCESS(1), ACCESS(2), VCL_CL_ARGUMENT(task->shape[0]),
-                         VCL_CL_ARGUMENT(task->shape[1]), VCL_CL_ARGUMENT(levels));
+                         VCL_CL_ACCESS(0), VCL_CL_ACCESS(1), VCL_CL_ACCESS(2),
+                         VCL_CL_ARGUMENT(task->shape[0]), VCL_CL_ARGUMENT(task->shape[1]),
+                         VCL_CL_ARGUMENT(levels));
 }
 
 static vcl_status launch_segments(vcl_cl_program *program, const vcl_cl_variant *form,
