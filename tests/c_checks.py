@@ -4,8 +4,8 @@ from support import ROOT
 
 _PATTERNS = """csrc/base/*.c csrc/ir/**/*.c csrc/device/registry.c csrc/backends/host/*.c
     csrc/backends/host/assembler/*.c csrc/backends/host/statistics/*.c
-    csrc/backends/host/sparse/*.c csrc/backends/host/loops/*_baseline.c csrc/backends/host/loops/table.c
-    tests/c/naive.c tests/c/random_task.c""".split()
+    csrc/backends/host/sparse/*.c csrc/backends/host/loops/*_baseline.c
+    csrc/backends/host/loops/table.c tests/c/naive.c tests/c/random_task.c""".split()
 
 FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}", f"-I{ROOT / 'csrc'}"]
 # No check depends on the instruction set, so the baseline stands in for the slow-to-build rest.
