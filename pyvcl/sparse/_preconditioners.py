@@ -1,6 +1,7 @@
 """Preconditioners. Each is set up on the host, and applied by sparse products and fused maps."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,11 @@ def _canonical(matrix: csr_array, dtype: Any) -> Any:
     return copy
 
 
+def _is_hermitian(matrix: Any) -> bool:
+    skew = abs((matrix - matrix.conj().T).data).max(initial=0)
+    return bool(skew <= 64 * np.finfo(matrix.dtype).eps * abs(matrix.data).max(initial=0))
+
+
 def _inverted(diagonal: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         inverse: np.ndarray = 1 / diagonal
@@ -41,18 +47,23 @@ def _scaled(factors: Array, x: Array) -> Array:
     return (factors if x.ndim == 1 else factors[:, None]) * x
 
 
+def _applying(inverse: Callable[[Array], Array], matrix: csr_array) -> Operator:
+    return Operator(inverse, matrix.shape, floating(matrix.dtype), matrix._product.data._device_id)
+
+
 def jacobi(A: Any) -> Operator:
     """Divides by the diagonal of `A`."""
     matrix = _square(A)
     diagonal = np.array(matrix.diagonal(), floating(matrix.dtype))
     inverse = _core.asarray(_inverted(diagonal), device=matrix.device)
-    return Operator(lambda x: _scaled(inverse, x), matrix.shape, inverse.dtype)
+    return _applying(lambda x: _scaled(inverse, x), matrix)
 
 
 # Incomplete factors
 
 # Sweeps are added until a triangular solve leaves this share of a random right-hand side.
 _SWEEP_RESIDUAL, _MOST_SWEEPS = 0.05, 24
+_SHIFTS = 0, 0.004, 0.016, 0.064, 0.25, 1
 
 
 def ilu0(A: Any) -> Operator:
@@ -65,9 +76,7 @@ def ilu0(A: Any) -> Operator:
 
     matrix = _square(A)
     dtype = floating(matrix.dtype)
-    factors = _canonical(matrix, np.result_type(dtype, np.float64))
-    structure = factors.indices.astype(np.int64), factors.indptr.astype(np.int64)
-    _core.factor_incompletely(factors.data, *structure)
+    factors = _factors(_canonical(matrix, np.result_type(dtype, np.float64)))
     pivots = _inverted(factors.diagonal())
     # With U's rows divided by their pivots, both triangles have ones on the diagonal.
     lower, upper = (
@@ -83,7 +92,22 @@ def ilu0(A: Any) -> Operator:
             x = b - triangle @ x
         return x
 
-    return Operator(lambda b: solve(upper, _scaled(scale, solve(lower, b))), matrix.shape, dtype)
+    return _applying(lambda b: solve(upper, _scaled(scale, solve(lower, b))), matrix)
+
+
+def _factors(matrix: Any) -> Any:
+    """Dropping entries can spoil a positive definite matrix. Its diagonal is then raised."""
+    from scipy.sparse import diags_array
+
+    diagonal = matrix.diagonal()
+    may_be_definite = (diagonal.real > 0).all() and _is_hermitian(matrix)
+    for shift in _SHIFTS:
+        factors = matrix + diags_array(shift * diagonal) if shift else matrix.copy()
+        structure = factors.indices.astype(np.int64), factors.indptr.astype(np.int64)
+        _core.factor_incompletely(factors.data, *structure)
+        if not may_be_definite or (factors.diagonal().real > 0).all():
+            break
+    return factors
 
 
 def _count_sweeps(triangle: csr_array) -> int:
@@ -124,19 +148,19 @@ def amg(A: Any) -> Operator:
     if matrix.nnz >= 2**31:
         raise ValueError(f"PyAMG takes fewer than 2**31 entries, and the matrix has {matrix.nnz}")
     finest.indices, finest.indptr = finest.indices.astype(np.int32), finest.indptr.astype(np.int32)
-    skew = abs((finest - finest.conj().T).data).max(initial=0)
-    is_hermitian = skew <= 64 * np.finfo(dtype).eps * abs(finest.data).max(initial=0)
     levels = pyamg.smoothed_aggregation_solver(
         finest,
-        symmetry="hermitian" if is_hermitian else "nonsymmetric",
+        symmetry="hermitian" if _is_hermitian(finest) else "nonsymmetric",
         # The default weights would draw from NumPy's global generator.
         smooth=("jacobi", {"weighting": "local"}),
         max_coarse=_COARSEST_ROWS,
     ).levels
+    if not all(np.isfinite(level.A.data).all() for level in levels):
+        raise ValueError("the matrix does not suit multigrid: a coarse level is not finite")
     cycle: Any = None
     for level in reversed(levels):
         cycle = _Level(level, cycle, dtype, matrix.device)
-    return Operator(cycle, matrix.shape, dtype)
+    return _applying(cycle, matrix)
 
 
 class _Level:
