@@ -118,6 +118,7 @@ def test_a_draw_that_is_read_again_is_made_once(host):
     assert steps_that_draw(down.max() + across.min()) == 1
     assert steps_that_draw(np.diff(rng.random(N))) == 1
     assert steps_that_draw(rng.random(N).std()) == 1
+    assert len(_core.explain(rng.random(N) * vcl.arange(9)[:, None])) == 2
 
 
 def test_plans_do_not_depend_on_the_state(host):
