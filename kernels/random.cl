@@ -74,8 +74,9 @@ typedef struct __attribute__((aligned(16))) {
     uint first_question;
 } marks;
 
+/* In 64 bits, since Mesa 22.3 gets a 32-bit shift by a long wrong. */
 static inline uint bits_below(long count) {
-    return count < RUN ? (1U << count) - 1 : UINT_MAX;
+    return (uint)((1UL << min(count, (long)RUN)) - 1);
 }
 
 static inline int lowest_bit(uint bits) {
@@ -167,11 +168,10 @@ KERNEL find_numbers(global const marks *runs, global const vcl_answer *answers,
         start += units_taken(runs[start / RUN], start % RUN, answers);
     marks own = runs[run];
     uint taken = bits_below(start - first);
-    for (uint rest = own.slow & ~taken; rest;) {
+    for (uint rest = own.slow; rest; rest &= rest - 1) {
         int at = lowest_bit(rest);
-        uint done = bits_below(at + units_taken(own, at, answers));
-        taken |= done & ~bits_below(at + 1);
-        rest &= ~done;
+        if (!(taken >> at & 1))
+            taken |= bits_below(at + units_taken(own, at, answers)) & ~bits_below(at + 1);
     }
     uint numbers = ~(taken | own.barren), before = sum_before(popcount(numbers), sums);
     places[run] = (uint2)(numbers, before);

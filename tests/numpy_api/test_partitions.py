@@ -64,7 +64,7 @@ def test_the_order_does_not_depend_on_the_threads(rng):
 def matrix():
     x = np.random.default_rng(1).integers(-99, 99, (300, 500)) / 2
     x[::7, ::9], x[::2, 1] = np.nan, -0.0
-    return x
+    return x.astype("float32")
 
 
 def test_accelerated_code_gets_numpys_order(device):

@@ -109,6 +109,7 @@ def assert_draws(ours, numpys, *calls):
 
 @pytest.mark.parametrize(("gpu_style", "dtype"), [(0, "float64"), (1, "float64"), (1, "float32")])
 def test_a_device_makes_numpys_uniforms_and_normals(opencl, gpu_style, dtype):
+    vcl.compute(vcl.ones(2, dtype, device=opencl) + 1)  # It skips a device without the dtype.
     sizes = [32_768, 40_959, 40_959, 40_960, 65_537, 1_000_001]
     calls = [(name, size, dtype) for size in sizes for name in ("random", "standard_normal")]
     with forced(opencl, {"gpu_style": gpu_style}), vcl.profile() as profile:
