@@ -91,6 +91,11 @@ HELP long hide_integer(long value) {
 /* How many elements at the start of a mask are false, in whole words. */
 HELP long count_blank(const boolean *mask, long most) {
     long count = 0;
+    for (uint64 words[4]; count + 32 <= most; count += 32) {
+        __builtin_memcpy(words, mask + count, 32);
+        if (words[0] | words[1] | words[2] | words[3])
+            break;
+    }
     for (uint64 word; count + 8 <= most; count += 8) {
         __builtin_memcpy(&word, mask + count, 8);
         if (word)

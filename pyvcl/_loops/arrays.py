@@ -60,8 +60,10 @@ def count_of(w: Writer, shape: Sequence[Length]) -> Length:
 @contextlib.contextmanager
 def each_index(w: Writer, shape: Sequence[Length], are_apart: bool = True) -> Iterator[list[str]]:
     indices = [w.name("i") for _ in shape]
-    for i, length in zip(indices, shape, strict=True):
-        pragma = "INDEPENDENT " * (are_apart and i is indices[-1] and not isinstance(length, int))
+    # Axes of one element go outside, so that the innermost loop is the one to vectorise.
+    loops = sorted(zip(indices, shape, strict=True), key=lambda loop: loop[1] != 1)
+    for i, length in loops:
+        pragma = "INDEPENDENT " * (are_apart and i is loops[-1][0] and not isinstance(length, int))
         w.emit(f"{pragma}for (long {i} = 0; {i} < {length}; {i}++) {{")
     yield indices
     w.emit("}" * len(shape))
@@ -183,20 +185,21 @@ def broadcast_shape(w: Writer, operands: Sequence[Value]) -> list[Length]:
     return result
 
 
-def stretched(w: Writer, x: Value, ndim: int) -> Callable[[Sequence[str]], Scalar]:
+def stretched(w: Writer, x: Value, shape: Sequence[Length]) -> Callable[[Sequence[str]], Scalar]:
     if isinstance(x, Scalar):
         x = w.fixed(w.settled(x))
         return lambda _: x
-    if len(x.shape) < ndim or 1 in x.shape:
+    first = len(shape) - len(x.shape)
+    if [n == 1 for n in shape] != [True] * first + [n == 1 for n in x.shape]:
         x = in_memory(w, x)
     return lambda indices: x.at(
-        ["0" if n == 1 else i for n, i in zip(x.shape, indices[ndim - len(x.shape) :], strict=True)]
+        ["0" if n == 1 else i for n, i in zip(x.shape, indices[first:], strict=True)]
     )
 
 
 def mapped(w: Writer, element: type, function: Callable[..., Scalar], *operands: Value) -> Tensor:
     shape = broadcast_shape(w, operands)
-    readers = [stretched(w, x, len(shape)) for x in operands]
+    readers = [stretched(w, x, shape) for x in operands]
     views = [view for x in operands for view in getattr(x, "views", ())]
     return Tensor(element, shape, lambda at: function(*(read(at) for read in readers)), views)
 
@@ -407,7 +410,7 @@ def prepare_store(w: Writer, x: Value, key: Value, value: Value) -> Callable[[],
             raise Unsupported("assigns through a mask from what may be the same array")
         value = computed(w, cast(w, value, view.element))
         count_of(w, shape)
-    read = stretched(w, value, len(shape))
+    read = stretched(w, value, shape)
 
     def write() -> None:
         with each_index(w, shape, are_apart=False) as indices:

@@ -135,12 +135,13 @@ class Inputs:
     def _describe_array(self, own: Input, given: Any) -> View:
         own.form, own.expected, own.length = ARRAY, given.dtype, given.ndim
         own.shape = tuple(n if n <= _SHORT_AXIS else -1 for n in given.shape)
-        own.is_dense = given.strides[-1] == given.itemsize
+        inner = max((axis for axis, n in enumerate(given.shape) if n != 1), default=0)
+        own.is_dense = given.strides[inner] == given.itemsize
         element = given.dtype.type
         block, data = self._word("vcl_block *"), self._word(f"{C_TYPES[element]} *")
         flags, *axes = (self._word("long") for _ in range(1 + 2 * given.ndim))
         shape = [name if n < 0 else n for n, name in zip(own.shape, axes, strict=False)]
-        strides = [*axes[given.ndim : -1], 1 if own.is_dense else axes[-1]]
+        strides = [1 if own.is_dense and i == inner else x for i, x in enumerate(axes[given.ndim :])]
         view = View(element, shape, strides, data, block, flags, {own})
         view.input, view.is_input = own, True
         return view

@@ -116,6 +116,7 @@ static bool read_array(const vclpy_input *input, PyArrayObject *array, vcl_word 
         !PyArray_ISALIGNED(array) || (input->is_written && !vclpy_is_freely_written(array)))
         return false;
     npy_intp size = PyArray_ITEMSIZE(array);
+    int inner = 0;
     words[VCL_ARRAY_DATA].pointer = PyArray_DATA(array);
     words[VCL_ARRAY_FLAGS].integer =
         VCL_ARRAY_IS_WHOLE | (vclpy_is_freely_written(array) ? VCL_ARRAY_IS_WRITABLE : 0);
@@ -125,8 +126,9 @@ static bool read_array(const vclpy_input *input, PyArrayObject *array, vcl_word 
             return false;
         words[VCL_ARRAY_SHAPE + axis].integer = length;
         words[VCL_ARRAY_SHAPE + ndim + axis].integer = stride / size;
+        inner = input->shape[axis] == 1 ? inner : axis;
     }
-    return !input->is_dense || PyArray_STRIDE(array, ndim - 1) == size;
+    return !input->is_dense || PyArray_STRIDE(array, inner) == size;
 }
 
 static bool fits(const vclpy_input *input, PyObject *object, vcl_word *words) {
