@@ -167,6 +167,43 @@ static bool mark_seam(vcl_fusion *fusion, vcl_snap *concat, const vcl_coordinate
     return true;
 }
 
+static int64_t row_length(const vcl_snap_recipe *recipe) {
+    int64_t length = 1;
+    for (int axis = 0; axis < recipe->ndim; axis++)
+        if (vcl_axes_has(recipe->reduced, axis))
+            length *= recipe->shape[axis];
+    return length;
+}
+
+/* The first reduction over long rows that a node is an elementwise function of, or NULL. */
+static vcl_snap *find_long_reduction(vcl_snap *node) {
+    const vcl_snap_recipe *recipe = node ? node->recipe : NULL;
+    if (!recipe || !recipe->folds)
+        return NULL;
+    if (recipe->kind == VCL_RECIPE_REDUCE)
+        return row_length(recipe) > LONGEST_SCATTERED_ROW ? node : NULL;
+    for (int i = 0; i < recipe->operand_count; i++) {
+        vcl_snap *input = recipe->operands[i].node;
+        if (input && input->recipe && input->recipe->folds && input->size == node->size)
+            return find_long_reduction(input);
+    }
+    return NULL;
+}
+
+/* Each piece would get a region. Reductions that can share a pass also share what they read and
+ * compute, as the components of a force do, and their results are small. */
+static bool defer_reduced_pieces(vcl_fusion *fusion, const vcl_snap_recipe *concat) {
+    vcl_needs found = {0};
+    for (int i = 0; i < concat->operand_count; i++) {
+        vcl_snap *reduction = find_long_reduction(concat->operands[i].node);
+        if (reduction)
+            vcl_needs_add(&found, reduction);
+    }
+    for (int i = 0; i < found.count && found.count > 1; i++)
+        vcl_needs_add(fusion->needs, found.nodes[i]);
+    return found.count > 1;
+}
+
 static int fuse_concat(vcl_fusion *fusion, vcl_snap *node) {
     const vcl_coordinate *coordinate = fusion->location.coordinates;
     while (coordinate->axis != node->recipe->axis)
@@ -174,8 +211,9 @@ static int fuse_concat(vcl_fusion *fusion, vcl_snap *node) {
     const vcl_snap_operand *piece = piece_at(node->recipe, coordinate->low);
     if (piece == piece_at(node->recipe, coordinate->high))
         return fuse_located(fusion, piece, node->dtype);
-    return mark_seam(fusion, node, coordinate) ? placeholder(fusion, node->dtype)
-                                               : defer(fusion, node, node->dtype);
+    return defer_reduced_pieces(fusion, node->recipe) || mark_seam(fusion, node, coordinate)
+               ? placeholder(fusion, node->dtype)
+               : defer(fusion, node, node->dtype);
 }
 
 /* Gives the region the recipe's reduced axes, after its own. */
@@ -203,14 +241,6 @@ static bool walk_rows(const vcl_task *nest, vcl_axes rows, const vcl_snap_recipe
         rows &= rows - 1;
     }
     return rows == 0;
-}
-
-static int64_t row_length(const vcl_snap_recipe *recipe) {
-    int64_t length = 1;
-    for (int axis = 0; axis < recipe->ndim; axis++)
-        if (vcl_axes_has(recipe->reduced, axis))
-            length *= recipe->shape[axis];
-    return length;
 }
 
 /* A reduction fuses if its rows can be the region's rows. The first to be met decides which those

@@ -1,5 +1,7 @@
 #include "plan/outputs.h"
 
+#include <math.h>
+
 /* What it costs to plan and start a task at all, in additions. */
 static const double task_overhead = 20000;
 
@@ -124,6 +126,24 @@ typedef struct {
     vcl_snap *leaves[VCL_MAX_BUFFERS];
 } dying_buffers;
 
+static void rehearse(const vcl_writes *writes, dying_buffers *dying) {
+    for (int i = 0; i < writes->count; i++)
+        rehearse_drop(writes->writes[i].node, writes, dying->visit, dying->leaves, &dying->count);
+}
+
+/* No array stands for these, but other pending work would do them again. */
+static void keep_shared_reductions(const vcl_fusion *fusion, vcl_writes *writes, bool may_store) {
+    dying_buffers dying = {.visit = vcl_snap_new_visit()};
+    rehearse(writes, &dying);
+    for (const vcl_fused *fused = fusion->fused; fused < fusion->fused + fusion->count; fused++) {
+        const vcl_snap *node = fused->node;
+        bool dies = node->visit == dying.visit && node->tally == node->references;
+        if (node->recipe->kind == VCL_RECIPE_REDUCE && isinf(fused->cost) && !dies &&
+            !is_written(writes, node))
+            keep_if_due(fusion, fused, writes, may_store);
+    }
+}
+
 static bool is_free_for(const vcl_snap *leaf, const vcl_snap *node, const vcl_region *region) {
     for (int i = 0; i < region->task.buffer_count; i++)
         if (region->holders[i] == leaf && region->task.buffers[i].written)
@@ -180,6 +200,8 @@ void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *w
     for (int i = 0; i < fusion->count; i++)
         if (is_named(fusion->fused[i].node) && !is_written(writes, fusion->fused[i].node))
             keep_if_due(fusion, &fusion->fused[i], writes, is_whole && !into);
+    if (fusion->needs->count == 0 && task->kind == VCL_TASK_REDUCE)
+        keep_shared_reductions(fusion, writes, is_whole && !into);
     if (fusion->needs->count > 0)
         return;
     for (int i = 0; i < fusion->count; i++)
@@ -192,8 +214,8 @@ void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *w
     bool may_donate = is_whole && !into &&
                       !vcl_is_long_work(task->shape, task->ndim, task->called != NULL,
                                         writes->writes[0].node->size);
-    for (int i = 0; may_donate && i < writes->count; i++)
-        rehearse_drop(writes->writes[i].node, writes, dying.visit, dying.leaves, &dying.count);
+    if (may_donate)
+        rehearse(writes, &dying);
 
     for (vcl_write *write = writes->writes; write < writes->writes + writes->count; write++) {
         vcl_snap *holder = into         ? into

@@ -202,6 +202,19 @@ static vcl_status write_lifted(lifting *self, const vcl_array *view, const vcl_a
     return status;
 }
 
+/* The offsets of the first selection that a pending vector is computed from, or NULL. */
+static vcl_node *find_offsets(const vcl_node *node) {
+    const vcl_recipe *recipe = node->recipe;
+    if (!recipe || recipe->ndim != 1)
+        return NULL;
+    if (recipe->kind == VCL_RECIPE_GATHER)
+        return recipe->operands[1].node;
+    for (int i = 0; recipe->kind <= VCL_RECIPE_MAP && i < recipe->operand_count; i++)
+        if (varies(&recipe->operands[i]))
+            return find_offsets(recipe->operands[i].node);
+    return NULL;
+}
+
 vcl_status vcl_masked_write(const vcl_array *view, const vcl_array *mask, int axis,
                             const vcl_array *value, bool *is_written) {
     VCL_TRY(vcl_picks_check_mask(view, mask, axis));
@@ -210,6 +223,10 @@ vcl_status vcl_masked_write(const vcl_array *view, const vcl_array *mask, int ax
         return *is_written && vcl_array_size(mask) > 0 ? write_where(view, mask, axis, value)
                                                        : VCL_OK;
     }
+    /* `y[y > 0] = f(y[y > 0])` makes its mask twice. */
+    vcl_node *offsets = value->base ? find_offsets(value->base->node) : NULL;
+    if (offsets)
+        VCL_TRY(vcl_mask_adopt_positions(mask, offsets));
     lifting self;
     self.mask = mask;
     *is_written = can_lift(&self, view, value);

@@ -35,6 +35,16 @@ static vcl_status sum_of_products(const vcl_array *factors, vcl_dtype dtype, vcl
     return status;
 }
 
+/* The same goes for a large matrix that is still to be computed, times a vector. */
+static bool is_better_fused(const vcl_array *matrix, vcl_dtype dtype) {
+    enum { LEAST_ELEMENTS = 1 << 16 };
+    const vcl_recipe *recipe = matrix->base ? matrix->base->node->recipe : NULL;
+    vcl_work work;
+    return recipe && recipe->kind == VCL_RECIPE_MAP && vcl_dtype_is(dtype, VCL_KIND_REAL) &&
+           vcl_array_size(matrix) >= LEAST_ELEMENTS &&
+           vcl_work_begin(&work, &matrix, 1) == VCL_OK && !work.target.worker;
+}
+
 static bool can_run_at_once(const vcl_work *work, const vcl_sketch *sketch) {
     double points = 1;
     for (int axis = 0; axis < sketch->domain.ndim; axis++)
@@ -167,6 +177,9 @@ vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result)
             vcl_layout_copy(&factors[1].layout, &b->layout);
             return sum_of_products(factors, sketch.dtype, result);
         }
+        VCL_TRY(sum_of_products(factors, sketch.dtype, result));
+    } else if ((shape.shape[k - 1] == 1 && is_better_fused(a, sketch.dtype)) ||
+               (shape.shape[k - 2] == 1 && is_better_fused(b, sketch.dtype))) {
         VCL_TRY(sum_of_products(factors, sketch.dtype, result));
     } else {
         VCL_TRY(record_product(&sketch, a, b, result));

@@ -80,23 +80,24 @@ static vcl_status nonzero_sparse(const vcl_array *mask, vcl_array *result) {
     return VCL_OK;
 }
 
-static vcl_status count_true(const vcl_array *mask, int64_t *count) {
-    vcl_array total;
+/* Computes a total and the mask beneath it in one pass, and releases the total. */
+static vcl_status take_count(vcl_array *total, const vcl_array *mask, int64_t *count) {
     vcl_scalar value;
-    VCL_TRY(vcl_reduce(VCL_REDUCE_SUM, mask, vcl_axes_all(mask->layout.ndim), NULL, false, &total));
-    vcl_node *nodes[] = {mask->base->node, total.base ? total.base->node : NULL};
-    vcl_status status = vcl_evaluate(nodes, total.base ? 2 : 1);
+    vcl_node *nodes[] = {mask->base->node, total->base ? total->base->node : NULL};
+    vcl_status status = vcl_evaluate(nodes, total->base ? 2 : 1);
     if (status == VCL_OK)
-        status = vcl_evaluate_element(&total, &value);
+        status = vcl_evaluate_element(total, &value);
     if (status == VCL_OK)
         *count = value.i64;
-    vcl_array_release(&total);
+    vcl_array_release(total);
     return status;
 }
 
 static vcl_status count_and_list(const vcl_work *work, const vcl_array *mask, vcl_array *result) {
     int64_t count;
-    VCL_TRY(count_true(mask, &count));
+    vcl_array total;
+    VCL_TRY(vcl_reduce(VCL_REDUCE_SUM, mask, vcl_axes_all(mask->layout.ndim), NULL, false, &total));
+    VCL_TRY(take_count(&total, mask, &count));
     vcl_sketch sketch;
     vcl_sketch_begin_call(&sketch, &vcl_nonzero_kind, 0, VCL_INT64);
     line_of(count == 0 ? 0 : vcl_array_size(mask), &sketch.domain);
@@ -145,6 +146,20 @@ vcl_status vcl_flat_nonzero(const vcl_array *array, vcl_array *result) {
     return status;
 }
 
+/* Unless the mask has been written since its base's count was `writes`. */
+static void remember(const vcl_array *mask, uint64_t writes, const vcl_array *positions) {
+    vcl_base *base = mask->base;
+    if (!base || base->writes != writes || vcl_node_is_shared(base->node) ||
+        vcl_array_size(mask) <= VCL_SMALL / 8)
+        return;
+    vcl_base_forget_selection(base);
+    base->selection = vcl_alloc(sizeof *base->selection); /* If this fails, only time is lost. */
+    if (base->selection) {
+        vcl_layout_copy(&base->selection->mask, &mask->layout);
+        vcl_array_alias(&base->selection->positions, positions);
+    }
+}
+
 vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result) {
     vcl_base *base = mask->base;
     vcl_selection *known = base ? base->selection : NULL;
@@ -157,16 +172,53 @@ vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result) {
     uint64_t writes = base ? base->writes : 0;
     VCL_TRY(vcl_flat_nonzero(mask, result));
     result->is_readonly = true;
-    if (!base || base->writes != writes || vcl_node_is_shared(base->node) ||
-        vcl_array_size(mask) <= VCL_SMALL / 8)
-        return VCL_OK;
-    vcl_base_forget_selection(base);
-    base->selection = vcl_alloc(sizeof *base->selection); /* If this fails, only time is lost. */
-    if (base->selection) {
-        vcl_layout_copy(&base->selection->mask, &mask->layout);
-        vcl_array_alias(&base->selection->positions, result);
-    }
+    remember(mask, writes, result);
     return VCL_OK;
+}
+
+/* Between a mask, and the one that a pending listing reads. */
+static vcl_status count_differences(const vcl_array *mask, const vcl_recipe *listing, int64_t *count) {
+    vcl_layout dense;
+    vcl_layout_copy(&dense, &mask->layout);
+    vcl_layout_pack(&dense);
+    vcl_node *node = vcl_node_new(VCL_RECIPE_MAP, VCL_BOOL, &dense, 0, 2);
+    vcl_array unequal;
+    vcl_array_begin(&unequal, VCL_BOOL, mask->pin);
+    vcl_layout_copy(&unequal.layout, &dense);
+    VCL_TRY(vcl_array_own(&unequal, node));
+    vcl_node_connect(node, 0, mask->base->node, VCL_BOOL, &mask->layout);
+    dense.offset = listing->operands[0].offset;
+    vcl_node_connect(node, 1, listing->operands[0].node, VCL_BOOL, &dense);
+    node->recipe->op = VCL_OP_NOT_EQUAL;
+    node->recipe->computed = VCL_BOOL;
+    node->recipe->target = listing->target;
+    vcl_record_estimate(node->recipe);
+    vcl_array total;
+    vcl_status status = vcl_reduce(VCL_REDUCE_SUM, &unequal, vcl_axes_all(dense.ndim), NULL, false, &total);
+    vcl_array_release(&unequal); /* So that it is not stored. */
+    VCL_TRY(status);
+    return take_count(&total, mask, count);
+}
+
+vcl_status vcl_mask_adopt_positions(const vcl_array *mask, vcl_node *positions) {
+    const vcl_recipe *listing = positions->recipe;
+    if (!mask->base || mask->base->selection || !vcl_layout_is_contiguous(&mask->layout) ||
+        !listing || listing->called != &vcl_nonzero_kind || positions->owner ||
+        listing->shape[0] != vcl_array_size(mask) ||
+        (mask->pin && mask->pin != listing->target.device))
+        return VCL_OK;
+    vcl_array list;
+    vcl_array_begin(&list, VCL_INT64, mask->pin);
+    line_of(positions->size, &list.layout);
+    list.is_readonly = true;
+    VCL_TRY(vcl_array_own(&list, vcl_node_retain(positions)));
+    uint64_t writes = mask->base->writes;
+    int64_t differences;
+    vcl_status status = count_differences(mask, listing, &differences);
+    if (status == VCL_OK && differences == 0)
+        remember(mask, writes, &list);
+    vcl_array_release(&list);
+    return status;
 }
 
 vcl_status vcl_search_sorted(const vcl_array *sorted, const vcl_array *values, bool right,
