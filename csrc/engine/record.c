@@ -7,6 +7,7 @@
 #include "device/hooks.h"
 #include "device/registry.h"
 #include "engine/evaluate.h"
+#include "graph/kin.h"
 
 /* Storing an element and loading it again costs about this many additions. */
 enum { STORING_COST = 16, MOST_COST = 1 << 20 };
@@ -149,12 +150,23 @@ static vcl_status bound_operations(const vcl_sketch *sketch, int *counted) {
     }
 }
 
+static vcl_status evaluate_with_kin(vcl_node *node) {
+    vcl_node_list group;
+    group.count = 0;
+    vcl_node_list_add(&group, node);
+    vcl_pending_find_siblings(node, &group);
+    vcl_kin_find(node, 2 * STORING_COST, &group);
+    vcl_status status = vcl_evaluate(group.nodes, group.count);
+    vcl_node_list_clear(&group);
+    return status;
+}
+
 static vcl_status make_room(const vcl_sketch *sketch, int *counted) {
     VCL_TRY(vcl_evaluate_excess(false));
     for (int i = 0; i < sketch->count; i++) {
         vcl_node *node = node_of(&sketch->inputs[i]);
         if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))
-            VCL_TRY(vcl_evaluate_node(node));
+            VCL_TRY(evaluate_with_kin(node));
     }
     return bound_operations(sketch, counted);
 }
@@ -200,15 +212,6 @@ static bool has_dense_rows(const vcl_recipe *recipe) {
     return fastest < 0 || vcl_axes_has(recipe->reduced, fastest);
 }
 
-static int own_cost(const vcl_recipe *recipe) {
-    switch (recipe->kind) {
-    case VCL_RECIPE_MAP: return vcl_op_cost(recipe->op, recipe->computed);
-    case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
-    case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
-    default: return 0;
-    }
-}
-
 void vcl_record_estimate(vcl_recipe *recipe) {
     int64_t cost = 0;
     for (int i = 0; i < recipe->operand_count; i++) {
@@ -223,7 +226,7 @@ void vcl_record_estimate(vcl_recipe *recipe) {
         recipe->folds |= input->recipe && input->recipe->folds;
     }
     recipe->operations = (int)vcl_min(recipe->operations, VCL_MAX_PENDING_OPERATIONS);
-    recipe->cost = (int)vcl_min(cost + own_cost(recipe), MOST_COST);
+    recipe->cost = (int)vcl_min(cost + vcl_recipe_own_cost(recipe), MOST_COST);
     if (recipe->kind == VCL_RECIPE_REDUCE || vcl_recipe_leads(recipe->kind)) {
         recipe->cost = 1;
         recipe->folds = recipe->kind == VCL_RECIPE_REDUCE;

@@ -10,7 +10,9 @@
 /* Below this, copying a temporary within the cache is quicker than planning a box's borders. */
 enum { LEAST_REBUILT_BYTES = 512 << 10 };
 /* A write to one of so few components touches every cache line of its array. */
-enum { MOST_COMPONENTS = 4 };
+enum { FEW_COMPONENTS = 4 };
+/* A pass has regions enough for so many. */
+enum { MOST_COMPONENTS = 32 };
 /* A chain of updates is cut at this depth, well inside the bound on all chains. */
 enum { MOST_DEFERRED = VCL_MAX_PENDING_DEPTH / 2 };
 
@@ -219,6 +221,15 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
     return status;
 }
 
+/* Copying the other components pays if they have to be computed anyway, or if their turn is coming. */
+static bool is_worth_copying_others(const vcl_array *to, int64_t components) {
+    const vcl_recipe *recipe = to->base->node->recipe;
+    if (recipe)
+        return components <= FEW_COMPONENTS || recipe->is_update;
+    return components > FEW_COMPONENTS && to->layout.offset > 0 &&
+           to->layout.offset == to->base->next_component;
+}
+
 static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box *place) {
     const vcl_node *node = to->base->node;
     if (vcl_node_bytes(node) < LEAST_REBUILT_BYTES ||
@@ -227,7 +238,7 @@ static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box 
         return false;
     int last = place->whole.ndim - 1;
     bool is_component = place->value.shape[last] == 1;
-    return (!is_component || node->recipe) &&
+    return (!is_component || is_worth_copying_others(to, place->whole.shape[last])) &&
            2 * value->size * (is_component ? place->whole.shape[last] : 1) >= node->size;
 }
 
@@ -252,6 +263,7 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
         is_worth_rebuilding(to, value, &place))
         return rebuild(base, &place, value);
     bool overlaps;
+    base->next_component = to->layout.offset + 1;
     VCL_TRY(vcl_write_in_place(base, &to->layout, value, &overlaps));
     if (!overlaps)
         return VCL_OK;

@@ -20,6 +20,7 @@ struct vcl_base {
     bool is_guarded;          /* Borrowed, and for now not ours to write. */
     vcl_selection *selection; /* Dropped at any write. */
     uint64_t writes;          /* Rises at any write, and now and then without one. */
+    int64_t next_component;   /* Just past the start of the last write made in place. */
     void *first_handle;       /* For the embedding language: its object that is not a view. */
 };
 

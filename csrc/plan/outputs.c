@@ -37,14 +37,29 @@ static bool can_store(const vcl_task *task, const vcl_fused *fused, const vcl_wr
     return vcl_layout_size(&layout) == fused->node->size && vcl_layout_is_dense(&layout);
 }
 
-/* Nobody knows whether an array will be read again. So it is recomputed until that has cost more
- * than storing it would, unless storing it lets an older buffer go. */
+/* Leaves in each fused node's tally how many of its readers the region does not compute. */
+static void count_other_readers(const vcl_fusion *fusion) {
+    const vcl_fused *end = fusion->fused + fusion->count;
+    int visit = vcl_snap_new_visit();
+    for (const vcl_fused *fused = fusion->fused; fused < end; fused++)
+        fused->node->tally = fused->node->references - fused->node->has_owner;
+    for (const vcl_fused *fused = fusion->fused; fused < end; fused++) {
+        const vcl_snap_recipe *recipe = fused->node->recipe;
+        for (int i = 0; fused->node->visit != visit && i < recipe->operand_count; i++)
+            if (recipe->operands[i].node)
+                recipe->operands[i].node->tally--;
+        fused->node->visit = visit;
+    }
+}
+
+/* Nobody knows whether an array will be read again, unless `is_awaited`. So it is recomputed until
+ * that has cost more than storing it would, unless storing it lets an older buffer go. */
 static void keep_if_due(const vcl_fusion *fusion, const vcl_fused *fused, vcl_writes *writes,
-                        bool may_store) {
+                        bool may_store, bool is_awaited) {
     const vcl_task *task = &fusion->region->task;
     vcl_snap *node = fused->node;
     double traffic = VCL_COST_PER_BYTE * vcl_dtype_size(node->dtype);
-    bool is_due = node->recipe->wanted || fused->wasted > traffic;
+    bool is_due = node->recipe->wanted || fused->wasted > traffic || (is_awaited && fused->cost > 2 * traffic);
     /* A gather cannot be written over its positions, so both would be held at once. */
     bool frees = fused->frees && node->recipe->kind != VCL_RECIPE_GATHER;
     if ((is_due || frees) && may_store && can_store(task, fused, writes)) {
@@ -140,7 +155,7 @@ static void keep_shared_reductions(const vcl_fusion *fusion, vcl_writes *writes,
         bool dies = node->visit == dying.visit && node->tally == node->references;
         if (node->recipe->kind == VCL_RECIPE_REDUCE && isinf(fused->cost) && !dies &&
             !is_written(writes, node))
-            keep_if_due(fusion, fused, writes, may_store);
+            keep_if_due(fusion, fused, writes, may_store, true);
     }
 }
 
@@ -197,9 +212,10 @@ void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *w
                        vcl_snap *into, bool is_whole) {
     vcl_region *region = fusion->region;
     const vcl_task *task = &region->task;
-    for (int i = 0; i < fusion->count; i++)
-        if (is_named(fusion->fused[i].node) && !is_written(writes, fusion->fused[i].node))
-            keep_if_due(fusion, &fusion->fused[i], writes, is_whole && !into);
+    count_other_readers(fusion);
+    for (const vcl_fused *fused = fusion->fused; fused < fusion->fused + fusion->count; fused++)
+        if (is_named(fused->node) && !is_written(writes, fused->node))
+            keep_if_due(fusion, fused, writes, is_whole && !into, fused->node->tally > 0);
     if (fusion->needs->count == 0 && task->kind == VCL_TASK_REDUCE)
         keep_shared_reductions(fusion, writes, is_whole && !into);
     if (fusion->needs->count > 0)

@@ -111,9 +111,13 @@ static void begin_region(planner *self, vcl_task_kind kind, int ndim, const int6
 
 /* Whether the region is complete. If it is too large, asks for a part to be done first. */
 static bool region_fits(planner *self) {
-    if (self->needs->count == 0 && region.overflowed)
-        vcl_needs_add(self->needs, self->draft->root_count > 1 ? self->root : fusion.largest);
-    return self->needs->count == 0;
+    if (self->needs->count > 0 || !region.overflowed)
+        return self->needs->count == 0;
+    for (int i = 0; i < self->draft->root_count / 2; i++)
+        vcl_needs_add(self->needs, self->draft->roots[i]);
+    if (self->draft->root_count == 1)
+        vcl_needs_add(self->needs, fusion.largest);
+    return false;
 }
 
 static vcl_status make_room(vcl_plan_buffer *buffer) {
