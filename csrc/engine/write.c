@@ -221,7 +221,8 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
     return status;
 }
 
-/* Copying the other components pays if they have to be computed anyway, or if their turn is coming. */
+/* Copying the other components pays if they have to be computed anyway, or if their turn is coming.
+ */
 static bool is_worth_copying_others(const vcl_array *to, int64_t components) {
     const vcl_recipe *recipe = to->base->node->recipe;
     if (recipe)

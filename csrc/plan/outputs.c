@@ -59,7 +59,8 @@ static void keep_if_due(const vcl_fusion *fusion, const vcl_fused *fused, vcl_wr
     const vcl_task *task = &fusion->region->task;
     vcl_snap *node = fused->node;
     double traffic = VCL_COST_PER_BYTE * vcl_dtype_size(node->dtype);
-    bool is_due = node->recipe->wanted || fused->wasted > traffic || (is_awaited && fused->cost > 2 * traffic);
+    bool is_due = node->recipe->wanted || fused->wasted > traffic ||
+                  (is_awaited && fused->cost > 2 * traffic);
     /* A gather cannot be written over its positions, so both would be held at once. */
     bool frees = fused->frees && node->recipe->kind != VCL_RECIPE_GATHER;
     if ((is_due || frees) && may_store && can_store(task, fused, writes)) {

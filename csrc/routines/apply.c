@@ -1,8 +1,11 @@
 #include "routines/apply.h"
 
+#include "base/numeric.h"
 #include "base/text.h"
+#include "engine/evaluate.h"
 #include "engine/write.h"
 #include "routines/create.h"
+#include "routines/elementwise.h"
 #include "routines/order.h"
 #include "routines/small.h"
 
@@ -70,6 +73,37 @@ static vcl_status heed_faults(vcl_work *work, const vcl_application *step, vcl_d
     return VCL_OK;
 }
 
+/* Whether a vector with gaps, such as a column, would be read along each of many rows. */
+static bool is_worth_packing(const vcl_input *input, const vcl_layout *domain) {
+    enum { LEAST_ROWS = 32, LEAST_POINTS = 1 << 17 };
+    int64_t length = vcl_array_size(input->array), points = vcl_layout_size(domain);
+    if (points < LEAST_POINTS || length < LEAST_ROWS || points / length < LEAST_ROWS)
+        return false;
+    for (int axis = 0; axis < domain->ndim; axis++)
+        if (domain->strides[axis] == 1 && domain->shape[axis] == length)
+            return vcl_abs(input->layout.strides[axis]) > 1;
+    return false;
+}
+
+/* Such an operand is packed once here, rather than for every row. */
+static vcl_status record_packed(const vcl_work *work, vcl_sketch *sketch, int first,
+                                vcl_array *result) {
+    while (first < sketch->count && !is_worth_packing(&sketch->inputs[first], &sketch->domain))
+        first++;
+    if (first == sketch->count)
+        return vcl_record(work, sketch, result);
+    vcl_input *input = &sketch->inputs[first];
+    vcl_array packed;
+    VCL_TRY(vcl_copy_array(input->array, input->array->dtype, VCL_ORDER_C, &packed));
+    input->array = &packed;
+    vcl_layout_stretch(&packed.layout, &sketch->domain, &input->layout);
+    vcl_status status = vcl_evaluate_node(packed.base->node);
+    if (status == VCL_OK)
+        status = record_packed(work, sketch, first + 1, result);
+    vcl_array_release(&packed);
+    return status;
+}
+
 vcl_status vcl_apply(const vcl_application *step, vcl_order order, vcl_array *result) {
     vcl_work work;
     VCL_TRY(vcl_work_begin(&work, step->operands, step->count));
@@ -106,7 +140,7 @@ vcl_status vcl_apply(const vcl_application *step, vcl_order order, vcl_array *re
         VCL_TRY(vcl_array_allocate_host(result, &data));
         vcl_small_apply(step, &sketch, result, data, true);
     } else {
-        VCL_TRY(vcl_record(&work, &sketch, result));
+        VCL_TRY(record_packed(&work, &sketch, 0, result));
     }
     result->is_scalar = gives_scalar && domain->ndim == 0;
     return VCL_OK;

@@ -171,6 +171,8 @@ static bool can_lift(lifting *self, const vcl_array *view, const vcl_array *valu
         !vcl_layout_same_elements(&known->mask, &mask->layout))
         return false;
     vcl_node *node = value->base->node;
+    if (node->recipe && node->recipe->depth >= MOST_LIFTED)
+        vcl_pending_count_operations(&node, 1); /* Much of that may have been evaluated since. */
     self->positions = known->positions.base->node;
     self->flat = (vcl_layout){1, 0, {vcl_array_size(mask)}, {1}};
     self->is_watched = false;

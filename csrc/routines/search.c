@@ -177,7 +177,8 @@ vcl_status vcl_mask_positions(const vcl_array *mask, vcl_array *result) {
 }
 
 /* Between a mask, and the one that a pending listing reads. */
-static vcl_status count_differences(const vcl_array *mask, const vcl_recipe *listing, int64_t *count) {
+static vcl_status count_differences(const vcl_array *mask, const vcl_recipe *listing,
+                                    int64_t *count) {
     vcl_layout dense;
     vcl_layout_copy(&dense, &mask->layout);
     vcl_layout_pack(&dense);
@@ -194,7 +195,8 @@ static vcl_status count_differences(const vcl_array *mask, const vcl_recipe *lis
     node->recipe->target = listing->target;
     vcl_record_estimate(node->recipe);
     vcl_array total;
-    vcl_status status = vcl_reduce(VCL_REDUCE_SUM, &unequal, vcl_axes_all(dense.ndim), NULL, false, &total);
+    vcl_status status =
+        vcl_reduce(VCL_REDUCE_SUM, &unequal, vcl_axes_all(dense.ndim), NULL, false, &total);
     vcl_array_release(&unequal); /* So that it is not stored. */
     VCL_TRY(status);
     return take_count(&total, mask, count);

@@ -95,6 +95,7 @@ def _add_python() -> None:
         _add(Model("call", "ki"), owner, "extend")
         _add(reads, owner, "count index remove sort")
     _add(keeps, dict, "clear copy items keys popitem values")
+    _add(keeps, collections.OrderedDict, "items keys values")
     _add(Model("call", "krk"), dict, "get pop setdefault")
     _add(Model("call", "kr"), dict, "update")
     _add(Model("call", "kr"), set, "add discard remove")

@@ -1,16 +1,21 @@
 """Run a Python program, unedited, with its NumPy code accelerated."""
 
-import argparse
 import atexit
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from .._profile import Barrier, Recorder, Task, Totals
+
+if TYPE_CHECKING:
+    import argparse
 
 _USAGE = "pyvcl run [--package NAME] [--report] (SCRIPT | -m MODULE) [ARGS ...]"
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> "argparse.ArgumentParser":
+    import argparse  # It and its first parser take several milliseconds.
+
     parser = argparse.ArgumentParser("pyvcl run", _USAGE, __doc__, allow_abbrev=False)
     parser.add_argument(
         "--package",
@@ -54,6 +59,9 @@ class _Report(Recorder):
 def run_program(words: list[str]) -> None:
     from .._accelerate import entries, program
 
+    if words and not words[0].startswith("-"):
+        program.run(words[0], words[1:], is_module=False, packages=frozenset())
+        return
     ours, arguments = _split(words)
     parser = _parser()
     options = parser.parse_args(ours)

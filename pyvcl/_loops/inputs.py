@@ -141,7 +141,9 @@ class Inputs:
         block, data = self._word("vcl_block *"), self._word(f"{C_TYPES[element]} *")
         flags, *axes = (self._word("long") for _ in range(1 + 2 * given.ndim))
         shape = [name if n < 0 else n for n, name in zip(own.shape, axes, strict=False)]
-        strides = [1 if own.is_dense and i == inner else x for i, x in enumerate(axes[given.ndim :])]
+        strides = [
+            1 if own.is_dense and i == inner else x for i, x in enumerate(axes[given.ndim :])
+        ]
         view = View(element, shape, strides, data, block, flags, {own})
         view.input, view.is_input = own, True
         return view

@@ -226,8 +226,9 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
         factor = cast(w, literal(float(ufunc(kind(1)))), kind)
         return apply(w, np.multiply, [operands[0], factor._replace(is_doubtful=False)])
     ufunc = _SYNONYMS.get(ufunc, ufunc)
+    is_product = ufunc is np.power and KINDS[kind] == "f" and operands[1].constant in (2, 3)
     for position, x in enumerate(operands):
-        if ufunc not in _PASS_FAULTS_ON and not (ufunc is np.divide and position == 0):
+        if not (ufunc in _PASS_FAULTS_ON or ((ufunc is np.divide or is_product) and position == 0)):
             operands[position] = w.settled(x)
     if KINDS[kind] in "iu":
         operands = [w.fixed(x) for x in operands]

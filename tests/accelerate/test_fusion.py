@@ -9,11 +9,12 @@ import time
 import types
 
 import numpy as np
+import numpy.random  # Its first import is a barrier.
 import pytest
 
 import pyvcl as vcl
 
-from .compare import N, foreign, native_tasks, numbers
+from .compare import N, check, foreign, native_tasks, numbers
 
 pytestmark = pytest.mark.usefixtures("host")
 
@@ -45,7 +46,9 @@ def in_a_block(b, holder):
         return numpy.asarray(b)
 
 
+ORDERED = collections.OrderedDict(k=2)
 HARMLESS = {
+    "ordered dict": lambda b, _: sum(b * k for k in ORDERED.values()),
     "attribute": stored,
     "containers": lambda b, _: {"k": [(b,)]}.get("k")[0][0],
     "named tuple": lambda b, _: Pair(b, 1).u,
@@ -194,3 +197,13 @@ def test_a_loop_that_was_quiet_is_tried_with_its_next_arrays():
                 (a * 2).sum()
 
     assert len(profile_of(body).tasks) >= 100
+
+
+def test_a_dropped_product_is_not_computed_but_its_operands_warn():
+    def program(a):
+        with np.errstate(invalid="ignore"):  # NumPy's product would add a warning.
+            (1 / a) @ a.T
+        return (a + 1).sum()
+
+    profile = check(program, lambda: numbers(300 * 300).reshape(300, 300))
+    assert "matmul" not in [task.kind for task in profile.tasks]

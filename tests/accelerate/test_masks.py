@@ -98,9 +98,32 @@ def mask_of_other_bytes(y):
     y[m] = 1 / y[m]
 
 
+def make_the_mask_twice(y):
+    y[y > 0] = 1 / y[y > 0]
+
+
+def make_two_masks_of_one_count(y):
+    y[np.roll(y, 1) > 0] = 1 / y[y > 0]
+
+
+def make_equal_masks_of_other_shapes(y):
+    a, b = y[: 200 * 300].reshape(200, 300), (y[: 200 * 300] + 0).reshape(300, 200)
+    a[a > 0] = 1 / b[b > 0]
+    b.T[(b > 0).reshape(200, 300)] = 1 / a[a > 0]
+    return b
+
+
+def change_the_second_mask(y):
+    t, m = 1 / y[y > 0], y > 0
+    y[m] = t
+    m[:] = y < 0
+    return y[m], t
+
+
 QUIET = [divide, divide_a_pending_array, divide_by_a_comparison, divide_integers, raise_integers]
 QUIET += [choose, narrow, shift, reverse, transpose, change_the_source_and_the_mask]
-QUIET += [move_the_mask, mask_itself, mask_of_other_bytes]
+QUIET += [move_the_mask, mask_itself, mask_of_other_bytes, make_the_mask_twice]
+QUIET += [make_two_masks_of_one_count, make_equal_masks_of_other_shapes, change_the_second_mask]
 
 
 @pytest.mark.parametrize("program", QUIET)
@@ -121,6 +144,8 @@ def test_the_same_with_a_mask_that_only_a_device_has(separate_memory):
 def test_an_update_is_a_count_and_one_pass(host):
     for program in (divide, choose):
         assert [task.kind for task in native_tasks(check(program, numbers))] == ["reduce", "map"]
+    kinds = [task.kind for task in native_tasks(check(make_the_mask_twice, numbers))]
+    assert kinds == ["reduce", "reduce", "map"]
 
 
 @pytest.mark.parametrize("place", [1, N - 5])

@@ -176,3 +176,8 @@ def test_a_module_beside_the_script_comes_before_a_standard_one(run):
     files = {"main.py": "import json, signal; print(json.mine, signal.mine)"}
     files |= {"json.py": "mine = 1", "signal.py": "mine = 2"}
     assert run("main.py", files=files) == run("main.py", ours=False)
+
+
+def test_a_plain_start_imports_no_parser(run):
+    files = {"main.py": "import sys; print({'argparse', 'json', 'shutil'} & {*sys.modules})"}
+    assert run("main.py", files=files) == run("main.py", ours=False)

@@ -62,3 +62,31 @@ def test_writes_to_every_component_are_one_pass(rng, host):
     with vcl.profile() as profile:
         assert_same(program(e), program(data))
     assert [task.kind for task in profile.tasks if task.kind != "transfer"] == ["map"]
+
+
+def drift(xp, f):
+    for k in range(f.shape[-1]):
+        f[:, :, k] = xp.roll(f[:, :, k], k % 3 - 1, axis=1)
+        f[:, :, k] = xp.roll(f[:, :, k], k // 3 - 1, axis=0)
+    return f
+
+
+@pytest.mark.parametrize("count", [5, 9, 27, 33])
+def test_a_sweep_over_many_components_is_numpys(count, rng, host):
+    assert_like_numpy(drift, whole_numbers(rng, (131, 101, count)))
+
+
+def test_a_sweep_over_many_components_is_a_few_passes(rng, host):
+    f = vcl.asarray(whole_numbers(rng, (131, 101, 9)))
+    with vcl.profile() as profile:
+        vcl.compute(drift(vcl, f))
+    assert len(profile.tasks) <= 6
+
+
+def test_one_of_many_components_is_written_alone(rng, host):
+    f = vcl.asarray(whole_numbers(rng, (131, 101, 9)))
+    with vcl.profile() as profile:
+        for _ in range(3):
+            f[:, :, 4] = vcl.roll(f[:, :, 4], 1, axis=0)
+        vcl.compute(f)
+    assert max(task.bytes for task in profile.tasks) < f.nbytes

@@ -182,3 +182,32 @@ assert not loops_in(profile)
 @pytest.mark.skipif(IS_SANITIZED, reason="too slow under a sanitizer")
 def test_short_iterations_on_medium_arrays_are_compiled_unless_a_device_is_named():
     run_python(NEIGHBOURS)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_an_expression_on_columns_needs_no_temporaries(step, monkeypatch):
+    def count_near(x, y, out):
+        for k in range(len(x)):
+            near = (x - x[k]) ** 2 + (y - y[k]) ** 2 < 9
+            out[k] = len(x[near])
+
+    def make():
+        x = np.arange(300.0 * step).reshape(-1, 1)[::step]
+        return x, x % 5, np.zeros(300)
+
+    def record(self, *args):
+        original(self, *args)
+        sources.append(self.source)
+
+    sources, original = [], program.Program.__init__
+    monkeypatch.setattr(program.Program, "__init__", record)
+    check(count_near, make)
+    assert sources[0].count("= take_block(") == 3  # The mask, its positions, and x[near].
+
+
+def test_a_square_passes_on_the_fault_of_its_base():
+    def square(x, out):
+        for k in range(len(x)):
+            out[k] = ((x * x[k]) ** 2 < 1).sum() + ((1 / x[k]) ** 3 > 0)
+
+    check(square, lambda: (np.array([[1.0], [1e200], [0.0], [2.0], [3.0]]), np.zeros((5, 1))))

@@ -3,6 +3,7 @@
 #include "backends/host/host.h"
 #include "engine/evaluate.h"
 #include "graph/pending.h"
+#include "ir/kinds/kinds.h"
 
 /* Only a container of so many, dropped at once, loses any warnings. */
 enum { MOST_UNUSED = 256 };
@@ -12,15 +13,24 @@ static _Thread_local struct {
     vcl_node *all[MOST_UNUSED];
 } unused;
 
-/* No other device gives warnings. */
-void vclpy_unused_note(vcl_node *node) {
+/* No other device gives warnings. Nor does a matrix product, though its operands may. */
+static void add(vcl_node *node) {
     const vcl_recipe *recipe = node->recipe;
-    if (!recipe || recipe->was_read || unused.count == MOST_UNUSED ||
+    if (!recipe || unused.count == MOST_UNUSED ||
         (recipe->operations <= 1 && !recipe->target.origin.faults))
         return;
-    if (recipe->target.device ? recipe->target.device == vcl_host_device()
-                              : !vcl_pending_find_holder(node))
+    if (recipe->called == &vcl_matmul_kind) {
+        add(recipe->operands[0].node);
+        add(recipe->operands[1].node);
+    } else if (recipe->target.device ? recipe->target.device == vcl_host_device()
+                                     : !vcl_pending_find_holder(node)) {
         unused.all[unused.count++] = vcl_node_retain(node);
+    }
+}
+
+void vclpy_unused_note(vcl_node *node) {
+    if (node->recipe && !node->recipe->was_read)
+        add(node);
 }
 
 bool vclpy_unused_exist(void) {

@@ -70,6 +70,19 @@ static inline float inline_hypotf(float x, float y) {
     return ((fabsf(x) == INFINITY) | (fabsf(y) == INFINITY)) ? INFINITY : length;
 }
 
+/* The same in single precision, whose roots take a quarter of the time. NumPy's absolute value of a
+ * complex number is no more exact than this. */
+static inline float single_hypotf(float x, float y) {
+    x = fabsf(x);
+    y = fabsf(y);
+    float larger = x > y ? x : y;
+    float scale = larger > 0x1p60F ? 0x1p-70F : 1, undo = larger > 0x1p60F ? 0x1p70F : 1;
+    scale = larger < 0x1p-50F ? 0x1p90F : scale;
+    undo = larger < 0x1p-50F ? 0x1p-90F : undo;
+    float length = sqrtf((x * scale) * (x * scale) + (y * scale) * (y * scale)) * undo;
+    return ((x == INFINITY) | (y == INFINITY)) ? INFINITY : length;
+}
+
 static inline double inline_hypot(double x, double y) {
     x = fabs(x);
     y = fabs(y);
@@ -82,7 +95,7 @@ static inline double inline_hypot(double x, double y) {
     return ((x == INFINITY) | (y == INFINITY)) ? INFINITY : length;
 }
 
-#define hypotf(x, y) inline_hypotf(x, y)
+#define hypotf(x, y) (KIND == KIND_COMPLEX ? single_hypotf(x, y) : inline_hypotf(x, y))
 #define hypot(x, y) inline_hypot(x, y)
 
 /* Calls TYPED(function)(table) for every dtype. */
