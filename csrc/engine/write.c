@@ -222,13 +222,21 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
 }
 
 /* Copying the other components pays if they have to be computed anyway, or if their turn is coming.
- */
+ * That is guessed from two neighbours in a row, and not again unless a third follows unread. */
 static bool is_worth_copying_others(const vcl_array *to, int64_t components) {
-    const vcl_recipe *recipe = to->base->node->recipe;
-    if (recipe)
-        return components <= FEW_COMPONENTS || recipe->is_update;
-    return components > FEW_COMPONENTS && to->layout.offset > 0 &&
-           to->layout.offset == to->base->next_component;
+    vcl_base *base = to->base;
+    const vcl_recipe *recipe = base->node->recipe;
+    if (components <= FEW_COMPONENTS)
+        return recipe != NULL;
+    if (recipe && !recipe->is_update)
+        return false;
+    bool is_next = to->layout.offset > 0 && to->layout.offset == base->next_component;
+    bool starts = is_next && !recipe && !base->doubts_sweeps;
+    if (starts || (is_next && recipe)) {
+        base->doubts_sweeps = starts;
+        base->next_component++;
+    }
+    return starts || recipe;
 }
 
 static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box *place) {
@@ -239,8 +247,10 @@ static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box 
         return false;
     int last = place->whole.ndim - 1;
     bool is_component = place->value.shape[last] == 1;
-    return (!is_component || is_worth_copying_others(to, place->whole.shape[last])) &&
-           2 * value->size * (is_component ? place->whole.shape[last] : 1) >= node->size;
+    if (!is_component)
+        return 2 * value->size >= node->size;
+    int64_t components = place->whole.shape[last];
+    return 2 * value->size * components >= node->size && is_worth_copying_others(to, components);
 }
 
 /* Left pending, a run of `c += a @ b` would come to need room for all of its products at once. */
@@ -264,12 +274,11 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
         is_worth_rebuilding(to, value, &place))
         return rebuild(base, &place, value);
     bool overlaps;
-    base->next_component = to->layout.offset + 1;
     VCL_TRY(vcl_write_in_place(base, &to->layout, value, &overlaps));
-    if (!overlaps)
-        return VCL_OK;
-    return is_worth_rebuilding(to, value, &place) ? rebuild(base, &place, value)
-                                                  : write_through_temporary(to, value);
+    if (overlaps && is_worth_rebuilding(to, value, &place))
+        return rebuild(base, &place, value);
+    base->next_component = to->layout.offset + 1;
+    return overlaps ? write_through_temporary(to, value) : VCL_OK;
 }
 
 /* One step toward having a borrowed base's contents in the lender's memory. */

@@ -20,7 +20,8 @@ struct vcl_base {
     bool is_guarded;          /* Borrowed, and for now not ours to write. */
     vcl_selection *selection; /* Dropped at any write. */
     uint64_t writes;          /* Rises at any write, and now and then without one. */
-    int64_t next_component;   /* Just past the start of the last write made in place. */
+    int64_t next_component;   /* Where a sweep over a short last axis would write next. */
+    bool doubts_sweeps;       /* The last that was thought to begin has not gone on. */
     void *first_handle;       /* For the embedding language: its object that is not a view. */
 };
 

@@ -1,7 +1,5 @@
 #include "graph/kin.h"
 
-#include "ir/task.h"
-
 /* A smaller node takes less time than the search. */
 enum { LEAST_ELEMENTS = 1 << 14, MOST_SEARCHED = 2 * VCL_MAX_PENDING_OPERATIONS };
 
@@ -15,15 +13,6 @@ typedef struct {
     int shared, own;
     bool is_apart; /* It reads the root, or needs a task of another form. */
 } weight;
-
-int vcl_recipe_own_cost(const vcl_recipe *recipe) {
-    switch (recipe->kind) {
-    case VCL_RECIPE_MAP: return vcl_op_cost(recipe->op, recipe->computed);
-    case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
-    case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
-    default: return 0;
-    }
-}
 
 static bool is_elementwise(const vcl_node *node) {
     const vcl_recipe *recipe = node->recipe;

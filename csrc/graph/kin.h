@@ -3,9 +3,6 @@
 
 #include "graph/pending.h"
 
-/* Per element, in additions, without that of its operands. */
-int vcl_recipe_own_cost(const vcl_recipe *recipe);
-
 /* Lists the pending arrays of the node's size that nothing reads yet, and that share most of their
  * work with it: `least_shared` additions for each element, or more. */
 void vcl_kin_find(vcl_node *node, int least_shared, vcl_node_list *kin);

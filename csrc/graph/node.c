@@ -29,6 +29,15 @@ static vcl_node *allocate(vcl_dtype dtype, int64_t size) {
     return node;
 }
 
+int vcl_recipe_own_cost(const vcl_recipe *recipe) {
+    switch (recipe->kind) {
+    case VCL_RECIPE_MAP: return vcl_op_cost(recipe->op, recipe->computed);
+    case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
+    case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
+    default: return 0;
+    }
+}
+
 vcl_node *vcl_node_from_storage(vcl_storage *storage, vcl_dtype dtype) {
     if (!storage)
         return NULL;

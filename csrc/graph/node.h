@@ -92,6 +92,9 @@ static inline const char *vcl_node_readable(const vcl_node *node) {
 /* The shape and the node's own strides. */
 void vcl_recipe_domain(const vcl_recipe *recipe, vcl_layout *domain);
 
+/* Per element, in additions, without that of its operands. */
+int vcl_recipe_own_cost(const vcl_recipe *recipe);
+
 /* Takes over the reference to `storage`, even on failure; NULL passes through. */
 vcl_node *vcl_node_from_storage(vcl_storage *storage, vcl_dtype dtype);
 

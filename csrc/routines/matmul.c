@@ -36,12 +36,15 @@ static vcl_status sum_of_products(const vcl_array *factors, vcl_dtype dtype, vcl
 }
 
 /* The same goes for a large matrix that is still to be computed, times a vector. */
-static bool is_better_fused(const vcl_array *matrix, vcl_dtype dtype) {
+static bool is_better_fused(const vcl_array *matrix, const vcl_sketch *product,
+                            const vcl_layout *result) {
     enum { LEAST_ELEMENTS = 1 << 16 };
     const vcl_recipe *recipe = matrix->base ? matrix->base->node->recipe : NULL;
+    int64_t size = vcl_array_size(matrix);
+    bool is_read_once = size / product->domain.shape[result->ndim] == vcl_layout_size(result);
     vcl_work work;
-    return recipe && recipe->kind == VCL_RECIPE_MAP && vcl_dtype_is(dtype, VCL_KIND_REAL) &&
-           vcl_array_size(matrix) >= LEAST_ELEMENTS &&
+    return recipe && recipe->kind == VCL_RECIPE_MAP &&
+           vcl_dtype_is(product->dtype, VCL_KIND_REAL) && size >= LEAST_ELEMENTS && is_read_once &&
            vcl_work_begin(&work, &matrix, 1) == VCL_OK && !work.target.worker;
 }
 
@@ -178,8 +181,7 @@ vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result)
             return sum_of_products(factors, sketch.dtype, result);
         }
         VCL_TRY(sum_of_products(factors, sketch.dtype, result));
-    } else if ((shape.shape[k - 1] == 1 && is_better_fused(a, sketch.dtype)) ||
-               (shape.shape[k - 2] == 1 && is_better_fused(b, sketch.dtype))) {
+    } else if (is_better_fused(shape.shape[k - 1] == 1 ? a : b, &sketch, &shape)) {
         VCL_TRY(sum_of_products(factors, sketch.dtype, result));
     } else {
         VCL_TRY(record_product(&sketch, a, b, result));

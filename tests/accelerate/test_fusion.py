@@ -9,12 +9,11 @@ import time
 import types
 
 import numpy as np
-import numpy.random  # Its first import is a barrier.
 import pytest
 
 import pyvcl as vcl
 
-from .compare import N, check, foreign, native_tasks, numbers
+from .compare import N, check, foreign, native_tasks, numbers, observe
 
 pytestmark = pytest.mark.usefixtures("host")
 
@@ -46,6 +45,7 @@ def in_a_block(b, holder):
         return numpy.asarray(b)
 
 
+np.random.rand()  # The first use imports a module, which is a barrier.
 ORDERED = collections.OrderedDict(k=2)
 HARMLESS = {
     "ordered dict": lambda b, _: sum(b * k for k in ORDERED.values()),
@@ -207,3 +207,13 @@ def test_a_dropped_product_is_not_computed_but_its_operands_warn():
 
     profile = check(program, lambda: numbers(300 * 300).reshape(300, 300))
     assert "matmul" not in [task.kind for task in profile.tasks]
+
+
+def test_a_product_that_fuses_adds_no_warning():
+    def program(a, v):
+        b = a * 1e200
+        return np.isinf(b @ v), np.isinf(np.dot(v, b))
+
+    arguments = np.ones((300, 300)), np.full(300, 1e200)
+    allowed = observe(program, *arguments).warnings
+    assert set(observe(vcl.accelerate(program), *arguments).warnings) <= set(allowed)

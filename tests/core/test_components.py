@@ -90,3 +90,16 @@ def test_one_of_many_components_is_written_alone(rng, host):
             f[:, :, 4] = vcl.roll(f[:, :, 4], 1, axis=0)
         vcl.compute(f)
     assert max(task.bytes for task in profile.tasks) < f.nbytes
+
+
+def test_a_sweep_that_reads_between_its_writes_is_copied_at_most_once(rng, host):
+    def centre(f):
+        for k in range(f.shape[1]):
+            f[:, k] = f[:, k] - float(f[:, k].max())
+        return f
+
+    data = whole_numbers(rng, (9000, 20))
+    f = vcl.asarray(data)
+    with vcl.profile() as profile:
+        assert_same(centre(f), centre(data.copy()))
+    assert sum(task.bytes >= f.nbytes for task in profile.tasks if task.kind == "map") <= 1

@@ -142,3 +142,11 @@ def test_packing_leaves_the_memory_order_alone(rng, host):
         return a + x, a.T + x, a.T + x[:, None], x[:, None] * x, xp.where(x > 4, a, x)
 
     assert_like_numpy(program, whole_numbers(rng, SIDE, SIDE), whole_numbers(rng, SIDE, 3))
+
+
+def test_a_pending_matrix_that_many_vectors_meet_is_stored(rng, host):
+    def program(xp, a, vectors):
+        return [vectors @ (a + 1)]
+
+    tasks = run(program, whole_numbers(rng, SIDE, SIDE), whole_numbers(rng, 30, 1, SIDE))
+    assert kinds_of(tasks) == ["map", "matmul"]
