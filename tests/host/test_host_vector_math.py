@@ -40,3 +40,12 @@ def test_exponentials_that_underflow_are_within_four_ulp(dtype, low, host):
     ours = np.asarray(vcl.exp(vcl.asarray(x)))
     assert np.nanmax(np.abs(ours - exact) / np.spacing(exact.astype(dtype))) <= 4
     assert_same(ours[-4:], np.array([0, 0, np.nan, 1], dtype))
+
+
+@pytest.mark.parametrize(("dtype", "low"), [("float32", -110), ("float64", -750)])
+@pytest.mark.parametrize("neighbour", [-np.inf, np.nan, 1e4])
+def test_an_exponential_does_not_depend_on_its_neighbours(dtype, low, neighbour, host):
+    x = np.linspace(low, 3, 20_000).astype(dtype)
+    mixed = np.stack([x, np.full_like(x, neighbour)], axis=1).ravel()
+    alone, among = (np.asarray(vcl.exp(vcl.asarray(each))) for each in (x, mixed))
+    assert_same(among[::2], alone)

@@ -187,6 +187,31 @@ static void TYPED(apply_to_any)(const TYPED(function) * f, T *to, const T *a, in
     }
 }
 
+/* The exponential of anything that does not overflow. An argument whose result is tiny is raised by
+ * a whole number, which is exact. */
+APPLY_HEAD(underflowing) {
+    const T low = BY_SIZE(-87, -708), below = BY_SIZE(-104, -746), lift = 40;
+    const T fall = K(0x1.39792499b1a24p-58); /* exp(-lift) */
+    T results[BLOCK];
+    results[0] = 0;
+    FOR_EACH (i, count)
+        results[i] = a[i] < below ? 0 : a[i] + (a[i] < low ? lift : 0);
+    TYPED(plain)(f, results, results, count);
+    FOR_EACH (i, count)
+        to[i] = results[i] * (a[i] < below ? 0 : a[i] < low ? fall : 1);
+}
+
+/* Most of the terms of a Gaussian kernel, or of a masked softmax, underflow. */
+APPLY_HEAD(exponential_of_any) {
+    TYPED(function) wider = *f;
+    wider.apply = TYPED(underflowing);
+    wider.low = wider.below = K(-INFINITY);
+    TYPED(flag) are_ordinary = -1;
+    for (int64_t i = 0; i < count; i++)
+        are_ordinary &= -(TYPED(flag))(a[i] <= wider.high);
+    (are_ordinary ? wider.apply : TYPED(apply_to_any))(&wider, to, a, count);
+}
+
 static void TYPED(apply_unary)(const TYPED(function) * f, T *to, const T *given, unsigned uniform,
                                int64_t count) {
     const T low = f->low, high = f->high;
@@ -197,7 +222,9 @@ static void TYPED(apply_unary)(const TYPED(function) * f, T *to, const T *given,
 #pragma GCC unroll 4
         for (int64_t i = 0; i < block; i++)
             are_ordinary &= -(TYPED(flag))((a[i] >= low) & (a[i] <= high));
-        (are_ordinary ? f->apply : TYPED(apply_to_any))(f, to + done, a, block);
+        (are_ordinary          ? f->apply
+         : f->op == VCL_OP_EXP ? TYPED(exponential_of_any)
+                               : TYPED(apply_to_any))(f, to + done, a, block);
     }
     REPEAT_IF_UNIFORM(1);
 }
