@@ -320,6 +320,25 @@ def correlate(a: Array, taps: Array, leads: bool, count: int, /) -> Array:
 def factor_matrices(option: int, matrices: Array, sides: Array, /) -> Array:
     """See vcl_factor_matrices."""
 
+def sparse_product(
+    values: Array, indices: Array, starts: Array, dense: Array, fuses: bool, /
+) -> Array:
+    """See vcl_sparse_product."""
+
+def factor_incompletely(
+    values: NDArray[Any], indices: NDArray[Any], starts: NDArray[Any], /
+) -> None:
+    """See vcl_ilu_factor."""
+
+def use_lapack_loops(*ufuncs: object) -> bool:
+    """Gives the host its worker for `factor`, from the ufuncs of each vcl_factor_option."""
+
+def factor_may_move(matrix: Array, sides: Array, /) -> bool:
+    """See vcl_factor_may_move."""
+
+def factor(option: int, matrix: Array, sides: Array, /) -> Array:
+    """See vcl_factor."""
+
 def flatnonzero(x: Array, /) -> Array: ...
 def searchsorted(sorted: Array, values: Array, right: bool, /) -> Array: ...
 def sort(x: Array, positions: bool, stable: bool, /) -> Array:
@@ -337,12 +356,18 @@ def place(x: Array, edges: Operand, /) -> Array:
 def select_ranks(rows: Array, ranks: Operand, spreads_nan: bool, /) -> Array:
     """As float64, what sorting each row would put at its ascending ranks, or at shared ones."""
 
+def partition(rows: Array, ranks: Operand, as_numpy: bool, /) -> Array:
+    """Partitions each row at the ascending ranks: in any valid order, or in NumPy's."""
+
 def fold_segments(reduction: str, x: Array, starts: Array, /) -> Array: ...
 def use_fourier_loops(*ufuncs: np.ufunc) -> bool:
     """Gives the host its worker for `fourier`, if the ufuncs have the loops that it needs."""
 
 def fourier(x: Array, axis: int, others: int, length: int, option: int, /) -> Array:
     """Transforms an axis and the `others` just before it; see csrc/routines/fourier.h."""
+
+def launch(*arrays: Any) -> None:
+    """`compute`, without waiting for a device."""
 
 def compute(*arrays: Any) -> None:
     """The public function."""
@@ -357,16 +382,7 @@ def draw(
     lock: Any,
     /,
 ) -> Array:
-    """Draws on the host, at once. `request` is a `_random.requests.Request`."""
-
-def skip_pcg64(
-    count: int, takes_halves: bool, side: int, owner: Any, lock: Any, /
-) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-    """Advances past `count` words or half words, and gives tables of their states: the state before
-    each row of `side` words; and each column's factor and term. All are (lower, upper) halves."""
-
-def look_up(table: Array, positions: Array, /) -> Array:
-    """`table[positions % len(table)]` for vectors, with no check. The length is a power of 2."""
+    """Draws, and advances the generator. `request` is a `_random.requests.Request`."""
 
 def learn_normals(normal64: int, normal32: int, /) -> None:
     """Takes the addresses of NumPy's C functions for one standard normal."""
@@ -379,6 +395,9 @@ def share(x: Array, writable: bool, /) -> NDArray[Any]:
 
 def holder(x: Array, /) -> str | None:
     """The id of a device that holds x, or one of its inputs, while the host does not."""
+
+def may_overlap(x: Array, y: Array, /) -> bool:
+    """Whether they are views of the same memory, whichever parts of it they show."""
 
 def adopt(array: NDArray[Any], device: Any, private: bool = False, /) -> Array | None:
     """Wraps what NumPy returned, without a copy where it can; None for a dtype we cannot hold.
@@ -503,11 +522,15 @@ def has_float64(device: Any, /) -> bool:
 def workers() -> list[tuple[str, str, str | None]]:
     """(name, device id, library) of each worker that multiplies matrices."""
 
+def find_library(name: str, /) -> tuple[str, str, str | None]:
+    """The same for a device's library of any kind. DeviceError says why it is absent or unfit."""
+
 @final
 class Settings:
     """What `use` and `profile` have in force. None inherits from the current settings.
 
     `log` is called with (kind, device id, worker, seconds, bytes, compiled, start) after each task.
+    `library` forces a worker of any kind, in the place of `blas`; see `find_library`.
     """
 
     def __new__(
@@ -516,6 +539,7 @@ class Settings:
         blas: str | None = None,
         threads: int | None = None,
         log: Callable[..., None] | None = None,
+        library: str | None = None,
     ) -> Self: ...
     @property
     def log(self) -> Callable[..., None] | None: ...

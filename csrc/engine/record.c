@@ -175,6 +175,7 @@ static bool may_be_constant(const vcl_sketch *sketch, int position) {
     switch (sketch->kind) {
     case VCL_RECIPE_GATHER:
     case VCL_RECIPE_SEARCH: return position > 0;
+    case VCL_RECIPE_SPARSE: return position == sketch->count - 1;
     case VCL_RECIPE_REDUCE:
     case VCL_RECIPE_CALL: return false;
     default: return true;

@@ -32,6 +32,7 @@ static vcl_node *allocate(vcl_dtype dtype, int64_t size) {
 int vcl_recipe_own_cost(const vcl_recipe *recipe) {
     switch (recipe->kind) {
     case VCL_RECIPE_MAP: return vcl_op_cost(recipe->op, recipe->computed);
+    case VCL_RECIPE_SPARSE:
     case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
     case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
     default: return 0;

@@ -31,6 +31,7 @@ xp.tri(n, 3, k, d), xp.tril_indices(n, k), xp.triu_indices(4, k, n)
 np.tril_indices_from(a, k), np.triu_indices_from(a, k)
 np.union1d(a, b), np.intersect1d(a, b), np.setxor1d(a, b), np.setdiff1d(a, b)
 np.lexsort((a, e), ax) ;; np.sort_complex(v)
+np.sort(np.partition(a, k, ax), ax) + 0 ;; np.partition(a, [n, k], ax)  # values
 np.isposinf(a / b), np.isneginf(a / b) ;; np.isreal(a), np.iscomplex(a) ;; np.real_if_close(a, s)
 np.array_equiv(a, a[:1]), np.array_equiv(a, v) ;; np.fix(a)  # handed
 np.packbits(m, None, 'big' if yes else 'little') ;; np.packbits(a, ax)
@@ -40,6 +41,7 @@ np.modf(a) ;; np.frexp(a) ;; np.ldexp(a, lines) ;; np.ldexp(a, k) ;; np.spacing(
 np.bitwise_count(a) ;; np.gcd(a, b) ;; np.lcm(a, s) ;; np.logaddexp2(a, b)
 np.linalg.inv(square) ;; np.linalg.det(square) ;; np.linalg.solve(square, square[..., :1, :].mT)
 np.linalg.solve(square, v)
+np.linalg.slogdet(square)  # handed
 np.linalg.cholesky(square + 9 * numpy.eye(square.shape[-1]), upper=yes)
 """
 if hasattr(np, "matvec"):

@@ -3,17 +3,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "backends/opencl/cuda/api.h"
+#include "backends/opencl/cuda/workers.h"
 #include "backends/opencl/drivers/pocl.h"
 #include "backends/opencl/fourier/worker.h"
 #include "backends/opencl/generated/numerics.h"
+#include "backends/opencl/generated/random.h"
+#include "backends/opencl/generated/segments.h"
+#include "backends/opencl/generated/sparse.h"
 #include "backends/opencl/generated/tally.h"
 #include "backends/opencl/opencl.h"
 #include "backends/opencl/products/products.h"
 #include "base/numeric.h"
 #include "device/registry.h"
 #include "ir/kinds/kinds.h"
-
-static const char *packages = "";
 
 /* OpenCL takes long to say that there is no GPU, and the kernel's device files say it at once. */
 static bool has_gpu_files(void) {
@@ -64,7 +67,7 @@ void vcl_opencl_register(const char *package_folder) {
                                         .seems_to_have_gpu = has_gpu_files,
                                         .describe_drivers = describe_drivers,
                                         .has_set_aside = has_set_aside};
-    packages = package_folder;
+    vcl_cuda_package_folder = package_folder;
     vcl_registry_add_backend(&backend);
 }
 
@@ -79,8 +82,14 @@ void vcl_opencl_register_device(vcl_device *device) {
         vcl_registry_add_worker(worker);
     }
     vcl_cl_tally_register(device);
+    vcl_cl_segments_register(device);
+    vcl_cl_random_register(device);
     vcl_cl_numerics_register(device);
+    vcl_cl_sparse_register(device);
     vcl_cl_fourier_register(device);
-    vcl_cl_products_register(vcl_cl_device_of(device), packages);
+    vcl_cl_products_register(vcl_cl_device_of(device));
+    vcl_cublas_register(vcl_cl_device_of(device));
+    vcl_cufft_register(vcl_cl_device_of(device));
+    vcl_cusolver_register(vcl_cl_device_of(device));
     vcl_registry_add_device(device);
 }
