@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "backends/host/faults.h"
+#include "backends/host/territories.h"
 #include "base/numeric.h"
-#include "base/threads.h"
 #include "device/pool.h"
 #include "ir/fourier.h"
 
@@ -260,8 +260,8 @@ static vcl_status run_step(const vcl_fourier_library *library, const vcl_fourier
     int64_t bytes = self.scratch_bytes * threads;
     if (bytes && !(self.scratch = vcl_pool_take(bytes)))
         return VCL_MEMORY_ERROR;
-    vcl_threads_run(run_block, &self, self.lines / self.run * vcl_ceil_div(self.run, self.block),
-                    threads, false);
+    vcl_territories_run(run_block, &self,
+                        self.lines / self.run * vcl_ceil_div(self.run, self.block), threads, false);
     if (bytes)
         vcl_pool_give(self.scratch, bytes);
     *faults |= self.faults;

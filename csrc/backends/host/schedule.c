@@ -6,6 +6,7 @@
 
 #include "backends/host/frame.h"
 #include "backends/host/relay.h"
+#include "backends/host/territories.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/numeric.h"
@@ -280,9 +281,12 @@ vcl_status vcl_schedule_program(const vcl_program *program, int threads) {
         s.scratch = own_bytes ? heap : NULL;
         s.shared = heap + own_bytes;
     }
-    if (program->relays)
+    if (program->relays) {
         vcl_relay_begin(&s.relay, program, s.chunks_per_row, threads, s.shared);
-    vcl_threads_run(run_piece, &s, s.pieces, threads, program->task->may_borrow);
+        vcl_threads_run(run_piece, &s, s.pieces, threads, program->task->may_borrow);
+    } else {
+        vcl_territories_run(run_piece, &s, s.pieces, threads, program->task->may_borrow);
+    }
     if (s.relay.is_broken && s.status == VCL_OK) {
         s.work = mend_relay;
         run_piece(&s, 0, 0);

@@ -7,10 +7,10 @@
 
 #include "backends/host/frame.h"
 #include "backends/host/schedule.h"
+#include "backends/host/territories.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/numeric.h"
-#include "base/threads.h"
 
 /* What a piece moves stays in the L2 cache. */
 enum { PIECE_BYTES = 256 << 10, PIECES_PER_THREAD = 2 };
@@ -67,7 +67,7 @@ vcl_status vcl_schedule_together(vcl_program *const *maps, int count, int64_t by
     s.scratch = vcl_alloc_aligned(64, (size_t)(threads * s.scratch_bytes));
     if (!s.scratch)
         return VCL_MEMORY_ERROR;
-    vcl_threads_run(run_piece, &s, s.pieces, threads, maps[0]->task->may_borrow);
+    vcl_territories_run(run_piece, &s, s.pieces, threads, maps[0]->task->may_borrow);
     free(s.scratch);
     return s.status;
 }
