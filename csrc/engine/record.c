@@ -173,6 +173,7 @@ static vcl_status make_room(const vcl_sketch *sketch, int *counted) {
 
 static bool may_be_constant(const vcl_sketch *sketch, int position) {
     switch (sketch->kind) {
+    case VCL_RECIPE_UNIFORM:
     case VCL_RECIPE_GATHER:
     case VCL_RECIPE_SEARCH: return position > 0;
     case VCL_RECIPE_SPARSE: return position == sketch->count - 1;

@@ -35,6 +35,7 @@ int vcl_recipe_own_cost(const vcl_recipe *recipe) {
     case VCL_RECIPE_SPARSE:
     case VCL_RECIPE_SEARCH: return VCL_SEARCH_COST;
     case VCL_RECIPE_GATHER: return VCL_GATHER_COST;
+    case VCL_RECIPE_UNIFORM: return VCL_UNIFORM_COST;
     default: return 0;
     }
 }

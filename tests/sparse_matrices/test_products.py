@@ -41,14 +41,14 @@ def test_wide_indices(device, rng, fuses):
     assert_product(device, raw_product(given, x, fuses), given @ x)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"sparse.group": 5, "sparse.items": 3, "wide": 1}])
+@pytest.mark.parametrize("parameters", [{}, {"sort.group": 5, "wide": 1}])
 def test_the_kernels_of_a_gpu(opencl, rng, parameters):
     with forced(opencl, {"gpu_style": 1, **parameters}), vcl.use(device=opencl):
         for given in (short_rows(rng, dtype="int64"), long_rows(rng, dtype="int64")):
             A, x = csr_array(given), sample(rng, (2500, 2), "int64")
             assert_same([A @ x[:, 0], A @ x], [given @ x[:, 0], given @ x])
         # Rows that end exactly where a tile or an item's share does.
-        for length in (0, 2, 6, 14, 895, 896):
+        for length in (0, 2, 6, 34, 1791, 1792):
             given = with_row_lengths(rng, [length] * 40 + [1], 2500, "int64")
             assert_same(raw_product(given, x, False), given @ x, note=str(length))
 
@@ -87,9 +87,12 @@ def test_empty_matrices(device, shape):
 def test_operands_that_do_not_fit_are_refused():
     A = csr_array(np.ones((2, 3)))
     for x in (np.ones(2), 2.0, np.ones((3, 1, 1))):
-        pytest.raises(ValueError, A.__matmul__, x).match(r"\(2, 3\) cannot multiply")
-    pytest.raises(ValueError, lambda: np.ones(3) @ A).match("cannot multiply")
-    pytest.raises(TypeError, lambda: A @ A.T).match("two sparse")
+        with pytest.raises(ValueError, match=r"\(2, 3\) cannot multiply"):
+            A @ x
+    with pytest.raises(ValueError, match="cannot multiply"):
+        np.ones(3) @ A
+    with pytest.raises(TypeError, match="two sparse"):
+        A @ A.T
 
 
 def test_consumers_share_the_products_task(device, rng):
