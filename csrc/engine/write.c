@@ -10,7 +10,9 @@
 /* Below this, copying a temporary within the cache is quicker than planning a box's borders. */
 enum { LEAST_REBUILT_BYTES = 512 << 10 };
 /* A write to one of so few components touches every cache line of its array. */
-enum { MOST_COMPONENTS = 4 };
+enum { FEW_COMPONENTS = 4 };
+/* A pass has regions enough for so many. */
+enum { MOST_COMPONENTS = 32 };
 /* A chain of updates is cut at this depth, well inside the bound on all chains. */
 enum { MOST_DEFERRED = VCL_MAX_PENDING_DEPTH / 2 };
 
@@ -219,6 +221,24 @@ static vcl_status rebuild(vcl_base *base, const box *place, vcl_node *value) {
     return status;
 }
 
+/* Copying the other components pays if they have to be computed anyway, or if their turn is coming.
+ * That is guessed from two neighbours in a row, and not again unless a third follows unread. */
+static bool is_worth_copying_others(const vcl_array *to, int64_t components) {
+    vcl_base *base = to->base;
+    const vcl_recipe *recipe = base->node->recipe;
+    if (components <= FEW_COMPONENTS)
+        return recipe != NULL;
+    if (recipe && !recipe->is_update)
+        return false;
+    bool is_next = to->layout.offset > 0 && to->layout.offset == base->next_component;
+    bool starts = is_next && !recipe && !base->doubts_sweeps;
+    if (starts || (is_next && recipe)) {
+        base->doubts_sweeps = starts;
+        base->next_component++;
+    }
+    return starts || recipe;
+}
+
 static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box *place) {
     const vcl_node *node = to->base->node;
     if (vcl_node_bytes(node) < LEAST_REBUILT_BYTES ||
@@ -227,8 +247,10 @@ static bool is_worth_rebuilding(const vcl_array *to, const vcl_node *value, box 
         return false;
     int last = place->whole.ndim - 1;
     bool is_component = place->value.shape[last] == 1;
-    return (!is_component || node->recipe) &&
-           2 * value->size * (is_component ? place->whole.shape[last] : 1) >= node->size;
+    if (!is_component)
+        return 2 * value->size >= node->size;
+    int64_t components = place->whole.shape[last];
+    return 2 * value->size * components >= node->size && is_worth_copying_others(to, components);
 }
 
 /* Left pending, a run of `c += a @ b` would come to need room for all of its products at once. */
@@ -254,10 +276,10 @@ vcl_status vcl_write(const vcl_array *to, vcl_node *value) {
         return rebuild(base, &place, value);
     bool overlaps;
     VCL_TRY(vcl_write_in_place(base, &to->layout, value, &overlaps));
-    if (!overlaps)
-        return VCL_OK;
-    return is_worth_rebuilding(to, value, &place) ? rebuild(base, &place, value)
-                                                  : write_through_temporary(to, value);
+    if (overlaps && is_worth_rebuilding(to, value, &place))
+        return rebuild(base, &place, value);
+    base->next_component = to->layout.offset + 1;
+    return overlaps ? write_through_temporary(to, value) : VCL_OK;
 }
 
 /* One step toward having a borrowed base's contents in the lender's memory. */

@@ -35,6 +35,19 @@ static vcl_status sum_of_products(const vcl_array *factors, vcl_dtype dtype, vcl
     return status;
 }
 
+/* The same goes for a large matrix that is still to be computed, times a vector. */
+static bool is_better_fused(const vcl_array *matrix, const vcl_sketch *product,
+                            const vcl_layout *result) {
+    enum { LEAST_ELEMENTS = 1 << 16 };
+    const vcl_recipe *recipe = matrix->base ? matrix->base->node->recipe : NULL;
+    int64_t size = vcl_array_size(matrix);
+    bool is_read_once = size / product->domain.shape[result->ndim] == vcl_layout_size(result);
+    vcl_work work;
+    return recipe && recipe->kind == VCL_RECIPE_MAP &&
+           vcl_dtype_is(product->dtype, VCL_KIND_REAL) && size >= LEAST_ELEMENTS && is_read_once &&
+           vcl_work_begin(&work, &matrix, 1) == VCL_OK && !work.target.worker;
+}
+
 static bool can_run_at_once(const vcl_work *work, const vcl_sketch *sketch) {
     double points = 1;
     for (int axis = 0; axis < sketch->domain.ndim; axis++)
@@ -167,6 +180,8 @@ vcl_status vcl_matmul(const vcl_array *a, const vcl_array *b, vcl_array *result)
             vcl_layout_copy(&factors[1].layout, &b->layout);
             return sum_of_products(factors, sketch.dtype, result);
         }
+        VCL_TRY(sum_of_products(factors, sketch.dtype, result));
+    } else if (is_better_fused(shape.shape[k - 1] == 1 ? a : b, &sketch, &shape)) {
         VCL_TRY(sum_of_products(factors, sketch.dtype, result));
     } else {
         VCL_TRY(record_product(&sketch, a, b, result));
