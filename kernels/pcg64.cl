@@ -8,8 +8,10 @@ static inline vcl_halves pcg64_after(vcl_halves state, vcl_leap leap) {
     return next;
 }
 
-static inline vcl_halves pcg64_skip(global const vcl_stream *stream, vcl_halves state,
+/* It works on a copy, since Mesa 22.3 lets a change to a struct parameter reach the caller. */
+static inline vcl_halves pcg64_skip(global const vcl_stream *stream, vcl_halves start,
                                     ulong steps) {
+    vcl_halves state = start;
     for (int level = 0; steps; level++, steps >>= VCL_LEAP_BITS)
         if (steps % (1 << VCL_LEAP_BITS))
             state = pcg64_after(state, stream->leaps[level][steps % (1 << VCL_LEAP_BITS)]);
