@@ -62,6 +62,13 @@ def test_numpy_random():
     assert all(numpy_random.normal_functions())
 
 
+def test_numpy_lapack():
+    from pyvcl._compat import numpy_lapack
+
+    ufuncs = numpy_lapack.find_ufuncs()
+    assert len(ufuncs) == 5 and vcl._core.use_lapack_loops(*ufuncs)
+
+
 def test_numpy_pocketfft():
     from pyvcl._compat import numpy_pocketfft
 

@@ -68,7 +68,7 @@ def test_winners_reach_later_processes(tmp_path):
     (stored,) = (tmp_path / "tuning").iterdir()
     text = stored.read_text()
     assert text.startswith("pyvcl 1 ")
-    assert text.endswith(f"version {vcl.__version__}\n\nmap.width 1\n")
+    assert text.endswith("version 0.1.0\n\nmap.width 1\n")  # The format's, not the release's.
     stored.write_text(text.replace("map.width 1", "map.width 2"))
     assert run_python(read, **options).stdout == "{}\n"
 
