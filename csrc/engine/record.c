@@ -11,6 +11,8 @@
 
 /* Storing an element and loading it again costs about this many additions. */
 enum { STORING_COST = 16, MOST_COST = 1 << 20 };
+/* A whole chain of such draws takes little room. */
+enum { SMALL_DRAW_BYTES = 1 << 20 };
 
 vcl_status vcl_work_begin(vcl_work *work, const vcl_array *const *arrays, int count) {
     work->pin = NULL;
@@ -116,6 +118,23 @@ static bool is_reread_too_often(vcl_node *node, const vcl_layout *layout) {
     return (recipe->reads - 1) * recipe->cost > STORING_COST;
 }
 
+/* Whether a draw would have to be stored for a reading, which has been counted. Left to the
+ * planner, those of a whole loop would be stored at once; stored now, they are bounded as orphans.
+ */
+static bool is_out_of_order(const vcl_sketch *sketch, const vcl_input *input) {
+    const vcl_node *node = node_of(input);
+    const vcl_layout *layout = &input->layout;
+    bool is_elementwise = sketch->kind <= VCL_RECIPE_MAP;
+    for (int axis = 0; axis < layout->ndim; axis++)
+        if (layout->shape[axis] > 1 &&
+            (layout->strides[axis] <= 0 ||
+             (is_elementwise && layout->strides[axis] != sketch->domain.strides[axis])))
+            return true;
+    bool is_read_elsewhere =
+        node->recipe->reads > (double)count_reached(layout) / (double)node->size;
+    return is_read_elsewhere || input->array->dtype != node->dtype || !vcl_layout_is_dense(layout);
+}
+
 static vcl_node *deepest_of(vcl_node *const *nodes, int count) {
     vcl_node *deepest = nodes[0];
     for (int i = 1; i < count; i++)
@@ -164,8 +183,11 @@ static vcl_status evaluate_with_kin(vcl_node *node) {
 static vcl_status make_room(const vcl_sketch *sketch, int *counted) {
     VCL_TRY(vcl_evaluate_excess(false));
     for (int i = 0; i < sketch->count; i++) {
-        vcl_node *node = node_of(&sketch->inputs[i]);
-        if (node && node->recipe && is_reread_too_often(node, &sketch->inputs[i].layout))
+        const vcl_input *input = &sketch->inputs[i];
+        vcl_node *node = node_of(input);
+        if (node && node->recipe &&
+            (is_reread_too_often(node, &input->layout) ||
+             (node->recipe->draws && is_out_of_order(sketch, input))))
             VCL_TRY(evaluate_with_kin(node));
     }
     return bound_operations(sketch, counted);
@@ -226,11 +248,13 @@ void vcl_record_estimate(vcl_recipe *recipe) {
         recipe->operations += input->recipe ? input->recipe->operations : 0;
         recipe->depth = (int)vcl_max(recipe->depth, input->recipe ? input->recipe->depth + 1 : 1);
         recipe->folds |= input->recipe && input->recipe->folds;
+        recipe->draws |= input->recipe && input->recipe->draws;
     }
     recipe->operations = (int)vcl_min(recipe->operations, VCL_MAX_PENDING_OPERATIONS);
     recipe->cost = (int)vcl_min(cost + vcl_recipe_own_cost(recipe), MOST_COST);
     if (recipe->kind == VCL_RECIPE_REDUCE || vcl_recipe_leads(recipe->kind)) {
         recipe->cost = 1;
+        recipe->draws = false;
         recipe->folds = recipe->kind == VCL_RECIPE_REDUCE;
         recipe->rows_are_dense = recipe->folds && has_dense_rows(recipe);
     }
@@ -271,6 +295,7 @@ vcl_status vcl_record_node(const vcl_work *work, const vcl_sketch *sketch, vcl_n
     recipe->axis = sketch->axis;
     recipe->computed = sketch->computed;
     recipe->target = work->target;
+    recipe->draws = sketch->kind == VCL_RECIPE_UNIFORM && vcl_node_bytes(*node) > SMALL_DRAW_BYTES;
     if (sketch->kind == VCL_RECIPE_REDUCE)
         recipe->target.origin.name = VCL_NAMED_REDUCE;
     for (int i = 0; i < sketch->count; i++)

@@ -13,6 +13,8 @@ enum { LEAST_REBUILT_BYTES = 512 << 10 };
 enum { FEW_COMPONENTS = 4 };
 /* A pass has regions enough for so many. */
 enum { MOST_COMPONENTS = 32 };
+/* A sweep holds up to two more copies of the array, where NumPy holds one of a component. */
+enum { MOST_SWEPT_BYTES = 48 << 20 };
 /* A chain of updates is cut at this depth, well inside the bound on all chains. */
 enum { MOST_DEFERRED = VCL_MAX_PENDING_DEPTH / 2 };
 
@@ -228,7 +230,7 @@ static bool is_worth_copying_others(const vcl_array *to, int64_t components) {
     const vcl_recipe *recipe = base->node->recipe;
     if (components <= FEW_COMPONENTS)
         return recipe != NULL;
-    if (recipe && !recipe->is_update)
+    if ((recipe && !recipe->is_update) || vcl_node_bytes(base->node) > MOST_SWEPT_BYTES)
         return false;
     bool is_next = to->layout.offset > 0 && to->layout.offset == base->next_component;
     bool starts = is_next && !recipe && !base->doubts_sweeps;

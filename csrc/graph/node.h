@@ -43,6 +43,7 @@ typedef struct {
     int depth;       /* At least as many as the longest chain of them has. */
     int cost;        /* Per element, in additions, down to the nearest buffers and reductions. */
     bool folds;      /* A pending reduction is at or beneath this node. */
+    bool draws;      /* A large draw would be made along with this node. */
     bool is_update;  /* The contents of an array after a write to most of it. */
     bool read_whole; /* Some edge reads each element at its own position. */
     bool was_read;   /* It has had a reader, which may since have been evaluated. */

@@ -18,7 +18,7 @@ static bool holds_draw(vcl_snap *node) {
         vcl_snap *input = recipe->operands[i].node;
         holds |= input && input->recipe && holds_draw(input) && 2 * input->size >= node->size;
     }
-    recipe->wanted |= holds && readers_elsewhere[node->number] > 0;
+    recipe->wanted |= holds && readers_elsewhere[node->number] > 0 && vcl_snap_may_last(node);
     verdicts[node->number] = holds && !recipe->wanted ? HOLDS_DRAW : HOLDS_NO_DRAW;
     return holds && !recipe->wanted;
 }

@@ -155,7 +155,7 @@ static void keep_shared_reductions(const vcl_fusion *fusion, vcl_writes *writes,
         const vcl_snap *node = fused->node;
         bool dies = node->visit == dying.visit && node->tally == node->references;
         if (node->recipe->kind == VCL_RECIPE_REDUCE && isinf(fused->cost) && !dies &&
-            !is_written(writes, node))
+            vcl_snap_may_last(node) && !is_written(writes, node))
             keep_if_due(fusion, fused, writes, may_store, true);
     }
 }

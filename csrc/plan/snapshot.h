@@ -73,6 +73,12 @@ typedef struct {
     vcl_snap *nodes[VCL_MAX_NEEDS];
 } vcl_needs;
 
+/* Whether a node may be stored just to save work. A long chain may have many that no array stands
+ * for, and all would be held until their last readers ran. */
+static inline bool vcl_snap_may_last(const vcl_snap *node) {
+    return node->has_owner || node->bytes <= 1 << 20;
+}
+
 /* Ignores a node that is there already, or that there is no room for. */
 static inline void vcl_needs_add(vcl_needs *needs, vcl_snap *node) {
     for (int i = 0; i < needs->count; i++)

@@ -209,6 +209,14 @@ def test_a_dropped_product_is_not_computed_but_its_operands_warn():
     assert "matmul" not in [task.kind for task in profile.tasks]
 
 
+def test_dropping_a_matrix_that_was_squared_many_times_comes_to_an_end():
+    def program(a):
+        for _ in range(50):
+            a = a @ a
+
+    check(program, lambda: np.eye(200), native=False)
+
+
 def test_a_product_that_fuses_adds_no_warning():
     def program(a, v):
         b = a * 1e200

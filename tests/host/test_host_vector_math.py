@@ -49,3 +49,8 @@ def test_an_exponential_does_not_depend_on_its_neighbours(dtype, low, neighbour,
     mixed = np.stack([x, np.full_like(x, neighbour)], axis=1).ravel()
     alone, among = (np.asarray(vcl.exp(vcl.asarray(each))) for each in (x, mixed))
     assert_same(among[::2], alone)
+
+
+def test_log1p_of_small_complex_numbers_is_numpys(host):
+    z = (np.random.default_rng(1).normal(size=20_000) / 1000).astype("float32").view("complex64")
+    np.testing.assert_allclose(np.asarray(vcl.log1p(vcl.asarray(z))), np.log1p(z), rtol=1e-6)

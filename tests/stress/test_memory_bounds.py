@@ -44,6 +44,51 @@ def test_a_long_sum_does_not_hold_all_its_terms(program, host):
         assert np.array_equal(result, expected)
 
 
+USES_OF_DRAWS = {
+    "whole": lambda u, k: u * k,
+    "columns": lambda u, k: (u - 0.5)[:, k],
+    "shifted": lambda u, k: u[1:] - u[:-1],
+    "reversed": lambda u, k: u[::-1],
+    "gathered": lambda u, k: u.ravel()[np.arange(k, MIB, 8)],
+    "transposed": lambda u, k: u + u.T,
+}
+
+
+@pytest.mark.parametrize("use", USES_OF_DRAWS.values(), ids=USES_OF_DRAWS)
+def test_a_loop_does_not_hold_all_its_draws(use, host):
+    def program():
+        rng, x, y = np.random.default_rng(1), 0, 0
+        for _ in range(24):
+            u = rng.random((1024, 1024))
+            x, y = x + use(u, 0), y + use(u, 1)
+        return x.max(), y.max()
+
+    before = _core.counters()["live_bytes"]
+    assert vcl.accelerate(program)() == program()
+    assert _core.counters()["peak_bytes"] - before <= 128 * MIB
+
+
+def test_a_loop_does_not_hold_all_its_shared_reductions(host):
+    a = vcl.asarray(np.ones((MIB, 5), "float32"))
+    before, kept = _core.counters()["live_bytes"], []
+    for j in range(8):
+        largest = (a * j).max(1)
+        first, second = largest > 1, largest > 2
+        kept.append(second)
+        del largest
+        vcl.compute(first)
+    assert _core.counters()["peak_bytes"] - before <= 24 * MIB
+
+
+def test_a_sweep_does_not_copy_a_large_array(host):
+    f = vcl.asarray(np.arange(9.0 * MIB).reshape(1024, 1024, 9))
+    before = _core.counters()["live_bytes"]
+    for k in range(9):
+        f[..., k] = vcl.roll(f[..., k], 1, 0)
+    assert float(f[1, 0, 8]) == 8
+    assert _core.counters()["peak_bytes"] - before <= 24 * MIB
+
+
 def leave_idle_blocks():
     vcl.compute(*[vcl.full(3 * MIB, 1.0 + i) for i in range(3)])
 

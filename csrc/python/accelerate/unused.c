@@ -13,24 +13,29 @@ static _Thread_local struct {
     vcl_node *all[MOST_UNUSED];
 } unused;
 
-/* No other device gives warnings. Nor does a matrix product, though its operands may. */
+/* No other device gives warnings. */
 static void add(vcl_node *node) {
     const vcl_recipe *recipe = node->recipe;
     if (!recipe || unused.count == MOST_UNUSED ||
         (recipe->operations <= 1 && !recipe->target.origin.faults))
         return;
+    if (recipe->target.device ? recipe->target.device == vcl_host_device()
+                              : !vcl_pending_find_holder(node))
+        unused.all[unused.count++] = vcl_node_retain(node);
+}
+
+/* Nor does a matrix product, though its operands may. Those are not looked into in turn: repeated
+ * squaring has exponentially many paths. */
+void vclpy_unused_note(vcl_node *node) {
+    const vcl_recipe *recipe = node->recipe;
+    if (!recipe || recipe->was_read)
+        return;
     if (recipe->called == &vcl_matmul_kind) {
         add(recipe->operands[0].node);
         add(recipe->operands[1].node);
-    } else if (recipe->target.device ? recipe->target.device == vcl_host_device()
-                                     : !vcl_pending_find_holder(node)) {
-        unused.all[unused.count++] = vcl_node_retain(node);
-    }
-}
-
-void vclpy_unused_note(vcl_node *node) {
-    if (node->recipe && !node->recipe->was_read)
+    } else {
         add(node);
+    }
 }
 
 bool vclpy_unused_exist(void) {

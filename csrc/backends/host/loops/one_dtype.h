@@ -39,7 +39,12 @@ FROM_LIBM(sin) FROM_LIBM(cos) FROM_LIBM(tan) FROM_LIBM(asin) FROM_LIBM(acos) FRO
 FROM_LIBM(sinh) FROM_LIBM(cosh) FROM_LIBM(tanh) FROM_LIBM(asinh) FROM_LIBM(acosh) FROM_LIBM(atanh)
 // clang-format on
 #undef FROM_LIBM
+/* log1p takes the logarithm of a length near one, where the last bit counts for much. */
+#pragma push_macro("hypotf")
+#undef hypotf
+#define hypotf inline_hypotf
 #include "kernels/scalar_complex.h"
+#pragma pop_macro("hypotf")
 #endif
 
 /* The C type of each entry of the `result` column. */
