@@ -52,6 +52,7 @@ def best_seconds(runs: list[Callable[[], Any]], turns: int) -> tuple[list[float]
     results, times = [run() for run in runs], [float("inf")] * len(runs)
     for _ in range(turns):
         for i, run in enumerate(runs):
+            time.sleep(0.2)  # Until the threads of the one before have stopped spinning.
             start = time.perf_counter()
             run()
             times[i] = min(times[i], time.perf_counter() - start)

@@ -29,12 +29,13 @@ INLINE void TYPED(multiply_row)(const vcl_sparse_tables *tables, int64_t start, 
     uint64_t last = (uint64_t)(tables->dense_count - column - width);
     R sums[PARTS * MOST_COLUMNS] = {0};
     if (__builtin_expect(start >= 0 && start < end && end <= tables->entries, 1)) {
-        fetch_ahead(tables->values, start, PARTS * sizeof(R));
-        fetch_ahead(tables->indices, start, sizeof(I));
-        for (; start + 4 <= end; start += 4)
+        for (; start + 4 <= end; start += 4) {
+            fetch_ahead(tables->values, start, PARTS * sizeof(R));
+            fetch_ahead(tables->indices, start, sizeof(I));
 #pragma GCC unroll 4
             for (int i = 0; i < 4; i++)
                 TYPED(add_entry)(tables, dense, last, start + i, width, sums);
+        }
         for (; start < end; start++)
             TYPED(add_entry)(tables, dense, last, start, width, sums);
     }
