@@ -20,7 +20,7 @@ static const double ENTRY_SECONDS = 3e-6, LONG_SECONDS = 10e-6;
 /* A check reads the clock, so quick iterations have fewer. */
 static const double CHECKING_SECONDS = 50e-6;
 static const double SHORT_SECONDS = 200e-6;
-enum { FEW_ELEMENTS = 1 << 19, LONGEST_STRIDE = 64, FEW_STOPS = 8 };
+enum { FEW_ELEMENTS = 1 << 19, LONGEST_STRIDE = 64, FEW_STOPS = 8, TIMED_HEADS = 4 };
 
 static bool is_eager; /* For tests: every loop is hot, and is waited for. */
 
@@ -249,12 +249,25 @@ static bool judge_stop(vclpy_head *head, const vclpy_version *version,
     return true;
 }
 
-/* The engine has threads, and vector maths. */
+/* The engine has threads, and vector maths, so C may be the slower. It may also only seem so,
+ * because the work has grown since Python was timed. That is then timed again, which shows whether
+ * the engine would now have the work. */
 static bool judge_pace(vclpy_head *head, const vclpy_passage *passage, int64_t iterations) {
-    bool is_slower = head->uses_engine && !head->reason && head->pace > 0 &&
-                     passage->compiled_seconds > LEAST_SPENT_SECONDS &&
-                     passage->compiled_seconds > head->pace * (double)iterations;
-    return !is_slower || give_up(head, PyUnicode_FromString("the engine is quicker"));
+    head->unjudged_seconds += passage->compiled_seconds;
+    head->unjudged_iterations += (double)iterations;
+    if (head->unjudged_seconds < LEAST_SPENT_SECONDS || head->unjudged_iterations == 0)
+        return true;
+    double pace = head->unjudged_seconds / head->unjudged_iterations;
+    head->unjudged_seconds = head->unjudged_iterations = 0;
+    if (head->reason || is_eager || head->pace == 0 || pace <= head->pace)
+        return true;
+    if (head->uses_engine)
+        return give_up(head, PyUnicode_FromString("the engine is quicker"));
+    if (pace > 2 * head->doubted_pace) {
+        head->doubted_pace = pace;
+        head->heads_to_time = TIMED_HEADS;
+    }
+    return true;
 }
 
 static bool advance(vclpy_cursor *cursor) {
@@ -334,7 +347,8 @@ vcl_loop_status vclpy_head_check(vclpy_head *head, vclpy_cursor *cursor) {
     if (head->version_count == 0 && head->spent < LEAST_SPENT_SECONDS && !is_eager)
         return VCL_LOOP_GOES_ON;
     vcl_loop_status status = VCL_LOOP_GOES_ON;
-    while (status == VCL_LOOP_GOES_ON && !head->reason) {
+    head->heads_to_time -= head->heads_to_time > 0;
+    while (status == VCL_LOOP_GOES_ON && !head->reason && head->heads_to_time == 0) {
         status = try_to_enter(head, cursor, now);
         if (status == VCL_LOOP_GOES_ON && PyErr_CheckSignals() < 0)
             status = VCL_LOOP_RAISED;

@@ -24,6 +24,9 @@ typedef struct {
     double next_ask;
     /* Since it was compiled: the iterations, and those that Python had to finish. */
     double iterations, stops, resumed_seconds;
+    double unjudged_seconds, unjudged_iterations; /* In C, since it was compared with `pace`. */
+    double doubted_pace;                          /* That of C when Python was last timed again. */
+    int heads_to_time;                            /* Before it is entered again. */
 } vclpy_head;
 
 /* One run of a `for` statement. */
