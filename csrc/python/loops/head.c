@@ -20,7 +20,9 @@ static const double ENTRY_SECONDS = 3e-6, LONG_SECONDS = 10e-6;
 /* A check reads the clock, so quick iterations have fewer. */
 static const double CHECKING_SECONDS = 50e-6;
 static const double SHORT_SECONDS = 200e-6;
-enum { FEW_ELEMENTS = 1 << 19, LONGEST_STRIDE = 64, FEW_STOPS = 8, TIMED_HEADS = 4 };
+/* Long enough for the engine to have planned its tasks. */
+static const double TIMING_SECONDS = 5e-3;
+enum { FEW_ELEMENTS = 1 << 19, LONGEST_STRIDE = 64, FEW_STOPS = 8 };
 
 static bool is_eager; /* For tests: every loop is hot, and is waited for. */
 
@@ -265,7 +267,8 @@ static bool judge_pace(vclpy_head *head, const vclpy_passage *passage, int64_t i
         return give_up(head, PyUnicode_FromString("the engine is quicker"));
     if (pace > 2 * head->doubted_pace) {
         head->doubted_pace = pace;
-        head->heads_to_time = TIMED_HEADS;
+        head->is_timed_again = true;
+        head->spent = 0;
     }
     return true;
 }
@@ -347,8 +350,8 @@ vcl_loop_status vclpy_head_check(vclpy_head *head, vclpy_cursor *cursor) {
     if (head->version_count == 0 && head->spent < LEAST_SPENT_SECONDS && !is_eager)
         return VCL_LOOP_GOES_ON;
     vcl_loop_status status = VCL_LOOP_GOES_ON;
-    head->heads_to_time -= head->heads_to_time > 0;
-    while (status == VCL_LOOP_GOES_ON && !head->reason && head->heads_to_time == 0) {
+    head->is_timed_again &= head->spent < TIMING_SECONDS;
+    while (status == VCL_LOOP_GOES_ON && !head->reason && !head->is_timed_again) {
         status = try_to_enter(head, cursor, now);
         if (status == VCL_LOOP_GOES_ON && PyErr_CheckSignals() < 0)
             status = VCL_LOOP_RAISED;

@@ -26,7 +26,7 @@ typedef struct {
     double iterations, stops, resumed_seconds;
     double unjudged_seconds, unjudged_iterations; /* In C, since it was compared with `pace`. */
     double doubted_pace;                          /* That of C when Python was last timed again. */
-    int heads_to_time;                            /* Before it is entered again. */
+    bool is_timed_again;                          /* So it is not entered for now. */
 } vclpy_head;
 
 /* One run of a `for` statement. */
