@@ -259,7 +259,8 @@ def _with_margins(function: Any, density_at: int) -> Callable[..., Any]:
         totals, *edges = result
         bins: Any = args[2] if len(args) > 2 else options.get("bins")
         if len(edges) == 2 and type(bins) in (list, tuple) and len(bins) > 2:
-            edges = [np.array(bins)] * 2  # One array serves both axes.
+            first = np.array(bins)  # Before NumPy 2.6, one array serves both axes.
+            edges = [first, first if _core.NUMPY_RELEASE < 6 else first.copy()]
         if is_density:
             return totals, *edges
         view = np.zeros([n + 2 for n in totals.shape])[(slice(1, -1),) * totals.ndim]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._core import Array, Unsupported, plain
+from .._core import NUMPY_RELEASE, Array, Unsupported, plain
 from .._numpy.registry import implements
 from .common import NumpyArray, Operand, cast, common_pin, flat, minimum, select
 from .room import declines_without_room
@@ -288,6 +288,7 @@ def histogram2d(
     is_sequence = type(bins) in (list, tuple) or (type(bins) in (Array, np.ndarray) and bins.ndim)
     if is_sequence and len(bins) > 2:
         shared = bins if type(bins) in (Array, np.ndarray) else plain(_given_edges(bins)).copy()
-        bins = [shared, shared]
+        # From NumPy 2.6, a list becomes an array for each axis.
+        bins = [shared, shared if NUMPY_RELEASE < 6 or shared is bins else shared.copy()]
     totals, edges = _grid(_columns((x, y)), bins, range, density, weights)
     return totals, edges[0], edges[1]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._core import Array, Unsupported, plain
+from .._core import NUMPY_RELEASE, Array, Unsupported, plain
 from .._numpy.registry import implements
 from .common import Axes, NumpyArray, Operand, as_scalar, axis_tuple, is_contiguous, isnan, select
 from .room import declines_without_room
@@ -178,7 +178,9 @@ def _interpolate(low: NumpyArray, high: NumpyArray, part: NumpyArray, is_weak: b
 
 def _quantiles(rows: _Rows, q: Any, whole: int, method: Any, skips_nan: bool) -> Array:
     fractions, last = _fractions(q, whole), rows.counts - 1
-    is_weak = type(q) in (int, float) and rows.matrix.dtype == np.float32
+    # Older releases take an np.float64 for the Python float that it also is.
+    is_lone = type(q) in (int, float) or (type(q) is np.float64 and not _keeps_fractions_wide())
+    is_weak = is_lone and rows.matrix.dtype == np.float32
     if type(method) is not str or (is_weak and not _keeps_fractions_wide()):
         raise Unsupported
     places = last * fractions.reshape(1, -1)
@@ -186,8 +188,8 @@ def _quantiles(rows: _Rows, q: Any, whole: int, method: Any, skips_nan: bool) ->
         values = rows.at(_ROUNDINGS[method](places))
     elif method in ("linear", "midpoint"):
         below = np.floor(places)
-        # NumPy measures from an integer, which is -1 for the last. That shows in a zero's sign.
-        origin = np.where(below < last, below, -1).astype(np.int64)
+        # Before 2.6 NumPy measures from an integer, -1 for the last, which shows in a zero's sign.
+        origin = below if NUMPY_RELEASE >= 6 else np.where(below < last, below, -1).astype(np.int64)
         part = places - origin if method == "linear" else (places > below) / 2
         pairs = rows.at(
             np.minimum(below[..., None] + (0, 1), last[..., None]).reshape(len(last), -1)

@@ -41,7 +41,8 @@ def intersect1d(
     ar1: Operand, ar2: Operand, assume_unique: bool = False, return_indices: bool = False
 ) -> Any:
     """The distinct values that are in both arrays, in order."""
-    if return_indices:
+    kinds = plain(ar1).dtype.kind + plain(ar2).dtype.kind
+    if return_indices or kinds in ("iu", "ui"):  # NumPy 2.6 keeps any such pair as integers.
         raise Unsupported
     ordered, repeats = _merged(ar1, ar2, assume_unique)
     return ordered[:-1][repeats]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._core import Array, Unsupported, iota, plain
+from .._core import NUMPY_RELEASE, Array, Unsupported, iota, plain
 from .._numpy.registry import exports, implements
 from .common import (
     ALL,
@@ -233,6 +233,8 @@ def unwrap(
     """`p` with multiples of `period` added, to undo its jumps of more than `discont`."""
     x = plain(p)
     if x.dtype.kind != "f" or type(period) is not float or not 1e-30 < period < 1e30:
+        raise Unsupported
+    if NUMPY_RELEASE >= 6 and x.ndim > 1:  # Its result then has the order of a gufunc's.
         raise Unsupported
     half, axis = period / 2, axis_index(axis, x.ndim)
     if type(discont) not in (int, float, type(None)) or x.shape[axis] < 2 or x.size == 0:

@@ -174,18 +174,25 @@ def outcome(statements, seed, run):
 
 
 def differs(statements, seed):
-    return outcome(statements, seed, vcl.accelerate) != outcome(statements, seed, lambda f: f)
+    """The first parts of the two outcomes that differ, if any do."""
+    return _difference(*(outcome(statements, seed, run) for run in (vcl.accelerate, lambda f: f)))
+
+
+def _difference(a, b):
+    if isinstance(a, list | tuple) and type(a) is type(b) and len(a) == len(b):
+        return next(filter(None, map(_difference, a, b)), None)
+    return None if a == b else (a, b)
 
 
 def check(seed, length=12):
     """Raises with the program, cut down to the statements that matter."""
     statements = _Writer(seed).block(length, 2)
-    if not differs(statements, seed):
+    if not (parts := differs(statements, seed)):
         return
     for statement in list(statements):
         fewer = [each for each in statements if each is not statement]
         statements = fewer if differs(fewer, seed) else statements
-    raise AssertionError(f"seed {seed} differs:\n" + "\n".join(statements))
+    raise AssertionError(f"seed {seed} differs, {parts!s:.400}:\n" + "\n".join(statements))
 
 
 def main():

@@ -1,5 +1,8 @@
 """The benchmarks' programs and workloads give NumPy's results."""
 
+import os
+import sys
+
 import numpy as np
 import pytest
 
@@ -50,5 +53,7 @@ def test_c_baseline(name, library):
 
 
 @pytest.mark.parametrize("name", scripts.SCRIPTS)
-def test_script_prints_what_it_does_under_python(name):
+def test_script_prints_what_it_does_under_python(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # So that `-m pyvcl` finds the build under test.
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
     scripts.measure(name, scale=0.04, device="host", rounds=1)
