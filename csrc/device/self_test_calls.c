@@ -45,7 +45,7 @@ static bool has_result(const trial *test, int64_t at, double complex expected) {
     for (int part = 0; part < parts; part++)
         found[part] = is_single ? ((const float *)test->data)[at * parts + part]
                                 : test->data[at * parts + part];
-    return cabs(CMPLX(found[0], found[1]) - expected) < (is_single ? 1e-4 : 1e-11);
+    return cabs(found[0] + found[1] * I - expected) < (is_single ? 1e-4 : 1e-11);
 }
 
 static vcl_status judge(bool is_right, const char *what, vcl_dtype dtype) {
@@ -96,7 +96,7 @@ vcl_status vcl_self_test_fourier(vcl_worker *worker, vcl_dtype real) {
 
 /* A lower triangle, whose diagonal has the product 6. */
 static double complex lower(int i, int j, vcl_dtype dtype) {
-    double complex below = CMPLX(i + j, dtype == VCL_COMPLEX128 ? -i : 0);
+    double complex below = i + j - (dtype == VCL_COMPLEX128 ? i * I : 0);
     return j < i ? below : j == i ? i + 1 : 0;
 }
 

@@ -167,9 +167,9 @@ static void TYPED(apply_to_any)(const TYPED(function) * f, T *to, const T *a, in
         T x = a[i];
         TYPED(flag) is_finite = -(TYPED(flag))(MATH(fabs)(x) <= LARGEST);
         TYPED(flag) saturated = (x < below ? ANY_LOW : 0) | (x > above ? ANY_HIGH : 0);
-        TYPED(flag) outside = (x < low) | (x > high) ? (x == 0 ? ZERO : RARE) : ORDINARY;
+        TYPED(flag) outside = ((x < low) | (x > high)) ? (x == 0 ? ZERO : RARE) : ORDINARY;
         seen |= saturated ? saturated | (2 * saturated & is_finite) : outside;
-        results[i] = (x >= low) & (x <= high) ? x : high < 2 ? K(0.5) : K(1.5);
+        results[i] = ((x >= low) & (x <= high)) ? x : high < 2 ? K(0.5) : K(1.5);
     }
     if (seen & ORDINARY)
         f->apply(f, results, results, count);
@@ -282,7 +282,7 @@ static void TYPED(raise_any)(T *to, const T *x, const T *y, int count) {
         found += exponents[i] == 0;
     }
     FOR_EACH (i, count)
-        results[i] *= (x[i] < 0) & (2 * MATH(rint)(y[i] / 2) != y[i]) ? K(-1) : K(1);
+        results[i] *= ((x[i] < 0) & (2 * MATH(rint)(y[i] / 2) != y[i])) ? K(-1) : K(1);
     for (int i = 0; i < found; i++)
         results[places[i]] = MATH(pow)(x[places[i]], y[places[i]]);
     memcpy(to, results, (size_t)count * sizeof(T));

@@ -199,7 +199,7 @@ static unsigned enqueue(const factoring *self) {
 /* ---- On the host ---- */
 
 static double complex pivot_at(const factoring *self, int64_t i) {
-    return self->parts == 1 ? self->pivots[i] : CMPLX(self->pivots[2 * i], self->pivots[2 * i + 1]);
+    return self->parts == 1 ? self->pivots[i] : self->pivots[2 * i] + self->pivots[2 * i + 1] * I;
 }
 
 static bool is_in_range(const factoring *self) {
