@@ -27,6 +27,16 @@ static inline T HELPER(multiply)(T a, T b) {
     return PAIR(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
 
+/* NumPy's product of arrays, as against scalars, leaves one term of each part unrounded wherever
+ * the processor can. An iteration such as z * z + c soon shows the difference. */
+static inline T HELPER(fused_multiply)(T a, T b) {
+#if defined(__x86_64__) && !defined(__AVX2__) && !defined(__OPENCL_VERSION__)
+    return HELPER(multiply)(a, b);
+#else
+    return PAIR(MATH(fma)(a.x, b.x, -(a.y * b.y)), MATH(fma)(a.x, b.y, a.y * b.x));
+#endif
+}
+
 /* Smith's method: scaling by the divisor's larger part avoids squaring it, which could overflow. */
 static inline T HELPER(divide)(T a, T b) {
     if (b.x == (R)0 && b.y == (R)0)

@@ -5,7 +5,7 @@ from support import ROOT
 _PATTERNS = """csrc/base/*.c csrc/ir/**/*.c csrc/device/registry.c csrc/backends/host/*.c
     csrc/backends/host/assembler/*.c csrc/backends/host/statistics/*.c
     csrc/backends/host/sparse/*.c csrc/backends/host/loops/*_baseline.c
-    csrc/backends/host/loops/table.c
+    csrc/backends/host/loops/table.c csrc/backends/host/loops/borrowed.c
     csrc/backends/host/random/step.c csrc/backends/host/random/loops_baseline.c
     tests/c/naive.c tests/c/random_task.c""".split()
 

@@ -39,14 +39,14 @@ static bool supports(vcl_worker *Py_UNUSED(worker), const vcl_task *Py_UNUSED(ta
 static vcl_worker worker = {"pocketfft", .kind = &vcl_fourier_kind, .supports = supports,
                             .run = run};
 
-static bool find_loop(PyObject *object, int scale_type, vcl_fourier_loop *loop) {
+static bool find_loop(PyObject *object, int scale_type, vcl_strided_loop *loop) {
     const PyUFuncObject *ufunc = (PyUFuncObject *)object;
     if (!Py_IS_TYPE(object, Py_TYPE(vclpy_ufunc(VCL_OP_ADD))) || ufunc->nargs != 3 ||
         ufunc->core_num_dim_ix != 2 || !ufunc->functions)
         return false;
     for (int i = 0; i < ufunc->ntypes; i++) {
         if (ufunc->types[3 * i + 1] == scale_type) {
-            *loop = (vcl_fourier_loop){ufunc->functions[i], ufunc->data ? ufunc->data[i] : NULL};
+            *loop = (vcl_strided_loop){ufunc->functions[i], ufunc->data ? ufunc->data[i] : NULL};
             return loop->run != NULL;
         }
     }

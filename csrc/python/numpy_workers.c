@@ -1,9 +1,14 @@
-/* NumPy as a worker: on the host, its SIMD sort is the implementation.
+/* NumPy as a worker: on the host, its SIMD sort is the implementation, and so are a few of its
+ * loops.
  *
- * These take the GIL, which NumPy gives up again while it sorts. They run no Python, so no handler
- * of the user's can meet the storages that the task has claimed. */
+ * The sorts take the GIL, which NumPy gives up again while it sorts. They run no Python, so no
+ * handler of the user's can meet the storages that the task has claimed. */
 #include "python/core.h"
 
+#define NO_IMPORT_UFUNC
+#include <numpy/ufuncobject.h>
+
+#include "backends/host/host.h"
 #include "device/registry.h"
 #include "ir/kinds/kinds.h"
 #include "python/arguments.h"
@@ -82,6 +87,38 @@ static bool supports(vcl_worker *worker, const vcl_task *task) {
     return true;
 }
 
+/* Whether NumPy says that it runs this loop with AVX-512. It may have been built without. */
+static bool uses_avx512(vcl_op op, const char *signature) {
+    PyObject *module = PyImport_ImportModule("numpy.lib.introspect");
+    PyObject *found = module ? PyObject_CallMethod(module, "opt_func_info", NULL) : NULL;
+    const char *keys[] = {vcl_ops[op].numpy_name, signature, "current"};
+    for (int i = 0; found && i < 3; i++)
+        Py_SETREF(found, PyMapping_GetItemString(found, keys[i]));
+    const char *target = found ? PyUnicode_AsUTF8(found) : NULL;
+    bool uses = target && (strstr(target, "AVX512") || strstr(target, "X86_V4"));
+    Py_XDECREF(module);
+    Py_XDECREF(found);
+    PyErr_Clear();
+    return uses;
+}
+
+static bool find_loop(vcl_op op, vcl_dtype dtype, vcl_strided_loop *loop) {
+    const PyUFuncObject *ufunc = (PyUFuncObject *)vclpy_ufunc(op);
+    char types[3] = {0}, signature[4] = {0};
+    size_t count = (size_t)vcl_ops[op].arity + 1;
+    memset(types, vclpy_descr(dtype)->type_num, count);
+    memset(signature, vclpy_descr(dtype)->type, count);
+    if (!Py_IS_TYPE(ufunc, Py_TYPE(vclpy_ufunc(VCL_OP_ADD))) || !uses_avx512(op, signature))
+        return false;
+    for (int i = 0; ufunc->functions && i < ufunc->ntypes; i++) {
+        if (memcmp(ufunc->types + i * count, types, count) == 0) {
+            *loop = (vcl_strided_loop){ufunc->functions[i], ufunc->data ? ufunc->data[i] : NULL};
+            return loop->run != NULL;
+        }
+    }
+    return false;
+}
+
 void vclpy_register_numpy_workers(void) {
     static vcl_worker workers[] = {
         {"numpy", .kind = &vcl_sort_kind, .supports = supports, .run = run},
@@ -92,4 +129,5 @@ void vclpy_register_numpy_workers(void) {
         vcl_registry_add_worker(&workers[i]);
     }
     vclpy_register_partition();
+    vcl_host_borrow_loops(find_loop);
 }

@@ -131,7 +131,10 @@ def _inner(w: Writer, a: View, b: View) -> Scalar:
     if KINDS[element] == "f":
         operands = f"{a.data}, {a.strides[0]}, {b.data}, {b.strides[0]}, {a.shape[0]}"
         return w.fixed(Scalar(element, f"dot_{C_TYPES[element]}({operands})", is_doubtful=True))
-    terms = Tensor(element, a.shape, lambda i: scalars.apply(w, np.multiply, [a.at(i), b.at(i)]))
+    is_plain = KINDS[element] == "c"  # Without AVX-512, a fused product would be calls to libm.
+    terms = Tensor(
+        element, a.shape, lambda i: scalars.apply(w, np.multiply, [a.at(i), b.at(i)], is_plain)
+    )
     return _accumulate(w, np.add, scalars.cast(w, integer(0), element), terms)
 
 

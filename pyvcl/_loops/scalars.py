@@ -250,6 +250,8 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
         if ufunc.__name__.startswith("logical_"):
             kind, operands = np.bool_, [cast(w, x, np.bool_) for x in operands]
         code = expression(w, ufunc.__name__, kind, operands)
+        if is_operator:  # Only the ufunc fuses a complex product.
+            code = re.sub(r"^\(fused_", "(", code)
     can_fault = KINDS[result] in "fc" and ufunc not in _NEVER_FAULT
     is_doubtful = can_fault or any(x.is_doubtful for x in operands)
     if KINDS[result] in "iu":  # C widens the narrow ones.

@@ -4,10 +4,11 @@ import platform
 
 import numpy as np
 import pytest
+from numpy.lib.introspect import opt_func_info
 
 import pyvcl as vcl
 from libraries import build
-from support import assert_same, run_python
+from support import assert_like_numpy, assert_same, run_python
 
 # Its sine and cosine have the faults of glibc 2.39's on aarch64. Its exp is sound, and marked.
 LIBMVEC = """
@@ -54,3 +55,18 @@ def test_an_exponential_does_not_depend_on_its_neighbours(dtype, low, neighbour,
 def test_log1p_of_small_complex_numbers_is_numpys(host):
     z = (np.random.default_rng(1).normal(size=20_000) / 1000).astype("float32").view("complex64")
     np.testing.assert_allclose(np.asarray(vcl.log1p(vcl.asarray(z))), np.log1p(z), rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("name", ["power", "tanh", "log"])
+def test_numpys_loops_for_avx512_are_borrowed(name, dtype, host, rng):
+    function = getattr(np, name)
+    target = opt_func_info()[name][np.dtype(dtype).char * function.nargs]["current"]
+    if "AVX512" not in target and target != "X86_V4":
+        pytest.skip("NumPy does not use AVX-512 here")
+    x = rng.uniform(0, 9, 20_011).astype(dtype)
+    x[::97] = np.resize([0, np.nan, np.inf, -1, 1e-40], x[::97].size)
+    for length in (1, 300, x.size):
+        for other in (x[::-1].copy()[:length], 0.3):
+            operands = (x[:length], other)[: function.nin]
+            assert_like_numpy(lambda xp, a, b=operands[1:]: function(a + 0, *b), operands[0])

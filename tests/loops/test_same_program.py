@@ -447,3 +447,12 @@ def test_a_loop_sees_what_the_engine_still_owes():
 
     for _ in range(2):  # The second time, no translation finishes everything first.
         check(run, lambda: [np.arange(100_000.0)])
+
+
+def test_complex_arrays_and_scalars_each_round_their_own_way():
+    def run(z, c):
+        for _ in range(40):
+            z[1:] = z[1:] * z[:-1] + c
+            z[0] = z[0] * z[1] + c
+
+    check(run, lambda: [np.linspace(0.1, 0.4j, 9), -0.3 + 0.2j])

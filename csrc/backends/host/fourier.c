@@ -34,7 +34,7 @@ typedef struct {
 } side;
 
 typedef struct {
-    vcl_fourier_loop loop;
+    vcl_strided_loop loop;
     side in, out;
     int64_t length, lines, inner;
     int64_t block, run; /* In lines. No block goes past the end of a run. */

@@ -1,13 +1,7 @@
 /* Runs a Fourier task on the host's threads, with a library's transforms of whole lines. */
 #pragma once
 
-#include "device/device.h"
-
-/* The inner loop of a generalised ufunc whose signature is (n),()->(m). The scalar is the scale. */
-typedef struct {
-    void (*run)(char **arguments, const intptr_t *counts, const intptr_t *steps, void *data);
-    void *data;
-} vcl_fourier_loop;
+#include "backends/host/host.h"
 
 typedef enum {
     VCL_LINES_FORWARD,
@@ -18,9 +12,9 @@ typedef enum {
     VCL_LINES_COUNT,
 } vcl_fourier_lines;
 
-/* For float32, and then float64. */
+/* For float32, and then float64. Their signature is (n),()->(m), and the scalar is the scale. */
 typedef struct {
-    vcl_fourier_loop loops[VCL_LINES_COUNT][2];
+    vcl_strided_loop loops[VCL_LINES_COUNT][2];
 } vcl_fourier_library;
 
 /* Adds the vcl_faults that the processor flagged to `faults`. A loop that returns without having

@@ -19,6 +19,17 @@ int vcl_host_level(void);
 /* For tests: uses a lower level's loops from now on. */
 void vcl_host_set_level(int level);
 
+/* The inner loop of one of NumPy's ufuncs. It needs no lock. */
+typedef struct {
+    void (*run)(char **arguments, const intptr_t *counts, const intptr_t *steps, void *data);
+    void *data;
+} vcl_strided_loop;
+
+/* False unless NumPy has a loop for AVX-512. */
+typedef bool (*vcl_loop_lender)(vcl_op op, vcl_dtype dtype, vcl_strided_loop *loop);
+/* Uses those of NumPy's loops that are quicker than ours. Call before any work. */
+void vcl_host_borrow_loops(vcl_loop_lender find);
+
 /* The loops themselves, for arrays too small to be worth a task. */
 
 /* Computes `count` dense elements. `out` may be an input of the same element size, but overlaps

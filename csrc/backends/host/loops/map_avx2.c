@@ -10,5 +10,6 @@
 
 void vcl_loops_map_avx2(vcl_loop_table *table) {
     install_maps(table);
+    vcl_loops_complex_avx2(table);
 }
 #endif

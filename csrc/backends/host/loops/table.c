@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/numeric.h"
 
@@ -126,6 +127,11 @@ void vcl_loops_start(void) {
         share_unsigned_loops(&tables[i]);
     }
     vcl_host_set_level(usable_levels - 1);
+}
+
+void vcl_host_borrow_loops(vcl_loop_lender find) {
+    if (strcmp(levels[usable_levels - 1].name, "avx512") == 0)
+        vcl_loops_borrow(&tables[usable_levels - 1], find);
 }
 
 const char *vcl_host_level_name(int level) {

@@ -117,6 +117,8 @@ bool vcl_loops_agree_where_exact(vcl_loop candidate, vcl_loop trusted, int arity
 void vcl_loops_map_baseline(vcl_loop_table *table);
 void vcl_loops_fold_baseline(vcl_loop_table *table);
 void vcl_loops_map_avx2(vcl_loop_table *table);
+void vcl_loops_complex_avx2(vcl_loop_table *table);
 void vcl_loops_fold_avx2(vcl_loop_table *table);
 void vcl_loops_map_avx512(vcl_loop_table *table);
 void vcl_loops_fold_avx512(vcl_loop_table *table);
+void vcl_loops_borrow(vcl_loop_table *table, vcl_loop_lender find);

@@ -187,18 +187,18 @@ static void TYPED(apply_to_any)(const TYPED(function) * f, T *to, const T *a, in
     }
 }
 
-/* The exponential of anything that does not overflow. An argument whose result is tiny is raised by
- * a whole number, which is exact. */
+/* The exponential of anything that does not overflow, NaN included. An argument whose result is
+ * tiny is raised by a whole number, which is exact. */
 APPLY_HEAD(underflowing) {
     const T low = BY_SIZE(-87, -708), below = BY_SIZE(-104, -746), lift = 40;
     const T fall = K(0x1.39792499b1a24p-58); /* exp(-lift) */
     T results[BLOCK];
     results[0] = 0;
     FOR_EACH (i, count)
-        results[i] = a[i] < below ? 0 : a[i] + (a[i] < low ? lift : 0);
+        results[i] = a[i] >= below ? a[i] + (a[i] < low ? lift : 0) : 0;
     TYPED(plain)(f, results, results, count);
     FOR_EACH (i, count)
-        to[i] = results[i] * (a[i] < below ? 0 : a[i] < low ? fall : 1);
+        to[i] = results[i] * (a[i] >= low ? 1 : a[i] >= below ? fall : a[i] < below ? 0 : a[i]);
 }
 
 /* Most of the terms of a Gaussian kernel, or of a masked softmax, underflow. */
@@ -208,7 +208,7 @@ APPLY_HEAD(exponential_of_any) {
     wider.low = wider.below = K(-INFINITY);
     TYPED(flag) are_ordinary = -1;
     for (int64_t i = 0; i < count; i++)
-        are_ordinary &= -(TYPED(flag))(a[i] <= wider.high);
+        are_ordinary &= -(TYPED(flag)) !(a[i] > wider.high);
     (are_ordinary ? wider.apply : TYPED(apply_to_any))(&wider, to, a, count);
 }
 
