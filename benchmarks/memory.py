@@ -23,6 +23,19 @@ def sum_of_scans(a):
     return total
 
 
+def moments_of_scans(a):
+    first, second = np.zeros_like(a), np.zeros_like(a)
+    for j in range(30):
+        term = np.cumsum(a + j) / len(a)
+        first += term
+        second += term * term
+    return first, second
+
+
+def sum_of_shifts(a):
+    return sum(np.roll((a * j).reshape(1000, -1), (j, 2 * j), (0, 1)) for j in range(1, 30))
+
+
 def sum_of_sorts(a):
     return sum(np.sort(a[::-1] * j) for j in range(8))
 
@@ -68,6 +81,8 @@ PROGRAMS = {
     for each in (
         maxima_of_products,
         sum_of_scans,
+        moments_of_scans,
+        sum_of_shifts,
         sum_of_sorts,
         sum_of_draws,
         column_means,

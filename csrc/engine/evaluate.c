@@ -8,6 +8,7 @@
 #include "device/pool.h"
 #include "engine/bind.h"
 #include "engine/hazards.h"
+#include "graph/cut.h"
 #include "run/run.h"
 
 /* After so many single elements have been read from a device, the rest probably will be too. A
@@ -96,8 +97,9 @@ static vcl_status run_plan(evaluation *self, vcl_plan *plan) {
     return VCL_OK;
 }
 
-static vcl_status plan_and_run(vcl_node *const *roots, int count, const vcl_destination *into,
-                               vcl_progress *progress) {
+/* If `earlier` is given and the plan would take too much room, lists there what to do first. */
+static vcl_status run_unless_cut(vcl_node *const *roots, int count, const vcl_destination *into,
+                                 vcl_node_list *earlier, vcl_progress *progress) {
     static vcl_spares spares;
     evaluation *self = vcl_spares_take(&spares, sizeof *self);
     if (!self)
@@ -110,12 +112,34 @@ static vcl_status plan_and_run(vcl_node *const *roots, int count, const vcl_dest
     if (status == VCL_OK)
         status = vcl_plan_get(snapshot, &plan);
     if (status == VCL_OK) {
-        status = run_plan(self, plan);
+        if (earlier)
+            vcl_cut_find(roots, count, plan->held_bytes, earlier);
+        if (earlier && vcl_nodes_are_long(earlier, roots[0]->size))
+            vcl_node_list_clear(earlier);
+        if (!earlier || earlier->count == 0) {
+            plan->held_bytes = 0; /* A repeated step need not search again. */
+            status = run_plan(self, plan);
+        }
         vcl_plan_release(plan);
     }
     *progress = self->progress;
     vcl_spares_give(&spares, self);
     return status;
+}
+
+/* The earlier work may be more than the roots need, so its failure is none of theirs. */
+static vcl_status plan_and_run(vcl_node *const *roots, int count, const vcl_destination *into,
+                               vcl_progress *progress) {
+    vcl_node_list earlier;
+    earlier.count = 0;
+    VCL_TRY(run_unless_cut(roots, count, into, &earlier, progress));
+    if (earlier.count == 0)
+        return VCL_OK;
+    vcl_status status = vcl_evaluate(earlier.nodes, earlier.count);
+    vcl_node_list_clear(&earlier);
+    return status == VCL_OK || status == VCL_RAISED
+               ? status
+               : run_unless_cut(roots, count, into, NULL, progress);
 }
 
 static int64_t serial_of(const vcl_node *node) {

@@ -42,7 +42,8 @@ static bool has_been_seen(uint64_t hash) {
 static vcl_status make(vcl_snapshot *snapshot, vcl_key key, vcl_plan **made) {
     const vcl_pass *passes;
     size_t bytes;
-    VCL_TRY(vcl_plan_passes(snapshot, &passes, &bytes));
+    double held_bytes;
+    VCL_TRY(vcl_plan_passes(snapshot, &passes, &bytes, &held_bytes));
     vcl_plan *plan = *made = vcl_alloc(sizeof *plan + bytes);
     if (!plan)
         return VCL_MEMORY_ERROR;
@@ -50,6 +51,7 @@ static vcl_status make(vcl_snapshot *snapshot, vcl_key key, vcl_plan **made) {
     *plan = (vcl_plan){.entry = {key, .cost = (int64_t)(sizeof *plan + bytes + key.bytes)},
                        .references = 1 + (key.data != NULL),
                        .is_kept = key.data != NULL,
+                       .held_bytes = held_bytes,
                        .first = memcpy(plan + 1, passes, bytes),
                        .end = (vcl_pass *)((char *)(plan + 1) + bytes)};
     if (plan->is_kept)

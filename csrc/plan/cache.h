@@ -8,6 +8,7 @@ typedef struct {
     vcl_cached entry;
     int references;
     bool is_kept;
+    double held_bytes; /* See vcl_plan_passes. */
     vcl_pass *first, *end;
 } vcl_plan;
 

@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 #include "base/numeric.h"
 #include "plan/lasting.h"
-#include "plan/room.h"
 
 enum { MOST_REGIONS = 64 };
 
@@ -439,7 +438,5 @@ vcl_status vcl_pass_plan(vcl_draft *draft, const vcl_snapshot *into, vcl_plan_bu
     vcl_snap *product = lone_product(&self);
     if (product && find_epilogue_paths(&self, product))
         return plan_epilogue(&self, product);
-    if (!leads)
-        vcl_room_limit_needs(needs, draft->roots, draft->root_count);
     return VCL_OK;
 }

@@ -1,17 +1,23 @@
 #include "plan/planner.h"
 
+#include <math.h>
+
 #include "plan/pass.h"
 
 static vcl_plan_buffer buffer;
 static vcl_draft draft;
+static double held_bytes, most_held_bytes;
 
 static void drop_operands(vcl_snap *node) {
     const vcl_snap_recipe *recipe = node->recipe;
     node->recipe = NULL;
     for (int i = 0; i < recipe->operand_count; i++) {
         vcl_snap *input = recipe->operands[i].node;
-        if (input && --input->references == 0 && input->recipe)
+        if (!input || --input->references > 0)
+            continue;
+        if (input->recipe)
             drop_operands(input);
+        held_bytes -= input->is_held ? (double)input->bytes : 0;
     }
 }
 
@@ -25,9 +31,12 @@ static void settle(void) {
         const vcl_snap *holder = draft.holders[pass->outputs[i].buffer];
         node->is_private = true;
         node->is_foreign = holder->is_foreign;
+        node->is_held = node->references > 0 && !node->has_owner && !node->is_root;
+        held_bytes += node->is_held ? (double)node->bytes : 0;
         if (node->recipe)
             drop_operands(node);
     }
+    most_held_bytes = fmax(most_held_bytes, held_bytes);
 }
 
 /* Work that is only queued goes before work that is waited for, so that the two overlap. Otherwise
@@ -95,11 +104,16 @@ static vcl_status plan_nodes(vcl_snap **nodes, int count, const vcl_snapshot *in
     return VCL_OK;
 }
 
-vcl_status vcl_plan_passes(vcl_snapshot *snapshot, const vcl_pass **passes, size_t *bytes) {
+vcl_status vcl_plan_passes(vcl_snapshot *snapshot, const vcl_pass **passes, size_t *bytes,
+                           double *held) {
     buffer.bytes = 0;
+    held_bytes = most_held_bytes = 0;
+    for (int i = 0; i < snapshot->root_count; i++)
+        snapshot->roots[i]->is_root = true;
     draft.most_reduced_axes = snapshot->most_reduced_axes;
     VCL_TRY(plan_nodes(snapshot->roots, snapshot->root_count, snapshot->into ? snapshot : NULL));
     *passes = pass_at(0);
     *bytes = buffer.bytes;
+    *held = most_held_bytes;
     return VCL_OK;
 }

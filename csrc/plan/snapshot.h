@@ -52,6 +52,8 @@ struct vcl_snap {
     bool has_owner, is_lender;
     bool is_private; /* Nothing else can reach its storage. */
     bool is_foreign; /* Its storage is not from our pool. */
+    bool is_root;
+    bool is_held; /* The plan has stored it, though neither an array nor the caller wants it. */
 };
 
 typedef struct {

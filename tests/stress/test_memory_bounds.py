@@ -33,7 +33,35 @@ def add_stored_arrays(a):
     return total
 
 
-@pytest.mark.parametrize("program", [add_scans, add_products, add_stored_arrays])
+def add_moments(a):
+    first = second = 0
+    for j in range(24):
+        term = (a + j).cumsum(0) / 2
+        first, second = first + term, second + term * term
+    return second - float(first.max())
+
+
+def add_gathers(a):
+    order = np.arange(len(a)) * 7 % len(a)
+    return sum((a * j)[order] for j in range(24))
+
+
+def add_rolls(a):
+    return sum(np.roll(a * j, (7 * j + 1, 5 * j + 1), (0, 1)) for j in range(24))
+
+
+def add_cropped_arrays(a):
+    return sum((a[:, 1:] * j).ravel()[1:] for j in range(24))
+
+
+def add_row_maxima(a):
+    return sum((a.reshape(-1, 2) * j).max(1) for j in range(40)).sum()
+
+
+SUMS = [each for name, each in list(globals().items()) if name.startswith("add_")]
+
+
+@pytest.mark.parametrize("program", SUMS)
 def test_a_long_sum_does_not_hold_all_its_terms(program, host):
     a = np.arange(MIB).reshape(1024, -1) % 7.0
     expected = program(a)
