@@ -1,5 +1,6 @@
 #include "engine/hazards.h"
 
+#include "ir/kind.h"
 #include "ir/overlap.h"
 
 static bool has_long_part(vcl_node *node, int64_t elements, int64_t visit) {
@@ -7,7 +8,7 @@ static bool has_long_part(vcl_node *node, int64_t elements, int64_t visit) {
         return false;
     node->visit = visit;
     const vcl_recipe *recipe = node->recipe;
-    bool found = vcl_is_long_work(recipe->shape, recipe->ndim, recipe->called != NULL, elements);
+    bool found = vcl_is_long_work(recipe->shape, recipe->ndim, recipe->called, elements);
     for (int i = 0; !found && i < recipe->operand_count; i++)
         found = has_long_part(recipe->operands[i].node, elements, visit);
     return found;
@@ -35,8 +36,8 @@ static bool access_meets(const vcl_task *task, const vcl_access *access, int64_t
 static bool has_hazard(const vcl_job_task *bound, const vcl_destination *into) {
     const vcl_task *task = &bound->task;
     const vcl_storage *storage = into->node->storage;
-    if (storage->valid && vcl_is_long_work(task->shape, task->ndim, task->called != NULL,
-                                           vcl_layout_size(into->layout)))
+    if (storage->valid &&
+        vcl_is_long_work(task->shape, task->ndim, task->called, vcl_layout_size(into->layout)))
         return true;
     if (task->step_count == 0) /* Such a call is only ever written to new memory. */
         return false;

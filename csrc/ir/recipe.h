@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 
 typedef enum {
     VCL_RECIPE_COPY,    /* Operand 0, cast. */
@@ -22,14 +21,4 @@ typedef enum {
 /* Whether its task runs over its own domain, so that it cannot be fused into a reader's. */
 static inline bool vcl_recipe_leads(vcl_recipe_kind kind) {
     return kind == VCL_RECIPE_SCAN || kind == VCL_RECIPE_CALL || kind == VCL_RECIPE_SCATTER;
-}
-
-/* Ctrl-C has to be able to abandon work on so many points, which it can only if that writes new
- * memory. Beside so much work, a copy of `elements` costs nothing. */
-static inline bool vcl_is_long_work(const int64_t *shape, int ndim, bool is_call,
-                                    int64_t elements) {
-    double points = 1;
-    for (int axis = 0; axis < ndim; axis++)
-        points *= (double)shape[axis];
-    return points > (is_call ? 0x1p38 : 0x1p31) && points > 1024 * (double)elements;
 }

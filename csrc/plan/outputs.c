@@ -228,9 +228,9 @@ void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *w
     dying_buffers dying;
     dying.visit = vcl_snap_new_visit();
     dying.count = 0;
-    bool may_donate = is_whole && !into &&
-                      !vcl_is_long_work(task->shape, task->ndim, task->called != NULL,
-                                        writes->writes[0].node->size);
+    bool may_donate =
+        is_whole && !into &&
+        !vcl_is_long_work(task->shape, task->ndim, task->called, writes->writes[0].node->size);
     if (may_donate)
         rehearse(writes, &dying);
 

@@ -54,6 +54,10 @@ def add_cropped_arrays(a):
     return sum((a[:, 1:] * j).ravel()[1:] for j in range(24))
 
 
+def add_convolutions(a):
+    return sum(np.convolve(a.ravel(), [1.0, j], "same") for j in range(24))
+
+
 def add_row_maxima(a):
     return sum((a.reshape(-1, 2) * j).max(1) for j in range(40)).sum()
 

@@ -9,9 +9,13 @@ static double count_comparisons(const vcl_task *task) {
     return 16 * (double)task->shape[0] * (double)task->shape[2];
 }
 
-const vcl_kind vcl_tally_kind = {"tally", .work = count_visits, .price = VCL_PRICE_SIMPLE64};
-const vcl_kind vcl_place_kind = {"place", .work = count_visits, .price = VCL_PRICE_SIMPLE64};
-const vcl_kind vcl_select_kind = {"select", .work = count_comparisons, .price = VCL_PRICE_SIMPLE64};
-const vcl_kind vcl_partition_kind = {"partition", .work = count_comparisons,
+const vcl_kind vcl_tally_kind = {"tally", .spanning = 1U << 0, .work = count_visits,
+                                 .price = VCL_PRICE_SIMPLE64};
+const vcl_kind vcl_place_kind = {"place", .spanning = 1U << 0, .work = count_visits,
+                                 .price = VCL_PRICE_SIMPLE64};
+const vcl_kind vcl_select_kind = {"select", .spanning = 1U << 1, .work = count_comparisons,
+                                  .price = VCL_PRICE_SIMPLE64};
+const vcl_kind vcl_partition_kind = {"partition", .spanning = 1U << 1, .work = count_comparisons,
                                      .price = VCL_PRICE_SIMPLE64};
-const vcl_kind vcl_segments_kind = {"segments", .work = count_visits, .price = VCL_PRICE_SIMPLE64};
+const vcl_kind vcl_segments_kind = {"segments", .spanning = 1U << 0, .work = count_visits,
+                                    .price = VCL_PRICE_SIMPLE64};
