@@ -52,13 +52,18 @@ static void count_other_readers(const vcl_fusion *fusion) {
     }
 }
 
+/* What storing or loading an element costs, in additions. */
+static double traffic_of(const vcl_snap *node) {
+    return VCL_COST_PER_BYTE * vcl_dtype_size(node->dtype);
+}
+
 /* Nobody knows whether an array will be read again, unless `is_awaited`. So it is recomputed until
  * that has cost more than storing it would, unless storing it lets an older buffer go. */
 static void keep_if_due(const vcl_fusion *fusion, const vcl_fused *fused, vcl_writes *writes,
                         bool may_store, bool is_awaited) {
     const vcl_task *task = &fusion->region->task;
     vcl_snap *node = fused->node;
-    double traffic = VCL_COST_PER_BYTE * vcl_dtype_size(node->dtype);
+    double traffic = traffic_of(node);
     bool is_due = node->recipe->wanted || fused->wasted > traffic ||
                   (is_awaited && fused->cost > 2 * traffic);
     /* A gather cannot be written over its positions, so both would be held at once. */
@@ -74,7 +79,7 @@ static void keep_if_due(const vcl_fusion *fusion, const vcl_fused *fused, vcl_wr
 /* Notes what recomputing the node costs, to be added to its record if the pass runs. */
 static void charge(vcl_draft *draft, const vcl_task *task, const vcl_fused *fused) {
     vcl_snap *node = fused->node;
-    double excess = fused->cost - VCL_COST_PER_BYTE * vcl_dtype_size(node->dtype);
+    double excess = fused->cost - traffic_of(node);
     vcl_layout computed;
     moving_axes(task, &fused->path, &computed);
     double additions = (excess > 0 ? excess : 0) * (double)vcl_layout_size(&computed);
@@ -214,15 +219,21 @@ void vcl_outputs_write(vcl_draft *draft, const vcl_fusion *fusion, vcl_writes *w
     vcl_region *region = fusion->region;
     const vcl_task *task = &region->task;
     count_other_readers(fusion);
-    for (const vcl_fused *fused = fusion->fused; fused < fusion->fused + fusion->count; fused++)
-        if (is_named(fused->node) && !is_written(writes, fused->node))
-            keep_if_due(fusion, fused, writes, is_whole && !into, fused->node->tally > 0);
+    bool may_recur[VCL_MAX_STEPS];
+    for (int i = 0; i < fusion->count; i++) {
+        const vcl_fused *fused = &fusion->fused[i];
+        vcl_snap *node = fused->node;
+        may_recur[i] = is_named(node) || (node->tally > 0 && !isinf(fused->cost));
+        if (may_recur[i] && !is_written(writes, node) &&
+            (is_named(node) || fused->wasted > traffic_of(node)))
+            keep_if_due(fusion, fused, writes, is_whole && !into, node->tally > 0);
+    }
     if (fusion->needs->count == 0 && task->kind == VCL_TASK_REDUCE)
         keep_shared_reductions(fusion, writes, is_whole && !into);
     if (fusion->needs->count > 0)
         return;
     for (int i = 0; i < fusion->count; i++)
-        if (is_named(fusion->fused[i].node) && !is_written(writes, fusion->fused[i].node))
+        if (may_recur[i] && !is_written(writes, fusion->fused[i].node))
             charge(draft, task, &fusion->fused[i]);
 
     dying_buffers dying;

@@ -150,3 +150,12 @@ def test_a_pending_matrix_that_many_vectors_meet_is_stored(rng, host):
 
     tasks = run(program, whole_numbers(rng, SIDE, SIDE), whole_numbers(rng, 30, 1, SIDE))
     assert kinds_of(tasks) == ["map", "matmul"]
+
+
+def test_each_step_of_an_iteration_does_not_repeat_those_before(rng, host):
+    """No array stands for the earlier iterates by the time that anything is computed."""
+    x = vcl.asarray(whole_numbers(rng, SIDE, SIDE))
+    for _ in range(20):
+        x = vcl.sqrt(x / x.sum(0))
+    roots = [step for task in vcl.explain(x).tasks for step in task.steps if "sqrt" in step]
+    assert 20 <= len(roots) <= 60
