@@ -35,17 +35,30 @@ static vcl_status sum_of_products(const vcl_array *factors, vcl_dtype dtype, vcl
     return status;
 }
 
-/* The same goes for a large matrix that is still to be computed, times a vector. */
+/* More readers are taken for the steps of an iteration, which cannot share a pass. */
+static bool has_few_readers(const vcl_node *node) {
+    enum { FEW = 4 };
+    int count = 0;
+    for (const vcl_operand *edge = node->readers; edge && count < FEW; edge = edge->next)
+        count++;
+    return count < FEW;
+}
+
+/* The same goes for a large matrix that is still to be computed, times a vector. A BLAS sums short
+ * rows twice as fast, so those have to be too many for the cache. */
 static bool is_better_fused(const vcl_array *matrix, const vcl_sketch *product,
                             const vcl_layout *result) {
-    enum { LEAST_ELEMENTS = 1 << 16 };
+    enum { LEAST_ELEMENTS = 1 << 16, LONG_ROW = 128, LEAST_IN_SHORT_ROWS = 1 << 20 };
     const vcl_recipe *recipe = matrix->base ? matrix->base->node->recipe : NULL;
     int64_t size = vcl_array_size(matrix);
-    bool is_read_once = size / product->domain.shape[result->ndim] == vcl_layout_size(result);
+    int64_t length = product->domain.shape[result->ndim];
+    bool is_large = size >= (length < LONG_ROW ? LEAST_IN_SHORT_ROWS : LEAST_ELEMENTS);
+    bool is_read_once = size / length == vcl_layout_size(result);
     vcl_work work;
     return recipe && recipe->kind == VCL_RECIPE_MAP &&
-           vcl_dtype_is(product->dtype, VCL_KIND_REAL) && size >= LEAST_ELEMENTS && is_read_once &&
-           vcl_work_begin(&work, &matrix, 1) == VCL_OK && !work.target.worker;
+           vcl_dtype_is(product->dtype, VCL_KIND_REAL) && is_large && is_read_once &&
+           has_few_readers(matrix->base->node) && vcl_work_begin(&work, &matrix, 1) == VCL_OK &&
+           !work.target.worker;
 }
 
 static bool can_run_at_once(const vcl_work *work, const vcl_sketch *sketch) {

@@ -159,3 +159,14 @@ def test_each_step_of_an_iteration_does_not_repeat_those_before(rng, host):
         x = vcl.sqrt(x / x.sum(0))
     roots = [step for task in vcl.explain(x).tasks for step in task.steps if "sqrt" in step]
     assert 20 <= len(roots) <= 60
+
+
+def test_a_pending_matrix_that_an_iteration_applies_goes_to_the_blas(rng, host):
+    def iterate(xp, a, x):
+        matrix = a - 4
+        for _ in range(12):
+            x = matrix @ x % 8
+        return [x]
+
+    tasks = run(iterate, whole_numbers(rng, SIDE, SIDE), whole_numbers(rng, SIDE))
+    assert kinds_of(tasks).count("matmul") == 8
