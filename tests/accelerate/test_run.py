@@ -163,6 +163,26 @@ def test_own_modules_named_packages_and_callbacks_are_reached(run):
     assert "installed.py:2" in run("--package", "installed", "--report", "main.py")[2]
 
 
+def test_a_callback_that_python_code_calls_is_reached_and_may_recurse_deeply(run):
+    script = """
+        import sys
+        sys.path.append("site-packages")
+        import numpy as np, installed
+        def slope(u):
+            return u * 2 + 1
+        def count(n):
+            return n and 1 + count(n - 1)
+        print(installed.repeat(slope, np.ones(100_000), 3)[0])
+        sys.setrecursionlimit(10**6)
+        print(installed.repeat(count, 200_000, 2))
+    """
+    library = "def repeat(f, x, n):\n    for _ in range(n):\n        x = f(x)\n    return x"
+    files = {"main.py": script, "site-packages/installed.py": library}
+    status, output, report = run("--report", "main.py", files=files)
+    assert (status, output.split()) == (0, ["15.0", "200000"])
+    assert any("main.py:6" in row and "map" in row for row in report.splitlines()), report
+
+
 def test_the_report_comes_after_a_failure_too(run):
     script = WORK + "np.partition(u, 1)\nraise SystemExit(4)"
     status, _, errors = run("--report", "work.py", files={"work.py": script})

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/entry.h"
+#include "python/accelerate/inlining.h"
 #include "python/accelerate/pace.h"
 #include "python/accelerate/site.h"
 
@@ -180,15 +181,17 @@ PyObject *vclpy_call_followed(const vclpy_call *call) {
 static vectorcallfunc plain_vectorcall;
 static vclpy_site *callback_site;
 
-/* Python's own calls of the function may not come here, and need not. */
 static PyObject *call_back(PyObject *function, PyObject *const *args, size_t flags,
                            PyObject *keywords) {
     vclpy_call call = {callback_site, function, args, PyVectorcall_NARGS(flags), keywords};
     version *found = find_version(function, callback_site->scope, 0);
     if (!found)
         return NULL;
-    if (is_worth_hooks(found, &call))
-        return vclpy_leave(call_version(&call, found), VCLPY_KEEP_LOCALS);
+    if (is_worth_hooks(found, &call)) {
+        PyObject *result = vclpy_leave(call_version(&call, found), VCLPY_KEEP_LOCALS);
+        vclpy_pause_inlining();
+        return result;
+    }
     if (depth < DEEPEST)
         PyFunction_SetVectorcall((PyFunctionObject *)function, plain_vectorcall);
     return plain_vectorcall(function, args, flags, keywords);
@@ -202,6 +205,8 @@ bool vclpy_mark_callbacks(const vclpy_call *call) {
         if (!vclpy_is_followed(call->site, function, &is_followed))
             return false;
         vectorcallfunc present = is_followed ? ((PyFunctionObject *)function)->vectorcall : NULL;
+        if (is_followed)
+            vclpy_pause_inlining();
         if (!is_followed || (plain_vectorcall && present != plain_vectorcall))
             continue;
         plain_vectorcall = present;
