@@ -170,9 +170,12 @@ def test_a_callback_that_python_code_calls_is_reached_and_may_recurse_deeply(run
         import numpy as np, installed
         def slope(u):
             return u * 2 + 1
+        class Slope:
+            def __call__(self, u):
+                return u * 2 + 1
         def count(n):
             return n and 1 + count(n - 1)
-        print(installed.repeat(slope, np.ones(100_000), 3)[0])
+        print(installed.repeat(Slope(), installed.repeat(slope, np.ones(100_000), 2), 1)[0])
         sys.setrecursionlimit(10**6)
         print(installed.repeat(count, 200_000, 2))
     """
@@ -180,7 +183,8 @@ def test_a_callback_that_python_code_calls_is_reached_and_may_recurse_deeply(run
     files = {"main.py": script, "site-packages/installed.py": library}
     status, output, report = run("--report", "main.py", files=files)
     assert (status, output.split()) == (0, ["15.0", "200000"])
-    assert any("main.py:6" in row and "map" in row for row in report.splitlines()), report
+    for line in ("main.py:6", "main.py:9"):
+        assert any(line in row and "map" in row for row in report.splitlines()), report
 
 
 def test_the_report_comes_after_a_failure_too(run):

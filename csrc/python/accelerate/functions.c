@@ -197,10 +197,18 @@ static PyObject *call_back(PyObject *function, PyObject *const *args, size_t fla
     return plain_vectorcall(function, args, flags, keywords);
 }
 
+static PyObject *function_of(PyObject *given) {
+    if (PyMethod_Check(given))
+        return PyMethod_GET_FUNCTION(given);
+    bool may_have_method = PyCallable_Check(given) && !PyFunction_Check(given);
+    PyObject *method =
+        may_have_method ? _PyType_Lookup(Py_TYPE(given), VCLPY_NAME("__call__")) : NULL;
+    return method ? method : given;
+}
+
 bool vclpy_mark_callbacks(const vclpy_call *call) {
     for (Py_ssize_t i = 0; i < vclpy_call_length(call); i++) {
-        PyObject *given = call->args[i];
-        PyObject *function = PyMethod_Check(given) ? PyMethod_GET_FUNCTION(given) : given;
+        PyObject *function = function_of(call->args[i]);
         bool is_followed;
         if (!vclpy_is_followed(call->site, function, &is_followed))
             return false;
