@@ -6,7 +6,7 @@ import pytest
 import pyvcl as vcl
 from accelerate.compare import N, check, numbers
 from pyvcl import _core
-from support import assert_same, need_module
+from support import assert_like_numpy, assert_same, need_module
 
 ODD = [np.nan, np.inf, -np.inf, 0.0, -0.0]
 
@@ -260,3 +260,13 @@ def test_bits_depend_on_neither_the_threads_nor_the_instruction_set(host, rng):
                 assert_same(ours, theirs)
     finally:
         _core.simd_level(best)
+
+
+@pytest.mark.parametrize("pace", [0.07, 0.5, 0.99, 1, 1.9, 2.5, -1])
+def test_resampling_at_an_even_pace_has_numpys_bits(rng, host, pace):
+    knots = np.repeat(np.arange(9000.0), rng.choice([1, 1, 1, 1, 2], 9000))
+    points, values = (
+        np.arange(-300, 9300, abs(pace))[:: 1 if pace > 0 else -1],
+        rng.standard_normal(knots.size),
+    )
+    assert_like_numpy(lambda xp, *arrays: xp.interp(*arrays), points, knots, values)

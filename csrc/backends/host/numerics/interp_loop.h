@@ -12,6 +12,13 @@ INLINE int64_t count_passed(const double *xp, int64_t least, int64_t left, doubl
     return least;
 }
 
+/* The same among all the knots, if x is likely to lie a little way past `hint` of them. */
+INLINE int64_t count_near(const double *xp, int64_t knots, int64_t hint, double x) {
+    enum { NEAR = 2 * VCL_NUMERICS_BLOCK - 1 };
+    bool is_near = hint > 0 && hint + NEAR < knots && xp[hint - 1] <= x && x < xp[hint + NEAR];
+    return is_near ? count_passed(xp, hint, NEAR, x) : count_passed(xp, 0, knots, x);
+}
+
 /* The same for many points in step, whose loads then overlap. */
 INLINE void count_each(const double *xp, int64_t least, int64_t left, const double *x, int count,
                        int64_t *passed) {
@@ -27,6 +34,18 @@ INLINE void count_each(const double *xp, int64_t least, int64_t left, const doub
             passed[i] = further;
         }
     }
+}
+
+/* Whether the points ascend through the knots at an even pace, as in resampling. Walking then beats
+ * searching, since its branches are predicted. */
+INLINE bool keep_pace(const double *xp, int64_t least, int64_t left, const double *x, int count) {
+    if (left < 2 || left > 2 * count ||
+        vcl_abs(count_passed(xp, least, left, x[count / 2]) - least - left / 2) > 1)
+        return false;
+    int64_t do_all = -1;
+    for (int i = 1; i < count; i++)
+        do_all &= -(int64_t)(x[i] >= x[i - 1]);
+    return do_all != 0;
 }
 
 INLINE bool lie_within(const double *x, int count, double low, double high) {
@@ -61,12 +80,20 @@ static void interp(const vcl_task *task, void *const *data, int64_t first, int64
             most = knots;
         } else if (least == 0 || least != most || most == knots || low < xp[least - 1] ||
                    high >= xp[least]) {
-            least = count_passed(xp, 0, knots, low);
-            most = count_passed(xp, 0, knots, high);
+            least = count_near(xp, knots, most, low);
+            most = count_near(xp, knots, least, high);
         }
         if (least == most && least > 0 && least < knots &&
             follow_line(x, count, xp + least - 1, fp + least - 1, out))
             continue;
+        if (keep_pace(xp, least, most - least, x, count)) {
+            for (int64_t i = 0, behind = least; i < count; i++) {
+                while (behind < most && xp[behind] <= x[i])
+                    behind++;
+                out[i] = interpolate(x[i], xp, fp, knots, behind);
+            }
+            continue;
+        }
         int64_t passed[VCL_NUMERICS_BLOCK];
         count_each(xp, least, most - least, x, count, passed);
         for (int i = 0; i < count; i++)
