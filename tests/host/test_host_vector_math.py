@@ -70,3 +70,19 @@ def test_numpys_loops_for_avx512_are_borrowed(name, dtype, host, rng):
         for other in (x[::-1].copy()[:length], 0.3):
             operands = (x[:length], other)[: function.nin]
             assert_like_numpy(lambda xp, a, b=operands[1:]: function(a + 0, *b), operands[0])
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_exponentials_are_right_in_each_part(dtype, host, rng):
+    special = [0, -0.0, 1, 88.8, 709.9, 1e4, -100, -740, -1e4, 1e30, np.inf, -np.inf, np.nan]
+    z = np.empty(30_000, dtype)
+    for part, scale in [(z.real, 20), (z.imag, 1000)]:
+        part[:] = rng.standard_normal(z.size) * scale
+        part[:9000] = rng.choice(special, 9000)
+    z.real[-9000:] = 0
+    with np.errstate(all="ignore"):
+        expected = np.exp(z)
+    ours, limits = np.asarray(vcl.exp(vcl.asarray(z))), np.finfo(dtype)
+    for a, b in [(ours.real, expected.real), (ours.imag, expected.imag)]:
+        np.testing.assert_allclose(a, b, rtol=5 * limits.eps, atol=2 * limits.smallest_subnormal)
+        assert_same(np.signbit(a[b == 0]), np.signbit(b[b == 0]))

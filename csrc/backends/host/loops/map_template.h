@@ -37,6 +37,8 @@ static void TYPED(install_ops)(vcl_loop_table *table) {
 #include "vector_math_template.h"
 
 #include "shortcut_template.h"
+#elif KIND == KIND_COMPLEX
+#include "complex_template.h"
 #else
 static void TYPED(install_shortcuts)(vcl_loop_table *table UNUSED) {
 }
