@@ -34,6 +34,8 @@ typedef enum {
     VCL_LOOP_RAISED,
 } vcl_loop_status;
 
+typedef enum { VCL_LOOP_UNIFORM, VCL_LOOP_NORMAL, VCL_LOOP_EXPONENTIAL } vcl_distribution;
+
 typedef struct vcl_loop_run vcl_loop_run;
 
 struct vcl_loop_run {
@@ -52,6 +54,11 @@ struct vcl_loop_run {
     vcl_loop_status (*poll)(vcl_loop_run *run);
     /* NULL if there is no memory. */
     vcl_block *(*add_block)(vcl_loop_run *run, int expression, long bytes);
+
+    /* From the loop's one generator: a standard number, or an integer from 0 to `most`. */
+    double (*draw_real)(vcl_loop_run *run, vcl_distribution distribution);
+    unsigned long (*draw_integer)(vcl_loop_run *run, unsigned long most);
+    int has_drawn; /* Since the place from which Python would go on. The loop clears it. */
 };
 
 #endif

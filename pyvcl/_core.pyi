@@ -475,6 +475,16 @@ class Model:
 def loop_texts() -> tuple[str, str, str, str, str]:
     """kernels/loop.h and loop_helpers.h, and the integer, real and complex helpers."""
 
+def use_distributions(
+    bounded: int, normal: int, exponential: int, has_normal: int, kept_normal: int, /
+) -> None:
+    """Takes the addresses of three of NumPy's C functions, and two offsets in a RandomState."""
+
+def try_loop_draws(
+    generator: object, source: object, is_legacy: bool, most: int, /
+) -> tuple[float, float, float, int]:
+    """Takes back some draws, and then gives a uniform, a normal, an exponential and an integer."""
+
 def op_expression(numpy_name: str, dtype: int, /) -> str | None:
     """An operation's text in ops.def, for a place in DTYPES."""
 

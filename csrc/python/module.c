@@ -3,6 +3,7 @@
 #include "base/numeric.h"
 #include "python/arguments.h"
 #include "python/lease.h"
+#include "python/loops/draws.h"
 #include "python/loops/head.h"
 #include "python/numerics.h"
 #include "python/random/draws.h"
@@ -36,12 +37,13 @@ extern PyMethodDef vclpy_factor_functions[];
 
 static bool add_functions(PyObject *module) {
     PyMethodDef *tables[] = {
-        vclpy_routine_functions,  vclpy_reduction_functions,  vclpy_exchange_functions,
-        vclpy_dispatch_functions, vclpy_accelerate_functions, vclpy_device_functions,
-        vclpy_handover_functions, vclpy_testing_functions,    vclpy_tuning_functions,
-        vclpy_chooser_functions,  vclpy_driver_functions,     vclpy_loop_functions,
-        vclpy_random_functions,   vclpy_statistics_functions, vclpy_numerics_functions,
-        vclpy_fourier_functions,  vclpy_sparse_functions,     vclpy_factor_functions,
+        vclpy_routine_functions,   vclpy_reduction_functions,  vclpy_exchange_functions,
+        vclpy_dispatch_functions,  vclpy_accelerate_functions, vclpy_device_functions,
+        vclpy_handover_functions,  vclpy_testing_functions,    vclpy_tuning_functions,
+        vclpy_chooser_functions,   vclpy_driver_functions,     vclpy_loop_functions,
+        vclpy_random_functions,    vclpy_statistics_functions, vclpy_numerics_functions,
+        vclpy_fourier_functions,   vclpy_sparse_functions,     vclpy_factor_functions,
+        vclpy_loop_draw_functions,
     };
     for (int i = 0; i < VCL_COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import arrays, library, numpy_library, scalars
+from . import arrays, draws, library, numpy_library, scalars
 from .frames import Frame, kind_of
 from .inputs import GLOBAL, ITEM, LOCAL, Inputs
 from .values import (
@@ -325,6 +325,8 @@ class Expressions:
             given = self.inputs.object_of(owner)
             if node.attr == "outer" and numpy_library.is_elementwise(given) and given.nin == 2:
                 return partial(numpy_library.outer, given), []
+            if model := draws.method(self.inputs, owner, node.attr):
+                return model, []
             if isinstance(given, list | dict | set | str):
                 raise Unsupported(f"calls the method {node.attr} of {self.describe(owner)}")
             callee = self._attribute(owner, node.attr)
@@ -333,7 +335,7 @@ class Expressions:
         first: list[Value] = []
         while isinstance(callee, Known):
             given = self.inputs.object_of(callee)
-            if model := numpy_library.model_of(given):
+            if model := numpy_library.model_of(given) or draws.function(self.inputs, callee):
                 return model, first
             if type(given) is types.FunctionType:
                 return callee, first

@@ -23,7 +23,7 @@ from .values import (
 )
 
 LOCAL, GLOBAL, ITEMS, ATTRIBUTE, ITEM = range(5)  # vclpy_step
-SCALAR, ARRAY, RANGE, TUPLE, SAME, INSTANCE, INPUT = range(7)  # vclpy_form
+SCALAR, ARRAY, RANGE, TUPLE, SAME, INSTANCE, INPUT, PCG64, TWISTER = range(9)  # vclpy_form
 
 # An axis this short is taken to keep its length, as a vector in space does.
 _SHORT_AXIS = 4
@@ -60,6 +60,7 @@ class Inputs:
         self.objects: list[Any] = []  # Only while translating.
         self.declarations: list[str] = []
         self.words = 0
+        self.generator: object = None  # The one that the loop draws from.
         self._values: dict[tuple[int, int, object], Value] = {}
 
     def object_of(self, known: Known) -> Any:

@@ -48,7 +48,7 @@ def _element(dtype: Any, otherwise: type) -> type:
     return found[0]  # type: ignore[no-any-return]
 
 
-def _shape(w: Writer, given: Value) -> list[Length]:
+def shape_of(w: Writer, given: Value) -> list[Length]:
     lengths = [w.fixed(scalars.index(w, x)) for x in (given if type(given) is tuple else [given])]
     for each in lengths:
         w.stop_if(f"{each.code} < 0", "has a negative length")
@@ -59,7 +59,7 @@ def _shape(w: Writer, given: Value) -> list[Length]:
 def _full(w: Writer, shape: Value, fill_value: Value, dtype: Any = None) -> Tensor:
     element = _element(dtype, DTYPES[need_scalar(fill_value, "biufc").type].type)
     value = w.held(scalars.cast(w, fill_value, element, wraps=False))
-    return Tensor(element, _shape(w, shape), lambda _: value)
+    return Tensor(element, shape_of(w, shape), lambda _: value)
 
 
 def _filled(number: float, w: Writer, shape: Value, dtype: Any = None) -> Tensor:

@@ -222,7 +222,7 @@ def _zipped(items: Any) -> Any:
 
 
 def _write_pass(translator: Statements, node: Any, items: Any, numbers: dict[Type, int]) -> Writer:
-    w = translator.w = Writer(numbers)
+    w = translator.w = Writer(numbers, translator.inputs.generator is not None)
     w.frame, w.line, translator.top.levels = translator.top, node.lineno, ()
     w.materialise = lambda x: arrays.materialise(w, x)
     for variable in translator.top.variables.values():
@@ -234,6 +234,7 @@ def _write_pass(translator: Statements, node: Any, items: Any, numbers: dict[Typ
         translator.counted(node, _zipped(items), None)
     if len(w.lines) > _MOST_LINES:
         raise Unsupported("is too long")
+    w.has_grown |= w.draws != (translator.inputs.generator is not None)
     return w
 
 
@@ -243,6 +244,7 @@ def _is_independent(translator: Statements) -> bool:
     return (
         translator.counter is not None
         and not translator.has_exit
+        and not translator.w.draws
         and all(each.start is None for each in translator.top.variables.values())
         and bool(written)
         and all(len(axes) == 1 and None not in axes for axes in written)

@@ -69,7 +69,7 @@ class Statements(Expressions):
         frame = self.w.frame
         self.w.line = statement.lineno
         if not frame.is_nested:
-            self.w.point = Point(frame, frame.levels, frame.caller) if frame.levels else None
+            self.w.reach(Point(frame, frame.levels, frame.caller) if frame.levels else None)
 
     def statement(self, node: ast.stmt) -> None:
         method = getattr(self, f"_{type(node).__name__}", None)
@@ -322,7 +322,9 @@ class Statements(Expressions):
         """An inner `while` may be waiting for another thread, or a handler, to rebind a name."""
         if end is None or not isinstance(node, ast.While):
             return ""
-        return f"if (run->is_stale) STOP({self.w.check('reads what other code rebinds')}, 0);"
+        check = self.w.check("reads what other code rebinds")
+        keeping = "" if self.w.frame.is_nested else "run->has_drawn = 0; "
+        return f"if (run->is_stale) {{ {keeping}STOP({check}, 0); }}"
 
     def _items_of(self, iterable: Value) -> tuple[Any, Value, list[str], Callable[[Scalar], Value]]:
         """Their structure, state and counts, and what gives the one at a place."""
@@ -366,12 +368,11 @@ class Statements(Expressions):
                 blocks.write(self, node, item_at, k, count, slow_until)
             if state:
                 w.assign(state.member(2), integer(k))
-                w.point = (
-                    w.point if w.frame.is_nested else self._point_at_head(node, state, structure)
-                )
+                if not w.frame.is_nested:
+                    w.reach(self._point_at_head(node, state, structure))
             else:
                 w.emit(f"position = {k};")
-                w.point = None
+                w.reach(None)
             self.assign([node.target], item_at(integer(k)))
             w.emit("" if end else f"position = {k} + 1;")
             self.block(node.body, Loop(node, state, structure))
@@ -473,7 +474,7 @@ class Statements(Expressions):
         if w.types is None:
             raise Unreached
         if not frame.is_nested:
-            w.point = point._replace(result=frame.result)
+            w.reach(point._replace(result=frame.result))
         return w.read(frame.result)
 
     def _run(self, frame: Frame, arguments: dict[str, Value], body: list[ast.stmt]) -> None:

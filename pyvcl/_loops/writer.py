@@ -69,9 +69,9 @@ def merged(*all_types: Types | None) -> Types | None:
 class Writer:
     """One pass over the loop. `numbers` of types last from one pass to the next."""
 
-    def __init__(self, numbers: dict[Type, int]) -> None:
+    def __init__(self, numbers: dict[Type, int], draws: bool) -> None:
         self.lines: list[str] = []
-        self.numbers = numbers
+        self.numbers, self.draws = numbers, draws
         self.types: Types | None = {}
         self.checks: list[Check] = []
         self.choices: list[Variable] = []
@@ -111,6 +111,12 @@ class Writer:
         self.emit("}")
 
     # Checks
+
+    def reach(self, point: Any) -> None:
+        """Python goes on from here if a check fails, so the draws until now will stand."""
+        self.point = point
+        if self.draws:
+            self.emit("run->has_drawn = 0;")
 
     def check(self, reason: str, is_final: bool = False) -> int:
         self.checks.append(Check(self.point, f"it {reason} (line {self.line})", is_final))

@@ -59,7 +59,8 @@ def test_numpy_errstate():
 def test_numpy_random():
     bits = np.random.MT19937(1)
     assert numpy_random.bits_of(np.random.RandomState(bits)) is bits
-    assert all(numpy_random.normal_functions())
+    assert all(numpy_random.normal_functions() + numpy_random.scalar_functions())
+    assert all(numpy_random.offsets_of_kept_normal())
 
 
 def test_numpy_lapack():

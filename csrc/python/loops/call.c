@@ -26,7 +26,10 @@ static vcl_loop_status poll(vcl_loop_run *run) {
         return VCL_LOOP_GOES_ON;
     bool was_released = watch->saved != NULL;
     vclpy_watch_end(watch);
-    watch->is_over = watch->is_over || PyErr_CheckSignals() < 0;
+    if (watch->draws)
+        vclpy_draws_unlock(watch->draws);
+    watch->is_over = watch->is_over || PyErr_CheckSignals() < 0 ||
+                     (watch->draws && !vclpy_draws_lock(watch->draws));
     run->is_stale = !watch->is_over && vclpy_is_stale(call->bound);
     watch->saved = PyEval_SaveThread();
     watch->next_poll = vcl_clock_seconds() + POLL_SECONDS;
@@ -59,6 +62,14 @@ static vcl_block *add_block(vcl_loop_run *run, int expression, long bytes) {
     return block->data ? block : NULL;
 }
 
+static double draw_real(vcl_loop_run *run, vcl_distribution distribution) {
+    return vclpy_draw_real(((vclpy_loop_call *)run)->watch->draws, &run->has_drawn, distribution);
+}
+
+static unsigned long draw_integer(vcl_loop_run *run, unsigned long most) {
+    return vclpy_draw_integer(((vclpy_loop_call *)run)->watch->draws, &run->has_drawn, most);
+}
+
 vclpy_loop_call *vclpy_loop_call_new(const vclpy_bound *bound, vclpy_watch *watch, int64_t first,
                                      int64_t end) {
     const vclpy_version *version = bound->version;
@@ -82,7 +93,7 @@ vclpy_loop_call *vclpy_loop_call_new(const vclpy_bound *bound, vclpy_watch *watc
     }
     *call = (vclpy_loop_call){{first, end, 0, 0, false, inputs, outputs,
                                (vcl_block **)(outputs + version->output_words), version->quiet,
-                               has_faulted, poll, add_block},
+                               has_faulted, poll, add_block, draw_real, draw_integer, false},
                               bound,
                               watch,
                               .status = VCL_LOOP_RAISED};
@@ -93,6 +104,8 @@ void vclpy_loop_call_run(vclpy_loop_call *call, bool is_on_caller) {
     call->is_on_caller = is_on_caller;
     vcl_faults_take();
     call->status = call->bound->version->entry(&call->run);
+    if (call->status == VCL_LOOP_STOPPED && call->run.has_drawn)
+        vclpy_draws_take_back(call->watch->draws);
     if (call->status != VCL_LOOP_ENDED)
         call->watch->is_over = true;
 }

@@ -3,13 +3,14 @@
 
 #include <stdatomic.h>
 
-#include "python/loops/values.h"
+#include "python/loops/draws.h"
 
 /* What the calls that run side by side have in common. */
 typedef struct {
     PyThreadState *saved; /* Not NULL while the GIL is released. */
     double next_poll;
     bool may_pause;
+    vclpy_draws *draws;  /* NULL unless the call is alone. */
     atomic_bool is_over; /* One of them has not reached its end. */
 } vclpy_watch;
 

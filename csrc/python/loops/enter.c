@@ -63,17 +63,23 @@ static bool box_in_any_case(const vclpy_loop_call *call, PyObject *values) {
 
 static void run_alone(vclpy_version *version, const vclpy_bound *bound, bool repeats_warnings,
                       int64_t end, PyObject *values, vclpy_passage *passage) {
-    vclpy_watch watch = {.may_pause = true};
-    vclpy_loop_call *call = vclpy_loop_call_new(bound, &watch, passage->position, end);
+    vclpy_draws draws;
+    vclpy_watch watch = {.may_pause = true, .draws = &draws};
+    vclpy_loop_call *call = vclpy_draws_open(&draws, bound)
+                                ? vclpy_loop_call_new(bound, &watch, passage->position, end)
+                                : NULL;
     passage->status = VCL_LOOP_RAISED;
-    if (!call)
+    if (!call) {
+        vclpy_draws_close(&draws);
         return;
+    }
     double start = vcl_clock_seconds();
     vclpy_loop_call_run(call, true);
     if (call->status != VCL_LOOP_STOPPED && call->run.position > passage->position)
         version->pace =
             (vcl_clock_seconds() - start) / (double)(call->run.position - passage->position);
     vclpy_watch_end(&watch);
+    vclpy_draws_close(&draws);
     passage->position = call->run.position;
     if (box_in_any_case(call, values))
         passage->status = call->status;

@@ -9,6 +9,7 @@
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/pace.h"
 #include "python/accelerate/policy.h"
+#include "python/loops/draws.h"
 #include "python/loops/enter.h"
 #include "python/settings.h"
 
@@ -231,9 +232,12 @@ static bool bind_any(const vclpy_head *head, vclpy_cursor *cursor, vclpy_bound *
     bound->objects = NULL;
     if (head->version_count > 0 && !find_items(head, cursor))
         return false;
-    for (int i = head->version_count - 1; i >= 0 && !bound->objects; i--)
+    for (int i = head->version_count - 1; i >= 0 && !bound->objects; i--) {
         if (!vclpy_bind(head->versions[i], cursor ? cursor->items : NULL, bound))
             return false;
+        if (bound->objects && !vclpy_draws_fit(bound))
+            vclpy_unbind(bound);
+    }
     return true;
 }
 

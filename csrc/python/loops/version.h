@@ -19,7 +19,9 @@ typedef enum {
     VCLPY_TUPLE,
     VCLPY_SAME,
     VCLPY_INSTANCE,
-    VCLPY_INPUT
+    VCLPY_INPUT,
+    VCLPY_PCG64, /* These two are the bit generators of their parents. */
+    VCLPY_TWISTER
 } vclpy_form;
 
 typedef struct {
