@@ -54,6 +54,8 @@ struct vcl_loop_run {
     vcl_loop_status (*poll)(vcl_loop_run *run);
     /* NULL if there is no memory. */
     vcl_block *(*add_block)(vcl_loop_run *run, int expression, long bytes);
+    /* To the input `list`, a scalar with that number for its type. False after an exception. */
+    int (*append)(vcl_loop_run *run, int list, int type, const vcl_word value[2]);
 
     /* From the loop's one generator: a standard number, or an integer from 0 to `most`. */
     double (*draw_real)(vcl_loop_run *run, vcl_distribution distribution);

@@ -23,7 +23,7 @@ from .values import (
 )
 
 LOCAL, GLOBAL, ITEMS, ATTRIBUTE, ITEM = range(5)  # vclpy_step
-SCALAR, ARRAY, RANGE, TUPLE, SAME, INSTANCE, INPUT, PCG64, TWISTER = range(9)  # vclpy_form
+SCALAR, ARRAY, RANGE, TUPLE, SAME, INSTANCE, INPUT, GROWN, PCG64, TWISTER = range(10)  # vclpy_form
 
 # An axis this short is taken to keep its length, as a vector in space does.
 _SHORT_AXIS = 4
@@ -98,8 +98,20 @@ class Inputs:
         if not is_plain or len(given) > _LONGEST_TUPLE:
             return x
         own = self.all[x.number]
+        if own.form == GROWN:
+            raise Unsupported(f"both reads and appends to {own.key}")
         own.form, own.length = TUPLE, len(given)
         return tuple(self.add(ITEM, x, i, item) for i, item in enumerate(given))
+
+    def grown(self, x: Value) -> int:
+        """The number of a list that the loop appends to."""
+        if not isinstance(x, Known) or x.number is None or type(self.objects[x.number]) is not list:
+            raise Unsupported("appends to what is not a list")
+        own = self.all[x.number]
+        if own.form == TUPLE:
+            raise Unsupported(f"both reads and appends to {own.key}")
+        own.form = GROWN
+        return x.number
 
     def _word(self, c_type: str, count: int = 1) -> str:
         name = f"in{self.words}"

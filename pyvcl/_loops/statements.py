@@ -14,6 +14,7 @@ from . import arrays, blocks, numpy_library, scalars
 from .expressions import Expressions
 from .frames import Frame, Level, Loop, Point, check_is_movable, kind_of, names_assigned
 from .values import (
+    C_TYPES,
     DTYPES,
     NONE,
     Known,
@@ -269,8 +270,21 @@ class Statements(Expressions):
 
         self.w.dispatch(store, result, out, may_merge=False)
 
+    def _append(self, owner: Value, item: Value) -> None:
+        w, number = self.w, self.inputs.grown(owner)
+        if w.frame.is_nested:
+            raise Unsupported(f"calls {w.frame.name}, which appends, within an expression")
+        if not isinstance(item, Scalar):
+            raise Unsupported(f"appends {self.describe(item)}")
+        self.has_exit = True
+        words, code = w.name(), w.settled(item).code
+        w.emit(f"vcl_word {words}[2] = {{0}};", f"*({C_TYPES[item.type]} *){words} = {code};")
+        w.emit(f"if (!run->append(run, {number}, {w.number(item.type)}, {words})) goto raised;")
+
     def _Expr(self, node: ast.Expr) -> None:
-        if self._is_rare_print(node):
+        if operands := _as_append(node.value):
+            self.w.dispatch(self._append, *map(self.value, operands), may_merge=False)
+        elif self._is_rare_print(node):
             self.has_exit = True
             self._leave_to_python(node, "prints often")
         elif isinstance(node.value, ast.Call) and [x.arg for x in node.value.keywords] == ["out"]:
@@ -499,6 +513,13 @@ class Statements(Expressions):
 def _check_kind(result: Tensor, out: Tensor) -> None:
     if not np.can_cast(DTYPES[result.element], DTYPES[out.element], "same_kind"):
         raise Unsupported("updates an array with a result of another kind")
+
+
+def _as_append(node: ast.expr) -> tuple[ast.expr, ast.expr] | None:
+    match node:
+        case ast.Call(ast.Attribute(owner, "append"), [item], []):
+            return owner, item
+    return None
 
 
 def _as_assignment(block: list[ast.stmt]) -> tuple[ast.Name, ast.expr] | None:

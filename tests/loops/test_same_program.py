@@ -380,11 +380,11 @@ def test_the_report_names_the_line_and_the_reason():
     def run(state):
         for i in range(5):
             total = i * 2
-            state.items.append(total)
+            state.items.insert(0, total)
 
     profile = compare(run, lambda: [types.SimpleNamespace(items=[])])
     line = run.__code__.co_firstlineno
-    assert reasons_in(profile) == [f"it calls the method append of a list (line {line + 3})"]
+    assert reasons_in(profile) == [f"it calls the method insert of a list (line {line + 3})"]
     assert f"test_same_program.py:{line + 1}" in str(profile)
 
 

@@ -28,8 +28,10 @@ static vcl_loop_status poll(vcl_loop_run *run) {
     vclpy_watch_end(watch);
     if (watch->draws)
         vclpy_draws_unlock(watch->draws);
-    watch->is_over = watch->is_over || PyErr_CheckSignals() < 0 ||
-                     (watch->draws && !vclpy_draws_lock(watch->draws));
+    watch->is_over =
+        watch->is_over ||
+        (watch->appended.count && !vclpy_appended_flush(&watch->appended, call->bound)) ||
+        PyErr_CheckSignals() < 0 || (watch->draws && !vclpy_draws_lock(watch->draws));
     run->is_stale = !watch->is_over && vclpy_is_stale(call->bound);
     watch->saved = PyEval_SaveThread();
     watch->next_poll = vcl_clock_seconds() + POLL_SECONDS;
@@ -70,6 +72,19 @@ static unsigned long draw_integer(vcl_loop_run *run, unsigned long most) {
     return vclpy_draw_integer(((vclpy_loop_call *)run)->watch->draws, &run->has_drawn, most);
 }
 
+static int append(vcl_loop_run *run, int list, int type, const vcl_word value[2]) {
+    const vclpy_loop_call *call = (vclpy_loop_call *)run;
+    vclpy_watch *watch = call->watch;
+    if (vclpy_appended_add(&watch->appended, list, type, value))
+        return true;
+    bool was_released = watch->saved != NULL;
+    vclpy_watch_end(watch);
+    bool has_room = vclpy_appended_flush(&watch->appended, call->bound);
+    if (was_released)
+        watch->saved = PyEval_SaveThread();
+    return has_room && vclpy_appended_add(&watch->appended, list, type, value);
+}
+
 vclpy_loop_call *vclpy_loop_call_new(const vclpy_bound *bound, vclpy_watch *watch, int64_t first,
                                      int64_t end) {
     const vclpy_version *version = bound->version;
@@ -91,12 +106,12 @@ vclpy_loop_call *vclpy_loop_call_new(const vclpy_bound *bound, vclpy_watch *watc
         block->object = PyList_GET_ITEM(bound->objects, i);
         array[VCL_ARRAY_BLOCK].pointer = block++;
     }
-    *call = (vclpy_loop_call){{first, end, 0, 0, false, inputs, outputs,
-                               (vcl_block **)(outputs + version->output_words), version->quiet,
-                               has_faulted, poll, add_block, draw_real, draw_integer, false},
-                              bound,
-                              watch,
-                              .status = VCL_LOOP_RAISED};
+    *call = (vclpy_loop_call){
+        {first, end, 0, 0, false, inputs, outputs, (vcl_block **)(outputs + version->output_words),
+         version->quiet, has_faulted, poll, add_block, append, draw_real, draw_integer, false},
+        bound,
+        watch,
+        .status = VCL_LOOP_RAISED};
     return call;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "python/loops/appended.h"
 #include "python/loops/draws.h"
 
 /* What the calls that run side by side have in common. */
@@ -10,7 +11,9 @@ typedef struct {
     PyThreadState *saved; /* Not NULL while the GIL is released. */
     double next_poll;
     bool may_pause;
-    vclpy_draws *draws;  /* NULL unless the call is alone. */
+    /* Only a call that is alone draws, or appends. */
+    vclpy_draws *draws;
+    vclpy_appended appended;
     atomic_bool is_over; /* One of them has not reached its end. */
 } vclpy_watch;
 

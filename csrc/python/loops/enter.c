@@ -81,6 +81,8 @@ static void run_alone(vclpy_version *version, const vclpy_bound *bound, bool rep
     vclpy_watch_end(&watch);
     vclpy_draws_close(&draws);
     passage->position = call->run.position;
+    if (!vclpy_appended_end(&watch.appended, bound))
+        call->status = VCL_LOOP_RAISED;
     if (box_in_any_case(call, values))
         passage->status = call->status;
     if (passage->status == VCL_LOOP_STOPPED)

@@ -9,6 +9,7 @@
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/pace.h"
 #include "python/accelerate/policy.h"
+#include "python/loops/appended.h"
 #include "python/loops/draws.h"
 #include "python/loops/enter.h"
 #include "python/settings.h"
@@ -235,7 +236,7 @@ static bool bind_any(const vclpy_head *head, vclpy_cursor *cursor, vclpy_bound *
     for (int i = head->version_count - 1; i >= 0 && !bound->objects; i--) {
         if (!vclpy_bind(head->versions[i], cursor ? cursor->items : NULL, bound))
             return false;
-        if (bound->objects && !vclpy_draws_fit(bound))
+        if (bound->objects && !(vclpy_draws_fit(bound) && vclpy_appended_fit(bound)))
             vclpy_unbind(bound);
     }
     return true;

@@ -199,7 +199,7 @@ void vclpy_unbind(vclpy_bound *bound) {
 
 /* On the way out */
 
-static PyObject *box_scalar(PyObject *type, const vcl_word *words) {
+PyObject *vclpy_box_scalar(PyObject *type, const vcl_word *words) {
     if (type == (PyObject *)&PyLong_Type)
         return PyLong_FromLong(words->integer);
     if (type == (PyObject *)&PyBool_Type)
@@ -261,7 +261,7 @@ static PyObject *box_variable(const vclpy_bound *bound, const vcl_word *outputs,
     const vcl_word *words = outputs + variable->offset;
     const vclpy_loop_type *type = &bound->version->types[words->integer];
     switch (type->form) {
-    case VCLPY_SCALAR: return box_scalar(type->object, words + 1);
+    case VCLPY_SCALAR: return vclpy_box_scalar(type->object, words + 1);
     case VCLPY_ARRAY: return box_view(type, words + 1, views);
     case VCLPY_INPUT: return Py_NewRef(PyList_GET_ITEM(bound->objects, type->number));
     case VCLPY_SAME: return Py_NewRef(type->object);

@@ -23,3 +23,6 @@ bool vclpy_assign(const vclpy_version *version, PyObject *values);
 
 /* A new dict of the frame's variables. */
 PyObject *vclpy_frame_variables(void);
+
+/* `type` is one of Python's, or a dtype. */
+PyObject *vclpy_box_scalar(PyObject *type, const vcl_word *words);

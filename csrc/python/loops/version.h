@@ -20,6 +20,7 @@ typedef enum {
     VCLPY_SAME,
     VCLPY_INSTANCE,
     VCLPY_INPUT,
+    VCLPY_GROWN, /* A list that is appended to. */
     VCLPY_PCG64, /* These two are the bit generators of their parents. */
     VCLPY_TWISTER
 } vclpy_form;
