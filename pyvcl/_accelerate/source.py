@@ -164,7 +164,7 @@ def find(function: FunctionType) -> Found:
                 continue
             if found is not None:
                 return found
-    # From Python 3.13 the text of `python -c` is kept under the name that all of exec's code has.
-    if has_text and code.co_filename != "<string>":
+    # Generated code often borrows the name of a file, which has then not changed.
+    if has_text and code.co_filename == function.__globals__.get("__file__"):
         raise ChangedSource(f"its code is not what {code.co_filename} now holds")
     raise NoSource(f"its source, {code.co_filename}, cannot be read")

@@ -297,6 +297,15 @@ def test_a_file_that_was_edited_after_import(module):
         assert_same(vcl.accelerate(subject.f)(numbers()), numbers() + 1)
 
 
+@pytest.mark.parametrize(
+    "place", ["__file__, 'eval'), {}", "'<wrapper> number 1', 'eval'), globals()"]
+)
+def test_generated_code_is_not_taken_for_an_edited_file(module, place):
+    subject = module(f"made = eval(compile('lambda a: a + 1', {place})\ndef f(a): return made(a)")
+    with warnings.catch_warnings(action="error"):
+        assert_same(vcl.accelerate(subject.f)(numbers()), numbers() + 1)
+
+
 def test_rewriting_repeats_no_warning_of_the_compilers(module):
     with warnings.catch_warnings(action="ignore"):
         subject = module("def f(a):\n    return a + 1, '\\d', a is 1\n")
