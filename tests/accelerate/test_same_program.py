@@ -389,6 +389,20 @@ def memory_orders(a):
 
 
 @program
+def the_temporary_that_numpy_reuses_decides_the_order(a):
+    square = np.tile(a[:67_600].reshape(260, 260), (2, 2))
+    turned, mask = square.T, square > 0
+    narrow, wide = square.astype("float32") + turned * 2, square * 2 + turned.astype("float32")
+    return narrow, wide, (square > 1) * (turned + 1), (turned > 1) + mask, mask * (turned > 2)
+
+
+@program
+def a_reused_temporary_is_the_first_factor_of_a_complex_product(a):
+    z = a / 7 + 1j * (a[::-1] / 3)
+    return z * z.conj(), (0.3 + 0.7j) * (z + 1), np.array(0.3 + 0.7j) * (z + 1), (z - 1) * (z + 1)
+
+
+@program
 def generators_and_managers(a):
     @contextmanager
     def doubled(x):

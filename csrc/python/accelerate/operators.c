@@ -74,20 +74,43 @@ static bool is_special_exponent(PyObject *exponent) {
     return PyFloat_CheckExact(exponent) ? value == 0.5 : value == 2 || value == -1;
 }
 
-/* NumPy computes `temporary + other` in the temporary's memory, if that is large. It shows only in
- * the memory order of the result, and only if the two disagree on that. */
+static bool is_exact_ndarray(PyObject *object) {
+    return PyArray_CheckExact(object) || vclpy_is_deferred(object);
+}
+
+static bool keeps_dtype(PyArrayObject *array, int op) {
+    if (op == VCL_OP_DIVIDE)
+        return PyArray_ISFLOAT(array) || PyArray_ISCOMPLEX(array);
+    return !PyArray_ISBOOL(array) ||
+           (op != VCL_OP_FLOOR_DIVIDE && op != VCL_OP_LEFT_SHIFT && op != VCL_OP_RIGHT_SHIFT);
+}
+
+/* NumPy computes `temporary + other` in the temporary's memory, if that is large. Of scalars, only
+ * a complex one can show it. */
 static bool is_reused(PyObject *temporary, PyObject *other, int op) {
     enum { LEAST_BYTES = 256 << 10 };
-    if (op == VCL_OP_POW || op == VCL_OP_REMAINDER || op == VCLPY_MATMUL ||
-        !(PyArray_CheckExact(temporary) || vclpy_is_deferred(temporary)) ||
-        !(PyArray_CheckExact(other) || vclpy_is_deferred(other)))
-        return false;
     PyArrayObject *a = (PyArrayObject *)temporary, *b = (PyArrayObject *)other;
-    return PyArray_NDIM(a) > 1 && !PyArray_IS_C_CONTIGUOUS(a) && !PyArray_BASE(a) &&
-           PyArray_NBYTES(a) >= LEAST_BYTES && PyArray_ISWRITEABLE(a) && PyArray_ISNUMBER(a) &&
-           (op != VCL_OP_DIVIDE || !PyArray_ISINTEGER(a)) &&
-           (!PyArray_ISBOOL(a) || op >= VCL_OP_BITWISE_AND) && PyArray_SAMESHAPE(a, b) &&
+    if (op == VCL_OP_POW || op == VCL_OP_REMAINDER || op == VCLPY_MATMUL ||
+        !is_exact_ndarray(temporary) || PyArray_BASE(a) || PyArray_NBYTES(a) < LEAST_BYTES ||
+        !PyArray_ISWRITEABLE(a) || !PyArray_ISNUMBER(a) || !keeps_dtype(a, op))
+        return false;
+    if (PyComplex_CheckExact(other))
+        return PyArray_TYPE(a) == NPY_CDOUBLE;
+    return is_exact_ndarray(other) && (PyArray_NDIM(b) == 0 || PyArray_SAMESHAPE(a, b)) &&
            PyArray_CanCastTypeTo(PyArray_DESCR(b), PyArray_DESCR(a), NPY_SAFE_CASTING);
+}
+
+/* The result has the temporary's memory order, which C's has without a write in place. */
+static PyObject *reuse(const vclpy_call *call, const operator_info *info, PyObject *temporary,
+                       PyObject *other) {
+    bool is_in_place = !PyArray_IS_C_CONTIGUOUS((PyArrayObject *)temporary);
+    return on_arrays(VCLPY_CALL(call->site, info->functions[is_in_place], temporary, other),
+                     info->op + 1, is_in_place);
+}
+
+/* With fused multiply-adds, the last bits of a complex product depend on which factor is first. */
+static bool exchange_shows(PyArrayObject *temporary) {
+    return PyArray_ISCOMPLEX(temporary) || !PyArray_IS_C_CONTIGUOUS(temporary);
 }
 
 static bool commutes(int op) {
@@ -101,13 +124,11 @@ static PyObject *binary_on_arrays(const vclpy_call *call, const operator_info *i
     if (is_in_place && vclpy_is_deferred(b) && vclpy_is_temporary(b, 0))
         vcl_array_mark_passing(vclpy_deferred_contents(b));
     /* An operand holds the only reference to a temporary on the left. */
-    bool is_left_free =
-        Py_REFCNT(a) == 1 && vclpy_is_any_ndarray(a) && !PyArray_BASE((PyArrayObject *)a);
-    if (!is_in_place && is_left_free && is_reused(a, b, info->op))
-        return on_arrays(VCLPY_CALL(call->site, info->functions[1], a, b), info->op + 1, true);
-    if (!is_in_place && !is_left_free && commutes(info->op) && vclpy_is_temporary(b, 0) &&
-        is_reused(b, a, info->op))
-        return on_arrays(VCLPY_CALL(call->site, info->functions[1], b, a), info->op + 1, true);
+    if (!is_in_place && Py_REFCNT(a) == 1 && is_reused(a, b, info->op))
+        return reuse(call, info, a, b);
+    if (!is_in_place && commutes(info->op) && vclpy_is_temporary(b, 0) &&
+        is_reused(b, a, info->op) && exchange_shows((PyArrayObject *)b))
+        return reuse(call, info, b, a);
     /* A string formats the array, and a list takes its rows. */
     if (!vclpy_is_any_ndarray(a) && (PyUnicode_Check(a) || PyBytes_Check(a) || PyList_Check(a)))
         return vclpy_call_exposed(call, "r");
