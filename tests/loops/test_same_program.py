@@ -1,6 +1,7 @@
 """A compiled loop does what Python would have done, and hands Python what it cannot do."""
 
 import math
+import sys
 import types
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from accelerate.compare import foreign
 
 from .watch import check, compare, eagerly, loops_in, outcome, reasons_in
 
@@ -456,3 +458,25 @@ def test_complex_arrays_and_scalars_each_round_their_own_way():
             z[0] = z[0] * z[1] + c
 
     check(run, lambda: [np.linspace(0.1, 0.4j, 9), -0.3 + 0.2j])
+
+
+def test_a_dict_from_locals_keeps_its_items():
+    def run(n):
+        settings, total = locals(), 0
+        for i in range(n):
+            total += i
+        return settings, total
+
+    compare(run, lambda: [5])
+
+
+def test_a_callees_view_of_the_frame_is_left_alone():
+    callers_variables = foreign("lambda: sys._getframe(1).f_locals", sys=sys)
+
+    def run(n):
+        settings, total = callers_variables(), 0
+        for i in range(n):
+            total += i
+        return sorted(settings), settings["n"], total
+
+    check(run, lambda: [5])

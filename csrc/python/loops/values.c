@@ -6,47 +6,67 @@
 #include "python/accelerate/deferred.h"
 #include "python/accelerate/loans.h"
 
+#if PY_VERSION_HEX < 0x030D0000
+#include <internal/pycore_frame.h>
+#endif
+
 /* The frame */
 
-static PyObject *open_locals(void) {
-    return PyFrame_GetLocals(PyEval_GetFrame());
-}
+typedef struct {
+    PyObject *mapping;   /* NULL on failure. */
+    PyObject **slot;     /* Where a function's frame keeps its copy, if it has one. */
+    PyObject *set_aside; /* What was there. */
+} frame_locals;
 
-/* Before Python 3.13 it is a copy, which would keep the values alive. */
-static void close_locals(PyObject *locals, bool is_changed) {
+static void close_locals(frame_locals locals, bool is_changed) {
 #if PY_VERSION_HEX < 0x030D0000
-    if (locals != PyEval_GetGlobals()) {
-        if (is_changed)
-            PyFrame_LocalsToFast(PyEval_GetFrame(), 0);
-        PyDict_Clear(locals);
-    }
+    if (locals.slot && locals.mapping && is_changed)
+        PyFrame_LocalsToFast(PyEval_GetFrame(), 0);
 #endif
     (void)is_changed;
-    Py_DECREF(locals);
+    if (locals.slot)
+        Py_XSETREF(*locals.slot, locals.set_aside);
+    Py_XDECREF(locals.mapping);
+}
+
+/* Before Python 3.13 a function has one copy of its variables, which the program may hold from
+ * `locals()`. So we have our own made, and drop it afterwards, as it would keep the values alive.
+ */
+static frame_locals open_locals(void) {
+    PyFrameObject *frame = PyEval_GetFrame();
+    frame_locals locals = {0};
+#if PY_VERSION_HEX < 0x030D0000
+    if (frame->f_frame->f_code->co_flags & CO_OPTIMIZED) {
+        locals.slot = &frame->f_frame->f_locals;
+        locals.set_aside = *locals.slot;
+        *locals.slot = NULL;
+    }
+#endif
+    locals.mapping = PyFrame_GetLocals(frame);
+    return locals;
 }
 
 PyObject *vclpy_frame_variables(void) {
-    PyObject *locals = open_locals(), *copy = locals ? PyDict_New() : NULL;
-    if (copy && PyDict_Update(copy, locals) < 0)
+    frame_locals locals = open_locals();
+    PyObject *copy = locals.mapping ? PyDict_New() : NULL;
+    if (copy && PyDict_Update(copy, locals.mapping) < 0)
         Py_CLEAR(copy);
-    if (locals)
-        close_locals(locals, false);
+    close_locals(locals, false);
     return copy;
 }
 
 bool vclpy_assign(const vclpy_version *version, PyObject *values) {
     PyObject *type, *exception, *traceback, *number, *value;
     PyErr_Fetch(&type, &exception, &traceback);
-    PyObject *locals = open_locals();
-    bool is_done = locals != NULL;
+    frame_locals locals = open_locals();
+    bool is_done = locals.mapping != NULL;
     for (Py_ssize_t at = 0; is_done && PyDict_Next(values, &at, &number, &value);) {
         const vclpy_variable *variable = &version->variables[PyLong_AsLong(number)];
         if (variable->name != Py_None)
-            is_done = PyObject_SetItem(variable->is_global ? PyEval_GetGlobals() : locals,
+            is_done = PyObject_SetItem(variable->is_global ? PyEval_GetGlobals() : locals.mapping,
                                        variable->name, value) == 0;
     }
-    if (locals)
-        close_locals(locals, true);
+    close_locals(locals, true);
     if (type)
         PyErr_Restore(type, exception, traceback);
     return is_done && !type;
@@ -156,11 +176,11 @@ static bool finish_array(const vclpy_input *input, PyObject *object) {
 bool vclpy_bind(const vclpy_version *version, PyObject *items, vclpy_bound *bound) {
     *bound = (vclpy_bound){version, PyList_New(0),
                            vcl_alloc((size_t)(version->input_words + 1) * sizeof(vcl_word))};
-    PyObject *locals = bound->objects && bound->words ? open_locals() : NULL;
-    bool is_sound = locals != NULL, is_bound = is_sound;
+    frame_locals locals = bound->objects && bound->words ? open_locals() : (frame_locals){0};
+    bool is_sound = locals.mapping != NULL, is_bound = is_sound;
     for (const vclpy_input *each = version->inputs;
          is_bound && each < version->inputs + version->input_count; each++) {
-        PyObject *object = fetch(each, bound->objects, locals, items);
+        PyObject *object = fetch(each, bound->objects, locals.mapping, items);
         PyErr_Clear();
         is_sound =
             !object || (finish_array(each, object) && PyList_Append(bound->objects, object) == 0);
@@ -169,25 +189,23 @@ bool vclpy_bind(const vclpy_version *version, PyObject *items, vclpy_bound *boun
             PyErr_Clear();
         Py_XDECREF(object);
     }
-    if (locals)
-        close_locals(locals, false);
+    close_locals(locals, false);
     if (!is_bound)
         vclpy_unbind(bound);
     return is_sound || (!PyErr_Occurred() && PyErr_NoMemory());
 }
 
 bool vclpy_is_stale(const vclpy_bound *bound) {
-    PyObject *locals = open_locals();
+    frame_locals locals = open_locals();
     bool is_stale = false;
-    for (int i = 0; locals && !is_stale && i < bound->version->input_count; i++) {
+    for (int i = 0; locals.mapping && !is_stale && i < bound->version->input_count; i++) {
         PyObject *known = PyList_GET_ITEM(bound->objects, i);
-        PyObject *object = fetch(&bound->version->inputs[i], bound->objects, locals, known);
+        PyObject *object = fetch(&bound->version->inputs[i], bound->objects, locals.mapping, known);
         is_stale = object != known && !PyMethod_Check(known); /* A method is bound anew. */
         Py_XDECREF(object);
     }
     PyErr_Clear();
-    if (locals)
-        close_locals(locals, false);
+    close_locals(locals, false);
     return is_stale;
 }
 
