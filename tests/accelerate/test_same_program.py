@@ -527,6 +527,15 @@ def a_vector_is_assigned_from_itself_in_order(a):
 
 
 @program
+def asarray_makes_a_view_of_an_unpickled_array(a):
+    b = pickle.loads(pickle.dumps(a * 2))
+    b += 1
+    flat = np.asarray(b, dtype=float)
+    flat.flags.writeable = False
+    return b, flat, np.ascontiguousarray(b, float), np.asarray(b), b.astype(float, copy=False)
+
+
+@program
 def a_long_long_scalar_keeps_its_type(a):
     b = a.astype(int)
     return (b + np.longlong(1)).dtype.type.__name__

@@ -209,6 +209,17 @@ static bool is_for_numpy_to_judge(void) {
     return false;
 }
 
+/* An unpickled array has a dtype object of its own, so `asarray` may give a view where we would
+ * give the array itself. */
+static bool may_be_a_view(const exchange *self, PyObject *made) {
+    for (int i = 0; i < self->count; i++)
+        if (self->reach->written[i])
+            return false;
+    return self->count > 0 && made == self->arrays[0] &&
+           PyArray_DESCR((PyArrayObject *)self->reach->arrays[0]) !=
+               vclpy_descr(vclpy_array(made)->dtype);
+}
+
 /* Has the result and the writes computed now, so that a warning is raised at this statement. */
 static bool compute_at_once(const exchange *self, PyObject *result) {
     for (int i = -1; i < self->count; i++) {
@@ -244,6 +255,10 @@ static vclpy_outcome run(exchange *self, const vclpy_call *call, vcl_origin own,
         Py_XDECREF(made);
         PyErr_Clear();
         return VCLPY_DECLINED;
+    }
+    if (may_be_a_view(self, made)) {
+        Py_DECREF(made);
+        return VCLPY_NOT_ALLOWED;
     }
     if (made && (!is_due || compute_at_once(self, made)))
         *result = to_ndarrays(self, made, 0);
