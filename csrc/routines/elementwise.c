@@ -145,12 +145,13 @@ static vcl_status rewrite_power(rewritten *form) {
     vcl_dtype computed = form->step.computed;
     if (vcl_dtype_is(computed, VCL_KIND_SIGNED) && vcl_array_size(x) > 0)
         VCL_TRY(check_exponents(exponent));
-    if (exponent->base || vcl_dtype_is(computed, VCL_KIND_COMPLEX) ||
+    const void *given =
+        !exponent->base || exponent->layout.ndim == 0 ? vcl_array_readable(exponent) : NULL;
+    if (!given || vcl_dtype_is(computed, VCL_KIND_COMPLEX) ||
         (exponent->pin && exponent->pin != x->pin))
         return VCL_OK;
     double power;
-    vcl_host_cast_loop(exponent->dtype, VCL_FLOAT64)(&power, &(const void *){&exponent->value}, 0,
-                                                     1);
+    vcl_host_cast_loop(exponent->dtype, VCL_FLOAT64)(&power, &given, 0, 1);
     if (power == 2) {
         become(form, VCL_OP_SQUARE, x, NULL);
     } else if (power == -1 && vcl_dtype_is(computed, VCL_KIND_REAL)) {

@@ -296,7 +296,7 @@ def _add_numpy() -> None:
     limited |= {np.cov: signals.quiet_cov, np.corrcoef: signals.quiet_corrcoef}
     for function, substitute in limited.items():
         MODELS[function] = _native_model(function, substitute, substitute)
-    _add(Model("numpy", "rwr", native=True), np.ufunc, "at")
+    _add(Model("numpy", "rwxr", native=True), np.ufunc, "at")
     _add(Model("numpy", "rrrrrw", native=True, substitute=_reduceat), np.ufunc, "reduceat")
     for name, sizing in (("reduce", "broadcast"), ("accumulate", "broadcast"), ("outer", "outer")):
         model = Model("numpy", "rrrrw", native=True, sizing=sizing, warns=True, takes_memmap=True)

@@ -563,3 +563,24 @@ def test_isin_rounds_unsigned_and_signed_integers_as_numpy_does():
     candidates = np.arange(-20, 20) * 2 + 2**62 * (np.arange(40) % 2)
     elements = np.resize(np.array([2**62 + 2, 2**62 + 3, 2**64 - 4, 4], np.uint64), N)
     check(lambda a, b: np.isin(a, b), elements.copy, candidates.copy, native=False)
+
+
+@pytest.mark.parametrize(
+    "odd", [7, np.int64(-2), True, np.int8(3), 1.0, N, 2**63, 2**70, [1], None]
+)
+def test_long_lists_as_indices(odd):
+    def body(a):
+        picks = [*range(0, N - 1, 3), odd]
+        rows = a.reshape(N, 1) * np.ones(2)
+        try:
+            rows[picks, 0] += a[picks]
+            np.add.at(rows[:, 1], picks, 1)
+        except (IndexError, ValueError, OverflowError) as error:
+            return repr(error), rows
+        return rows[picks, :], rows[picks, [0] * len(picks)]
+
+    check(body, numbers)
+
+
+def test_a_root_by_an_exponent_without_dimensions():
+    check(lambda a: np.where(a > 0, -np.inf, -0.0) ** np.array(0.5), numbers)

@@ -7,6 +7,7 @@
 #include "graph/pending.h"
 #include "python/accelerate/barrier.h"
 #include "python/accelerate/bursts.h"
+#include "python/accelerate/lists.h"
 #include "python/accelerate/native.h"
 #include "python/accelerate/pace.h"
 #include "python/accelerate/report.h"
@@ -257,12 +258,28 @@ static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *mode
     return result;
 }
 
-PyObject *vclpy_call_numpy(const vclpy_call *call, const vclpy_model *model) {
+static PyObject *reach_and_call(const vclpy_call *call, const vclpy_model *model) {
     vclpy_reach reach;
     vclpy_reach_begin(&reach);
     vclpy_reach_add_call(&reach, call, model->uses);
     PyObject *result = reach.is_foreign ? vclpy_call_foreign(call, VCLPY_KEEP_LOCALS)
                                         : choose_and_call(call, model, &reach);
     vclpy_reach_end(&reach);
+    return result;
+}
+
+PyObject *vclpy_call_numpy(const vclpy_call *call, const vclpy_model *model) {
+    enum { MOST_ARGUMENTS = 4 };
+    int at = model->uses[1] == VCLPY_INDEXES ? 1 : model->uses[2] == VCLPY_INDEXES ? 2 : 0;
+    if (!at || at >= call->count || call->count > MOST_ARGUMENTS || call->keywords ||
+        !vclpy_is_any_ndarray(call->args[at - 1]))
+        return reach_and_call(call, model);
+    PyObject *args[MOST_ARGUMENTS];
+    memcpy((void *)args, (const void *)call->args, (size_t)call->count * sizeof *args);
+    if (!(args[at] = vclpy_with_index_arrays(args[at])))
+        return NULL;
+    PyObject *result =
+        reach_and_call(&(vclpy_call){call->site, call->callee, args, call->count, NULL}, model);
+    Py_DECREF(args[at]);
     return result;
 }

@@ -29,7 +29,7 @@ static key_kind kind_of(PyObject *key, PyObject *array) {
 
 static PyObject *get_from_array(const vclpy_call *call) {
     static const vclpy_model viewing = {.uses = "r", .is_native = true, .only_views = true},
-                             picking = {.uses = "r", VCLPY_SIZE_INDEX, .is_native = true},
+                             picking = {.uses = "rx", VCLPY_SIZE_INDEX, .is_native = true},
                              one = {.uses = "r", VCLPY_SIZE_INDEX, true, .takes_memmap = true};
     PyObject *array = call->args[0];
     key_kind kind = kind_of(call->args[1], array);
@@ -55,7 +55,7 @@ static PyObject *set_in_array(const vclpy_call *call) {
                                       .warns = true,
                                       .writes_all = true,
                                       .takes_memmap = true},
-                             part = {.uses = "wr",
+                             part = {.uses = "wxr",
                                      VCLPY_SIZE_INDEX,
                                      .is_native = true,
                                      .warns = true,

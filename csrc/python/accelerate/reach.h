@@ -12,6 +12,7 @@ typedef enum {
     VCLPY_KEEPS = 'k',      /* It only stores it, or passes it on. */
     VCLPY_ITERATES = 'i',   /* It takes out items, and only keeps those. */
     VCLPY_READS = 'r',      /* It looks at all that is inside. */
+    VCLPY_INDEXES = 'x',    /* The same, for a key. */
     VCLPY_WRITES = 'w',     /* It may also write the arrays there. */
     VCLPY_OVERWRITES = 'o', /* A flag that lets the call overwrite its other arguments. */
 } vclpy_use;
