@@ -577,7 +577,7 @@ def test_long_lists_as_indices(odd):
             np.add.at(rows[:, 1], picks, 1)
         except (IndexError, ValueError, OverflowError) as error:
             return repr(error), rows
-        return rows[picks, :], rows[picks, [0] * len(picks)]
+        return rows[picks, :], rows[[picks, picks[::-1]], 0], a[[[i, 1] for i in picks]]
 
     check(body, numbers)
 

@@ -2,9 +2,15 @@
 
 #include <numpy/arrayscalars.h>
 
-static bool is_long_list(PyObject *object) {
-    enum { LEAST_LENGTH = 64 };
-    return PyList_CheckExact(object) && PyList_GET_SIZE(object) >= LEAST_LENGTH;
+/* Gives its axes, one or two, as its first item has them; or 0 if it is no long list. */
+static int shape_of(PyObject *object, npy_intp shape[2]) {
+    enum { LEAST_SIZE = 64 };
+    if (!PyList_CheckExact(object) || PyList_GET_SIZE(object) == 0)
+        return 0;
+    PyObject *first = PyList_GET_ITEM(object, 0);
+    shape[0] = PyList_GET_SIZE(object);
+    shape[1] = PyList_CheckExact(first) ? PyList_GET_SIZE(first) : 1;
+    return (double)shape[0] * (double)shape[1] < LEAST_SIZE ? 0 : 1 + PyList_CheckExact(first);
 }
 
 static bool read_integer(PyObject *item, npy_intp *index) {
@@ -18,24 +24,32 @@ static bool read_integer(PyObject *item, npy_intp *index) {
     return !overflow;
 }
 
+static bool read_row(PyObject *row, npy_intp length, npy_intp *indices) {
+    bool is_read = PyList_CheckExact(row) && PyList_GET_SIZE(row) == length;
+    for (npy_intp i = 0; is_read && i < length; i++)
+        is_read = read_integer(PyList_GET_ITEM(row, i), &indices[i]);
+    return is_read;
+}
+
 static PyObject *as_array(PyObject *term) {
-    if (!is_long_list(term))
+    npy_intp shape[2];
+    int ndim = shape_of(term, shape);
+    if (!ndim)
         return Py_NewRef(term);
-    npy_intp length = PyList_GET_SIZE(term);
-    PyObject *array = PyArray_SimpleNew(1, &length, NPY_INTP);
+    PyObject *array = PyArray_SimpleNew(ndim, shape, NPY_INTP);
     npy_intp *indices = array ? PyArray_DATA((PyArrayObject *)array) : NULL;
-    for (npy_intp i = 0; array && i < length; i++)
-        if (!read_integer(PyList_GET_ITEM(term, i), &indices[i])) {
-            Py_DECREF(array);
-            return Py_NewRef(term);
-        }
+    bool is_read = array && (ndim == 2 || read_row(term, shape[0], indices));
+    for (npy_intp i = 0; is_read && ndim == 2 && i < shape[0]; i++)
+        is_read = read_row(PyList_GET_ITEM(term, i), shape[1], indices + i * shape[1]);
+    if (array && !is_read)
+        Py_SETREF(array, Py_NewRef(term));
     return array;
 }
 
 PyObject *vclpy_with_index_arrays(PyObject *key) {
     bool has_list = false;
     for (Py_ssize_t i = 0; PyTuple_CheckExact(key) && i < PyTuple_GET_SIZE(key); i++)
-        has_list |= is_long_list(PyTuple_GET_ITEM(key, i));
+        has_list |= shape_of(PyTuple_GET_ITEM(key, i), (npy_intp[2]){0}) > 0;
     if (!has_list)
         return as_array(key);
     PyObject *terms = PyTuple_New(PyTuple_GET_SIZE(key));
