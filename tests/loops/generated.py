@@ -24,6 +24,8 @@ LENGTH, CASES, TRIALS = 20, 5, 6
 CODES = [each.str[1:] for each in DTYPES]
 TYPES = {bool, int, float, complex, *(each.type for each in DTYPES)}
 
+DRAWS = ["rng.random()", "rng.normal(0, x_float)", "rng.integers(-2, j)", "rng.choice(a_i2)"]
+LEGACY_DRAWS = ["np.random.randn()", "np.random.randint(j)", "np.random.uniform(-1, x_f8)"]
 HELPERS = """
 def clamp(x, low=-3, high=9):
     if x < low:
@@ -103,6 +105,7 @@ def _values(seed, is_wild):
 def arguments(seed, is_wild):
     """Their types and layouts are always the same, so that one compiled loop serves them all."""
     given = copy.deepcopy(_values(seed, is_wild))
+    given["rng"] = np.random.default_rng(seed)
     return given | {"alias_f8": given["a_f8"][seed % 3 :], "alias_i4": given["a_i4"][::-1]}
 
 
@@ -111,7 +114,9 @@ class Writer:
 
     def __init__(self, seed):
         self.rng = random.Random(seed)
-        self.scope = {"np": np, "math": math, "i": 1, **arguments(0, False)}
+        np.random.seed(0)
+        self.scope = {"np": np, "math": math, "i": 1, "left": [], **arguments(0, False)}
+        self.draws = [[], DRAWS, [], LEGACY_DRAWS][seed % 4]
         exec(HELPERS, self.scope)
         self.vectors = [name for name in self.scope if name.startswith(("a_", "alias_"))]
         self.scalars = [name for name in self.scope if name.startswith("x_")]
@@ -162,6 +167,7 @@ class Writer:
     def leaf(self):
         constant = self.pick(*"0 1 2 3 (-1) (-7) 300 2**40 0.5 2.0 0.1 1e300 True 1j".split())
         options = [self.element(), self.element(), self.pick(*self.scalars), f"({constant})"]
+        options += [self.pick(*self.draws)] if self.draws else []
         return self.pick(*options, self.pick(*self.counters), *self.near[-3:])
 
     def real(self, depth):
@@ -330,6 +336,7 @@ class Writer:
     def statement(self, depth):
         simple = [self.assignment, self.element_store, self.accumulation] * 2
         simple += [self.slice_store, self.temporary, self.unpacking, self.call, self.sweep]
+        simple += [lambda: f"left.append({self.sensible(self.scalar)})"] * bool(self.draws)
         nested = [lambda: self.branch(depth), lambda: self.loop(depth)] * 2 * (depth > 0)
         return self.pick(*simple, *nested)()
 
@@ -349,7 +356,7 @@ class Writer:
         lines = [
             *(f"{name} = {start}" for name, start in starts.items()),
             f"try:\n{textwrap.indent(loop, '    ')}",
-            f"finally:\n    left += [{', '.join(starts)}]",
+            f"finally:\n    left += [{', '.join(starts)}, rng.random(), np.random.randn()]",
         ]
         parameters = ", ".join(arguments(0, False))
         body = textwrap.indent("\n".join(lines), "    ")
@@ -366,6 +373,7 @@ def define(text, filename):
 def run_trial(function, case, trial):
     """Where warnings are ignored, compiled code goes on through what Python would otherwise do."""
     given = arguments(case * TRIALS + trial, is_wild=trial > 1)
+    np.random.seed(trial)
     return outcome(
         function, [case, 5 + trial, [], *given.values()], ("always", "ignore")[trial % 2]
     )

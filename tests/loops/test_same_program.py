@@ -480,3 +480,11 @@ def test_a_callees_view_of_the_frame_is_left_alone():
         return sorted(settings), settings["n"], total
 
     check(run, lambda: [5])
+
+
+def test_a_division_by_false_warns():
+    def run(a):
+        for i in range(4):
+            a[i] = np.invert(4) / (i > 1)
+
+    check(run, lambda: [np.zeros(4)])
