@@ -261,7 +261,9 @@ def diffuse_in_new_process(side, steps, device):
     decay of a sine wave. The drivers' own caches are emptied too."""
     with tempfile.TemporaryDirectory() as cache:
         folders = dict.fromkeys(["PYVCL_CACHE_DIR", "POCL_CACHE_DIR", "CUDA_CACHE_PATH"], cache)
-        command = [sys.executable, "-c", DIFFUSION, str(side), str(steps), device]
+        script = Path(cache, "diffusion.py")  # accelerate needs a source.
+        script.write_text(DIFFUSION)
+        command = [sys.executable, script, str(side), str(steps), device]
         env = os.environ | folders | {"PYVCL_DEVICE": "host" if device == "host" else ""}
         start = time.perf_counter()
         output = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE).stdout
