@@ -32,9 +32,10 @@ static void TYPED(exponentials)(T *to, const T *a, int count) {
 LOOP_HEAD(TYPED(vector_loop_EXP)) {
     enum { MOST = 256 };
     T *to = out;
-    for (int64_t done = 0, distinct = DISTINCT(1); done < distinct; done += MOST)
-        TYPED(exponentials)
-        (to + done, (const T *)inputs[0] + done, (int)vcl_min(MOST, distinct - done));
+    for (int64_t done = 0, distinct = DISTINCT(1); done < distinct; done += MOST) {
+        int block = (int)vcl_min(MOST, distinct - done);
+        TYPED(exponentials)(to + done, (const T *)inputs[0] + done, block);
+    }
     REPEAT_IF_UNIFORM(1);
 }
 
