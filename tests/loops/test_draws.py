@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -179,3 +180,19 @@ def test_a_signal_handler_may_draw_and_raise():
     other = threading.Thread(target=rng.random)
     other.start()
     other.join()
+
+
+@isolated
+def test_a_child_can_draw_from_what_another_thread_was_drawing_from():
+    rng = np.random.RandomState(1)
+    with eagerly():
+        work = vcl.accelerate(count_below)
+        work(rng, 0.5, 9)
+        thread = threading.Thread(target=work, args=(rng, 0.5, 10**8))
+        thread.start()
+        time.sleep(0.05)
+        if (child := os.fork()) == 0:
+            signal.alarm(20)
+            os._exit(rng.random() >= 1)
+        assert os.waitpid(child, 0)[1] == 0
+        thread.join()

@@ -13,6 +13,18 @@ void vclpy_watch_end(vclpy_watch *watch) {
     watch->saved = NULL;
 }
 
+/* A loop that draws keeps the GIL with its generator's lock, as NumPy's scalar draws do, so that no
+ * other thread can fork while that is held. They have their turn here. */
+static bool let_python_run(vclpy_watch *watch, const vclpy_bound *bound, bool keeps_gil) {
+    if (watch->appended.count && !vclpy_appended_flush(&watch->appended, bound))
+        return false;
+    if (!keeps_gil)
+        return PyErr_CheckSignals() == 0;
+    vclpy_draws_unlock(watch->draws);
+    PyEval_RestoreThread(PyEval_SaveThread());
+    return PyErr_CheckSignals() == 0 && vclpy_draws_lock(watch->draws);
+}
+
 /* A pause lets the loop see the globals that a handler or another thread has rebound. */
 static vcl_loop_status poll(vcl_loop_run *run) {
     const vclpy_loop_call *call = (vclpy_loop_call *)run;
@@ -24,21 +36,16 @@ static vcl_loop_status poll(vcl_loop_run *run) {
         watch->next_poll = now + HOLDING_SECONDS;
     if (!call->is_on_caller || now < watch->next_poll)
         return VCL_LOOP_GOES_ON;
-    bool was_released = watch->saved != NULL;
+    bool pauses = watch->has_polled && watch->may_pause;
+    bool keeps_gil = watch->draws && watch->draws->lock;
     vclpy_watch_end(watch);
-    if (watch->draws)
-        vclpy_draws_unlock(watch->draws);
-    watch->is_over =
-        watch->is_over ||
-        (watch->appended.count && !vclpy_appended_flush(&watch->appended, call->bound)) ||
-        PyErr_CheckSignals() < 0 || (watch->draws && !vclpy_draws_lock(watch->draws));
+    watch->is_over = watch->is_over || !let_python_run(watch, call->bound, keeps_gil);
     run->is_stale = !watch->is_over && vclpy_is_stale(call->bound);
-    watch->saved = PyEval_SaveThread();
-    watch->next_poll = vcl_clock_seconds() + POLL_SECONDS;
+    watch->saved = keeps_gil ? NULL : PyEval_SaveThread();
+    watch->has_polled = true;
+    watch->next_poll = vcl_clock_seconds() + (keeps_gil ? HOLDING_SECONDS : POLL_SECONDS);
     vcl_faults_take();
-    return watch->is_over                     ? VCL_LOOP_RAISED
-           : was_released && watch->may_pause ? VCL_LOOP_STOPPED
-                                              : VCL_LOOP_GOES_ON;
+    return watch->is_over ? VCL_LOOP_RAISED : pauses ? VCL_LOOP_STOPPED : VCL_LOOP_GOES_ON;
 }
 
 static int has_faulted(vcl_loop_run *run, int check) {

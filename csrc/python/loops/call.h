@@ -10,7 +10,7 @@
 typedef struct {
     PyThreadState *saved; /* Not NULL while the GIL is released. */
     double next_poll;
-    bool may_pause;
+    bool may_pause, has_polled;
     /* Only a call that is alone draws, or appends. */
     vclpy_draws *draws;
     vclpy_appended appended;

@@ -38,7 +38,7 @@ void vclpy_draws_close(vclpy_draws *self);
 void vclpy_draws_unlock(vclpy_draws *self);
 bool vclpy_draws_lock(vclpy_draws *self);
 
-/* These need no GIL. The first draw of a statement finds `has_drawn` false, and sets it. */
+/* The first draw of a statement finds `has_drawn` false, and sets it. */
 double vclpy_draw_real(vclpy_draws *self, int *has_drawn, vcl_distribution distribution);
 uint64_t vclpy_draw_integer(vclpy_draws *self, int *has_drawn, uint64_t most);
 void vclpy_draws_take_back(vclpy_draws *self);
