@@ -192,8 +192,7 @@ static PyObject *call_back(PyObject *function, PyObject *const *args, size_t fla
         vclpy_pause_inlining();
         return result;
     }
-    if (depth < DEEPEST)
-        PyFunction_SetVectorcall((PyFunctionObject *)function, plain_vectorcall);
+    PyFunction_SetVectorcall((PyFunctionObject *)function, plain_vectorcall);
     return plain_vectorcall(function, args, flags, keywords);
 }
 

@@ -68,10 +68,18 @@ static PyObject *on_arrays(const vclpy_call *call, int name, bool is_in_place) {
 /* NumPy's operator takes these exponents for `square`, `sqrt` and `reciprocal`, as the engine does,
  * and its warnings say so. */
 static bool is_special_exponent(PyObject *exponent) {
-    double value = PyFloat_CheckExact(exponent)  ? PyFloat_AS_DOUBLE(exponent)
-                   : PyLong_CheckExact(exponent) ? (double)PyNumber_AsSsize_t(exponent, NULL)
-                                                 : 0;
-    return PyFloat_CheckExact(exponent) ? value == 0.5 : value == 2 || value == -1;
+    bool is_python = PyFloat_CheckExact(exponent) || PyLong_CheckExact(exponent);
+    bool is_numpy = PyArray_IsScalar(exponent, Integer) || PyArray_IsScalar(exponent, Floating)
+                        ? vclpy_is_inert(exponent)
+                        : PyArray_CheckExact(exponent) && PyArray_IsZeroDim(exponent) &&
+                              PyArray_ISFLOAT((PyArrayObject *)exponent);
+    bool takes_any = vcl_numpy_release < 3;
+    if (!is_python && !(is_numpy && takes_any))
+        return false;
+    double value = PyLong_CheckExact(exponent) ? (double)PyNumber_AsSsize_t(exponent, NULL)
+                                               : PyFloat_AsDouble(exponent);
+    return value == 0.5 ||
+           ((value == 2 || value == -1) && (takes_any || PyLong_CheckExact(exponent)));
 }
 
 static bool is_exact_ndarray(PyObject *object) {
