@@ -559,6 +559,18 @@ def test_on_a_device(function, opencl):
         assert {task.device for task in check(function, numbers).tasks} >= {opencl}
 
 
+def test_an_array_with_a_view_is_not_resized():
+    @vcl.accelerate
+    def body(a):
+        b = a * 2
+        view = b[:3]
+        b.resize(5)
+        return view
+
+    with pytest.raises(ValueError, match="cannot resize"):
+        body(numbers())
+
+
 def test_isin_rounds_unsigned_and_signed_integers_as_numpy_does():
     candidates = np.arange(-20, 20) * 2 + 2**62 * (np.arange(40) % 2)
     elements = np.resize(np.array([2**62 + 2, 2**62 + 3, 2**64 - 4, 4], np.uint64), N)

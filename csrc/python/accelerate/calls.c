@@ -24,7 +24,26 @@ static PyObject *dispatch_with(const vclpy_call *call, PyObject *callee, PyObjec
     return result;
 }
 
+/* NumPy resizes only an array that one name refers to. From Python 3.14 it counts too exactly to
+ * overlook the reference that a hook holds for the method, so the count is made here. */
+static PyObject *resize(const vclpy_call *call, PyObject *method, PyObject *array) {
+    if (!vclpy_barrier(VCLPY_FINISH_ALL, method))
+        return NULL;
+    if (call->keywords || Py_REFCNT(array) != 2)
+        return dispatch_with(call, method, &array, 1);
+    PyObject *bound = PyMethod_New(method, array), *result = NULL;
+    PyObject *options = bound ? Py_BuildValue("{sO}", "refcheck", Py_False) : NULL;
+    if (options)
+        result = PyObject_VectorcallDict(bound, call->args, (size_t)call->count, options);
+    Py_XDECREF(bound);
+    Py_XDECREF(options);
+    return result;
+}
+
 PyObject *vclpy_dispatch_method(const vclpy_call *call, PyObject *callee, PyObject *first) {
+    if (Py_IS_TYPE(callee, &PyMethodDescr_Type) && PyDescr_TYPE(callee) == &PyArray_Type &&
+        PyDescr_NAME(callee) == VCLPY_NAME("resize"))
+        return resize(call, callee, first);
     return dispatch_with(call, callee, &first, 1);
 }
 
