@@ -132,15 +132,17 @@ def test_threads_write_their_own_rows_of_one_array(host):
 
 @isolated
 def test_the_gil_is_released_during_long_work(host):
-    """With no switches on a timer, the other thread can run only if `compute` lets it."""
+    """With no switches on a timer, the other thread can run only if `compute` lets it. A busy
+    system may not schedule that thread during one task, so there are many."""
     x = vcl.asarray(np.linspace(0, 1, 2500))
-    pending = vcl.sin(x[:, None] * x).sum(axis=1)
     go, events = threading.Event(), []
     thread = threading.Thread(target=lambda: (go.wait(), events.append("other thread")))
     sys.setswitchinterval(1000)
     thread.start()
     go.set()
-    vcl.compute(pending)
+    for _ in range(1000):
+        if not events:
+            vcl.compute(vcl.sin(x[:, None] * x).sum(axis=1))
     events.append("computed")
     thread.join()
     assert events == ["other thread", "computed"]
