@@ -121,7 +121,7 @@ _GROW = {"outer": "outer", "meshgrid": "outer", "repeat": "shape", "tile": "shap
 # Their results are not quite NumPy's: pyvcl's own tuples, or views that cannot be written.
 _NOT_NATIVE = "broadcast_arrays unique_all unique_counts unique_inverse"
 _WRITE_FIRST += " place"
-_WARN += " concatenate hstack stack vstack"
+_WARN += " around round concatenate hstack stack vstack"
 _WARN += " ediff1d kron polyadd polyder polyint polysub polyval sinc unwrap vander"
 _ONLY_ON_DEVICE += """ block delete diagflat ediff1d frexp gcd insert iscomplex ix_ lcm ldexp
     lexsort packbits resize sort_complex spacing trim_zeros unpackbits"""

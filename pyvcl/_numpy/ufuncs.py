@@ -68,6 +68,8 @@ _OTHER_NAMES[np.invert] = ["bitwise_not"]
 # NumPy has these from 2.2 on.
 _VECTOR_PRODUCTS = {getattr(np, f.__name__, None): f for f in (matvec, vecmat)}
 
+_DIVISIONS = (np.floor_divide, np.remainder, np.fmod)
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
 _REALS = frozenset(dtype for dtype in DTYPES if dtype.kind == "f")
 _OUR_TYPES = frozenset({Array, type(None), *PYTHON_SCALARS})
 
@@ -90,7 +92,7 @@ def array_ufunc(ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) ->
             return function(*inputs)
         if len(kwargs) == 2 and _is_masked_write(kwargs):
             (out,) = kwargs["out"]
-            result = function(*inputs)
+            result = function(*_faultless_outside(ufunc, kwargs["where"], [*inputs]))
             if result.dtype is out.dtype and result.shape == out.shape:
                 return select(kwargs["where"], result, out, out=out)
     everything = (*inputs, *kwargs.get("out", ()), kwargs.get("where"))
@@ -121,6 +123,18 @@ def _is_masked_write(kwargs: dict[str, Any]) -> bool:
     if len(outs) != 1 or type(mask) is not Array or type(outs[0]) is not Array:
         return False
     return mask.dtype.kind == "b" and not outs[0]._is_scalar
+
+
+def _faultless_outside(ufunc: np.ufunc, mask: Array, operands: list[Any]) -> list[Any]:
+    """Every element is computed, so those that the mask leaves out get operands that cannot give
+    a floating-point warning."""
+    dtype = next(x.dtype for x in operands if type(x) is Array)
+    if dtype.kind not in "fc" and ufunc not in _DIVISIONS:
+        return operands
+    # Any real power of 1 is 1, and a constant exponent can be quicker.
+    count = 1 if ufunc is np.power and dtype.kind == "f" else len(operands)
+    arrays = (x if type(x) is Array else _core.asarray(x, dtype) for x in operands[:count])
+    return [*(select(mask, x, ufunc is not np.arctanh) for x in arrays), *operands[count:]]
 
 
 def _may_wrap_ours(value: Any) -> bool:
@@ -180,7 +194,16 @@ def _call(
     if not DTYPES.issuperset(loop) or (ufunc is np.power and loop[0].kind == "i"):
         raise Unsupported
     is_alone = Array not in map(type, operands)
-    result = function(*[_converted(x, to, is_alone) for x, to in zip(operands, loop, strict=False)])
+    converted = [_converted(x, to, is_alone) for x, to in zip(operands, loop, strict=False)]
+    if where is not True:
+        # NumPy casts the elements that are left out too, and its output both ways, with warnings.
+        pairs = zip(given, loop, strict=False)
+        if not np.can_cast(loop[-1], target.dtype, "same_kind") or not all(
+            type(own) is type or np.can_cast(own, to) for own, to in pairs
+        ):
+            raise Unsupported
+        converted = _faultless_outside(ufunc, mask_of(where), converted)
+    result = function(*converted)
     if target is None:
         if ufunc.nout > 1:
             return tuple(_core.ordered_as_ufunc(part, *operands) for part in result)
@@ -201,6 +224,8 @@ def _converted(x: Any, dtype: Any, is_alone: bool) -> Any:
     if type(x) is int and dtype.kind in "iu" and not is_alone:
         return x
     if (type(x) is complex and dtype.kind != "c") or (type(x) is float and dtype.kind in "iu"):
+        raise Unsupported
+    if dtype.char in "fF" and _FLOAT32_MAX < abs(x) < np.inf:  # The warning is for the caller.
         raise Unsupported
     return _core.asarray(x, dtype)[()]
 

@@ -103,6 +103,12 @@ def test_integer_division_by_zero(dtype, host):
     check(lambda a: (5 // a, a % a), with_one(0, dtype))
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+@pytest.mark.parametrize("value", [0, np.inf])
+def test_complex_division_far_into_an_array(value, dtype, host):
+    check(lambda a: (np.isnan(1 / a), np.isnan(a / a)), with_one(value, dtype))
+
+
 def test_a_sum_that_overflows(host):
     def total(a):
         return (a * 1e305).sum()
@@ -121,6 +127,30 @@ def test_one_warning_however_many_tiles_and_regions_fault(host):
 
 def test_what_a_mask_leaves_out_does_not_warn(host):
     check(lambda a: np.divide(1, a, out=np.zeros(N), where=a != 0), with_one(0))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "int8", "uint32"])
+@pytest.mark.parametrize("name", ["divide", "multiply", "floor_divide", "fmod", "arctanh", "log"])
+def test_what_a_mask_selects_warns(name, dtype, host):
+    ufunc = getattr(np, name)
+
+    def function(a, mask, others):
+        out = np.ones(N, np.result_type(a, ufunc(np.ones(1, dtype), *(1 for _ in others))))
+        return np.isfinite(ufunc(a, *others, out=out, where=mask))
+
+    for value in (0, -1, -128, np.inf):
+        a = with_one(value, dtype)()
+        for others in [()] if ufunc.nin == 1 else [(a,), (0,), (-1,)]:
+            for mask in (a == 1, a != 1, np.zeros(N, bool)):
+                arguments = a, mask, others
+                ours = observe(vcl.accelerate(function), *arguments)
+                assert ours == observe(function, *arguments), (value, others)
+
+
+@pytest.mark.parametrize("value", SPECIAL)
+@pytest.mark.parametrize("decimals", [2, -2])
+def test_rounding_warns_of_its_steps(decimals, value, host):
+    check(lambda a: a.round(decimals), with_one(value))
 
 
 def test_a_block_ignores_its_own_faults_and_no_others(host):

@@ -198,6 +198,31 @@ static void search_loop(const vcl_frame *frame, const vcl_instruction *loop) {
     }
 }
 
+/* With every bit of the exponent set, the sum carries into the sign's bit. */
+#define DEFINE_ARE_FINITE(name, T, FRACTION_BITS)                                                  \
+    static bool name(const char *reals, int64_t bytes) {                                           \
+        T sums = 0;                                                                                \
+        for (int64_t at = 0; at < bytes; at += (int64_t)sizeof(T)) {                               \
+            T bits;                                                                                \
+            memcpy(&bits, reals + at, sizeof bits);                                                \
+            sums |= (bits & (T)-1 >> 1) + ((T)1 << (FRACTION_BITS));                               \
+        }                                                                                          \
+        return sums >> (8 * sizeof(T) - 1) == 0;                                                   \
+    }
+DEFINE_ARE_FINITE(are_finite_floats, uint32_t, 23)
+DEFINE_ARE_FINITE(are_finite_doubles, uint64_t, 52)
+
+/* A vector loop takes both branches of a complex division, so ordinary numbers raise flags too. */
+static bool gave_finite_complex(const vcl_frame *frame, const vcl_instruction *loop) {
+    const vcl_value *out = vcl_frame_value(frame, loop->out);
+    vcl_lines lines = vcl_frame_calls(frame, loop);
+    bool is_finite = vcl_dtype_is(out->dtype, VCL_KIND_COMPLEX);
+    for (int64_t line = 0; line < lines.count && is_finite; line++)
+        is_finite = (out->dtype == VCL_COMPLEX64 ? are_finite_floats : are_finite_doubles)(
+            line_of(frame, loop->out, line), lines.width * out->size);
+    return is_finite;
+}
+
 /* A chain keeps its intermediate values in registers, so they are computed again. */
 static void search_block(const vcl_frame *frame, const vcl_chain_call *call, int64_t line,
                          int64_t first, int64_t count) {
@@ -270,6 +295,8 @@ void vcl_faults_search(const vcl_frame *frame, const vcl_instruction *instructio
         note_fold(watch, instruction, flagged);
         return;
     }
+    if (instruction->action == VCL_DO_LOOP && gave_finite_complex(frame, instruction))
+        return;
     if (flagged && watch->searches[step] >= MOST_SEARCHES && !(flagged & ~watch->suspected[step]) &&
         !(flagged & wanted_of_slow(frame, instruction)))
         return;

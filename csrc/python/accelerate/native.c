@@ -277,7 +277,8 @@ vclpy_outcome vclpy_call_native(const vclpy_call *call, const vclpy_model *model
     static uint32_t last_operation;
     vclpy_policy policy;
     bool is_masked = vclpy_call_keyword(call, "where") != NULL, is_allowed;
-    bool warns = model->warns && !is_masked; /* The engine computes what the mask leaves out. */
+    /* The engine computes what a mask leaves out, and only its ufuncs keep that from faulting. */
+    bool warns = model->warns && (!is_masked || model->name);
     *result = NULL;
     if (!vclpy_unused_compute() || !vclpy_read_policy(&policy))
         return VCLPY_COMPUTED;
