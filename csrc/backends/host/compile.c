@@ -481,6 +481,16 @@ static void choose_call(const vcl_program *program, vcl_instruction *loop) {
     }
 }
 
+static void list_values_in_memory(vcl_program *program) {
+    program->first_in_memory = VCL_NO_VALUE;
+    for (int i = 0; i < program->value_count; i++) {
+        if (program->values[i].place == VCL_IN_MEMORY) {
+            program->values[i].next_in_memory = (int16_t)program->first_in_memory;
+            program->first_in_memory = i;
+        }
+    }
+}
+
 void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
     const vcl_task *task = program->task;
     program->value_count = program->instruction_count = program->prefetch_count = 0;
@@ -510,6 +520,7 @@ void vcl_program_compile(vcl_program *program, bool exceeds_cache) {
     if (program->tiling.tiles > 1 && vcl_host_level() > 0)
         vcl_program_join_chains(program);
     vcl_program_place_registers(program);
+    list_values_in_memory(program);
     if (exceeds_cache && program->fits_l1)
         vcl_program_plan_prefetches(program);
 }

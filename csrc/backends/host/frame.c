@@ -29,10 +29,10 @@ static void arrive(vcl_frame *frame) {
     const vcl_program *program = frame->program;
     frame->lines = side_length(frame, VCL_DOWN);
     frame->width = side_length(frame, VCL_ACROSS);
-    for (int i = 0; i < program->value_count; i++) {
+    for (int i = program->first_in_memory; i != VCL_NO_VALUE;
+         i = program->values[i].next_in_memory) {
         const vcl_value *value = &program->values[i];
-        if (value->place == VCL_IN_MEMORY)
-            frame->at[i] = (char *)value->address + frame->origins[value->slot] * value->size;
+        frame->at[i] = (char *)value->address + frame->origins[value->slot] * value->size;
     }
 }
 

@@ -30,9 +30,10 @@ typedef struct {
     bool lasting;     /* It keeps its contents from one tile to the next. */
     bool planar; /* `pitch` and `step` locate all its elements; only memory can be otherwise. */
     bool stored; /* It is memory that the program writes. */
-    int16_t last_use;    /* An instruction. */
-    int16_t expanded;    /* A value that repeats this one over the whole tile, or VCL_NO_VALUE. */
-    int64_t pitch, step; /* In bytes; 0 in a direction in which it does not vary. */
+    int16_t last_use; /* An instruction. */
+    int16_t expanded; /* A value that repeats this one over the whole tile, or VCL_NO_VALUE. */
+    int16_t next_in_memory; /* A list through those that move with the tile. */
+    int64_t pitch, step;    /* In bytes; 0 in a direction in which it does not vary. */
     union {
         int64_t offset;
         const void *address;
@@ -98,7 +99,7 @@ typedef struct {
 
     vcl_value *values;
     vcl_instruction *instructions;
-    int value_count, instruction_count;
+    int value_count, instruction_count, first_in_memory;
     /* These first instructions run on every tile. Where rows span several tiles, the rest are the
      * epilogue, which runs on each bundle of rows once it has been folded. A relay's epilogue is
      * its store. */
