@@ -470,6 +470,7 @@ class Model:
         takes_memmap: bool = False,
         ufunc: np.ufunc | None = None,
         substitute: Callable[..., Any] | None = None,
+        gives_view: Callable[..., bool] | None = None,
     ) -> Self: ...
 
 def loop_texts() -> tuple[str, str, str, str, str]:

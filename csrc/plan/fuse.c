@@ -411,6 +411,17 @@ static int account_to_parent(vcl_fusion *fusion, const vcl_fused *fused, double 
     return fused->step;
 }
 
+/* A chain that nests to the right overflows on the way down, when no part of any size is complete.
+ * It is then cut where it overflowed. */
+static void consider_as_cut(vcl_fusion *fusion, vcl_snap *node, int steps) {
+    const vcl_region *region = fusion->region;
+    if (steps < fusion->largest_steps ||
+        (region->overflowed && 4 * fusion->largest_steps > region->task.step_count))
+        return;
+    fusion->largest = node;
+    fusion->largest_steps = region->overflowed ? VCL_MAX_STEPS + 1 : steps;
+}
+
 static int fuse_anew(vcl_fusion *fusion, vcl_snap *node, const vcl_path *path, bool is_stretched) {
     vcl_fused *fused = &fusion->fused[fusion->count++], *parent = fusion->parent;
     /* Field by field: an initialiser would clear the path first, and then copy it twice. */
@@ -434,12 +445,8 @@ static int fuse_anew(vcl_fusion *fusion, vcl_snap *node, const vcl_path *path, b
     fusion->stretched = stretched;
     fusion->parent = parent;
 
-    int steps = fusion->region->task.step_count - steps_before;
-    if (!fusion->region->overflowed && steps >= fusion->largest_steps &&
-        (parent || fusion->region->task.kind > VCL_TASK_REDUCE)) {
-        fusion->largest = node;
-        fusion->largest_steps = steps;
-    }
+    if (parent || fusion->region->task.kind > VCL_TASK_REDUCE)
+        consider_as_cut(fusion, node, fusion->region->task.step_count - steps_before);
     return account_to_parent(fusion, fused, fused->cost);
 }
 

@@ -38,7 +38,7 @@ typedef struct {
     vcl_snap *product;      /* A product that the region's step 0 already stands for, or NULL. */
     vcl_path product_path;
     vcl_seam seam;
-    vcl_snap *largest; /* The biggest part that fitted, should the region overflow. */
+    vcl_snap *largest; /* The part to compute first, should the region overflow. */
 
     int count;
     vcl_fused fused[VCL_MAX_STEPS];

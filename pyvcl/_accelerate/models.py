@@ -16,6 +16,7 @@ Models of the action "numpy" also say whether, and how, the engine can do the wo
     warns           NumPy's floating-point warnings are those of the operations that ours is made of
     writes_all      it overwrites every element of its output
     takes_memmap    its result is an ndarray, and not another memmap
+    gives_view      says, given the arguments, whether NumPy's result is a view of a new array
 """
 
 import builtins
@@ -25,6 +26,7 @@ import inspect
 import io
 import itertools
 import math
+import operator
 import os
 import sys
 import time
@@ -40,7 +42,7 @@ from .. import _core, explain
 from .._core import Array, Model
 from .._functions import creation, joining, partitions, products, signals
 from .._numpy import dispatch
-from . import special
+from . import ownership, special
 
 MODELS: dict[object, Model] = {}
 
@@ -81,6 +83,8 @@ def _add_python() -> None:
     _add(Model("len", "i"), builtins, "len")
     for name in ("abs", "print", "setattr", "sum"):
         _add(Model(name), builtins, name)
+    for stem in "add and floordiv lshift matmul mod mul or pow rshift sub truediv xor".split():
+        _add(Model("operator", "r"), operator, f"__{stem}__ __i{stem}__")
     owner: object
     for owner in (math, cmath, str, int, float, complex):
         _add(reads, owner, _public(owner))
@@ -165,6 +169,7 @@ def _native_model(function: Any, implementation: Any, substitute: Any = None) ->
         writes_all=name in ("copyto", "fill") or name not in _WRITE_FIRST.split(),
         takes_memmap=name in _TAKE_MEMMAP.split(),
         substitute=substitute,
+        gives_view=ownership.GIVES_VIEW.get(name),
     )
 
 

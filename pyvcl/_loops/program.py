@@ -251,6 +251,10 @@ def _is_independent(translator: Statements) -> bool:
     )
 
 
+def _is_nan(x: object) -> bool:
+    return type(x) is float and x != x
+
+
 def _translated(node: Any, frame: FrameType, variables: dict[str, Any], given: Any) -> Program:
     is_for = isinstance(node, ast.For)
     parts = [node.target if is_for else node.test, *node.body]
@@ -279,6 +283,8 @@ def _translated(node: Any, frame: FrameType, variables: dict[str, Any], given: A
     for each, array in zip(translator.inputs.all, translator.inputs.objects, strict=True):
         if each.is_written and not array.flags.writeable:
             raise Unsupported(f"may write {each.key}, which is read-only")
+        if each.form == inputs.GROWN and any(map(_is_nan, translator.inputs.objects)):
+            raise Unsupported(f"may append a NaN to {each.key}, which knows it by its identity")
     return Program(translator, _is_independent(translator))
 
 

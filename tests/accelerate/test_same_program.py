@@ -559,6 +559,26 @@ def test_on_a_device(function, opencl):
         assert {task.device for task in check(function, numbers).tasks} >= {opencl}
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, p: x[:, p] + x,
+        lambda x, p: x[..., p >= 0] + x,
+        lambda x, p: x.T[..., p, :] + x,
+        lambda x, p: np.einsum("ij,jk->ik", x, x, optimize=True) + x,
+        lambda x, p: np.einsum("ij,jk->ki", x, x, optimize=True) + x.T * 2,
+        lambda x, p: np.roll(x, 1) + x.T * 2,
+        lambda x, p: np.kron(x.T, x[:1, :1]) + x,
+        lambda x, p: np.isclose(x.T, 1) + (x > 0),
+        lambda x, p: operator.add(x.T * 2, x),
+        lambda x, p: (operator.add(y := x.T * 2, x), operator.imul(y, 2), y),
+    ],
+    ids=lambda function: function.__code__.co_firstlineno,
+)
+def test_a_temporary_is_reused_only_if_numpy_would_own_it(function):
+    check(function, lambda: numbers(90_000).reshape(300, 300), lambda: np.arange(300)[::-1])
+
+
 def test_an_array_with_a_view_is_not_resized():
     @vcl.accelerate
     def body(a):

@@ -157,3 +157,26 @@ def test_an_expression_too_wide_for_one_task_is_cut(consume, rng, host):
         return out
 
     assert_like_numpy(program, rng.integers(0, 9, 3100))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda xp, a, u, k: a.max(axis=0) + u,
+        lambda xp, a, u, k: xp.cumsum(a, axis=1) - u,
+        lambda xp, a, u, k: xp.where(a[k] > 0, u, a * 2),
+        lambda xp, a, u, k: a[k] * 2 - (a[:, k, None] + u),
+    ],
+    ids=lambda step: step.__code__.co_firstlineno,
+)
+def test_a_chain_that_nests_to_the_right_is_cut_in_few_places(step, grid, host):
+    def program(xp, a):
+        u = xp.zeros_like(a)
+        for k in range(100):
+            u = step(xp, a, u, k)
+        return u
+
+    assert_like_numpy(program, grid)
+    a = vcl.asarray(grid)
+    tasks = tasks_of(lambda: vcl.compute(program(vcl, a)))
+    assert sum(task.kind == "map" for task in tasks) <= 25

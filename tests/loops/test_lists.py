@@ -86,3 +86,19 @@ def test_a_signal_handler_sees_every_number_so_far():
         with pytest.raises(TimeoutError):
             run(found, counts, 10**13)
     assert seen == [0] and len(found) > 2
+
+
+def test_a_nan_keeps_its_identity():
+    def appending():
+        found = []
+        for i in range(9):
+            found.append(np.nan if i % 2 else np.nan * i)
+        return found.count(np.nan)
+
+    def keeping(a):
+        for i in range(9):
+            a[i] = last = 1.0 if i % 2 else np.nan
+        return last is np.nan
+
+    assert "NaN" in reasons_in(compare(appending))[0]
+    check(keeping, lambda: [np.zeros(9)])

@@ -488,3 +488,12 @@ def test_a_division_by_false_warns():
             a[i] = np.invert(4) / (i > 1)
 
     check(run, lambda: [np.zeros(4)])
+
+
+def test_a_division_by_zero_warns_though_the_compiler_could_foresee_it():
+    def run(a):
+        for i in range(1, 6):
+            a[i] = np.float64(0.5) / (i % 3)
+            a[0] = np.float64(i > 3) / np.float64(i > 4)
+
+    check(run, lambda: [np.zeros(6)])

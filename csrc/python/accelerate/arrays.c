@@ -220,6 +220,19 @@ static bool may_fall_back(const vclpy_call *call) {
     return none != NULL;
 }
 
+/* Steals the result. */
+static PyObject *view_if_numpy_would(const vclpy_call *call, const vclpy_model *model,
+                                     PyObject *result) {
+    if (!vclpy_is_deferred(result) || PyArray_BASE((PyArrayObject *)result))
+        return result;
+    PyObject *answer =
+        PyObject_Vectorcall(model->gives_view, call->args, (size_t)call->count, call->keywords);
+    Py_XDECREF(answer);
+    if (!answer)
+        Py_CLEAR(result);
+    return answer == Py_True ? vclpy_deferred_as_view(result) : result;
+}
+
 static PyObject *call_engine(const vclpy_call *call, const vclpy_model *model,
                              const vclpy_reach *reach, double size) {
     PyObject *result = NULL;
@@ -230,7 +243,7 @@ static PyObject *call_engine(const vclpy_call *call, const vclpy_model *model,
     else if (outcome == VCLPY_COMPUTED)
         vclpy_pace_note_small_task();
     if (outcome <= VCLPY_VIEWED)
-        return result;
+        return result && model->gives_view ? view_if_numpy_would(call, model, result) : result;
     is_large &= reach->count > 0;
     if (is_large && outcome == VCLPY_DECLINED && !may_fall_back(call))
         return NULL;

@@ -153,12 +153,19 @@ vclpy_action vclpy_builtin_action(const char *name) {
         const char *name;
         vclpy_action action;
     } actions[] = {
-        {"call", call_exposed},     {"inspects", call_after_everything},
-        {"clock", read_clock},      {"iterates", iterate},
-        {"type", ask_type},         {"len", length},
-        {"abs", absolute},          {"sum", sum},
-        {"print", print},           {"getattr", get_attribute},
-        {"setattr", set_attribute}, {"sparse", vclpy_call_sparse},
+        {"call", call_exposed},
+        {"inspects", call_after_everything},
+        {"clock", read_clock},
+        {"iterates", iterate},
+        {"type", ask_type},
+        {"len", length},
+        {"abs", absolute},
+        {"sum", sum},
+        {"print", print},
+        {"getattr", get_attribute},
+        {"setattr", set_attribute},
+        {"sparse", vclpy_call_sparse},
+        {"operator", vclpy_call_operator},
     };
     for (int i = 0; i < VCL_COUNT_OF(actions); i++)
         if (strcmp(name, actions[i].name) == 0)

@@ -66,6 +66,18 @@ PyObject *vclpy_defer(PyObject *array, PyObject *viewed) {
     return self;
 }
 
+PyObject *vclpy_deferred_as_view(PyObject *result) {
+    if (!result || !vclpy_is_deferred(result) || fields_of(result)->base)
+        return result;
+    vcl_array alias;
+    vcl_array_alias(&alias, vclpy_deferred_contents(result));
+    PyObject *view = vclpy_wrap(&alias);
+    if (view)
+        Py_SETREF(view, vclpy_defer(view, result));
+    Py_DECREF(result);
+    return view;
+}
+
 /* Releasing the contents can run finalisers, so the object is made whole first. */
 static void end_deferral(PyObject *object, char *data) {
     vclpy_deferral *deferral = vclpy_deferral_of(object);

@@ -39,6 +39,8 @@ bool vclpy_deferral_is_ours(const vclpy_deferral *deferral);
 /* A deferred ndarray with the contents of the Array `array`. That is either a view of the deferred
  * `viewed`, or, if this is NULL, the whole of a base that nothing else refers to. */
 PyObject *vclpy_defer(PyObject *array, PyObject *viewed);
+/* Steals a result, which may be NULL. If that is a deferred owner, gives a view of all of it. */
+PyObject *vclpy_deferred_as_view(PyObject *result);
 /* Ends the deferral of one that is being freed. */
 void vclpy_deferred_discard(PyObject *object);
 /* Leaves an owner to be settled when it is touched, and not by any barrier. */

@@ -27,6 +27,26 @@ static key_kind kind_of(PyObject *key, PyObject *array) {
     return integers == count && count == PyArray_NDIM((PyArrayObject *)array) ? ELEMENT : VIEW;
 }
 
+/* NumPy gathers with the picked axes first. If they follow each other in the key, it then gives a
+ * view that puts them back in their place. */
+static bool are_picks_moved(PyObject *key, PyObject *array) {
+    Py_ssize_t count = PyTuple_CheckExact(key) ? PyTuple_GET_SIZE(key) : 0;
+    Py_ssize_t first = -1, last = -1, picks = 0, axes = 0;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *term = PyTuple_GET_ITEM(key, i);
+        bool is_mask = vclpy_is_any_ndarray(term) && PyArray_ISBOOL((PyArrayObject *)term);
+        axes +=
+            is_mask ? PyArray_NDIM((PyArrayObject *)term) : term != Py_None && term != Py_Ellipsis;
+        if (term == Py_None || term == Py_Ellipsis || PySlice_Check(term))
+            continue;
+        first = picks++ == 0 ? i : first;
+        last = i;
+    }
+    bool starts_empty = count > 0 && PyTuple_GET_ITEM(key, 0) == Py_Ellipsis &&
+                        axes == PyArray_NDIM((PyArrayObject *)array);
+    return first > starts_empty && last - first + 1 == picks;
+}
+
 static PyObject *get_from_array(const vclpy_call *call) {
     static const vclpy_model viewing = {.uses = "r", .is_native = true, .only_views = true},
                              picking = {.uses = "rx", VCLPY_SIZE_INDEX, .is_native = true},
@@ -36,7 +56,11 @@ static PyObject *get_from_array(const vclpy_call *call) {
     if (!vclpy_is_deferred(array) &&
         (kind == VIEW || (kind == ELEMENT && !vclpy_loans_hold((PyArrayObject *)array, false))))
         return vclpy_call_directly(call);
-    return vclpy_call_numpy(call, kind == VIEW ? &viewing : kind == ELEMENT ? &one : &picking);
+    PyObject *result = vclpy_call_numpy(call, kind == VIEW      ? &viewing
+                                              : kind == ELEMENT ? &one
+                                                                : &picking);
+    return kind == PICKS && are_picks_moved(call->args[1], array) ? vclpy_deferred_as_view(result)
+                                                                  : result;
 }
 
 static bool is_same_view(PyObject *one, PyObject *other) {

@@ -39,17 +39,17 @@ static int name_of(PyObject *ufunc) {
 }
 
 static PyObject *new_model(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"action",         "uses",  "sizing",     "native",
-                            "only_on_device", "warns", "writes_all", "takes_memmap",
-                            "searches",       "ufunc", "substitute", NULL};
+    static char *names[] = {
+        "action",       "uses",     "sizing", "native",     "only_on_device", "warns", "writes_all",
+        "takes_memmap", "searches", "ufunc",  "substitute", "gives_view",     NULL};
     static const char *const sizings[] = {"broadcast", "outer", "shape",
                                           "lengths",   "first", "third"};
     const char *action, *uses = "r", *sizing = sizings[0];
     int flags[6] = {0}, chosen = VCL_COUNT_OF(sizings) - 1;
-    PyObject *ufunc = NULL, *substitute = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "s|s$sppppppOO", names, &action, &uses,
+    PyObject *ufunc = NULL, *substitute = NULL, *gives_view = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "s|s$sppppppOOO", names, &action, &uses,
                                      &sizing, &flags[0], &flags[1], &flags[2], &flags[3], &flags[4],
-                                     &flags[5], &ufunc, &substitute))
+                                     &flags[5], &ufunc, &substitute, &gives_view))
         return NULL;
     while (chosen >= 0 && strcmp(sizing, sizings[chosen]) != 0)
         chosen--;
@@ -60,11 +60,20 @@ static PyObject *new_model(PyTypeObject *type, PyObject *args, PyObject *keyword
     vclpy_model *self = PyObject_New(vclpy_model, type);
     if (!self)
         return NULL;
-    *self = (vclpy_model){
-        self->ob_base, made.action, "",       chosen,
-        flags[0],      flags[1],    flags[2], flags[3],
-        flags[4],      flags[5],    false,    substitute == Py_None ? NULL : Py_XNewRef(substitute),
-        name_of(ufunc)};
+    *self = (vclpy_model){self->ob_base,
+                          made.action,
+                          "",
+                          chosen,
+                          flags[0],
+                          flags[1],
+                          flags[2],
+                          flags[3],
+                          flags[4],
+                          flags[5],
+                          false,
+                          substitute == Py_None ? NULL : Py_XNewRef(substitute),
+                          name_of(ufunc),
+                          gives_view == Py_None ? NULL : Py_NewRef(gives_view)};
     memcpy(self->uses, uses, strlen(uses) + 1);
     return Py_NewRef(self); /* A second reference, so that hooks need not count theirs. */
 }

@@ -26,6 +26,7 @@ struct vclpy_model {
     bool is_native, only_on_device, warns, writes_all, takes_memmap, searches, only_views;
     PyObject *substitute; /* What to call natively, if the callee would not come to us. */
     int name;             /* For warnings: 1 plus its vcl_op, or 0. */
+    PyObject *gives_view; /* NULL, or what says so for a call's arguments. */
 };
 
 /* Sets `model` to NULL for a foreign callable. It stays valid for good. */

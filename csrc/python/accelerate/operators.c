@@ -238,6 +238,19 @@ PyObject *vclpy_binary(vclpy_site *site, vclpy_operator op, PyObject *a, PyObjec
     return vclpy_call_exposed(call, keeps ? "k" : is_in_place ? "w" : "r");
 }
 
+/* An operand holds a reference of its own, by which `vclpy_binary` knows a temporary. */
+PyObject *vclpy_call_operator(const vclpy_call *call, const vclpy_model *model) {
+    for (int i = 0; i < 2 * VCLPY_OPERATOR_COUNT && call->count == 2 && !call->keywords; i++) {
+        if (binary[i / 2].functions[i % 2] != call->callee)
+            continue;
+        PyObject *a = call->args[0], *held = vclpy_is_temporary(a, 0) ? NULL : Py_NewRef(a);
+        PyObject *result = vclpy_binary(call->site, i / 2, a, call->args[1], i % 2);
+        Py_XDECREF(held);
+        return result;
+    }
+    return vclpy_call_exposed(call, model->uses);
+}
+
 PyObject *vclpy_unary(vclpy_site *site, vclpy_unary_operator op, PyObject *a) {
     const vclpy_call *call = VCLPY_CALL(site, unary[op].functions[0], a);
     if (vclpy_is_any_ndarray(a))

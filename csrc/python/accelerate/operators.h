@@ -1,7 +1,7 @@
 /* The hooks for Python's operators. */
 #pragma once
 
-#include "python/accelerate/front.h"
+#include "python/accelerate/models.h"
 
 /* The binary operators but `**`, whose slots take a third argument. The columns are the slot, the
  * function of the C API, the stem of the special methods, the symbol, and the engine's operation.
@@ -31,6 +31,8 @@ typedef enum { VCLPY_NEGATE, VCLPY_POSITIVE, VCLPY_INVERT, VCLPY_ABSOLUTE } vclp
 
 PyObject *vclpy_binary(vclpy_site *site, vclpy_operator op, PyObject *a, PyObject *b,
                        bool is_in_place);
+/* For `operator.add` and the like. */
+PyObject *vclpy_call_operator(const vclpy_call *call, const vclpy_model *model);
 PyObject *vclpy_unary(vclpy_site *site, vclpy_unary_operator op, PyObject *a);
 /* `relation` is Py_LT or the like. */
 PyObject *vclpy_compare(vclpy_site *site, PyObject *a, PyObject *b, int relation);

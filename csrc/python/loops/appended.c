@@ -9,13 +9,21 @@ struct vclpy_appended_number {
     vcl_word value[2];
 };
 
+static bool is_nan(PyObject *object) {
+    return PyFloat_CheckExact(object) && isnan(PyFloat_AS_DOUBLE(object));
+}
+
+/* A list finds a NaN by its identity, which a number in C has lost. */
 bool vclpy_appended_fit(const vclpy_bound *bound) {
     const vclpy_input *inputs = bound->version->inputs;
-    for (int i = 0; i < bound->version->input_count; i++)
-        for (int k = 0; inputs[i].form == VCLPY_GROWN && k < bound->version->input_count; k++)
-            if (inputs[k].form == VCLPY_TUPLE &&
-                PyList_GET_ITEM(bound->objects, i) == PyList_GET_ITEM(bound->objects, k))
+    for (int i = 0; i < bound->version->input_count; i++) {
+        for (int k = 0; inputs[i].form == VCLPY_GROWN && k < bound->version->input_count; k++) {
+            PyObject *other = PyList_GET_ITEM(bound->objects, k);
+            if (is_nan(other) ||
+                (inputs[k].form == VCLPY_TUPLE && other == PyList_GET_ITEM(bound->objects, i)))
                 return false;
+        }
+    }
     return true;
 }
 

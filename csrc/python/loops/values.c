@@ -273,13 +273,25 @@ static PyObject *box_view(const vclpy_loop_type *type, const vcl_word *words, Py
     return view;
 }
 
+/* A NaN equals nothing, so Python's containers know one by its identity. */
+static PyObject *box_number(const vclpy_bound *bound, PyObject *type, const vcl_word *words) {
+    bool is_nan = type == (PyObject *)&PyFloat_Type && isnan(words->real);
+    for (int i = 0; is_nan && i < bound->version->input_count; i++) {
+        PyObject *input = PyList_GET_ITEM(bound->objects, i);
+        if (PyFloat_CheckExact(input) &&
+            bound->words[bound->version->inputs[i].offset].integer == words->integer)
+            return Py_NewRef(input);
+    }
+    return vclpy_box_scalar(type, words);
+}
+
 static PyObject *box_variable(const vclpy_bound *bound, const vcl_word *outputs, int number,
                               PyObject *views) {
     const vclpy_variable *variable = &bound->version->variables[number];
     const vcl_word *words = outputs + variable->offset;
     const vclpy_loop_type *type = &bound->version->types[words->integer];
     switch (type->form) {
-    case VCLPY_SCALAR: return vclpy_box_scalar(type->object, words + 1);
+    case VCLPY_SCALAR: return box_number(bound, type->object, words + 1);
     case VCLPY_ARRAY: return box_view(type, words + 1, views);
     case VCLPY_INPUT: return Py_NewRef(PyList_GET_ITEM(bound->objects, type->number));
     case VCLPY_SAME: return Py_NewRef(type->object);
