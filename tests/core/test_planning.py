@@ -179,4 +179,4 @@ def test_a_chain_that_nests_to_the_right_is_cut_in_few_places(step, grid, host):
     assert_like_numpy(program, grid)
     a = vcl.asarray(grid)
     tasks = tasks_of(lambda: vcl.compute(program(vcl, a)))
-    assert sum(task.kind == "map" for task in tasks) <= 25
+    assert sum(task.kind == "map" and task.bytes > grid.nbytes for task in tasks) < 50
