@@ -16,8 +16,8 @@ static int arity_of(int op) {
     return op == VCLPY_MATMUL ? 2 : vcl_ops[op].arity;
 }
 
-static PyObject *apply_to_arrays(int op, const vcl_array *const *arrays, const vcl_dtype *dtype,
-                                 PyObject *out) {
+static PyObject *apply_to_arrays(int op, PyObject *const *objects, const vcl_array **arrays,
+                                 const vcl_dtype *dtype, PyObject *out) {
     if (!out) {
         vcl_array result;
         return vclpy_result(op == VCLPY_MATMUL ? vcl_matmul(arrays[0], arrays[1], &result)
@@ -28,10 +28,14 @@ static PyObject *apply_to_arrays(int op, const vcl_array *const *arrays, const v
         Py_RETURN_NOTIMPLEMENTED;
     vclpy_operand to;
     bool fits = true; /* NumPy lets a product be broadcast to its output. */
-    bool done =
-        vclpy_operand_read_output(out, &to) &&
-        vclpy_check(op == VCLPY_MATMUL ? vcl_matmul_into(arrays[0], arrays[1], to.array, &fits)
-                                       : vcl_map_into(op, arrays, dtype, to.array));
+    bool done = vclpy_operand_read_output(out, &to);
+    /* Wrapped twice, the ndarray of `total += x` would seem to overlap itself. */
+    for (int i = 0; done && i < arity_of(op); i++)
+        if (objects[i] == out && PyArray_CheckExact(out))
+            arrays[i] = to.array;
+    done = done &&
+           vclpy_check(op == VCLPY_MATMUL ? vcl_matmul_into(arrays[0], arrays[1], to.array, &fits)
+                                          : vcl_map_into(op, arrays, dtype, to.array));
     vclpy_operand_release(&to);
     return done ? Py_NewRef(fits ? out : Py_NotImplemented) : NULL;
 }
@@ -55,7 +59,7 @@ PyObject *vclpy_apply(int op, PyObject *const *objects, const vcl_dtype *dtype, 
     }
     PyObject *result = NULL;
     if (reading == VCLPY_READ && !numpy_gives_another_dtype(op, arrays))
-        result = apply_to_arrays(op, arrays, dtype, out);
+        result = apply_to_arrays(op, objects, arrays, dtype, out);
     else if (reading != VCLPY_FAILED)
         result = Py_NewRef(Py_NotImplemented);
     while (count > 0)
@@ -110,7 +114,7 @@ static PyObject *convert_and_apply(const elementwise *function, PyObject *const 
         read = vclpy_operand_read(args[count], &operands[count]);
         arrays[count] = operands[count].array;
     }
-    PyObject *result = read ? apply_to_arrays(function->op, arrays, dtype, out) : NULL;
+    PyObject *result = read ? apply_to_arrays(function->op, args, arrays, dtype, out) : NULL;
     while (count > 0)
         vclpy_operand_release(&operands[--count]);
     if (result != Py_NotImplemented)

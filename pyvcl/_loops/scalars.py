@@ -239,7 +239,8 @@ def apply(w: Writer, ufunc: np.ufunc, given: Sequence[Scalar], is_operator: bool
     if ufunc in _ORDERINGS and KINDS[kind] == "c":  # NumPy may warn of a NaN.
         a, b = operands = [w.fixed(x) for x in operands]
         w.fault_if(" | ".join(expression(w, "isnan", kind, [x]) for x in (a, b)), INVALID)
-    if ufunc is np.divide and KINDS[kind] == "f":
+    is_safe = given[-1].constant and given[0].constant is None
+    if ufunc is np.divide and KINDS[kind] == "f" and not is_safe:
         # A compiler that knew both operands would leave no flag of a division by zero.
         operands[0] = Scalar(kind, f"({operands[0].code} * ({C_TYPES[kind]})one)")
     if ufunc is np.subtract and KINDS[kind] == "f":

@@ -151,6 +151,14 @@ def test_a_numpy_operand_is_fused_and_not_copied(data, host):
     assert counts.peak < BYTES + SCRATCH
 
 
+def test_an_ndarray_is_updated_in_place(data, host):
+    a, total = vcl.asarray(data[0], copy=True), data[1].copy()
+    with counting() as counts:
+        total += a * 2
+    assert (len(counts.tasks), counts.peak < SCRATCH) == (1, True)
+    np.testing.assert_array_equal(total, data[1] + data[0] * 2)
+
+
 def test_accelerate_copies_neither_arguments_nor_results(data, host):
     with counting() as counts:
         result = vcl.accelerate(lambda a, b: 2 * a + 3 * b)(*data)
