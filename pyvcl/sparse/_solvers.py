@@ -45,6 +45,7 @@ def run_cg(system: System, callback: Callback = None) -> tuple[Array, int]:
         z = system.M(r)
         rho, last_rho = squares if z is r else dot(r, z), rho
         p = z if last_rho is None else z + rho / last_rho * p
+        del z  # It may be r, whose successor can then take its place.
         _core.launch(p, progress.x)  # One pass, since the last step of x reads the old p too.
         q = system.A(p)
         curvature = dot(p, q)
