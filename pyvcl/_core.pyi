@@ -438,6 +438,7 @@ class Site:
         is_whole_program: bool,
         statement: object = None,
         tells_ending: bool = False,
+        makes_forecasts: bool = False,
         /,
     ) -> Self: ...
     def leave(self, has_failed: bool, /) -> None:

@@ -14,12 +14,16 @@
  * seventh. */
 static const double AGE_TO_OPEN = 3.2;
 
+/* The first timings on the host are its worst, so a forecast needs this much behind it. */
+static const double LEAST_EVIDENCE_SECONDS = 0.05;
+
 static struct {
     double credit;
     uint64_t last_miss;
     bool is_open;
 } devices[VCL_MAX_DEVICES];
 static uint64_t moment;
+static double earned, foreseen; /* The credit of all devices so far, and that still to come. */
 static double start_seconds; /* What starting a backend took, if it was done in the background. */
 
 static bool is_prepared(vcl_worker *worker, const vcl_task *task) {
@@ -52,29 +56,44 @@ void vcl_set_up_note_use(int device) {
     devices[device].is_open = true;
 }
 
+static bool can_pay(int device, double price) {
+    return devices[device].credit + foreseen >= price;
+}
+
+double vcl_set_up_earned(void) {
+    return earned;
+}
+
+void vcl_set_up_foresee(double seconds, double times_more) {
+    if (seconds >= LEAST_EVIDENCE_SECONDS)
+        foreseen = fmax(foreseen, seconds * times_more);
+}
+
 /* Once a device is open, its compiler takes one core from the host, which has the others. */
 static void compile_what_is_paid_for(vcl_worker *worker, const vcl_job *job) {
     int index = worker->device->index;
     bool is_open = devices[index].is_open;
     double price = compile_seconds(index, worker) / (is_open ? vcl_threads_limit() : 1);
-    double *credit = &devices[index].credit;
     uint64_t class = job->demand->signature;
-    if (*credit < price || vcl_background_is_queued(worker, class) ||
-        (!is_open &&
-         vcl_timings_now() < AGE_TO_OPEN * vcl_prices_of(index)->seconds[VCL_PRICE_START]))
+    double least_age = is_open ? 0 : AGE_TO_OPEN * vcl_prices_of(index)->seconds[VCL_PRICE_START];
+    if (!can_pay(index, price) || vcl_background_is_queued(worker, class) ||
+        vcl_timings_now() + foreseen < least_age)
         return;
-    for (const vcl_job_task *each = job->tasks; each && *credit >= price; each = each->next)
+    for (const vcl_job_task *each = job->tasks; each && can_pay(index, price); each = each->next)
         if (!is_prepared(worker, &each->task) &&
             vcl_background_prepare(worker, &each->task, class, price))
-            *credit -= price;
+            devices[index].credit -= price;
 }
 
 void vcl_set_up_credit(int device, vcl_worker *worker, const vcl_job *job, double seconds) {
     double start_price = vcl_prices_of(device)->seconds[VCL_PRICE_START];
-    devices[device].credit += fmax(seconds, 0);
+    seconds = fmax(seconds, 0);
+    devices[device].credit += seconds;
+    earned += seconds;
+    foreseen = fmax(foreseen - seconds, 0);
     if (worker)
         compile_what_is_paid_for(worker, job);
-    else if (devices[device].credit >= start_price && vcl_background_start())
+    else if (can_pay(device, start_price) && vcl_background_start())
         devices[device].credit -= start_price;
 }
 
@@ -148,6 +167,7 @@ double vcl_set_up_total_credit(void) {
 }
 
 void vcl_set_up_clear(void) {
+    foreseen = 0;
     for (int i = 0; i < VCL_MAX_DEVICES; i++)
         devices[i].credit = 0;
 }

@@ -13,6 +13,11 @@ double vcl_set_up_seconds(int device, vcl_worker *worker, const vcl_job *job);
 /* Notes that `seconds` were lost because the job was not ready to run there. */
 void vcl_set_up_credit(int device, vcl_worker *worker, const vcl_job *job, double seconds);
 void vcl_set_up_credit_library(vcl_library *library, double seconds);
+/* All the credit that devices have had. */
+double vcl_set_up_earned(void);
+/* Notes that work which has earned `seconds` is to be done so many times more. That credit can be
+ * spent in advance. */
+void vcl_set_up_foresee(double seconds, double times_more);
 /* Notes that a device has run something, so that opening it has been paid for. */
 void vcl_set_up_note_use(int device);
 

@@ -246,7 +246,7 @@ static vcl_status evaluate_readers(vcl_node *node) {
 
 /* A reader that fails is no fault of the operation at hand; it stays pending. */
 vcl_status vcl_evaluate_excess(bool makes_way) {
-    for (vcl_node *orphan; (orphan = vcl_orphans_take_excess(makes_way ? 0 : vcl_unstored_bytes));)
+    for (vcl_node *orphan; (orphan = vcl_orphans_take_excess(makes_way));)
         if (evaluate_readers(orphan) == VCL_RAISED)
             return VCL_RAISED;
     return VCL_OK;

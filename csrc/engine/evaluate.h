@@ -14,8 +14,7 @@ vcl_status vcl_evaluate_node(vcl_node *node);
 /* Evaluates a node that is all zeros, for the host, if fresh pages can do that without a task. */
 void vcl_evaluate_if_zeros(vcl_node *node);
 
-/* Evaluates what keeps too many orphans alive; see graph/pending.h. Before other code may
- * allocate, the pending arrays' memory does not count as saved, since they have yet to get it. */
+/* Evaluates what keeps too many orphans alive; see graph/pending.h. */
 vcl_status vcl_evaluate_excess(bool makes_way);
 
 /* What came of a pass. */

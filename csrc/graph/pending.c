@@ -179,10 +179,13 @@ void vcl_orphans_remove(vcl_node *node) {
     orphans.bytes -= vcl_node_bytes(node);
 }
 
-vcl_node *vcl_orphans_take_excess(double saved_bytes) {
+vcl_node *vcl_orphans_take_excess(bool makes_way) {
+    vcl_node *oldest = orphans.oldest;
+    if (!oldest)
+        return NULL;
+    double saved_bytes = makes_way && oldest->storage->host ? 0 : vcl_unstored_bytes;
     if (orphans.count <= MOST_ORPHANS && (double)(orphans.bytes - MOST_EXCESS_BYTES) <= saved_bytes)
         return NULL;
-    vcl_node *oldest = orphans.oldest;
     vcl_orphans_remove(oldest);
     return oldest;
 }

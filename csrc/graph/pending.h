@@ -42,7 +42,8 @@ void vcl_pending_find_siblings(const vcl_node *node, vcl_node_list *siblings);
 void vcl_orphans_consider(vcl_node *node);
 void vcl_orphans_remove(vcl_node *node);
 /* The oldest orphan, if there are too many, or if they take much more memory than has been
- * saved by not storing pending arrays; it is no longer counted. */
-vcl_node *vcl_orphans_take_excess(double saved_bytes);
+ * saved by not storing pending arrays; it is no longer counted. When it `makes_way` for other code
+ * to allocate on the host, nothing there counts as saved: those arrays have yet to get memory. */
+vcl_node *vcl_orphans_take_excess(bool makes_way);
 /* Lets one that was taken stay, unless too many have. Those that stayed first keep their places. */
 bool vcl_orphans_spare(vcl_node *node);

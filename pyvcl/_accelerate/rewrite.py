@@ -21,6 +21,7 @@ class Loop(NamedTuple):
 
     statement: ast.For | ast.While | None = None
     tells_ending: bool = False
+    makes_forecasts: bool = False
 
 
 # Gives an expression for the site of a line: its usual one, or a new one for a loop.
@@ -399,7 +400,18 @@ class Rewriter:
     def _site_of(self, node: ast.For | ast.While) -> ast.expr:
         tells_ending = bool(node.orelse or _returns_in(node.body))
         statement = node if self._loop_depth < _DEEPEST_COMPILED else _at(node, ast.Pass())
-        return self._make_site(node.lineno, Loop(statement, tells_ending))  # type: ignore[arg-type]
+        runs_to_its_end = not (_returns_in(node.body) or _breaks_in(node.body))
+        loop = Loop(statement, tells_ending, runs_to_its_end)  # type: ignore[arg-type]
+        return self._make_site(node.lineno, loop)
+
+    def _while_test(self, node: ast.expr, site: ast.expr) -> ast.expr:
+        """The loop's own site compares the two sides of `t < end`, and so sees how far there is."""
+        match node:
+            case ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right]):
+                left = self._hook("operand", left, self.visit(left), site=site)
+                test = copied(node, left=left, comparators=[self.visit(right)])
+                return self._hook("tested", node, test)
+        return self._tested(node)
 
     def _after(self, node: ast.For | ast.While, site: ast.expr, orelse: list[Any]) -> list[Any]:
         """Does for the frame what compiled code could not: return, or skip the `else`."""
@@ -441,7 +453,7 @@ class Rewriter:
             choice = ast.If(self._hook("has_left", start, site=site), [later], ending)
             return copied(form, orelse=[_at(start, choice)])
 
-        hooked, plain = self._forms(node, test=guarded("stays", self._tested(node.test)))
+        hooked, plain = self._forms(node, test=guarded("stays", self._while_test(node.test, site)))
         second = followed(copied(plain, test=guarded("turns", node.test)), plain)
         loop = self._mended(followed(hooked, second), site)
         return [self._statement("begin_while", node, site=site), loop]
@@ -499,6 +511,17 @@ def _returns_in(nodes: Iterable[ast.AST]) -> list[ast.Return]:
         elif not isinstance(node, (*_SCOPES, ast.expr)):
             found += _returns_in(ast.iter_child_nodes(node))
     return found
+
+
+def _breaks_in(nodes: Iterable[ast.AST]) -> bool:
+    return any(
+        isinstance(node, ast.Break)
+        or _breaks_in(
+            node.orelse if isinstance(node, ast.For | ast.While) else ast.iter_child_nodes(node)
+        )
+        for node in nodes
+        if not isinstance(node, ast.expr)
+    )
 
 
 def _over(node: Comprehension, source: ast.expr) -> ast.expr:

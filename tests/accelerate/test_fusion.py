@@ -225,3 +225,18 @@ def test_a_product_that_fuses_adds_no_warning():
     arguments = np.ones((300, 300)), np.full(300, 1e200)
     allowed = observe(program, *arguments).warnings
     assert set(observe(vcl.accelerate(program), *arguments).warnings) <= set(allowed)
+
+
+def test_a_small_call_of_numpys_does_not_store_large_named_temporaries(host):
+    def wave(u, steps):
+        for step in range(steps):
+            left, right = np.roll(u, 1), np.roll(u, -1)
+            u = left + right
+            u[0] = 0
+            u[1] = np.sin(step)
+        return u
+
+    u = np.ones(2**23)
+    with vcl.profile() as profile:
+        vcl.accelerate(wave)(u, 6)
+    assert sum(task.bytes > u.nbytes for task in profile.tasks) <= 7

@@ -84,6 +84,24 @@ def test_local_variables_stay_there_across_foreign_calls(separate_memory):
         assert transfers_of(relax, 30) == ([4 * SIDE**2], 30)
 
 
+@isolated
+def test_arguments_stay_there_across_foreign_calls(separate_memory):
+    def logged(u, *, scale):
+        logging.getLogger().debug("a step")
+        return u * scale
+
+    def relax(steps):
+        u = np.linspace(0, 1, SIDE**2, dtype="float32")
+        for _ in range(steps):
+            v = u + 1
+            u = logged(u, scale=v) % 3
+            vcl.compute(u)
+        return u
+
+    with vcl.use(device="opencl:0"):
+        assert transfers_of(relax, 30) == ([4 * SIDE**2], 30)
+
+
 def assert_settles_on_the_device(function):
     """A long run moves no more arrays than a short one."""
     prefer_the_device()

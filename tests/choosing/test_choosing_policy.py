@@ -108,6 +108,61 @@ def test_a_process_that_an_exit_would_much_delay_leaves_the_device_closed():
     assert loop.run(3) == "HUDD"
 
 
+def counted(x, steps):
+    for _ in range(steps):
+        vcl.compute(x := step(x))
+        if vcl.sum(x[:1]) > 1.9:
+            raise TimeoutError
+
+
+def timed(x, steps):
+    t = 0.0
+    while t < steps / 10:
+        vcl.compute(x := step(x))
+        t += 0.1
+        if t > 0.45:
+            raise TimeoutError
+
+
+def searching(x, steps):
+    for _ in range(steps):
+        vcl.compute(x := step(x))
+        if vcl.sum(x[:1]) > 1.9:
+            break
+    raise TimeoutError
+
+
+def starts_within_five_steps(loop, steps):
+    invent_prices(start=30, compile=2.5)
+    with pytest.raises(TimeoutError):
+        vcl.accelerate(loop)(vcl.asarray(DATA), steps)
+    return _core.await_background()["started"]
+
+
+@isolated
+def test_a_long_for_loop_buys_the_driver_with_the_time_that_it_would_lose():
+    assert not starts_within_five_steps(counted, 20)
+    assert not starts_within_five_steps(searching, 1000)
+    assert starts_within_five_steps(counted, 1000)
+
+
+@isolated
+def test_so_does_a_while_loop_that_has_far_to_go():
+    assert not starts_within_five_steps(timed, 20)
+    assert starts_within_five_steps(timed, 1000)
+
+
+@isolated
+def test_a_long_loop_opens_the_device_in_a_young_process():
+    def relax(x):
+        for _ in range(200):
+            vcl.compute(x := step(x))
+            _core.await_background()
+
+    invent_prices(start=30, compile=2.5)
+    assert trace(lambda: vcl.accelerate(relax)(vcl.asarray(DATA))).count("H") < 10
+
+
 @isolated
 def test_a_loop_moves_once_it_would_have_paid_for_both_copies():
     compile_ahead(step)

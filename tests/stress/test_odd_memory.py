@@ -70,6 +70,19 @@ def test_misaligned_swapped_and_broadcast_arrays_at_the_end_of_memory(device, rn
 
 
 @isolated
+def test_only_the_part_of_a_mapping_that_is_used_is_uploaded(separate_memory):
+    def smooth(x):
+        x[1:-1] = x[:-2] + x[2:]
+        return x[1:] - x[:-1]
+
+    a = guarded(np.arange(LARGE, dtype="float32"))
+    expected = smooth(a.copy())
+    with vcl.use(device="opencl:0"), vcl.profile() as profile:
+        assert_same(vcl.accelerate(smooth)(a), expected)
+    assert "opencl:0" in {task.device for task in profile.tasks}
+
+
+@isolated
 def test_read_only_memory_is_never_written(device):
     """Not even by a result that could otherwise take over its operand's buffer."""
     a = guarded(np.ones(4 * mmap.PAGESIZE, "float32"))

@@ -196,9 +196,13 @@ static bool is_large_result(PyObject *result) {
            !PyArray_BASE((PyArrayObject *)result);
 }
 
-static PyObject *leave_to_numpy(const vclpy_call *call, const vclpy_reach *reach, bool is_large) {
+/* Only of a function that we have too is it known that a small call allocates little. */
+static PyObject *leave_to_numpy(const vclpy_call *call, const vclpy_model *model,
+                                const vclpy_reach *reach, double size) {
     vclpy_report report = vclpy_report_begin();
-    if (!vclpy_reach_finish(reach) || !vclpy_make_way())
+    bool may_allocate = size >= (double)vclpy_large || !model->is_native;
+    bool is_large = size >= (double)vclpy_large && reach->count > 0;
+    if (!vclpy_reach_finish(reach) || (may_allocate && !vclpy_make_way()))
         return NULL;
     vclpy_report_start_clock(&report);
     PyObject *result = vclpy_call_directly(call);
@@ -244,10 +248,9 @@ static PyObject *call_engine(const vclpy_call *call, const vclpy_model *model,
         vclpy_pace_note_small_task();
     if (outcome <= VCLPY_VIEWED)
         return result && model->gives_view ? view_if_numpy_would(call, model, result) : result;
-    is_large &= reach->count > 0;
-    if (is_large && outcome == VCLPY_DECLINED && !may_fall_back(call))
+    if (is_large && reach->count > 0 && outcome == VCLPY_DECLINED && !may_fall_back(call))
         return NULL;
-    return leave_to_numpy(call, reach, is_large);
+    return leave_to_numpy(call, model, reach, size);
 }
 
 static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *model,
@@ -258,15 +261,14 @@ static PyObject *choose_and_call(const vclpy_call *call, const vclpy_model *mode
         vclpy_loans_sweep();
     if (!model->is_native || !suits_the_engine(call, model, reach, size) ||
         has_foreign_option(call)) {
-        is_large &= reach->count > 0;
-        if (is_large && !model->is_native && !may_fall_back(call))
+        if (is_large && reach->count > 0 && !model->is_native && !may_fall_back(call))
             return NULL;
-        return leave_to_numpy(call, reach, is_large);
+        return leave_to_numpy(call, model, reach, size);
     }
     bool takes_numpy = !model->only_views && vclpy_burst_takes_numpy(call, reach, size);
     double start = vclpy_burst_start_clock();
-    PyObject *result =
-        takes_numpy ? leave_to_numpy(call, reach, true) : call_engine(call, model, reach, size);
+    PyObject *result = takes_numpy ? leave_to_numpy(call, model, reach, size)
+                                   : call_engine(call, model, reach, size);
     vclpy_burst_stop_clock(start);
     return result;
 }

@@ -25,9 +25,9 @@ static bool is_local(const vclpy_deferral *owner) {
 
 static void count_local_references(void) {
     for (vclpy_deferral *owner = vclpy_deferrals; owner; owner = owner->next) {
-        owner->local_references = 0;
+        owner->local_references = owner->stack_references;
         for (vclpy_deferral *view = owner->views; view; view = view->next)
-            view->local_references = 0;
+            view->local_references = view->stack_references;
     }
     vclpy_visit_locals(count_reference);
 }
@@ -107,7 +107,7 @@ bool vclpy_barrier(vclpy_barrier_kind kind, PyObject *cause) {
 PyObject *vclpy_call_foreign(const vclpy_call *call, vclpy_barrier_kind kind) {
     vclpy_report report = vclpy_report_begin();
     if (vclpy_has_work()) {
-        /* Python 3.14 does not count its stack's references, so these could seem to be local. */
+        /* Otherwise these could seem to be local. */
         for (Py_ssize_t i = 0; i < vclpy_call_length(call); i++)
             Py_INCREF(call->args[i]);
         bool finished = finish(kind);

@@ -22,6 +22,7 @@ typedef struct vclpy_deferral {
     /* One that will own its memory is in the list of all such, and a view in its owner's. */
     struct vclpy_deferral *next, **link, *views;
     Py_ssize_t local_references; /* Scratch for a barrier. */
+    Py_ssize_t stack_references; /* Of the calls under way to which it was an argument. */
 } vclpy_deferral;
 
 static inline vclpy_deferral *vclpy_deferral_of(PyObject *object) {

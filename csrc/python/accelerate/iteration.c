@@ -95,6 +95,7 @@ static void begin_statement(loop *self, PyObject *source, bool is_temporary) {
         cursor->items = cursor->length < 0 ? NULL : Py_NewRef(source);
         PyErr_Clear();
     }
+    vclpy_forecast_begin(&self->site->forecast);
     vclpy_head_begin(self->site->head);
 }
 
@@ -190,6 +191,9 @@ static PyObject *next_in_loop(PyObject *object) {
         return end_form(self->site->head ? Py_NewRef(self)
                                          : iterator_for_rest(self->cursor.iterator));
     }
+    if (self->site->forecast.is_made && self->cursor.items)
+        vclpy_forecast_note(&self->site->forecast,
+                            (double)(self->cursor.length - self->cursor.position));
     if (!vclpy_expose(self->cursor.iterator, VCLPY_ITERATES))
         return NULL;
     PyObject *item = next_item(self);

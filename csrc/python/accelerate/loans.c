@@ -227,8 +227,22 @@ static vclpy_extent as_elements(PyArrayObject *records, PyArrayObject *field) {
     return own;
 }
 
+/* All that is known to be readable around a view: its own bytes and those of the loans it meets. */
+static vclpy_extent join_loans(vclpy_extent own) {
+    vclpy_extent joined = own;
+    int size = vcl_dtype_size(own.dtype);
+    for (const loan *given = loans.all; given < loans.all + loans.count; given++) {
+        if (overlaps(given, &own) && given->low < own.low)
+            joined.low = own.low - (own.low - given->low) / size * size;
+        if (overlaps(given, &own) && given->high > own.high)
+            joined.high = own.high + (given->high - own.high) / size * size;
+    }
+    return joined;
+}
+
 /* The whole array that a view is part of, so that its other views find the same loan. But a row of
- * a large table must not take all of the table to a device. */
+ * a large table must not take all of the table to a device; and other parts of a mapping may be
+ * protected, or past the end of its file. */
 static vclpy_extent choose_extent(PyArrayObject *array, const vclpy_extent *own) {
     PyArrayObject *root = root_of(array);
     vclpy_extent whole = vclpy_span_of(root);
@@ -236,6 +250,8 @@ static vclpy_extent choose_extent(PyArrayObject *array, const vclpy_extent *own)
         2 * (own->high - own->low) >= whole.high - whole.low || find_overlapping(own);
     if (root == array || !is_worth_it || own->low < whole.low || own->high > whole.high)
         return vclpy_extent_of(array);
+    if (!PyArray_CHKFLAGS(root, NPY_ARRAY_OWNDATA) && (is_mapped(root) || is_fragile(root)))
+        return own->dtype == VCL_BOOL ? vclpy_extent_of(array) : join_loans(*own);
     whole = PyDataType_HASFIELDS(PyArray_DESCR(root)) ? as_elements(root, array)
                                                       : vclpy_extent_of(root);
     return whole.is_usable ? whole : vclpy_extent_of(array);

@@ -3,6 +3,7 @@
 #include "base/spares.h"
 #include "python/accelerate/attributes.h"
 #include "python/accelerate/calls.h"
+#include "python/accelerate/deferred.h"
 #include "python/accelerate/items.h"
 #include "python/accelerate/operators.h"
 #include "python/accelerate/pace.h"
@@ -18,11 +19,26 @@ typedef struct {
 static PyTypeObject operand_type;
 static vcl_spares spares;
 
+static void count_stack_references(const vclpy_call *call, int change) {
+    for (Py_ssize_t i = vclpy_call_length(call) - 1; i >= 0; i--)
+        if (vclpy_is_deferred(call->args[i]))
+            vclpy_deferral_of(call->args[i])->stack_references += change;
+}
+
+/* The caller's stack holds the arguments until the call returns, where no foreign code can reach
+ * them. Without the flag they are a tuple's items, and Python 3.14 may only have borrowed them. */
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flags, PyObject *keywords) {
     const operand *self = (operand *)object;
     vclpy_call call = {self->site, self->value, args, PyVectorcall_NARGS(flags), keywords};
-    return self->method ? vclpy_dispatch_method(&call, self->method, self->value)
-                        : vclpy_dispatch(&call);
+    bool are_on_stack =
+        PY_VERSION_HEX < 0x030E0000 && vclpy_deferrals && flags & PY_VECTORCALL_ARGUMENTS_OFFSET;
+    if (are_on_stack)
+        count_stack_references(&call, 1);
+    PyObject *result = self->method ? vclpy_dispatch_method(&call, self->method, self->value)
+                                    : vclpy_dispatch(&call);
+    if (are_on_stack)
+        count_stack_references(&call, -1);
+    return result;
 }
 
 PyObject *vclpy_operand_new(vclpy_site *site, PyObject *value, vclpy_role role) {

@@ -5,6 +5,7 @@
 #include "python/accelerate/calls.h"
 #include "python/accelerate/functions.h"
 #include "python/accelerate/reach.h"
+#include "python/accelerate/site.h"
 #include "python/accelerate/sparse.h"
 
 typedef struct {
@@ -273,6 +274,8 @@ PyObject *vclpy_compare(vclpy_site *site, PyObject *a, PyObject *b, int relation
     const vclpy_call *call = VCLPY_CALL(site, comparisons[relation].functions[0], a, b);
     if (vclpy_is_any_ndarray(a) || vclpy_is_any_ndarray(b))
         return on_arrays(call, 0, false);
+    if (site->forecast.is_made)
+        vclpy_forecast_compare(&site->forecast, a, b);
     /* A NumPy scalar would try to make an array of the other. */
     bool is_plain = is_compared_by_identity(a) && is_compared_by_identity(b) &&
                     !PyArray_IsScalar(a, Generic) && !PyArray_IsScalar(b, Generic);

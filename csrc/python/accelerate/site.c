@@ -144,6 +144,7 @@ HOOK(begin_while) {
     if (!has_head(site))
         return NULL;
     vclpy_pace_enter_loop(&site->pace);
+    vclpy_forecast_begin(&site->forecast);
     vclpy_head_begin(site->head);
     Py_RETURN_NONE;
 }
@@ -213,14 +214,14 @@ static PyObject *new_site(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSE
     PyObject *scope;
     unsigned line;
     PyObject *statement = Py_None;
-    int names_packages, is_whole_program, tells_ending = false;
-    if (!PyArg_ParseTuple(args, "OIpp|Op", &scope, &line, &names_packages, &is_whole_program,
-                          &statement, &tells_ending))
+    int names_packages, is_whole_program, tells_ending = false, makes_forecasts = false;
+    if (!PyArg_ParseTuple(args, "OIpp|Opp", &scope, &line, &names_packages, &is_whole_program,
+                          &statement, &tells_ending, &makes_forecasts))
         return NULL;
     vclpy_site *self = PyObject_New(vclpy_site, type);
     if (self)
-        *self = (vclpy_site){
-            self->ob_base, Py_NewRef(scope), line, names_packages, is_whole_program, {0}, NULL};
+        *self = (vclpy_site){self->ob_base,  Py_NewRef(scope), line,
+                             names_packages, is_whole_program, .forecast.is_made = makes_forecasts};
     if (self && statement != Py_None && !(self->head = vclpy_head_new(statement, tells_ending)))
         Py_CLEAR(self);
     return (PyObject *)self;

@@ -2,6 +2,7 @@
  * of its own. pyvcl/_accelerate/rewrite.py says which of its methods stands for what. */
 #pragma once
 
+#include "python/accelerate/forecast.h"
 #include "python/accelerate/pace.h"
 #include "python/loops/head.h"
 
@@ -10,6 +11,7 @@ struct vclpy_site {
     uint32_t line;                 /* See vcl_origin. */
     bool names_packages, is_whole_program;
     vclpy_pace pace;
+    vclpy_forecast forecast;
     vclpy_head *head; /* NULL unless it is a `for` or `while` statement's. */
 };
 
