@@ -3,7 +3,7 @@
 python -m benchmarks.spectral [--device gpu] [--sides 1024,2048] [--dtype float32]
 
 Each time is the difference between a long and a short run, so it leaves out what a call does once.
-Transfers are counted likewise.
+So do the bytes moved to and from the device.
 """
 
 import argparse
@@ -57,10 +57,10 @@ def step_seconds(run, steps):
     return (best(2 + steps) - best(2)) / steps
 
 
-def transfers(run, steps):
+def bytes_moved(run, steps):
     with vcl.profile() as profile:
         run(steps)
-    return sum(task.kind == "transfer" for task in profile.tasks)
+    return sum(task.bytes for task in profile.tasks if task.kind == "transfer")
 
 
 def measure(solver, field, peer, steps):
@@ -72,8 +72,8 @@ def measure(solver, field, peer, steps):
 
     np.testing.assert_allclose(ours(4), theirs(4), rtol=1000 * np.finfo(field.dtype).eps)
     slow, quick = step_seconds(theirs, steps), step_seconds(ours, steps)
-    moved = (transfers(ours, 6) - transfers(ours, 2)) / 4
-    return f"{1e3 * slow:10.3f}{1e3 * quick:10.3f}{slow / quick:7.2f}x  {moved:g} transfers a step"
+    moved = (bytes_moved(ours, 6) - bytes_moved(ours, 2)) / 4e3
+    return f"{1e3 * slow:10.3f}{1e3 * quick:10.3f}{slow / quick:7.2f}x  {moved:.0f} kB moved"
 
 
 def main():
