@@ -47,6 +47,9 @@ static int first_residence(const vcl_job *job, vcl_costs *costs) {
         return __builtin_ctz(largest->valid);
     const vcl_timing *known = vcl_timing_find(origin_of(job), &outcome);
     costs->is_wary = known->wins >= WINS_TO_TRUST && known->winner == 0;
+    /* An array made from nothing, as by `zeros`, is most likely for the work under way. */
+    if (!largest->valid && !costs->is_wary && latest && latest->costs.has_moved)
+        return latest->costs.residence;
     return known->wins >= WINS_TO_TRUST ? known->winner : 0;
 }
 

@@ -14,7 +14,7 @@ from typing import Any
 from .. import _core
 from .._compat import scipy_fft_backend
 from .._core import Array, Model, Unsupported
-from .._functions.common import ALL, along, in_c_order
+from .._functions.common import along, in_c_order
 from .._functions.fourier import (
     FORWARD,
     HALF,
@@ -71,7 +71,7 @@ def _along_one(name: str) -> Callable[..., Array]:
         steps = steps_of(_checked(x, workers), (n,), (axis,), form)
         scale = scales_of(norm)[name[0] == "i"]
         result = _transform(_conjugate(_complex(x)) if name == "hfft" else x, steps, form, scale)
-        return _conjugate(_with_ends_conjugated(result, steps)) if name == "ihfft" else result
+        return _conjugate(_with_symmetric_ends(result, steps)) if name == "ihfft" else result
 
     return transform
 
@@ -118,28 +118,44 @@ def _transform(x: Array, steps: list[Step], form: int, scale: int) -> Array:
             x = along(x, last[0], slice(last[1] // 2 + 1))
         x = along_axes(_complex(x), others[::-1], INVERSE | scale) if others else _complex(x)
         return along_axes(x, [last], form | scale)
-    is_real = x.dtype.kind != "c"
-    x = along_axes(x, steps[::-1], (HALF if is_real else form) | scale)
-    if not is_real or form == HALF:
-        return x
-    return _completed(_conjugate(x) if form == INVERSE else _with_ends_conjugated(x, steps), steps)
+    if x.dtype.kind == "c" or form == HALF:
+        return along_axes(x, steps[::-1], form | scale)
+    if form == FORWARD:
+        half = along_axes(x, steps[::-1], HALF | scale)
+    else:
+        half = _conjugate(_with_symmetric_ends(along_axes(x, [last], HALF | scale), [last]))
+        half = along_axes(half, others[::-1], INVERSE | scale) if others else half
+    return _completed(_with_symmetric_ends(half, steps), steps)
 
 
-def _with_ends_conjugated(half: Array, steps: list[Step]) -> Array:
-    """In place. A frequency that is its own opposite has a real value, with -0j in SciPy's whole
-    spectra and +0j in its halves. That decides the angle of a negative one."""
-    ends = {axis: slice(0, length, length if length % 2 else length // 2) for axis, length in steps}
-    key = tuple(ends.get(axis, ALL) for axis in range(half.ndim))
-    half[key] = _conjugate(half[key])
+def _ends(x: Array, axis: int, length: int) -> Array:
+    """The frequencies that are their own opposites."""
+    return along(x, axis, slice(0, length, length if length % 2 else length // 2))
+
+
+def _opposites(x: Array, steps: list[Step]) -> Array:
+    """The conjugates at the opposite of each negative frequency of the first step."""
+    (axis, length), *others = steps
+    x = along(x, axis, slice((length - 1) // 2, 0, -1))
+    for other, _ in others:
+        x = _core.roll(along(x, other, slice(None, None, -1)), 1, other)
+    return _conjugate(x)
+
+
+def _with_symmetric_ends(half: Array, steps: list[Step]) -> Array:
+    """In place. Where a half spectrum holds both a frequency and its opposite, SciPy makes the
+    later the conjugate of the earlier. The sign of a zero decides the angle of a negative value."""
+    part, others = _ends(half, *steps[-1]), sorted(steps[:-1])
+    for i, (axis, length) in enumerate(others):
+        along(part, axis, slice(length // 2 + 1, None))[...] = _opposites(part, others[i:])
+        part = _ends(part, axis, length)
+    part[...] = _conjugate(part)
     return half
 
 
 def _completed(half: Array, steps: list[Step]) -> Array:
-    """A whole spectrum. Each negative frequency has the conjugate of the opposite one's value."""
-    *others, (axis, length) = steps
+    """A whole spectrum."""
+    axis, length = steps[-1]
     if length <= 2:
         return half
-    rest = along(half, axis, slice((length - 1) // 2, 0, -1))
-    for other, _ in others:
-        rest = _core.roll(along(rest, other, slice(None, None, -1)), 1, other)
-    return in_c_order(_core.concat((half, _conjugate(rest)), axis))
+    return in_c_order(_core.concat((half, _opposites(half, steps[::-1])), axis))

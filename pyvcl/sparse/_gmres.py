@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .._core import Array
 from ._operators import Basis, norm
-from ._system import NOT_FINITE, RUNNING, Callback, Readings, System, count_of
+from ._system import EXHAUSTED, NOT_FINITE, RUNNING, Callback, Readings, System, count_of
 
 
 def gmres(
@@ -75,7 +75,9 @@ def run_gmres(
             callback(x)
         if not system.tolerance < residual < math.inf:
             return x, 0 if math.isfinite(residual) else NOT_FINITE
-        if problem.is_exhausted or steps_left == 0:
+        if problem.is_exhausted:
+            return x, EXHAUSTED
+        if steps_left == 0:
             break
         caution = (
             max(problem.eps, caution / 4) if problem.residual <= goal else min(1, 1.5 * caution)
@@ -95,7 +97,10 @@ class _LeastSquares:
         self._side: list[Any] = [start]
 
     def append(self, column: list[Any]) -> None:
-        self.is_exhausted = abs(column[-1]) <= self.eps * math.hypot(*map(abs, column)) < math.inf
+        # Projecting twice leaves eps^2 of a vector that is in the span. With penalty rows, a
+        # remainder of under eps can still be all that matters.
+        noise = self.eps**1.5 * math.hypot(*map(abs, column))
+        self.is_exhausted = abs(column[-1]) <= noise < math.inf
         below = 0 if self.is_exhausted else column[-1]
         for i, rotation in enumerate(self._rotations):
             column[i : i + 2] = _rotate(*rotation, column[i], column[i + 1])

@@ -13,7 +13,7 @@ from ._operators import as_operator, as_vector, floating, keeping_dtype, norm, p
 Callback = Callable[[Any], object] | None
 
 # A solver's status. The others are SciPy's `info`: 0, or a negative one for a breakdown.
-RUNNING, NOT_FINITE = 1, 2
+RUNNING, NOT_FINITE, EXHAUSTED = 1, 2, 3
 
 _isfinite = _core.elementwise["isfinite"]
 
@@ -60,7 +60,7 @@ class System:
 
     def info(self, status: int) -> int:
         """SciPy, which does not look for NaN, would go on to the last iteration."""
-        return self.maxiter if status in (RUNNING, NOT_FINITE) else status
+        return self.maxiter if status > 0 else status
 
 
 class Readings:

@@ -116,6 +116,15 @@ def test_scipys_real_frequencies_have_its_angles(host, name):
     np.testing.assert_allclose(angles, np.angle(function(x)), atol=1e-9)
 
 
+@pytest.mark.parametrize("shape", [(512, 512), (512, 513), (64, 64, 64)])
+@pytest.mark.parametrize("name", ["fftn", "ifftn"])
+def test_the_spectrum_of_an_impulse_has_scipys_angles(host, name, shape):
+    function, x = getattr(need_module("scipy.fft"), name), np.zeros(shape)
+    x[tuple(length // 2 for length in shape)] = 1
+    angles = np.angle(vcl.accelerate(call)(function, x))
+    np.testing.assert_allclose(angles, np.angle(function(x)), atol=1e-9)
+
+
 def test_another_backend_of_scipys_is_called(host):
     fft = need_module("scipy.fft")
 

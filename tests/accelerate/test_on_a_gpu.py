@@ -141,6 +141,20 @@ def test_a_loops_uniforms_are_made_by_its_kernels(separate_memory):
 
 
 @isolated(timeout=180)
+def test_a_loops_scratch_arrays_are_made_there(separate_memory):
+    def mix(steps):
+        f = np.ones((9, SIDE**2), "float32")
+        for _ in range(steps):
+            g = np.zeros(f.shape, f.dtype)
+            for i in (0, 4, 8):
+                g[i] = f[i // 2] + 1
+            f += g % 3
+        return f
+
+    assert_settles_on_the_device(mix)
+
+
+@isolated(timeout=180)
 def test_particles_stay_there_while_they_are_deposited(separate_memory):
     def push(steps):
         x, charge = np.arange(SIDE**2) % 997 / 4, np.arange(SIDE**2) % 5 / 2

@@ -40,7 +40,8 @@ def run(tmp_path):
             data = text if isinstance(text, bytes) else textwrap.dedent(text).encode()
             (tmp_path / name).write_bytes(data)
         process = subprocess.run(
-            [sys.executable, *(["-m", "pyvcl", "run"] if ours else []), *words],
+            # Without cached bytecode, so that each run gives the compiler's warnings.
+            [sys.executable, "-B", *(["-m", "pyvcl", "run"] if ours else []), *words],
             cwd=tmp_path,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYVCL_DEVICE": "host"},
             stdin=subprocess.DEVNULL,

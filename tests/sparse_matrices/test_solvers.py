@@ -104,6 +104,15 @@ def test_any_argument_pins_the_solution(name, pinned):
     assert getattr(linalg, name)(**given | {"M": linalg.jacobi(given["M"])})[0].device == "host"
 
 
+@pytest.mark.parametrize(("dtype", "penalty"), [("float32", 1e8), ("float64", 1e18)])
+def test_gmres_converges_with_penalty_rows(host, dtype, penalty):
+    side = 240
+    A = sp.diags_array(1 + penalty * (np.arange(side**2) < side)) + 0.1 * poisson(side)
+    A, b = sp.csr_array(A, dtype=dtype), np.random.default_rng(0).random(side**2).astype(dtype)
+    x, info = linalg.gmres(A, b)
+    assert info == 0 and np.linalg.norm(A @ np.asarray(x) - b) <= 1e-5 * np.linalg.norm(b)
+
+
 def test_breakdowns_are_reported(host):
     turn, b = np.array([[0.0, 1], [-1, 0]]), np.array([1.0, 0])
     assert linalg.bicgstab(turn, b)[1] == spl.bicgstab(turn, b)[1] == -11
