@@ -25,7 +25,7 @@ def pytest_benchmark_update_json(config, benchmarks, output_json):
 
 def pytest_terminal_summary(terminalreporter, config):
     if SUMMARY in config.stash:
-        terminalreporter.write_line(f"{config.stash[SUMMARY]}\nChart: {config.option.chart}")
+        terminalreporter.write_line(config.stash[SUMMARY])
 
 
 SUMMARY = pytest.StashKey[str]()

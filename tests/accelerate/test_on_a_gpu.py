@@ -151,7 +151,11 @@ def test_a_loops_scratch_arrays_are_made_there(separate_memory):
             f += g % 3
         return f
 
-    assert_settles_on_the_device(mix)
+    with vcl.use(device="opencl:0"):  # Under `auto`, an earlier call would teach it.
+        transfers_of(mix, 10)
+    prefer_the_device()
+    moved, on_device = transfers_of(mix, 40)
+    assert on_device > 100 and sum(size >= SIDE**2 for size in moved) < 10
 
 
 @isolated(timeout=180)
