@@ -17,7 +17,7 @@ enum {
     GPU_HELD_TRIPS = 16,
     GPU_HELD_BYTES = 256, /* Registers, for each item. */
     CPU_HELD_ELEMENTS = 8192,
-    CPU_HELD_BYTES = 256 << 10, /* Stack. */
+    CPU_HELD_BYTES = 256 << 10, /* Stack, for a whole group. */
     CPU_STREAMS = 32,           /* Rows that a prefetcher can follow at once. */
     CPU_BLOCK_ELEMENTS = 8192,
 };
@@ -126,7 +126,8 @@ static void hold_if_it_fits(vcl_cl_plan *plan) {
         return;
     vcl_cl_schedule_hold(plan);
     int64_t bytes = capacity * held_bytes(plan);
-    if (bytes > 0 && bytes <= (form->is_gpu_style ? GPU_HELD_BYTES : CPU_HELD_BYTES))
+    int64_t room = form->is_gpu_style ? GPU_HELD_BYTES : CPU_HELD_BYTES / vcl_cl_form_group(form);
+    if (bytes > 0 && bytes <= room)
         form->held_trips = (uint16_t)capacity;
     else
         memset(plan->schedule.is_held, 0, sizeof plan->schedule.is_held);
