@@ -21,12 +21,12 @@ static const struct {
 };
 
 static const vcl_cl_style gpu_defaults[VCL_CL_FAMILY_COUNT] = {
-    [VCL_CL_FAMILY_MAP] = {.width = 4, .items = 1, .group = 256, .tile = 256, .spread = 1},
-    [VCL_CL_FAMILY_GRID] = {.width = 8, .items = 1, .group = 128, .tile = 32, .spread = 1},
-    [VCL_CL_FAMILY_TRANSPOSE] = {.width = 4, .items = 1, .group = 256, .tile = 32, .spread = 1},
+    [VCL_CL_FAMILY_MAP] = {.width = 4, .items = 2, .group = 128, .tile = 256, .spread = 1},
+    [VCL_CL_FAMILY_GRID] = {.width = 8, .items = 2, .group = 128, .tile = 32, .spread = 1},
+    [VCL_CL_FAMILY_TRANSPOSE] = {.width = 8, .items = 1, .group = 256, .tile = 32, .spread = 1},
     [VCL_CL_FAMILY_REDUCE] = {.width = 8, .items = 32, .group = 256, .tile = 32, .spread = 16},
     [VCL_CL_FAMILY_ROWS] = {.width = 16, .items = 1, .group = 128, .tile = 32, .spread = 8},
-    [VCL_CL_FAMILY_SCAN] = {.width = 8, .items = 1, .group = 256, .tile = 64, .spread = 24},
+    [VCL_CL_FAMILY_SCAN] = {.width = 8, .items = 1, .group = 128, .tile = 64, .spread = 24},
     [VCL_CL_FAMILY_SORT] = {.width = 1, .items = 15, .group = 256, .tile = 1, .spread = 16},
 };
 

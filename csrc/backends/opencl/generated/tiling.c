@@ -8,6 +8,7 @@
 enum {
     SERIAL_ROW = 16,            /* A row this short is not worth sharing among items. */
     MAX_FOLDED_TRIPS = 1 << 16, /* For one item; more would outgrow the compensation of a sum. */
+    LONG_ROW = 48,              /* Vectors. */
     MAX_GROWTH = 8,
     GPU_PART_TRIPS = 4,    /* Enough to pay for joining the part. */
     GPU_JOINED_PARTS = 16, /* For one item, which waits for each in turn. */
@@ -34,6 +35,15 @@ static int64_t trips_along(const vcl_cl_plan *plan, int axis) {
     return vcl_ceil_div(vcl_cl_plan_size(plan, axis), vcl_cl_form_step(&plan->form, axis));
 }
 
+/* With one vector each, a quarter or more of the items of a long resident row would be idle. Three
+ * each take 3 to 40% less time on an H200. */
+static int64_t vectors_for_each_item(const vcl_cl_plan *plan, const vcl_cl_style *style,
+                                     int64_t vectors) {
+    bool leaves_idle = plan->task->resident_rows && vectors >= LONG_ROW &&
+                       4 * vectors <= 3 * power_of_two_above(vectors);
+    return style->items == 1 && leaves_idle ? 3 : style->items;
+}
+
 /* Powers of two, so that few shapes of group, and so few programs, serve all sizes. */
 static int64_t threads_wanted(const vcl_cl_plan *plan, const vcl_cl_style *style, int axis) {
     int64_t vectors = vectors_along(plan, axis);
@@ -43,7 +53,8 @@ static int64_t threads_wanted(const vcl_cl_plan *plan, const vcl_cl_style *style
         return 1;
     /* Items that share a row along memory have to stay many enough to fill a wide load. */
     int64_t least = axis == plan->form.fast ? vcl_min(vectors, SERIAL_ROW / 2) : 1;
-    return power_of_two_above(vcl_max(vcl_ceil_div(vectors, style->items), least));
+    int64_t each = axis == 0 ? vectors_for_each_item(plan, style, vectors) : style->items;
+    return power_of_two_above(vcl_max(vcl_ceil_div(vectors, each), least));
 }
 
 /* A long resident row gets a larger group, whose registers can hold it. */
