@@ -9,7 +9,7 @@ enum { MOST_COLUMNS = 8 };
 /* A matrix is read once, so it should not push the vectors out of the cache. This leaves the
  * buffer near its end, which a prefetch may do but a pointer not. */
 INLINE void fetch_ahead(const char *elements, int64_t entry, size_t size) {
-    enum { ENTRIES_AHEAD = 128 };
+    enum { ENTRIES_AHEAD = 512 }; /* With 128, a product took a third longer on Zen 5. */
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     __builtin_prefetch((const void *)((uintptr_t)elements + (entry + ENTRIES_AHEAD) * size), 0, 0);
 }
