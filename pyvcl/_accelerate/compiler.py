@@ -6,6 +6,7 @@ site, which is replaced after compiling.
 
 import ast
 import inspect
+import marshal
 import warnings
 from functools import cache
 from types import CodeType, FunctionType
@@ -24,9 +25,17 @@ EXPECTED: WeakSet[CodeType] = WeakSet()
 _WARNED: WeakSet[CodeType] = WeakSet()
 
 
+def _spelling(constants: frozenset[object]) -> frozenset[bytes]:
+    """Tells apart values that are equal, such as 1 and 1.0."""
+    return frozenset(marshal.dumps(each, 2) for each in constants)
+
+
 class _Sites:
-    def __init__(self, scope: Scope, filename: str, module: str) -> None:
-        self._scope, self._filename, self._module = scope, filename, module
+    def __init__(self, scope: Scope, original: CodeType, module: str) -> None:
+        self._scope, self._filename, self._module = scope, original.co_filename, module
+        # A set of constants has another order if it was read from cached bytecode.
+        constants = (each for code in source.codes_in(original) for each in code.co_consts)
+        self._sets = {_spelling(each): each for each in constants if type(each) is frozenset}
         self._by_mark: dict[str, _core.Site] = {}
         self._usual = cache(self._new)
 
@@ -49,6 +58,8 @@ class _Sites:
     def _replace(self, constant: object) -> object:
         if isinstance(constant, CodeType):
             return self.put_into(constant)
+        if type(constant) is frozenset:
+            return self._sets.get(_spelling(constant), constant)
         return self._by_mark.get(constant, constant) if type(constant) is str else constant
 
 
@@ -73,7 +84,7 @@ def _compile_function(function: FunctionType, scope: Scope) -> CodeType:
     is_resumable = bool(original.co_flags & _RESUMABLE)
     if is_resumable and isinstance(node, ast.Lambda):
         raise source.NoSource("it is a lambda that yields")
-    sites = _Sites(scope, original.co_filename, module_of(function))
+    sites = _Sites(scope, original, module_of(function))
     try:
         rewritten = Rewriter(sites.make).function(node, is_resumable)
         module = ast.Module([_with_replacement(statement, node, rewritten)], [])
@@ -112,7 +123,7 @@ def _explain(function: FunctionType, reason: source.NoSource) -> None:
 def rewrite_module(text: str | bytes | None, original: CodeType, scope: Scope) -> CodeType:
     """The code of a main program, from its source and what Python made of that."""
     flags = source.flags_of(original) & ~ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    sites = _Sites(scope, original.co_filename, "__main__")
+    sites = _Sites(scope, original, "__main__")
     try:
         if text is None:
             raise source.NoSource("it has no source")

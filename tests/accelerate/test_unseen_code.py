@@ -3,6 +3,8 @@
 import abc
 import ctypes
 import io
+import marshal
+import types
 import warnings
 import weakref
 from multiprocessing.shared_memory import SharedMemory
@@ -97,6 +99,11 @@ def a_filter_may_name_only_the_operation(a):
 
 
 PROGRAMS = [each for name, each in list(globals().items()) if name.startswith(("a_", "closures"))]
+
+
+def test_a_set_from_cached_bytecode_keeps_that_order():
+    code = marshal.loads(marshal.dumps(a_set_of_constants_is_visited_in_pythons_order.__code__))
+    check(types.FunctionType(code, globals()), numbers)
 
 
 @pytest.mark.parametrize("function", PROGRAMS, ids=lambda function: function.__name__)
