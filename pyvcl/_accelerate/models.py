@@ -89,14 +89,16 @@ def _add_python() -> None:
     for owner in (math, cmath, str, int, float, complex):
         _add(reads, owner, _public(owner))
     _add(keeps, types, "SimpleNamespace")
-    _add(Model("call", "kr"), io.TextIOWrapper, "flush write")
+    _add(Model("writes", "kr"), io.TextIOWrapper, "flush write")
     _add(Model("clock"), time, "monotonic perf_counter process_time time")
     _add(Model("clock"), time, "monotonic_ns perf_counter_ns process_time_ns time_ns")
 
     for owner in (list, collections.deque):
-        _add(keeps, owner, "append appendleft clear copy popleft reverse")
+        adds = "call" if owner is list else "enqueues"
+        _add(keeps, owner, "clear copy popleft reverse")
+        _add(Model(adds, "k"), owner, "append appendleft")
+        _add(Model(adds, "ki"), owner, "extend")
         _add(Model("call", "krk"), owner, "insert pop")
-        _add(Model("call", "ki"), owner, "extend")
         _add(reads, owner, "count index remove sort")
     _add(keeps, dict, "clear copy items keys popitem values")
     _add(keeps, collections.OrderedDict, "items keys values")

@@ -9,7 +9,7 @@ import numpy as np
 from .. import _core
 from .._core import Array
 from ._operators import Basis, norm
-from ._system import EXHAUSTED, NOT_FINITE, RUNNING, Callback, Readings, System, count_of
+from ._system import NOT_FINITE, RUNNING, STALLED, Callback, Readings, System, count_of
 
 
 def gmres(
@@ -45,7 +45,7 @@ def run_gmres(
     system: System, restart: int | None = None, callback: Callback = None, style: str = "x"
 ) -> tuple[Array, int]:
     x, r, size = system.x, system.residual, system.b.size
-    residual = float(norm(r))
+    residual = first_residual = float(norm(r))
     if system.is_trivial or residual < system.tolerance:
         return x, 0
     if not 0 < system.b_norm < math.inf:
@@ -76,14 +76,14 @@ def run_gmres(
         if not system.tolerance < residual < math.inf:
             return x, 0 if math.isfinite(residual) else NOT_FINITE
         if problem.is_exhausted:
-            return x, EXHAUSTED
+            return x, STALLED
         if steps_left == 0:
             break
         caution = (
             max(problem.eps, caution / 4) if problem.residual <= goal else min(1, 1.5 * caution)
         )
         goal = problem.residual * min(caution, system.tolerance / residual)
-    return x, RUNNING
+    return x, RUNNING if residual <= first_residual else STALLED
 
 
 class _LeastSquares:

@@ -13,7 +13,7 @@ from ._operators import as_operator, as_vector, floating, keeping_dtype, norm, p
 Callback = Callable[[Any], object] | None
 
 # A solver's status. The others are SciPy's `info`: 0, or a negative one for a breakdown.
-RUNNING, NOT_FINITE, EXHAUSTED = 1, 2, 3
+RUNNING, NOT_FINITE, STALLED = 1, 2, 3
 
 _isfinite = _core.elementwise["isfinite"]
 

@@ -7,6 +7,7 @@
 #include "python/accelerate/consumers.h"
 #include "python/accelerate/functions.h"
 #include "python/accelerate/items.h"
+#include "python/accelerate/loans.h"
 #include "python/accelerate/operators.h"
 #include "python/accelerate/policy.h"
 #include "python/accelerate/reach.h"
@@ -35,6 +36,15 @@ ACTION(call_after_everything) {
 /* The time that a program measures has to include its work. */
 ACTION(read_clock) {
     return vclpy_compute_all() ? call_exposed(call, model) : NULL;
+}
+
+/* Text may go down a pipe, and a deque is a queue between threads. */
+ACTION(write_text) {
+    return vclpy_loans_end_shared(false) ? call_exposed(call, model) : NULL;
+}
+
+ACTION(enqueue) {
+    return vclpy_loans_end_shared(true) ? call_exposed(call, model) : NULL;
 }
 
 ACTION(iterate) {
@@ -107,7 +117,7 @@ ACTION(sum) {
 ACTION(print) {
     PyObject *stream = vclpy_call_keyword(call, "file"), *own = NULL;
     if (!vclpy_has_work() || vclpy_call_length(call) > 4 * FEW_ARGUMENTS)
-        return call_exposed(call, model);
+        return write_text(call, model);
     stream = stream && stream != Py_None ? stream : PySys_GetObject("stdout");
     if (stream && (!vclpy_find_special(call->site, stream, VCLPY_NAME("write"), &own) ||
                    (!own && !vclpy_find_special(call->site, stream, VCLPY_NAME("flush"), &own))))
@@ -120,7 +130,7 @@ ACTION(print) {
         if (!(i >= call->count && call->args[i] == stream) &&
             !vclpy_expose(call->args[i], VCLPY_READS))
             return NULL;
-    return vclpy_call_directly(call);
+    return vclpy_loans_end_shared(false) ? vclpy_call_directly(call) : NULL;
 }
 
 /* `getattr`, and `hasattr`, whose default is False. */
@@ -156,6 +166,8 @@ vclpy_action vclpy_builtin_action(const char *name) {
         {"call", call_exposed},
         {"inspects", call_after_everything},
         {"clock", read_clock},
+        {"writes", write_text},
+        {"enqueues", enqueue},
         {"iterates", iterate},
         {"type", ask_type},
         {"len", length},

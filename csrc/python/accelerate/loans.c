@@ -1,5 +1,6 @@
 #include "python/accelerate/loans.h"
 
+#include "base/clock.h"
 #include "engine/write.h"
 #include "python/accelerate/report.h"
 #include "python/accelerate/snapshot.h"
@@ -16,6 +17,7 @@ typedef struct {
     vcl_base *base; /* Its lender is the ndarray's memory. */
     vclpy_snapshot snapshot;
     int refused_writes;
+    double start;
     bool is_mapped, is_fragile;
 } loan;
 
@@ -63,6 +65,12 @@ static bool is_fragile(PyArrayObject *root) {
     return !owner ||
            !(Py_IS_TYPE(root, (PyTypeObject *)vclpy_front.memmap) || PyBytes_Check(owner) ||
              PyByteArray_Check(owner) || PyArray_Check(owner) || PyCapsule_CheckExact(owner));
+}
+
+static bool is_only_thread(void) {
+    PyThreadState *self = PyThreadState_Get();
+    return PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(self)) == self &&
+           !PyThreadState_Next(self);
 }
 
 static bool overlaps(const loan *given, const vclpy_extent *extent) {
@@ -160,6 +168,10 @@ static bool end_mappings_but(const vcl_base *spared) {
     return true;
 }
 
+bool vclpy_loans_end_shared(bool with_threads) {
+    return with_threads && !is_only_thread() ? vclpy_loans_end(false) : end_mappings_but(NULL);
+}
+
 bool vclpy_loans_end_fragile(void) {
     for (int i = 0; i < loans.count; i++) {
         if (loans.all[i].is_fragile) {
@@ -205,9 +217,12 @@ void vclpy_loans_add(vcl_base *base) {
     vcl_base_set_lender(base, base->node);
     base->references++;
     base->is_guarded = true;
-    loans.all[loans.count++] =
-        (loan){storage->host, storage->host + storage->bytes, base,
-               .is_mapped = is_mapped(storage->owner), .is_fragile = is_fragile(storage->owner)};
+    loans.all[loans.count++] = (loan){storage->host,
+                                      storage->host + storage->bytes,
+                                      base,
+                                      .start = vcl_clock_seconds(),
+                                      .is_mapped = is_mapped(storage->owner),
+                                      .is_fragile = is_fragile(storage->owner)};
 }
 
 static loan *find_overlapping(const vclpy_extent *extent) {
@@ -257,9 +272,20 @@ static vclpy_extent choose_extent(PyArrayObject *array, const vclpy_extent *own)
     return whole.is_usable ? whole : vclpy_extent_of(array);
 }
 
+/* A loop may be waiting for somebody else to write the memory, so a device's copy of it must not
+ * last for ever. It lasts a hundred times as long as uploading takes, and more. */
+static bool has_expired(const loan *given) {
+    static const double LEAST_SECONDS = 1, SECONDS_PER_BYTE = 1e-8;
+    return !is_away(given) && given->base->lender->storage->valid != VCL_ON_HOST &&
+           (given->is_mapped || !is_only_thread()) &&
+           vcl_clock_seconds() - given->start >
+               LEAST_SECONDS + SECONDS_PER_BYTE * (double)(given->high - given->low);
+}
+
 bool vclpy_borrow(PyArrayObject *array) {
     vclpy_extent own = vclpy_span_of(array);
-    if (!own.is_usable || find_covering(&own))
+    const loan *covering = own.is_usable ? find_covering(&own) : NULL;
+    if (!own.is_usable || (covering && !has_expired(covering)))
         return true;
     vclpy_extent extent = choose_extent(array, &own);
     if (!extent.is_usable)
@@ -289,12 +315,6 @@ PyObject *vclpy_loan_view(PyArrayObject *array) {
     view.base->references++;
     vclpy_take_layout(&view, array, given->low);
     return vclpy_wrap(&view);
-}
-
-static bool is_only_thread(void) {
-    PyThreadState *self = PyThreadState_Get();
-    return PyInterpreterState_ThreadHead(PyThreadState_GetInterpreter(self)) == self &&
-           !PyThreadState_Next(self);
 }
 
 static bool covers(PyArrayObject *array, const loan *given) {

@@ -27,6 +27,10 @@ bool vclpy_loan_note_written(PyArrayObject *array);
 /* Call after each operation. Ends the loans of memory that could go at any moment. */
 bool vclpy_loans_end_fragile(void);
 
+/* Call before something by which the program may tell another process that memory is now its to
+ * use; or, `with_threads`, another thread too. Ends the loans that they could reach. */
+bool vclpy_loans_end_shared(bool with_threads);
+
 /* Makes an array's bytes right for NumPy to read, or to read and write. */
 bool vclpy_loans_release(PyArrayObject *array, bool written);
 
