@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/numeric.h"
 #include "plan/lasting.h"
+#include "plan/twins.h"
 
 enum { MOST_REGIONS = 64 };
 
@@ -134,6 +135,19 @@ static vcl_status make_room(vcl_plan_buffer *buffer) {
     return VCL_OK;
 }
 
+/* Only borders. Larger regions, such as components, are better run side by side. */
+static void join_twins(planner *self) {
+    vcl_pass *pass = &self->draft->pass;
+    while (!pass->keeps_order && vcl_task_points(&region.task) * MOST_REGIONS <= self->root->size) {
+        int position =
+            vcl_twins_join(self->buffer, self->start + sizeof *pass, &region.task, &region.links);
+        if (position < 0)
+            return;
+        pass->region_count--;
+        pass->largest_region -= position < pass->largest_region;
+    }
+}
+
 static vcl_status append_region(planner *self) {
     vcl_pass *pass = &self->draft->pass;
     vcl_region_finish(&region);
@@ -142,6 +156,7 @@ static vcl_status append_region(planner *self) {
         pass->buffers[own].is_read |= region.task.buffers[i].read && !pass->buffers[own].is_new;
         pass->buffers[own].is_written |= region.task.buffers[i].written;
     }
+    join_twins(self);
     if (vcl_task_points(&region.task) > self->most_points) {
         self->most_points = vcl_task_points(&region.task);
         pass->largest_region = pass->region_count;

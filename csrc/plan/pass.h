@@ -3,12 +3,6 @@
 
 #include "plan/outputs.h"
 
-/* Where a plan's passes are written. It grows, and is never freed. */
-typedef struct {
-    char *data;
-    size_t bytes, capacity;
-} vcl_plan_buffer;
-
 /* Whether two pending nodes can be roots of one pass. */
 bool vcl_pass_can_join(const vcl_snap *a, const vcl_snap *b);
 

@@ -50,6 +50,12 @@ typedef struct {
     vcl_executable *executable; /* Room for whoever runs it. */
 } vcl_packed_task;
 
+/* Where a plan's passes are written. It grows, and is never freed. */
+typedef struct {
+    char *data;
+    size_t bytes, capacity;
+} vcl_plan_buffer;
+
 /* Enough for any. */
 enum { VCL_MOST_PACKED_BYTES = sizeof(vcl_task) + sizeof(vcl_task_links) + 64 };
 
