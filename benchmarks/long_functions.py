@@ -135,6 +135,9 @@ def measure(workload, options):
     runners = {name: make(workload, inputs, options.device) for name, make in makers.items()}
     runs = {name: runner[0] for name, runner in runners.items() if runner}
     assert agrees(np.asarray(runs["pyvcl"]()), workload.expected(inputs), options.dtype)
+    end = time.perf_counter() + 2  # The others wait for their compilers; ours is in the background.
+    while time.perf_counter() < end:
+        runs["pyvcl"]()
     best = dict.fromkeys(runs, np.inf)
     for _ in range(options.rounds):
         for name, run in runs.items():
