@@ -25,7 +25,7 @@ EXPECTED: WeakSet[CodeType] = WeakSet()
 _WARNED: WeakSet[CodeType] = WeakSet()
 
 
-def _spelling(constants: frozenset[object]) -> frozenset[bytes]:
+def _spelling(constants: frozenset[Any]) -> frozenset[bytes]:
     """Tells apart values that are equal, such as 1 and 1.0."""
     return frozenset(marshal.dumps(each, 2) for each in constants)
 
