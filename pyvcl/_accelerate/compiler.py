@@ -127,7 +127,7 @@ def rewrite_module(text: str | bytes | None, original: CodeType, scope: Scope) -
     try:
         if text is None:
             raise source.NoSource("it has no source")
-        tree = source.compile_quietly(text, flags | ast.PyCF_ONLY_AST)
+        tree = source.parse(text, flags)
         if source.compile_quietly(tree, flags) != original:
             raise source.ChangedSource("its code is not what its source gives")
         module = ast.Module(Rewriter(sites.make).unit(tree.body), [])

@@ -7,6 +7,7 @@ import linecache
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ Place = tuple[str, int]
 RECEIVED: defaultdict[Place, set[str]] = defaultdict(set)
 
 _FUTURES = __future__.annotations.compiler_flag | __future__.barry_as_FLUFL.compiler_flag
+_MOST_RETRIES = 20
 _QUIET_NAME = "<pyvcl>"
 _QUIET = ("ignore", None, Warning, _QUIET_NAME, 0)
 
@@ -48,6 +50,14 @@ def compile_quietly(source: Any, flags: int) -> Any:
     finally:
         if _QUIET in filters:
             filters.remove(_QUIET)
+
+
+def parse(text: str | bytes, flags: int = 0) -> Any:
+    """Some releases of Python 3.11 fail if another thread parses during a collection in this."""
+    for _ in range(_MOST_RETRIES):
+        with suppress(SystemError):
+            return compile_quietly(text, flags | ast.PyCF_ONLY_AST)
+    return compile_quietly(text, flags | ast.PyCF_ONLY_AST)
 
 
 def flags_of(code: CodeType) -> int:
@@ -128,7 +138,7 @@ def _innermost(functions: list[Function], code: CodeType) -> Function | None:
 
 @lru_cache(maxsize=32)
 def _parse(text: str, flags: int, pytest_hook: Any, filename: str) -> _File:
-    tree = compile_quietly(text, flags | ast.PyCF_ONLY_AST)
+    tree = parse(text, flags)
     if pytest_hook is not None:
         pytest_asserts.rewrite(tree, text, filename, pytest_hook)
     return _File(tree, flags)

@@ -37,7 +37,7 @@ def _code(text: str, place: ast.AST, **parts: Any) -> list[Any]:
                 else block or ast.copy_location(ast.Pass(), node)
             )
 
-    tree = ast.parse(text)
+    tree = source.parse(text)
     for node in ast.walk(tree):
         ast.copy_location(node, place)
     return Filler().visit(tree).body  # type: ignore[no-any-return]

@@ -1,9 +1,12 @@
 """Code that Python runs from no hook, and scopes and literals that the rewriting could change."""
 
 import abc
+import ast
 import ctypes
+import gc
 import io
 import marshal
+import sys
 import types
 import warnings
 import weakref
@@ -13,6 +16,7 @@ import numpy as np
 import pytest
 
 import pyvcl as vcl
+from pyvcl._accelerate import source
 
 from .compare import N, check, foreign, numbers
 
@@ -99,6 +103,22 @@ def a_filter_may_name_only_the_operation(a):
 
 
 PROGRAMS = [each for name, each in list(globals().items()) if name.startswith(("a_", "closures"))]
+
+
+def test_parsing_survives_another_parse_in_the_middle_of_it():
+    """A collection lets other threads run, and Python 3.11.7 then loses count of its depth."""
+    nested = []
+
+    def interrupt(phase, details):
+        if not nested and sys._getframe(1).f_code is source.compile_quietly.__code__:
+            nested.append(ast.parse("1"))
+
+    gc.callbacks.append(interrupt)
+    try:
+        tree = source.parse("x = [1, 2]\n" * 3000)
+    finally:
+        gc.callbacks.remove(interrupt)
+    assert len(tree.body) == 3000
 
 
 def test_a_set_from_cached_bytecode_keeps_that_order():
