@@ -398,9 +398,10 @@ class Rewriter:
         return hooked, node if self._declarations == before else _DropDeclarations().visit(node)
 
     def _site_of(self, node: ast.For | ast.While) -> ast.expr:
-        tells_ending = bool(node.orelse or _returns_in(node.body))
+        returns = _returns_in(node.body)
+        tells_ending = bool(node.orelse or returns)
         statement = node if self._loop_depth < _DEEPEST_COMPILED else _at(node, ast.Pass())
-        runs_to_its_end = not (_returns_in(node.body) or _breaks_in(node.body))
+        runs_to_its_end = not (returns or _breaks_in(node.body))
         loop = Loop(statement, tells_ending, runs_to_its_end)  # type: ignore[arg-type]
         return self._make_site(node.lineno, loop)
 
